@@ -25,7 +25,7 @@ ALL_LDFLAGS = -Wl,--as-needed -Wl,--gc-sections $(LDFLAGS)
 LIBS := -lbpf -ldw -lelf -lzstd -llzma -lz -lZydis -liberty -lm
 CLI_LIBS := -lncursesw
 
-LIB_SOURCES := $(filter-out userspace/cli/%,$(wildcard userspace/*/*.c))
+LIB_SOURCES := $(filter-out userspace/cli/%,$(wildcard userspace/*/*.c userspace/*/*/*.c))
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(B)/%.o)
 CLI_OBJECTS := $(patsubst %.c,$(B)/%.o,$(wildcard userspace/cli/*.c))
 
@@ -37,7 +37,7 @@ say = $(if $(V),,@printf '  %-8s %s\n' $(1) $@)
 
 all: $(B)/tracedec $(B)/libtracedec.a $(B)/libtracedec.so ## the program and the library
 
--include $(wildcard bpf/*.mk userspace/*/*.mk tests/*.mk tools/*.mk)
+-include $(wildcard bpf/*.mk userspace/*/*.mk userspace/*/*/*.mk tests/*.mk tools/*.mk)
 
 $(B)/%.o: %.c
 	$(call say,CC)

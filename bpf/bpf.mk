@@ -23,5 +23,5 @@ $(BPF_OBJECTS:.o=.skel.h): $(B)/bpf/%.skel.h: $(B)/bpf/%.o
 	$(call say,GEN)
 	$(Q)$(BPFTOOL) gen skeleton $< name $*_bpf > $@
 
-$(B)/userspace/capture/bpf.o: $(B)/bpf/tracecap.skel.h
-$(B)/userspace/capture/kernel_lookup.o: $(B)/bpf/lookup.skel.h
+$(B)/userspace/capture/backend/bpf.o: $(B)/bpf/tracecap.skel.h
+$(B)/userspace/capture/assets/kernel_lookup.o: $(B)/bpf/lookup.skel.h

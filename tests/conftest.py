@@ -37,11 +37,11 @@ class UnitTest(pytest.Item):
 
 
 class UnitProgram(pytest.File):
-    """A file of tests/unit/, which make has built into a program."""
+    """A file called test_*.c, which make has built into a program."""
 
     @property
     def program(self):
-        return BUILD / "tests" / "unit" / self.path.stem
+        return BUILD / self.path.relative_to(ROOT).with_suffix("")
 
     def collect(self):
         if not self.program.exists():
@@ -76,7 +76,7 @@ def listed_tests(listing):
 
 
 def pytest_collect_file(file_path, parent):
-    if file_path.suffix == ".c" and file_path.parent == ROOT / "tests" / "unit":
+    if file_path.match("test_*.c"):
         return UnitProgram.from_parent(parent, path=file_path)
     return None
 

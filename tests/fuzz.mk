@@ -25,7 +25,7 @@ endif
 build/fuzz/%.o: %.c
 	$(call say,FUZZ)
 	@mkdir -p $(@D)
-	$(Q)$(FUZZ_CC) $(ALL_CPPFLAGS) $(FUZZ_CFLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
+	$(Q)$(FUZZ_CC) $(ALL_CPPFLAGS) -Itests $(FUZZ_CFLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
 
 build/fuzz/internal.a: $(FUZZ_OBJECTS)
 	$(call say,AR)

@@ -36,4 +36,4 @@ lint: ## check the format, the layering and the types of all code
 
 # Builds the generated headers, and prints the flags with which clang-tidy reads a file.
 lint-flags: harness $(BPF_OBJECTS:.o=.skel.h)
-	$(info -std=gnu11 $(ALL_CPPFLAGS) -isystem $(HARNESS))
+	$(info -std=gnu11 $(ALL_CPPFLAGS) -Itests -isystem $(HARNESS))

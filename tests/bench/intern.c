@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/pool.h"
-#include "profile/intern.h"
+#include "symbolize/intern.h"
 
 #define MAX_THREADS 64
 #define DISTINCT 200000

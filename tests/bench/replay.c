@@ -8,12 +8,12 @@
  */
 #include <stdio.h>
 
-#include "../unit/ring_writer.h"
+#include "support/ring_writer.h"
 #include "base/clock.h"
 #include "base/pool.h"
-#include "capture/ring.h"
-#include "trace/reader.h"
-#include "trace/writer.h"
+#include "capture/backend/ring.h"
+#include "trace/tdc/reader.h"
+#include "trace/tdc/writer.h"
 
 #define NR_RINGS 64
 #define SAMPLES_PER_RING 800 /* one batch, at 999 Hz */

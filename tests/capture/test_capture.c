@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "capture/bpf_support.h"
-#include "capture/event.h"
-#include "capture/ring.h"
-#include "ring_writer.h"
+#include "capture/backend/bpf_support.h"
+#include "capture/events/event.h"
+#include "capture/backend/ring.h"
+#include "support/ring_writer.h"
 
 #include <kselftest_harness.h>
 

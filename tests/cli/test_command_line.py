@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from scripts import APP, script_of
+from support.script_text import APP, script_of
 from support import report, tracedec
 
 COMMANDS = ("record", "report", "export", "validate", "top", "info", "doctor", "pack")

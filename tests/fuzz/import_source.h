@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "../unit/invented.h"
+#include "support/synthetic_records.h"
 #include "import/import.h"
 
 struct observer {

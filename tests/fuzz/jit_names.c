@@ -2,8 +2,8 @@
 /* A perf map or a jitdump, read in two pieces; then all that the decoder would ask of its names. */
 #include <stdlib.h>
 
-#include "image/jit.h"
-#include "image/jitreader.h"
+#include "image/jit/jit_names.h"
+#include "image/jit/jit_reader.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 

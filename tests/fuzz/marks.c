@@ -2,7 +2,7 @@
 /* Any bytes as a marks file: either a message, or two or more marks in order. */
 #include <string.h>
 
-#include "output/marks.h"
+#include "output/report/marks.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 

@@ -4,8 +4,8 @@
  * word of the stack is two bytes of input, most of which become addresses in the text or the stack.
  */
 #include "base/cursor.h"
-#include "unwind/blame.h"
-#include "unwind/kernel.h"
+#include "validate/blame.h"
+#include "validate/kernel_walk.h"
 
 #define TEXT 0xffffffff81000000
 #define TABLE_AT (TEXT + KERNEL_PAGE_SIZE)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* perf.data, in both modes. The seeds come from tests/cli/perf_file.py. */
+/* perf.data, in both modes. The seeds come from tests/support/perf_file.py. */
 #include "import_source.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);

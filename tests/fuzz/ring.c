@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Any bytes as a capture ring, and what it yields through the merge and into the writer. */
 #include "base/cursor.h"
-#include "capture/ring.h"
-#include "trace/writer.h"
+#include "capture/backend/ring.h"
+#include "trace/tdc/writer.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 

@@ -5,10 +5,10 @@
  */
 #include <stdlib.h>
 
-#include "../unit/invented.h"
-#include "../unit/readback.h"
-#include "trace/events.h"
-#include "trace/flight.h"
+#include "support/synthetic_records.h"
+#include "support/memory_trace.h"
+#include "trace/tdc/events.h"
+#include "trace/live/flight.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 

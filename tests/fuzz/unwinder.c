@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The unwinder on arbitrary rules, registers, chains and stacks. */
-#include "../unit/stage.h"
+#include "support/fake_process.h"
 #include "base/cursor.h"
 
 #define NR_SITES 16

@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <sys/auxv.h>
 
-#include "image/demangle.h"
-#include "image/elf.h"
+#include "image/symbols/demangle.h"
+#include "image/elf/elf.h"
 #include "image/store.h"
 
 #include <kselftest_harness.h>

@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from perf_tools import build_crew, by_stack, perf, perf_record
+from support.perf_tools import build_thread_workload, by_stack, perf, perf_record
 from support import folded, health_codes, prepare_workload, report, share, tracedec
 
 USER_CLOCK = ("-e", "cpu-clock:u", "-F", 999)
@@ -17,13 +17,13 @@ OWN_FUNCTIONS = {"spin", "inner", "outer", "descend", "cpu_ms", "nap", "run", "m
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     place = tmp_path_factory.mktemp("perf")
-    build_crew(place)
+    build_thread_workload(place)
     return place
 
 
 @pytest.fixture(scope="module")
 def chains(folder):
-    return perf_record(folder, "fp.data", *USER_CLOCK, "-g", "--sample-cpu", "./crew")
+    return perf_record(folder, "fp.data", *USER_CLOCK, "-g", "--sample-cpu", "./threads")
 
 
 def script(folder, data, *arguments):
@@ -87,7 +87,7 @@ def test_a_chain_at_perfs_depth_limit_is_truncated(folder, chains):
 @pytest.mark.parametrize("flags", [(), ("-z",)], ids=["plain", "zstd"])
 def test_snapshots_are_unwound_past_perfs_depth_limit(folder, flags):
     trace = perf_record(folder, "dwarf.data", *USER_CLOCK, "--call-graph", "dwarf,32768", "-m",
-                        "8M", *flags, "./crew")
+                        "8M", *flags, "./threads")
     spinning = [stack for stack in folded(trace) if stack.frames[-1] == "spin"]
     assert {(stack.thread, stack.mark, stack.frames[stack.frames.index("run"):])
             for stack in spinning} == {
@@ -97,19 +97,19 @@ def test_snapshots_are_unwound_past_perfs_depth_limit(folder, flags):
 
 
 def test_a_snapshot_that_is_too_small_is_truncated(folder):
-    trace = perf_record(folder, "small.data", *USER_CLOCK, "--call-graph", "dwarf,1024", "./crew")
+    trace = perf_record(folder, "small.data", *USER_CLOCK, "--call-graph", "dwarf,1024", "./threads")
     assert {stack.mark for stack in folded(trace)
             if stack.thread == "deep" and stack.frames[-1] == "spin"} == {"[truncated]"}
 
 
 def test_pipe_mode_gives_the_same_functions_as_perf_script(folder):
     with (folder / "pipe.data").open("wb") as pipe:
-        perf_record(folder, "-", *USER_CLOCK, "-g", "./crew", stdout=pipe)
+        perf_record(folder, "-", *USER_CLOCK, "-g", "./threads", stdout=pipe)
     assert leaves(folder / "pipe.data") == leaves(script(folder, "pipe.data"))
 
 
 def test_kernel_frames_have_the_names_that_perf_gives_them(folder):
-    trace = perf_record(folder, "kernel.data", "-e", "context-switches:k", "-c", 1, "-g", "./crew")
+    trace = perf_record(folder, "kernel.data", "-e", "context-switches:k", "-c", 1, "-g", "./threads")
     theirs = [stack for stack in folded(script(folder, trace)) if "do_nanosleep" in stack.kernel]
     if not theirs:
         pytest.skip("perf cannot name kernel functions for this user")
@@ -124,7 +124,7 @@ def napper_times(trace):
 
 
 def test_switch_records_give_thread_time(folder):
-    trace = perf_record(folder, "switch.data", *USER_CLOCK, "--switch-events", "./crew")
+    trace = perf_record(folder, "switch.data", *USER_CLOCK, "--switch-events", "./threads")
     running, waiting = napper_times(trace)
     assert running > 0 and running + waiting >= 200000
     assert napper_times(script(folder, trace, "--ns", "--show-switch-events"))[1] == pytest.approx(

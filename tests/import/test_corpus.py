@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from perf_tools import all_samples, by_stack
+from support.perf_tools import all_samples, by_stack
 from support import ROOT, folded, health_codes, need_shared, report, tracedec
 
 INDEX = ROOT.parent / "shared" / "corpus" / "SOURCES.tsv"

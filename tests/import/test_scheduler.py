@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from perf_tools import build_crew
+from support.perf_tools import build_thread_workload
 from support import (KERNELS, folded, guest_folder, health_codes, need_program, report,
                      run_scripts_in_guest)
 
@@ -13,7 +13,7 @@ SCRIPT = """
 export HOME=$PWD DEBUGINFOD_URLS=
 mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing
 perf record -q -N --no-bpf-event -o perf.data -a -g -m 256 \\
-    -e sched:sched_switch -e sched:sched_waking -e sched:sched_wakeup_new ../crew
+    -e sched:sched_switch -e sched:sched_waking -e sched:sched_wakeup_new ../threads
 perf script --ns --no-inline -F comm,pid,tid,cpu,time,event,trace,ip,sym,dso >perf.txt
 perf sched timehist -s --no-call-graph >summary.txt
 """
@@ -23,7 +23,7 @@ perf sched timehist -s --no-call-graph >summary.txt
 def place():
     need_program("perf")
     folder = guest_folder("import-scheduler")
-    build_crew(folder)
+    build_thread_workload(folder)
     done = run_scripts_in_guest(KERNELS[0], folder, {"sched": SCRIPT})["sched"]
     assert done.returncode == 0, done.stderr
     return folder / "sched"

@@ -9,11 +9,11 @@ import re
 
 import pytest
 
-from driver_guest import ARCH, GUEST_BUILD, Guest
+from support.driver_guest import ARCH, GUEST_BUILD, Guest
 from support import KERNELS, ROOT, folded, report, share
 
-SELFTESTS = GUEST_BUILD / "tests/vm/selftests"
-TESTS = {source.stem: names for source in sorted((ROOT / "tests/vm/selftests").glob("*.c"))
+SELFTESTS = GUEST_BUILD / "tests/kmod/selftests"
+TESTS = {source.stem: names for source in sorted((ROOT / "tests/kmod/selftests").glob("*.c"))
          if (names := re.findall(r"^TEST(?:_F)?\((?:\w+, )?(\w+)\)", source.read_text(), re.M))}
 # The kselftests make 200 rounds with a small reader. Those of the whole recorder take longer.
 ROUNDS = int(os.environ.get("TRACEDEC_ROUNDS", 2))

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What the views do with profiles that no imported trace can describe. */
 #include "output/json.h"
-#include "output/regions.h"
+#include "output/report/regions.h"
 
 #include <kselftest_harness.h>
 

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-import tdc_file
+from support import tdc_file
 from support import (compile_workload, folded, health_codes, need_program, record, report, run,
                      tracedec)
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Who had what mapped, and when. */
-#include "process/timeline.h"
+#include "process/process_table.h"
 
 #include <kselftest_harness.h>
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Thread time and reconciliation, on schedules whose answers are worked out by hand. */
-#include "profile/catalog.h"
-#include "profile/ledger.h"
-#include "profile/tally.h"
+#include "symbolize/intern_cache.h"
+#include "profile/accounting.h"
+#include "profile/aggregate.h"
 
 #include <kselftest_harness.h>
 

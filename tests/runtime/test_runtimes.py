@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 import pytest
-from probing import build_go
+from support.image_probe import build_go
 from support import (WORKLOADS, compile_workload, folded, need_conda, need_program,
                      prepare_workload, record, report, run, share)
 

@@ -7,13 +7,13 @@ import pytest
 
 from support import BUILD, ROOT, run, tracedec
 
-TRACE = ROOT / "tests/trace/version1.tdc"
+TRACE = ROOT / "tests/trace/tdc/version1.tdc"
 ACTIONS = ["report", "inline", "waits", "html", "pprof", "firefox", "script", "validate", "info",
            "pack", "pack-no-memory"]
 
 
 def sweep(action, path):
-    assert int(run(BUILD / "tests/trace/starve", action, path).stdout) > 5
+    assert int(run(BUILD / "tests/session/failing_allocator", action, path).stdout) > 5
 
 
 @pytest.mark.parametrize("action", ACTIONS)

@@ -3,7 +3,7 @@
 #ifndef TESTS_STAGE_H
 #define TESTS_STAGE_H
 
-#include "unwind/walk.h"
+#include "unwind/unwind.h"
 
 #define STAGE_CODE 0x400000
 #define STAGE_CODE_SIZE 0x1000

@@ -9,8 +9,8 @@
 
 #include "base/buffer.h"
 #include "base/io.h"
-#include "trace/reader.h"
-#include "trace/writer.h"
+#include "trace/tdc/reader.h"
+#include "trace/tdc/writer.h"
 
 struct memory_file {
 	struct chunk_sink sink;

@@ -28,8 +28,8 @@ def perf_record(folder, name, *arguments, **options):
     return folder / name
 
 
-def build_crew(folder):
-    return compile_workload("import/crew.c", folder, "-O0", "-fno-omit-frame-pointer")
+def build_thread_workload(folder):
+    return compile_workload("import/threads.c", folder, "-O0", "-fno-omit-frame-pointer")
 
 
 def by_stack(stacks):

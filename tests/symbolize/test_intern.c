@@ -2,7 +2,7 @@
 /* The shared intern table, against a model and under many threads. */
 #include <pthread.h>
 
-#include "profile/catalog.h"
+#include "symbolize/intern_cache.h"
 
 #include <kselftest_harness.h>
 

@@ -7,7 +7,7 @@ import pytest
 
 from support import KERNELS, ROOT, run, run_in_guest
 
-WARNING = ("--module", ROOT / "tests/vm/modules/warning")
+WARNING = ("--module", ROOT / "tests/tools/warning")
 
 
 def test_a_command_runs_as_root_in_the_project_and_its_results_come_back(tmp_path):

@@ -2,7 +2,7 @@
 /* The unwinder's choices and verdicts, on stacks that are built word by word. */
 #include <dwarf.h>
 
-#include "stage.h"
+#include "support/fake_process.h"
 #include "unwind/expression.h"
 
 #include <kselftest_harness.h>

@@ -43,7 +43,7 @@ def folder(request):
     place = guest_folder(f"kernel-stacks-{request.param}")
     compile_workload("kernel_load.c", place)
     results = run_scripts_in_guest(request.param, place, SCRIPTS, "--module",
-                                   ROOT / "tests" / "vm" / "hints")
+                                   ROOT / "tests/validate/hints")
     for result in results.values():
         assert result.returncode == 0, result.stderr
     return place

@@ -8,8 +8,8 @@
 #include <tracedec/validate.h>
 
 #include "base/array.h"
-#include "image/kernel_code.h"
-#include "trace/writer.h"
+#include "image/kernel/kernel_code.h"
+#include "trace/tdc/writer.h"
 
 #include <kselftest_harness.h>
 

@@ -4,7 +4,7 @@
 import json
 
 import pytest
-from planted import (FAULTS, INNOCENT, X86, blamed, build_caller, build_library, finding_for,
+from support.planted_faults import (FAULTS, INNOCENT, X86, blamed, build_caller, build_library, finding_for,
                      symbols, validate)
 
 from support import (WORKLOADS, compile_workload, need_program, prepare_workload, record, report,

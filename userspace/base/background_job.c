@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/pool.h"
-#include "capture/errand.h"
+#include "base/background_job.h"
 
 static void *run_errand(void *arg)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Slow work that a thread of its own does once, so that the recorder can go on draining rings. */
-#ifndef CAPTURE_ERRAND_H
-#define CAPTURE_ERRAND_H
+#ifndef BASE_BACKGROUND_JOB_H
+#define BASE_BACKGROUND_JOB_H
 
 #include <pthread.h>
 

@@ -3,8 +3,8 @@
  * Work that is done by the first thread to need it, while others that need it wait. Unlike with
  * pthread_once() it may fail, and is then tried again by the next caller.
  */
-#ifndef IMAGE_ONCE_H
-#define IMAGE_ONCE_H
+#ifndef BASE_ONCE_H
+#define BASE_ONCE_H
 
 #include <pthread.h>
 

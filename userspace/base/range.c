@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "image/range.h"
+#include "base/range.h"
 
 #define RANGES_PER_STEP 4
 #define DIGIT_BITS 11

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Address ranges that are gathered, sorted once, and then searched from any thread. */
-#ifndef IMAGE_RANGE_H
-#define IMAGE_RANGE_H
+#ifndef BASE_RANGE_H
+#define BASE_RANGE_H
 
 #include "base/array.h"
 

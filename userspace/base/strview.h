@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A run of text that is not ended by a NUL, and the words in it. */
-#ifndef IMPORT_CHARS_H
-#define IMPORT_CHARS_H
+#ifndef BASE_STRVIEW_H
+#define BASE_STRVIEW_H
 
 #include <string.h>
 

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "capture/sysfile.h"
+#include "base/sysfile.h"
 #include "trace/record.h"
 
 ssize_t sysfile_read(char *text, size_t size, const char *format, ...)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Reading the small files and the numbered folders of /proc and /sys. */
-#ifndef CAPTURE_SYSFILE_H
-#define CAPTURE_SYSFILE_H
+#ifndef BASE_SYSFILE_H
+#define BASE_SYSFILE_H
 
 #include <sys/types.h>
 

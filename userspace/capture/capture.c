@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "capture/capture.h"
-#include "capture/sideband.h"
-#include "capture/sysfile.h"
+#include "capture/backend/side_band.h"
+#include "base/sysfile.h"
 
 #define FALLBACK_EVENT "cpu-clock"
 #define MAX_EVENTS 32

@@ -5,8 +5,8 @@
 
 #include <tracedec/record.h>
 
-#include "capture/event.h"
-#include "capture/tap.h"
+#include "capture/events/event.h"
+#include "capture/backend/perf_rings.h"
 
 #define CPUS_PRESENT_PATH "/sys/devices/system/cpu/present"
 

@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "capture/capture.h"
-#include "capture/cgroups.h"
-#include "capture/proc.h"
-#include "capture/sysfile.h"
+#include "capture/targets/cgroups.h"
+#include "capture/targets/proc.h"
+#include "base/sysfile.h"
 
 #define DEFAULT_FREQUENCY 999
 #define DEFAULT_STACK_SIZE (256 * KIB)

@@ -2,7 +2,7 @@
 #include <sys/resource.h>
 
 #include "capture/descriptors.h"
-#include "capture/sysfile.h"
+#include "base/sysfile.h"
 
 #define FEWEST_LEFT 32
 

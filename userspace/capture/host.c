@@ -8,7 +8,7 @@
 #include "base/buffer.h"
 #include "base/hex.h"
 #include "capture/host.h"
-#include "capture/sysfile.h"
+#include "base/sysfile.h"
 
 #define LONGEST_COMMAND (16 * KIB)
 

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "capture/privilege.h"
-#include "capture/proc.h"
-#include "capture/sysfile.h"
+#include "capture/targets/proc.h"
+#include "base/sysfile.h"
 
 bool privilege_has(int capability)
 {

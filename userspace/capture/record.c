@@ -11,10 +11,10 @@
 #include <unistd.h>
 
 #include "base/opts.h"
-#include "capture/errand.h"
-#include "capture/outfile.h"
+#include "base/background_job.h"
+#include "trace/output_file.h"
 #include "capture/recorder.h"
-#include "trace/flight.h"
+#include "trace/live/flight.h"
 
 /* Deltas start afresh in each batch, and a crash may cost no more than the last second. */
 #define FILE_BATCH_NS (800 * NSEC_PER_MSEC)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/scribe.h"
+#include "capture/record_writer.h"
 #include "trace/whole.h"
 
 static int put_record(struct record_sink *sink, const struct record *record,

@@ -3,12 +3,12 @@
  * The scribe puts a round into the trace. It orders the records, drops those that are not the
  * targets', and has each described first: its process by the targets, the rest by the assets.
  */
-#ifndef CAPTURE_SCRIBE_H
-#define CAPTURE_SCRIBE_H
+#ifndef CAPTURE_RECORD_WRITER_H
+#define CAPTURE_RECORD_WRITER_H
 
-#include "capture/assets.h"
-#include "capture/targets.h"
-#include "capture/watchdog.h"
+#include "capture/assets/assets.h"
+#include "capture/targets/targets.h"
+#include "capture/watchdog/watchdog.h"
 
 /**
  * struct scribe - the recorder owns all that it points to, but @assets

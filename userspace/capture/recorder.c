@@ -5,13 +5,13 @@
 
 #include "base/clock.h"
 #include "base/pool.h"
-#include "capture/command.h"
+#include "capture/targets/command.h"
 #include "capture/host.h"
 #include "capture/recorder.h"
-#include "capture/scribe.h"
-#include "capture/sideband.h"
-#include "capture/sleepers.h"
-#include "capture/supervisor.h"
+#include "capture/record_writer.h"
+#include "capture/backend/side_band.h"
+#include "capture/targets/blocked_at_start.h"
+#include "capture/watchdog/supervisor.h"
 
 #define ROUND_NS (50 * NSEC_PER_MSEC)
 #define OVERDUE_ROUND_NS (5 * NSEC_PER_MSEC) /* while the end of a batch waits for its assets */

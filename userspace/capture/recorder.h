@@ -9,7 +9,7 @@
 
 #include <tracedec/record.h>
 
-#include "trace/writer.h"
+#include "trace/tdc/writer.h"
 
 struct recorder;
 

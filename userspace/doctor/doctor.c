@@ -8,12 +8,12 @@
 #include <tracedec/doctor.h>
 #include <unistd.h>
 
-#include "capture/bpf_support.h"
-#include "capture/event.h"
-#include "capture/kallsyms.h"
+#include "capture/backend/bpf_support.h"
+#include "capture/events/event.h"
+#include "image/kernel/kallsyms.h"
 #include "capture/privilege.h"
-#include "capture/sysfile.h"
-#include "capture/trial.h"
+#include "base/sysfile.h"
+#include "doctor/test_capture.h"
 
 #define OK TRACEDEC_CHECK_OK
 #define LIMITED TRACEDEC_CHECK_LIMITED

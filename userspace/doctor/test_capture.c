@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "capture/capture.h"
-#include "capture/trial.h"
+#include "doctor/test_capture.h"
 
 #define RING_SIZE (2 * MIB)
 #define ENOUGH_STACKS 5

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A short, real capture of the calling thread, of which only counts are kept. */
-#ifndef CAPTURE_TRIAL_H
-#define CAPTURE_TRIAL_H
+#ifndef DOCTOR_TEST_CAPTURE_H
+#define DOCTOR_TEST_CAPTURE_H
 
 #include "base/error.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The layout of an image and its unwind rules. */
 #include "image/parts.h"
-#include "image/plt.h"
+#include "image/symbols/plt.h"
 
 #define X86_SYSCALL 0x050f
 

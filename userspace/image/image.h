@@ -9,7 +9,7 @@
 #ifndef IMAGE_IMAGE_H
 #define IMAGE_IMAGE_H
 
-#include "image/rule.h"
+#include "image/rules/rule.h"
 #include "trace/record.h"
 
 /* Calls that are inlined into one another are followed this deep. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "image/minidebug.h"
+#include "image/elf/minidebug.h"
 #include "image/parts.h"
 
 void image_parts_init(struct image_parts *parts)

@@ -7,13 +7,13 @@
 #define IMAGE_PARTS_H
 
 #include "base/buffer.h"
-#include "image/cfi.h"
-#include "image/go.h"
-#include "image/lines.h"
-#include "image/locate.h"
-#include "image/once.h"
-#include "image/rowcache.h"
-#include "image/symtab.h"
+#include "image/rules/cfi.h"
+#include "runtime/go/pclntab.h"
+#include "image/symbols/lines.h"
+#include "image/elf/locate.h"
+#include "base/once.h"
+#include "image/rules/row_cache.h"
+#include "image/symbols/symtab.h"
 
 /* A file that the trace holds. */
 struct image_copy {

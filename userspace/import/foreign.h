@@ -4,7 +4,7 @@
 #define IMPORT_FOREIGN_H
 
 #include "base/error.h"
-#include "import/chars.h"
+#include "base/strview.h"
 
 /* Fails if @start is that of a known kind of file that we do not read, and else returns 0. */
 int foreign_refuse_known(const char *path, struct chars start, struct tracedec_error *err);

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "import/import.h"
-#include "import/perf_data.h"
-#include "import/script.h"
+#include "import/perf_data/perf_data.h"
+#include "import/perf_script/perf_script.h"
 
 int import_open(struct input *input, struct source **source, struct tracedec_error *err)
 {

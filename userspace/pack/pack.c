@@ -4,9 +4,9 @@
 #include <tracedec/pack.h>
 
 #include "base/opts.h"
-#include "capture/outfile.h"
-#include "profile/catalog.h"
-#include "session/packer.h"
+#include "trace/output_file.h"
+#include "symbolize/intern_cache.h"
+#include "pack/packer.h"
 #include "trace/input.h"
 
 struct wanted {

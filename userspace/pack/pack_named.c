@@ -7,7 +7,7 @@
 
 #include "base/arena.h"
 #include "base/prefix.h"
-#include "session/packer.h"
+#include "pack/packer.h"
 #include "trace/whole.h"
 
 struct known_frame {

@@ -3,10 +3,10 @@
  * A pack with all the evidence. The input is decoded to learn which binaries its stacks need, an
  * excerpt of each is written, and then the input is read again and copied record by record.
  */
-#include "image/excerpt.h"
+#include "image/elf/excerpt.h"
 #include "image/store.h"
 #include "session/formats.h"
-#include "session/packer.h"
+#include "pack/packer.h"
 #include "trace/whole.h"
 
 /* A decoder holds the copies in memory, so source lines that cost more must be asked for. */

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* What the two kinds of pack share: a writer behind the filters of a session. */
-#ifndef SESSION_PACKER_H
-#define SESSION_PACKER_H
+#ifndef PACK_PACKER_H
+#define PACK_PACKER_H
 
 #include "base/table.h"
 #include "session/inspect.h"
-#include "trace/writer.h"
+#include "trace/tdc/writer.h"
 
 /**
  * struct packer - takes the records of the input, and writes those that are selected

@@ -5,7 +5,7 @@
  * A field is present if its bit is set in the event's sample_type. New fields are added at the end,
  * but for those of branches that a flag announces.
  */
-#include "import/perf_sample.h"
+#include "perf/sample.h"
 
 #define BRANCH_ENTRY_SIZE 24
 #define BRANCH_COUNTERS BIT(19) /* PERF_SAMPLE_BRANCH_COUNTERS, since Linux 6.8 */

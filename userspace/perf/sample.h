@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The fields of a sample, and the few of them that every other kernel record ends with. */
-#ifndef IMPORT_PERF_SAMPLE_H
-#define IMPORT_PERF_SAMPLE_H
+#ifndef PERF_SAMPLE_H
+#define PERF_SAMPLE_H
 
-#include "import/perf_header.h"
+#include "import/perf_data/header.h"
 
 /* Where and when a record was written. What the event does not give is ID_UNKNOWN, or time 0. */
 struct perf_origin {

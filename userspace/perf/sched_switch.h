@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* What the fields of the sched_switch tracepoint mean, in perf.data and in text alike. */
-#ifndef IMPORT_SCHED_H
-#define IMPORT_SCHED_H
+#ifndef PERF_SCHED_SWITCH_H
+#define PERF_SCHED_SWITCH_H
 
 #include "trace/record.h"
 

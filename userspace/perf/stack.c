@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/perf_stack.h"
-#include "capture/sysfile.h"
+#include "perf/stack.h"
+#include "base/sysfile.h"
 
 struct perf_stack {
 	struct raw_stack raw;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The call chain, registers and stack bytes of a perf sample, as a struct raw_stack. */
-#ifndef CAPTURE_PERF_STACK_H
-#define CAPTURE_PERF_STACK_H
+#ifndef PERF_STACK_H
+#define PERF_STACK_H
 
 #include <linux/perf_event.h>
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <string.h>
 
-#include "process/space.h"
+#include "process/address_space.h"
 
 /* A copy of the part of @model from @start to @end, with its strings after it. */
 static struct mapping *mapping_new(const struct mapping *model, u64 start, u64 end, u64 born)

@@ -5,11 +5,11 @@
  * The reading thread changes a space under the timeline's lock. A worker copies the layout of one
  * moment under that lock, and then looks addresses up without it.
  */
-#ifndef PROCESS_SPACE_H
-#define PROCESS_SPACE_H
+#ifndef PROCESS_ADDRESS_SPACE_H
+#define PROCESS_ADDRESS_SPACE_H
 
 #include "base/array.h"
-#include "image/jit.h"
+#include "image/jit/jit_names.h"
 #include "image/store.h"
 
 #define FOREVER UINT64_MAX

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/table.h"
-#include "process/timeline.h"
+#include "process/process_table.h"
 
 /* What a tid stood for from some time on. */
 struct version {

@@ -6,10 +6,10 @@
  * takes effect at or before a time that has been sealed, so an answer does not depend on how far
  * the reader has run ahead.
  */
-#ifndef PROCESS_TIMELINE_H
-#define PROCESS_TIMELINE_H
+#ifndef PROCESS_PROCESS_TABLE_H
+#define PROCESS_PROCESS_TABLE_H
 
-#include "process/space.h"
+#include "process/address_space.h"
 
 struct timeline;
 

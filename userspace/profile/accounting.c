@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "profile/catalog.h"
-#include "profile/ledger.h"
+#include "symbolize/intern_cache.h"
+#include "profile/accounting.h"
 
 /* A fixed period of cycles has no known length; take a cycle for a nanosecond. */
 static u64 interval_of(const struct counter_record *counter)

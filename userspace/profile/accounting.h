@@ -4,14 +4,14 @@
  * numbers samples, follows threads, keeps the health, and leaves the events that pass the filters.
  * That this stage is serial is what makes every result independent of the number of workers.
  */
-#ifndef PROFILE_LEDGER_H
-#define PROFILE_LEDGER_H
+#ifndef PROFILE_ACCOUNTING_H
+#define PROFILE_ACCOUNTING_H
 
 #include <tracedec/session.h>
 
 #include "profile/counters.h"
 #include "profile/health.h"
-#include "profile/schedule.h"
+#include "profile/thread_states.h"
 
 struct ledger {
 	const struct tracedec_open_opts *filters;

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/table.h"
-#include "profile/catalog.h"
+#include "symbolize/intern_cache.h"
 #include "profile/coverage.h"
-#include "profile/tally.h"
+#include "profile/aggregate.h"
 
 /* A thread may have this many samples too few by chance alone. */
 #define CHANCE_SAMPLES 10

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Summing events into a struct tracedec_profile. */
-#ifndef PROFILE_TALLY_H
-#define PROFILE_TALLY_H
+#ifndef PROFILE_AGGREGATE_H
+#define PROFILE_AGGREGATE_H
 
 #include <tracedec/profile.h>
 

@@ -3,7 +3,7 @@
 #ifndef PROFILE_COUNTERS_H
 #define PROFILE_COUNTERS_H
 
-#include "profile/moment.h"
+#include "symbolize/decoded_event.h"
 
 struct counter {
 	struct tracedec_counter public;

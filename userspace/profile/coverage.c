@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdio.h>
 
-#include "profile/catalog.h"
+#include "symbolize/intern_cache.h"
 #include "profile/coverage.h"
 
 /* At low rates a gap must be longer than MIN_GAP_NS too. */

@@ -6,7 +6,7 @@
 #ifndef PROFILE_COVERAGE_H
 #define PROFILE_COVERAGE_H
 
-#include "profile/moment.h"
+#include "symbolize/decoded_event.h"
 
 /*
  * A target that runs in short bursts is sampled by chance, and a virtual CPU can be held up. A gap

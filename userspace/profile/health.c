@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Gathering the facts, which wording.c puts into words. */
-#include "profile/catalog.h"
+#include "symbolize/intern_cache.h"
 #include "profile/health.h"
 
 /* Past these, facts are merged or only counted. */

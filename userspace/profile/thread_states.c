@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "profile/catalog.h"
-#include "profile/schedule.h"
+#include "symbolize/intern_cache.h"
+#include "profile/thread_states.h"
 
 /* The thread exists, but what it is doing shows only with its next switch or sample. */
 #define UNDECIDED TRACEDEC_SAMPLE

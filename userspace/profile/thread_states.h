@@ -3,8 +3,8 @@
  * Thread time: moments in time order cut each thread's life into spans of running, runnable and
  * blocked time. The spans of a thread adjoin, so they add up to its life.
  */
-#ifndef PROFILE_SCHEDULE_H
-#define PROFILE_SCHEDULE_H
+#ifndef PROFILE_THREAD_STATES_H
+#define PROFILE_THREAD_STATES_H
 
 #include "base/table.h"
 #include "profile/coverage.h"

@@ -3,7 +3,7 @@
 
 #include "base/prefix.h"
 #include "base/types.h"
-#include "output/runtimes.h"
+#include "runtime/hints.h"
 
 static const struct runtime {
 	const char *prefixes[4]; /* of its programs and libraries */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* What to tell the user of a runtime whose JIT code has no names. */
-#ifndef OUTPUT_RUNTIMES_H
-#define OUTPUT_RUNTIMES_H
+#ifndef RUNTIME_HINTS_H
+#define RUNTIME_HINTS_H
 
 #include <tracedec/profile.h>
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
 
-#include "profile/catalog.h"
-#include "session/window.h"
+#include "symbolize/intern_cache.h"
+#include "session/event_window.h"
 
 #define PANE_EVENTS 512
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The events that a live session retains: a queue that grows at one end and expires at the other. */
-#ifndef SESSION_WINDOW_H
-#define SESSION_WINDOW_H
+#ifndef SESSION_EVENT_WINDOW_H
+#define SESSION_EVENT_WINDOW_H
 
-#include "profile/tally.h"
+#include "profile/aggregate.h"
 
 /* A zeroed one is empty. Positions count all the events that it has ever held. */
 struct window {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "import/import.h"
 #include "session/formats.h"
-#include "trace/reader.h"
+#include "trace/tdc/reader.h"
 
 int formats_open(struct input *input, struct source **source, struct tracedec_error *err)
 {

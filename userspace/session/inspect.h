@@ -5,7 +5,7 @@
 
 #include <tracedec/session.h>
 
-#include "profile/inspector.h"
+#include "symbolize/inspector.h"
 
 /* Call before the first event is asked for, or with NULL to end. Any of the inspector's functions may be NULL. */
 void session_set_inspector(struct tracedec_session *session, struct inspector *inspector);

@@ -5,11 +5,11 @@
 
 #include "base/clock.h"
 #include "base/opts.h"
-#include "capture/outfile.h"
+#include "trace/output_file.h"
 #include "capture/recorder.h"
 #include "session/retention.h"
-#include "trace/feed.h"
-#include "trace/flight.h"
+#include "trace/live/chunk_queue.h"
+#include "trace/live/flight.h"
 
 #define DEFAULT_RETAIN_NS (10 * NSEC_PER_SEC)
 #define MIN_RETAIN_NS (100 * NSEC_PER_MSEC)

@@ -7,7 +7,7 @@
 #define SESSION_PIPELINE_H
 
 #include "base/pool.h"
-#include "profile/resolver.h"
+#include "symbolize/resolver.h"
 #include "trace/source.h"
 
 struct pipeline;

@@ -7,7 +7,7 @@
 #define SESSION_RETENTION_H
 
 #include "session/session.h"
-#include "session/window.h"
+#include "session/event_window.h"
 
 /* Zero it, then set the two limits. */
 struct retention {

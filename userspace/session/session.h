@@ -3,8 +3,8 @@
 #ifndef SESSION_SESSION_H
 #define SESSION_SESSION_H
 
-#include "profile/ledger.h"
-#include "profile/tally.h"
+#include "profile/accounting.h"
+#include "profile/aggregate.h"
 #include "session/inspect.h"
 #include "session/pipeline.h"
 #include "trace/input.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A moment is what is left of a record when a worker is done with it: all is interned. */
-#ifndef PROFILE_MOMENT_H
-#define PROFILE_MOMENT_H
+#ifndef SYMBOLIZE_DECODED_EVENT_H
+#define SYMBOLIZE_DECODED_EVENT_H
 
 #include "base/array.h"
 #include "base/buffer.h"

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A second look at each sample while its evidence is still at hand, as validate takes. */
-#ifndef PROFILE_INSPECTOR_H
-#define PROFILE_INSPECTOR_H
+#ifndef SYMBOLIZE_INSPECTOR_H
+#define SYMBOLIZE_INSPECTOR_H
 
-#include "profile/moment.h"
-#include "unwind/walk.h"
+#include "symbolize/decoded_event.h"
+#include "unwind/unwind.h"
 
 /**
  * struct inspection - a sample that passed the thread filters, on the worker that unwound it

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "profile/intern.h"
+#include "symbolize/intern.h"
 
 #define STRIPE_BITS 8
 #define NR_STRIPES (1 << STRIPE_BITS)

@@ -6,8 +6,8 @@
  * moves, and is aligned to 8 bytes so that it may be a struct. Copies
  * that a live session no longer needs are freed by marking and sweeping.
  */
-#ifndef PROFILE_INTERN_H
-#define PROFILE_INTERN_H
+#ifndef SYMBOLIZE_INTERN_H
+#define SYMBOLIZE_INTERN_H
 
 #include "base/arena.h"
 

@@ -3,7 +3,7 @@
 
 #include "base/hash.h"
 #include "base/resident.h"
-#include "profile/catalog.h"
+#include "symbolize/intern_cache.h"
 
 #define NR_RECENT 8192
 

@@ -5,14 +5,14 @@
  * A catalog is one worker's private cache in front of the shared table. If memory runs out its
  * functions return NULL and it is marked as failed, so a worker checks once for each record.
  */
-#ifndef PROFILE_CATALOG_H
-#define PROFILE_CATALOG_H
+#ifndef SYMBOLIZE_INTERN_CACHE_H
+#define SYMBOLIZE_INTERN_CACHE_H
 
 #include <tracedec/model.h>
 
 #include "base/array.h"
 #include "image/image.h"
-#include "profile/intern.h"
+#include "symbolize/intern.h"
 
 struct module {
 	struct tracedec_module public;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "profile/resolver.h"
-#include "profile/waker.h"
+#include "symbolize/resolver.h"
+#include "symbolize/waker.h"
 
 /* About 150 bytes each. Past this many, a worker starts afresh at the next block. */
 #define MAX_SITES 500000

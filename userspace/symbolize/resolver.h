@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* One worker's whole job: it unwinds, names and interns records, and leaves moments. */
-#ifndef PROFILE_RESOLVER_H
-#define PROFILE_RESOLVER_H
+#ifndef SYMBOLIZE_RESOLVER_H
+#define SYMBOLIZE_RESOLVER_H
 
-#include "profile/inspector.h"
-#include "profile/moment.h"
-#include "profile/name.h"
-#include "profile/roster.h"
+#include "symbolize/inspector.h"
+#include "symbolize/decoded_event.h"
+#include "symbolize/symbolizer.h"
+#include "symbolize/thread_cache.h"
 
 /* What the workers of a session share. Its members change only while none of them runs. */
 struct decoding {

@@ -5,10 +5,10 @@
 
 #include "base/hex.h"
 #include "base/prefix.h"
-#include "image/demangle.h"
-#include "profile/guest.h"
-#include "profile/name.h"
-#include "unwind/origin.h"
+#include "image/symbols/demangle.h"
+#include "runtime/qemu/qemu.h"
+#include "symbolize/symbolizer.h"
+#include "unwind/thread_origin.h"
 
 #define UNKNOWN "[unknown]"
 #define KERNEL "[kernel]"

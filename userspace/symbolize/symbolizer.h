@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Naming code: a site becomes frames once, and keeps them as its memo. */
-#ifndef PROFILE_NAME_H
-#define PROFILE_NAME_H
+#ifndef SYMBOLIZE_SYMBOLIZER_H
+#define SYMBOLIZE_SYMBOLIZER_H
 
 #include "base/buffer.h"
 #include "base/table.h"
-#include "image/vmlinux.h"
-#include "profile/catalog.h"
-#include "unwind/walk.h"
+#include "image/kernel/vmlinux.h"
+#include "symbolize/intern_cache.h"
+#include "unwind/unwind.h"
 
 /* Zero it, then call namer_init(). Failures to allocate are left in the catalog. */
 struct namer {

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "profile/roster.h"
+#include "symbolize/thread_cache.h"
 
 #define MAX_KEPT_LAYOUTS 256
 

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* One worker's cache of the timeline: who a tid is, whether it is wanted, and what it has mapped. */
-#ifndef PROFILE_ROSTER_H
-#define PROFILE_ROSTER_H
+#ifndef SYMBOLIZE_THREAD_CACHE_H
+#define SYMBOLIZE_THREAD_CACHE_H
 
 #include <tracedec/session.h>
 
 #include "base/table.h"
-#include "process/timeline.h"
-#include "profile/catalog.h"
+#include "process/process_table.h"
+#include "symbolize/intern_cache.h"
 
 struct roster {
 	struct timeline *timeline;

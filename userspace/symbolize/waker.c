@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/prefix.h"
-#include "profile/waker.h"
+#include "symbolize/waker.h"
 
 static bool starts_with_any(const char *name, const char *const *prefixes)
 {

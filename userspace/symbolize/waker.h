@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Who ended a wait: a thread, or an interrupt or timer that merely ran on top of one. */
-#ifndef PROFILE_WAKER_H
-#define PROFILE_WAKER_H
+#ifndef SYMBOLIZE_WAKER_H
+#define SYMBOLIZE_WAKER_H
 
-#include "profile/name.h"
+#include "symbolize/symbolizer.h"
 
 /* @namer holds the stack of the wake-up, @running the task that was on the CPU. */
 const struct tracedec_waker *waker_of(struct namer *namer, const struct tracedec_thread *running,

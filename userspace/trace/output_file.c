@@ -11,7 +11,7 @@
 
 #include "base/io.h"
 #include "base/prefix.h"
-#include "capture/outfile.h"
+#include "trace/output_file.h"
 
 #define TEMPORARY_NAME ".tracedec-XXXXXX"
 

@@ -6,10 +6,10 @@
  * open. It has a temporary name until it is placed, so a recording that cannot start disturbs
  * nothing. It is made only when it is first needed, so one that is killed before leaves nothing.
  */
-#ifndef CAPTURE_OUTFILE_H
-#define CAPTURE_OUTFILE_H
+#ifndef TRACE_OUTPUT_FILE_H
+#define TRACE_OUTPUT_FILE_H
 
-#include "trace/writer.h"
+#include "trace/tdc/writer.h"
 
 /**
  * struct outfile - a zeroed one may be closed

@@ -2,7 +2,7 @@
 /* A depth-first search for a return, which tracks registers and stack slots on the way. */
 #include <string.h>
 
-#include "unwind/foresight.h"
+#include "unwind/emulate_return.h"
 
 #define MAX_INSNS 600 /* on all ways together */
 #define MAX_FORKS 16

@@ -6,11 +6,11 @@
  * caller's SP and registers. Following its code to a return therefore gives a second opinion on
  * the rule: it tells which of two frames is at fault, and what the rule should have been.
  */
-#ifndef UNWIND_FORESIGHT_H
-#define UNWIND_FORESIGHT_H
+#ifndef UNWIND_EMULATE_RETURN_H
+#define UNWIND_EMULATE_RETURN_H
 
-#include "image/kernel_code.h"
-#include "unwind/site.h"
+#include "image/kernel/kernel_code.h"
+#include "unwind/pc_info.h"
 
 /* The instructions around a site, in a file or in the kernel. */
 struct code_view {

@@ -4,7 +4,7 @@
  * walk. The binaries still tell whether each address follows a call, and whether a function had a
  * frame for the chain to pass through.
  */
-#include "unwind/climb.h"
+#include "unwind/state.h"
 
 bool chain_find(struct climb *climb, u32 *index)
 {

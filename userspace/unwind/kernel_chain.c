@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The kernel half of a stack, as the kernel's own unwinder gave it. */
 #include "base/prefix.h"
-#include "unwind/walk.h"
+#include "unwind/unwind.h"
 
 #define MAX_PROBE_FRAMES 6U
 

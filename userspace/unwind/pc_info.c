@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/resident.h"
-#include "unwind/site.h"
+#include "unwind/pc_info.h"
 
 #define FIRST_SLOTS 1024
 

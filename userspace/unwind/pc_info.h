@@ -6,15 +6,15 @@
  * offset, and so serve every process that maps the file. The site of a caller is that of the last
  * byte of its call, which lies in the right function even when the call never returns.
  */
-#ifndef UNWIND_SITE_H
-#define UNWIND_SITE_H
+#ifndef UNWIND_PC_INFO_H
+#define UNWIND_PC_INFO_H
 
 #include "arch/arch.h"
 #include "base/arena.h"
 #include "base/hash.h"
 #include "base/table.h"
-#include "process/space.h"
-#include "unwind/hop.h"
+#include "process/address_space.h"
+#include "unwind/step_cache.h"
 
 enum site_kind {
 	SITE_UNMAPPED, /* not in executable memory */

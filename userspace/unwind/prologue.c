@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "unwind/shape.h"
+#include "unwind/prologue.h"
 
 #define MAX_PROLOGUE_INSNS 48
 #define MAX_FOLLOWED_INSNS 256

@@ -3,10 +3,10 @@
  * The shape of a function's frame. A frame pointer that belongs to some caller passes every check
  * and yet skips frames, so the unwinder asks whose it is before it follows one.
  */
-#ifndef UNWIND_SHAPE_H
-#define UNWIND_SHAPE_H
+#ifndef UNWIND_PROLOGUE_H
+#define UNWIND_PROLOGUE_H
 
-#include "unwind/site.h"
+#include "unwind/pc_info.h"
 
 #define NO_RETURN_SLOT (UINT16_MAX - 1)
 

@@ -3,7 +3,7 @@
  * The last resort: searching the stack for a return address. A stack is littered with stale ones,
  * so a guess stands only if the walk from it reaches the thread's root.
  */
-#include "unwind/climb.h"
+#include "unwind/state.h"
 
 #define MAX_SCANNED_BYTES (64 * KIB)
 #define MAX_NESTED_SCANS 64

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A walk in progress, shared by its methods: climb.c, hop.c, scan.c and chain.c. */
-#ifndef UNWIND_CLIMB_H
-#define UNWIND_CLIMB_H
+#ifndef UNWIND_STATE_H
+#define UNWIND_STATE_H
 
-#include "unwind/shape.h"
-#include "unwind/walk.h"
+#include "unwind/prologue.h"
+#include "unwind/unwind.h"
 
 struct climb {
 	struct walker in;

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "arch/arch.h"
-#include "image/rule.h"
+#include "image/rules/rule.h"
 #include "trace/record.h"
 
 /* Why a step was not taken. */

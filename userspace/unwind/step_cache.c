@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "unwind/climb.h"
+#include "unwind/state.h"
 
 #define WORD ((s16)sizeof(u64))
 

@@ -6,8 +6,8 @@
  *
  * Hops only save time. A walk gives the same frames with them as without.
  */
-#ifndef UNWIND_HOP_H
-#define UNWIND_HOP_H
+#ifndef UNWIND_STEP_CACHE_H
+#define UNWIND_STEP_CACHE_H
 
 #include "base/types.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "unwind/origin.h"
+#include "unwind/thread_origin.h"
 
 /* A thread's outermost frames are clone, the C library's starter and then the start routine. */
 #define LIBRARY_FRAMES 2

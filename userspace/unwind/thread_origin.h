@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Where a thread came from: the file that holds its start routine. */
-#ifndef UNWIND_ORIGIN_H
-#define UNWIND_ORIGIN_H
+#ifndef UNWIND_THREAD_ORIGIN_H
+#define UNWIND_THREAD_ORIGIN_H
 
-#include "unwind/walk.h"
+#include "unwind/unwind.h"
 
 /* For a thread that is not a main thread. NULL if the stack does not tell. */
 struct image *origin_of_thread(const struct walker *walker, const struct walk *walk);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Climbing a snapshot by rules and frame pointers. */
-#include "unwind/climb.h"
+#include "unwind/state.h"
 
 /* Steps that one sample may spend on guesses, so that no stack can stall the decoder. */
 #define SCAN_BUDGET 100000

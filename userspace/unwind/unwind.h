@@ -3,10 +3,10 @@
  * The unwinder. It chooses a method frame by frame: the address's rule, else the frame pointer,
  * else a scan. It checks each step, and keeps an account of what it tried.
  */
-#ifndef UNWIND_WALK_H
-#define UNWIND_WALK_H
+#ifndef UNWIND_UNWIND_H
+#define UNWIND_UNWIND_H
 
-#include "unwind/site.h"
+#include "unwind/pc_info.h"
 #include "unwind/step.h"
 
 /* Frames in one walk: a megabyte of the smallest frames. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <inttypes.h>
 
-#include "profile/advice.h"
+#include "validate/advice.h"
 
 enum finding_kind advice_kind(enum cause cause)
 {

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Putting rules, faults and their fixes into words. */
-#ifndef PROFILE_ADVICE_H
-#define PROFILE_ADVICE_H
+#ifndef VALIDATE_ADVICE_H
+#define VALIDATE_ADVICE_H
 
 #include "base/buffer.h"
-#include "unwind/blame.h"
+#include "validate/blame.h"
 
 enum finding_kind {
 	FINDING_WRONG_RULE,

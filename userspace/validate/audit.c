@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <inttypes.h>
 
-#include "profile/audit.h"
+#include "validate/audit.h"
 
 struct stack_count {
 	const struct tracedec_stack *stack;

@@ -3,13 +3,13 @@
  * Auditing the samples of a trace. On its worker a sample's kernel stack is walked again and both
  * halves are searched for blame; then, in time order, the charges go to the findings.
  */
-#ifndef PROFILE_AUDIT_H
-#define PROFILE_AUDIT_H
+#ifndef VALIDATE_AUDIT_H
+#define VALIDATE_AUDIT_H
 
-#include "profile/findings.h"
-#include "profile/inspector.h"
-#include "unwind/kernel.h"
-#include "unwind/parting.h"
+#include "validate/findings.h"
+#include "symbolize/inspector.h"
+#include "validate/kernel_walk.h"
+#include "validate/fp_divergence.h"
 
 /* For each half a wrong rule, a missing one and a limit; then a mismatch and a frame pointer. */
 #define MAX_CHARGES 8

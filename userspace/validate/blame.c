@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finding the frame to blame in a sampled stack, where the only truth is the code itself. */
-#include "unwind/blame.h"
+#include "validate/blame.h"
 
 #define MAX_CACHED_FORESIGHTS 32768
 #define MAX_SCANNED_CODE (16 * KIB)

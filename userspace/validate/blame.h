@@ -4,12 +4,12 @@
  * restored from the wrong slot harms only the caller that finds its CFA by it, and a stale return
  * address passes its checks. So each rule on the way is compared with its function's own code.
  */
-#ifndef UNWIND_BLAME_H
-#define UNWIND_BLAME_H
+#ifndef VALIDATE_BLAME_H
+#define VALIDATE_BLAME_H
 
 #include "base/table.h"
-#include "unwind/foresight.h"
-#include "unwind/walk.h"
+#include "unwind/emulate_return.h"
+#include "unwind/unwind.h"
 
 enum cause {
 	CAUSE_CFA, /* the rule gives the wrong SP for the caller */

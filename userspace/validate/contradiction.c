@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Comparing what a rule yields with the truth, from a shadow stack or from the function's code. */
-#include "unwind/blame.h"
+#include "validate/blame.h"
 
 #define MAX_SEARCHED_SLOTS 64
 

@@ -7,7 +7,7 @@
 
 #include "output/json.h"
 #include "output/text.h"
-#include "profile/audit.h"
+#include "validate/audit.h"
 #include "session/inspect.h"
 
 struct explainer {

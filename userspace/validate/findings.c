@@ -4,7 +4,7 @@
 #include <stdarg.h>
 
 #include "base/opts.h"
-#include "profile/findings.h"
+#include "validate/findings.h"
 
 #define DEFAULT_MAX_BROKEN 0.5
 #define MAX_NOTE_SIZE 512

@@ -3,13 +3,13 @@
  * The findings of a validation, of a trace or of a stepped command. Stacks are counted by verdict and
  * charges by instruction; at the end the charges are merged into one finding for each function.
  */
-#ifndef PROFILE_FINDINGS_H
-#define PROFILE_FINDINGS_H
+#ifndef VALIDATE_FINDINGS_H
+#define VALIDATE_FINDINGS_H
 
 #include <tracedec/validate.h>
 
-#include "image/vmlinux.h"
-#include "profile/advice.h"
+#include "image/kernel/vmlinux.h"
+#include "validate/advice.h"
 
 /**
  * struct charge - a blame, and the instruction that it falls on; plain data without padding

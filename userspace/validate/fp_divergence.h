@@ -3,10 +3,10 @@
  * Frame pointers against unwind rules: the first frame of a stack at which a profiler that follows
  * frame pointers would part from the truth, and whether its function can help that.
  */
-#ifndef UNWIND_PARTING_H
-#define UNWIND_PARTING_H
+#ifndef VALIDATE_FP_DIVERGENCE_H
+#define VALIDATE_FP_DIVERGENCE_H
 
-#include "unwind/blame.h"
+#include "validate/blame.h"
 
 enum parting {
 	PARTING_UNKNOWN, /* the stack cannot be followed far enough to tell */

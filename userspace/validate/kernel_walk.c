@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/prefix.h"
-#include "unwind/kernel.h"
+#include "validate/kernel_walk.h"
 
 #define WORD sizeof(u64)
 

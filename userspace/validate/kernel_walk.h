@@ -4,11 +4,11 @@
  * exception stacks. Unlike the kernel's own unwinder it checks every call site, which is the only
  * way to notice a wrong row: that misleads both walks alike.
  */
-#ifndef UNWIND_KERNEL_H
-#define UNWIND_KERNEL_H
+#ifndef VALIDATE_KERNEL_WALK_H
+#define VALIDATE_KERNEL_WALK_H
 
-#include "image/kernel_code.h"
-#include "unwind/walk.h"
+#include "image/kernel/kernel_code.h"
+#include "unwind/unwind.h"
 
 #define MAX_KERNEL_FRAMES TRACECAP_MAX_KERNEL_CHAIN
 

@@ -4,7 +4,7 @@
 #include <tracedec/validate.h>
 
 #include "base/opts.h"
-#include "output/summary.h"
+#include "output/report/summary.h"
 
 #define USUAL_ROWS 12
 #define USUAL_FINDINGS 5 /* of each kind that is no fault */

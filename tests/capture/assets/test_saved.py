@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-import tdc_file
+from support import tdc_file
 from support import (KERNELS, TRACEDEC, compile_workload, folded, guest_folder, health_codes,
                      need_privilege, record, report, run, run_in_guest, share, tracedec)
 

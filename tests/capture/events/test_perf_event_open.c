@@ -3,8 +3,8 @@
 #include <stdarg.h>
 #include <sys/syscall.h>
 
-#include "capture/perf_call.h"
-#include "capture/sysfile.h"
+#include "capture/events/perf_event_open.h"
+#include "base/sysfile.h"
 
 #include <kselftest_harness.h>
 

@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from driver_guest import ARCH, Guest
+from support.driver_guest import ARCH, Guest
 from support import CACHE, KERNELS, folded, report, share, tracedec
 
 pytestmark = pytest.mark.skipif(ARCH != "arm64", reason='only arm64 has a PMU: "make test-arm64"')

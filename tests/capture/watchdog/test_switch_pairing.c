@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The watchdog's pairing of switches, over a back end that the test plays. */
-#include "capture/watchdog.h"
+#include "capture/watchdog/watchdog.h"
 
 #include <kselftest_harness.h>
 

@@ -8,7 +8,7 @@ import shutil
 
 import pytest
 
-from driver_guest import ARCH, GUEST_BUILD, HOST_ARCH, Guest
+from support.driver_guest import ARCH, GUEST_BUILD, HOST_ARCH, Guest
 from support import (KERNELS, compile_workload, folded, guest_folder, health_codes, report,
                      run_in_guest)
 
@@ -82,7 +82,7 @@ needs_pmu = pytest.mark.skipif(ARCH != "arm64", reason="only the arm64 guest has
 @pytest.fixture(scope="module")
 def guest():
     compile_workload("stop_events.c", guest_folder(f"watchdog-programs-{ARCH}"), compiler=COMPILER)
-    rival = ("--module", "tests/vm/modules/rival") if ARCH == "arm64" else ()
+    rival = ("--module", "tests/capture/watchdog/rival") if ARCH == "arm64" else ()
     return Guest("watchdog", KERNEL, SCRIPTS, *rival)
 
 

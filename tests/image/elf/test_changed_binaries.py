@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from probing import functions
+from support.image_probe import functions
 from support import (TRACEDEC, compile_workload, folded, health_codes, need_privilege, need_program,
                      record, report, run, share, tracedec)
 

@@ -11,7 +11,7 @@ import threading
 from types import SimpleNamespace
 
 import pytest
-from probing import build_id, functions, names, probe
+from support.image_probe import build_id, functions, names, probe
 from support import BUILD, compile_workload, need_program, run
 
 

@@ -3,8 +3,8 @@
 #include <elf.h>
 
 #include "arch/arch.h"
-#include "image/jit.h"
-#include "image/jitreader.h"
+#include "image/jit/jit_names.h"
+#include "image/jit/jit_reader.h"
 
 #include <kselftest_harness.h>
 

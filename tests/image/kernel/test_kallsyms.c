@@ -2,8 +2,8 @@
 /* Reading /proc/kallsyms, on a text that has each of its oddities, and the kernel's own answers. */
 #include <string.h>
 
-#include "capture/kallsyms.h"
-#include "capture/kernel_lookup.h"
+#include "image/kernel/kallsyms.h"
+#include "capture/assets/kernel_lookup.h"
 
 #include <kselftest_harness.h>
 

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/io.h"
-#include "image/elf.h"
-#include "trace/writer.h"
+#include "image/elf/elf.h"
+#include "trace/tdc/writer.h"
 
 #include <kselftest_harness.h>
 

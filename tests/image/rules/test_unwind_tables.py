@@ -5,7 +5,7 @@ import random
 import re
 
 import pytest
-from probing import functions, probe, rules, system_library
+from support.image_probe import functions, probe, rules, system_library
 from support import compile_workload, need_program, run
 
 X86 = "rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15".split()

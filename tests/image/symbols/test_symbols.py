@@ -5,7 +5,7 @@ import random
 import re
 
 import pytest
-from probing import functions, names, probe, system_library
+from support.image_probe import functions, names, probe, system_library
 from support import compile_workload, need_program, run
 
 

@@ -14,7 +14,7 @@ from struct import pack, unpack
 import pytest
 
 import perf_file as pf
-from perf_tools import all_samples, health_message
+from support.perf_tools import all_samples, health_message
 from support import TRACEDEC, cap_memory, folded, health_codes, report, run, tracedec
 
 MS = 1000000

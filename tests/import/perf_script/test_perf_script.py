@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from perf_tools import by_stack, health_message
+from support.perf_tools import by_stack, health_message
 from support import cap_memory, folded, health_codes, report, tracedec
 
 FRAMES = "\t          401100 leaf+0x10 (/opt/app)\n\t          401200 main+0x20 (/opt/app)\n"

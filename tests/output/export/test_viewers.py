@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from perf_tools import build_crew, by_stack, perf_record
+from support.perf_tools import build_thread_workload, by_stack, perf_record
 from support import folded, need_program, report, run, tracedec
 
 FLAMEGRAPH = Path("/usr/share/perl5/Devel/NYTProf/flamegraph.pl")
@@ -49,8 +49,8 @@ def trace(tmp_path_factory):
 @pytest.fixture(scope="module")
 def recording(tmp_path_factory):
     folder = tmp_path_factory.mktemp("recording")
-    build_crew(folder)
-    return perf_record(folder, "perf.data", "-e", "cpu-clock:u", "-F", 999, "-g", "./crew")
+    build_thread_workload(folder)
+    return perf_record(folder, "perf.data", "-e", "cpu-clock:u", "-F", 999, "-g", "./threads")
 
 
 @pytest.fixture
@@ -76,7 +76,7 @@ def test_pprof_gives_our_totals(trace, tmp_path, measure):
 
 
 def test_pprof_has_mappings_build_ids_and_labels(recording, tmp_path):
-    program = recording.parent / "crew"
+    program = recording.parent / "threads"
     identity = re.search(r"Build ID: (\w+)", run(need_program("readelf"), "-n", program).stdout)[1]
     assert re.search(rf"^1: \S+ {re.escape(str(program))} {identity}",
                      pprof(recording, tmp_path, "-raw"), re.M)

@@ -6,7 +6,7 @@ import colorsys
 import pytest
 
 from browser import Browser
-from scripts import (APP, HOSTILE_NAMES, IDLE, OTHER, WORKER, Script, hostile_script,
+from support.script_text import (APP, HOSTILE_NAMES, IDLE, OTHER, WORKER, Script, hostile_script,
                      random_stacks, script_of)
 from support import need_program, report, tracedec
 

@@ -7,7 +7,7 @@ import re
 
 import pytest
 
-from scripts import APP, IDLE, START_US, WORKER, Script, Thread
+from support.script_text import APP, IDLE, START_US, WORKER, Script, Thread
 from support import cap_memory, compile_workload, record, report, tracedec
 
 T0 = START_US * 1000

@@ -5,7 +5,7 @@ import re
 from types import SimpleNamespace
 
 import pytest
-from probing import build_go, functions, names, probe, rules
+from support.image_probe import build_go, functions, names, probe, rules
 from support import need_program, run
 
 

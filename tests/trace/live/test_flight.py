@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-import tdc_file
+from support import tdc_file
 from support import compile_workload, folded, health_codes, need_program, record, report, tracedec
 
 THREAD, EXEC = 18, 2

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
-#include "readback.h"
-#include "trace/flight.h"
+#include "support/memory_trace.h"
+#include "trace/live/flight.h"
 #include "trace/whole.h"
 
 #include <kselftest_harness.h>

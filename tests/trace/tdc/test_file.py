@@ -9,11 +9,11 @@ from collections import Counter
 
 import pytest
 
-import tdc_file
+from support import tdc_file
 from support import ROOT, cap_memory, folded, health_codes, report, tracedec
 
 # A pack of tests/workloads/trace/tiny.c. It stands for users' files, so it is never made anew.
-TRACE = ROOT / "tests/trace/version1.tdc"
+TRACE = ROOT / "tests/trace/tdc/version1.tdc"
 DATA = TRACE.read_bytes()
 EVENTS = list(tdc_file.events(DATA))
 SAMPLES = [event for event in EVENTS if event.type == 1]

@@ -3,11 +3,11 @@
 #include <poll.h>
 
 #include "base/table.h"
-#include "invented.h"
-#include "readback.h"
-#include "trace/chunk.h"
-#include "trace/feed.h"
-#include "trace/history.h"
+#include "support/synthetic_records.h"
+#include "support/memory_trace.h"
+#include "trace/tdc/chunk.h"
+#include "trace/live/chunk_queue.h"
+#include "trace/tdc/history.h"
 
 #include <kselftest_harness.h>
 

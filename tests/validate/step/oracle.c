@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <tracedec/session.h>
 
-#include "session/step_code.h"
+#include "validate/step/step_code.h"
 
 #define MAX_STACK (256 * KIB)
 

@@ -5,7 +5,7 @@ import json
 import os
 
 import pytest
-from planted import (FAULTS, INNOCENT, X86, blamed, build_caller, build_library, finding_for,
+from support.planted_faults import (FAULTS, INNOCENT, X86, blamed, build_caller, build_library, finding_for,
                      symbols, validate)
 
 from support import BUILD, compile_workload, run, tracedec
@@ -143,7 +143,7 @@ def test_no_complete_stack_is_wrong_in_a_million_instructions_of_real_libraries(
     program = compile_workload("libraries.c", tmp_path, "-lz", "-lzstd", "-lm")
     zlib = run("gcc", "-print-file-name=libz.so.1").stdout.strip()
     run("objcopy", "-R", ".eh_frame", "-R", ".eh_frame_hdr", zlib, tmp_path / "libz.so.1")
-    done = run(BUILD / "tests" / "oracle" / "oracle", program, 3, preexec_fn=on_one_cpu,
+    done = run(BUILD / "tests/validate/step/oracle", program, 3, preexec_fn=on_one_cpu,
                env={"LD_LIBRARY_PATH": str(tmp_path)})
     counts = json.loads(done.stdout)
     print(counts)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The program in tests/trace/version1.tdc. It has no libc, so that a trace with a copy of it is
+ * The program in tests/trace/tdc/version1.tdc. It has no libc, so that a trace with a copy of it is
  * small, and so is for x86-64 only. A parent wakes its child ten times; the child runs JIT code.
  *
  *	gcc -O2 -g -static -nostdlib -mgeneral-regs-only -fno-stack-protector tiny.c

@@ -3,14 +3,14 @@
 #include <string.h>
 
 #include "base/prefix.h"
-#include "capture/assets.h"
-#include "capture/binaries.h"
-#include "capture/cgroups.h"
-#include "capture/jitfiles.h"
-#include "capture/kernel_names.h"
-#include "capture/kernel_pages.h"
-#include "capture/mapped_file.h"
-#include "image/locate.h"
+#include "capture/assets/assets.h"
+#include "capture/assets/binaries.h"
+#include "capture/targets/cgroups.h"
+#include "capture/assets/jit_files.h"
+#include "capture/assets/kernel_names.h"
+#include "capture/assets/kernel_pages.h"
+#include "capture/assets/mapped_file.h"
+#include "image/elf/locate.h"
 #include "trace/whole.h"
 
 #define DELETED " (deleted)"

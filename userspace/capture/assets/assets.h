@@ -5,10 +5,10 @@
  *
  * The recorder shows every record to this stage, which writes what they need to a sink.
  */
-#ifndef CAPTURE_ASSETS_H
-#define CAPTURE_ASSETS_H
+#ifndef CAPTURE_ASSETS_ASSETS_H
+#define CAPTURE_ASSETS_ASSETS_H
 
-#include "trace/writer.h"
+#include "trace/tdc/writer.h"
 
 struct assets;
 

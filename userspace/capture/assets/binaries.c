@@ -14,10 +14,10 @@
 #include "base/array.h"
 #include "base/hash.h"
 #include "base/table.h"
-#include "capture/binaries.h"
-#include "capture/copier.h"
+#include "capture/assets/binaries.h"
+#include "capture/assets/copier.h"
 #include "capture/descriptors.h"
-#include "capture/mapped_file.h"
+#include "capture/assets/mapped_file.h"
 
 #define MAX_OPEN_FILES 4096
 #define MAX_REMEMBERED_COPIES 65536

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The ELF files that the targets map: who they are, and copies of those that will be gone. */
-#ifndef CAPTURE_BINARIES_H
-#define CAPTURE_BINARIES_H
+#ifndef CAPTURE_ASSETS_BINARIES_H
+#define CAPTURE_ASSETS_BINARIES_H
 
-#include "trace/writer.h"
+#include "trace/tdc/writer.h"
 
 struct binaries;
 

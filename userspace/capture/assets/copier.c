@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/copier.h"
-#include "capture/mapped_file.h"
-#include "image/excerpt.h"
-#include "trace/fields.h"
+#include "capture/assets/copier.h"
+#include "capture/assets/mapped_file.h"
+#include "image/elf/excerpt.h"
+#include "trace/tdc/fields.h"
 #include "trace/whole.h"
 
 #define MAX_COPY_SIZE (1024 * MIB)

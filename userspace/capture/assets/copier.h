@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Reading and compressing copies of files for the trace, as an errand: a disk may take its time. */
-#ifndef CAPTURE_COPIER_H
-#define CAPTURE_COPIER_H
+#ifndef CAPTURE_ASSETS_COPIER_H
+#define CAPTURE_ASSETS_COPIER_H
 
 #include "base/array.h"
-#include "capture/errand.h"
-#include "trace/chunk.h"
+#include "base/background_job.h"
+#include "trace/tdc/chunk.h"
 
 #define COPY_SHARE (4 * MIB) /* what one errand reads */
 

@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "capture/jitfiles.h"
-#include "capture/jittail.h"
-#include "capture/proc.h"
-#include "capture/sysfile.h"
+#include "capture/assets/jit_files.h"
+#include "capture/assets/jit_tail.h"
+#include "capture/targets/proc.h"
+#include "base/sysfile.h"
 
 /* The map, and a dump for each JIT that the process has in it. */
 #define MAX_TAILS 8

@@ -6,8 +6,8 @@
  * as it sees them, so that a map which it writes only as it exits is found even if its container
  * is gone by then.
  */
-#ifndef CAPTURE_JITFILES_H
-#define CAPTURE_JITFILES_H
+#ifndef CAPTURE_ASSETS_JIT_FILES_H
+#define CAPTURE_ASSETS_JIT_FILES_H
 
 #include "trace/record.h"
 

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "capture/jittail.h"
+#include "capture/assets/jit_tail.h"
 
 /* The rings fill while we read, so a long file is taken over several rounds. */
 #define MAX_BYTES_PER_POLL (2 * MIB)

@@ -3,10 +3,10 @@
  * Follows one perf map or jitdump while a runtime writes it. The file may not exist yet, may be
  * left over from an earlier process, and may be rewritten or replaced at any time.
  */
-#ifndef CAPTURE_JITTAIL_H
-#define CAPTURE_JITTAIL_H
+#ifndef CAPTURE_ASSETS_JIT_TAIL_H
+#define CAPTURE_ASSETS_JIT_TAIL_H
 
-#include "image/jitreader.h"
+#include "image/jit/jit_reader.h"
 
 struct jit_tail;
 

@@ -9,7 +9,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "capture/kcore.h"
+#include "capture/assets/kcore.h"
 
 #define MAX_ORC_ROWS (1 << 26)
 #define TRAMPOLINE_SIGNATURE 96 /* bytes; a copy differs only where it is patched */

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Reading the running kernel's memory through /proc/kcore, and finding its ORC tables there. */
-#ifndef CAPTURE_KCORE_H
-#define CAPTURE_KCORE_H
+#ifndef CAPTURE_ASSETS_KCORE_H
+#define CAPTURE_ASSETS_KCORE_H
 
 #include "base/array.h"
 #include "base/buffer.h"
 #include "base/error.h"
-#include "image/orc.h"
+#include "image/rules/orc.h"
 
 struct kcore_range {
 	u64 address;

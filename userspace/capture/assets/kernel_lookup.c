@@ -2,9 +2,9 @@
 #include <bpf/bpf.h>
 
 #include "base/prefix.h"
-#include "capture/bpf_support.h"
-#include "capture/kallsyms.h"
-#include "capture/kernel_lookup.h"
+#include "capture/backend/bpf_support.h"
+#include "image/kernel/kallsyms.h"
+#include "capture/assets/kernel_lookup.h"
 
 #include "bpf/lookup.skel.h"
 

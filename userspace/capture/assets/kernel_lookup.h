@@ -3,8 +3,8 @@
  * Asking the kernel for the function at one address, through BPF. An answer takes microseconds and
  * is never stale, where /proc/kallsyms takes a tenth of a second and can only be read whole.
  */
-#ifndef CAPTURE_KERNEL_LOOKUP_H
-#define CAPTURE_KERNEL_LOOKUP_H
+#ifndef CAPTURE_ASSETS_KERNEL_LOOKUP_H
+#define CAPTURE_ASSETS_KERNEL_LOOKUP_H
 
 #include "trace/record.h"
 

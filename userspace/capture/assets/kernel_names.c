@@ -8,10 +8,10 @@
 
 #include "base/hash.h"
 #include "base/table.h"
-#include "capture/errand.h"
-#include "capture/kallsyms.h"
-#include "capture/kernel_lookup.h"
-#include "capture/kernel_names.h"
+#include "base/background_job.h"
+#include "image/kernel/kallsyms.h"
+#include "capture/assets/kernel_lookup.h"
+#include "capture/assets/kernel_names.h"
 #include "trace/whole.h"
 
 #define MAX_SEEN 16384

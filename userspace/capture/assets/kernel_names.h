@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Writing the kernel symbols that events touch. All of them would outweigh a short trace. */
-#ifndef CAPTURE_KERNEL_NAMES_H
-#define CAPTURE_KERNEL_NAMES_H
+#ifndef CAPTURE_ASSETS_KERNEL_NAMES_H
+#define CAPTURE_ASSETS_KERNEL_NAMES_H
 
 #include "trace/record.h"
 

@@ -7,9 +7,9 @@
 #include "base/cursor.h"
 #include "base/hash.h"
 #include "base/table.h"
-#include "capture/kcore.h"
-#include "capture/kernel_pages.h"
-#include "image/kernel_code.h"
+#include "capture/assets/kcore.h"
+#include "capture/assets/kernel_pages.h"
+#include "image/kernel/kernel_code.h"
 #include "trace/whole.h"
 
 /* Of a longer function only the pages around an address are saved. */

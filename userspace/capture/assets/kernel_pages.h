@@ -4,8 +4,8 @@
  * function that a word on such a stack points into. The kernel's own chain is not enough, since it
  * may be the thing that is wrong.
  */
-#ifndef CAPTURE_KERNEL_PAGES_H
-#define CAPTURE_KERNEL_PAGES_H
+#ifndef CAPTURE_ASSETS_KERNEL_PAGES_H
+#define CAPTURE_ASSETS_KERNEL_PAGES_H
 
 #include "trace/record.h"
 

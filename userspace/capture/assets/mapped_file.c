@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "capture/mapped_file.h"
+#include "capture/assets/mapped_file.h"
 
 /* Opens for reading the file of the O_PATH descriptor @handle, which @path led to. */
 static int reopen(int handle, const char *path, const struct stat *st)

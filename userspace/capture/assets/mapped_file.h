@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Getting at the very file that a process has mapped, whatever has become of its name. */
-#ifndef CAPTURE_MAPPED_FILE_H
-#define CAPTURE_MAPPED_FILE_H
+#ifndef CAPTURE_ASSETS_MAPPED_FILE_H
+#define CAPTURE_ASSETS_MAPPED_FILE_H
 
 #include <libelf.h>
 

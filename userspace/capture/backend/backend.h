@@ -8,8 +8,8 @@
  *
  * The side band, /proc and a command's time before its exec are the recorder's business.
  */
-#ifndef CAPTURE_BACKEND_H
-#define CAPTURE_BACKEND_H
+#ifndef CAPTURE_BACKEND_BACKEND_H
+#define CAPTURE_BACKEND_BACKEND_H
 
 #include <linux/perf_event.h>
 

@@ -8,11 +8,11 @@
 #include <unistd.h>
 
 #include "../bpf/shared.h"
-#include "capture/bpf_support.h"
+#include "capture/backend/bpf_support.h"
 #include "capture/privilege.h"
-#include "capture/ring.h"
-#include "capture/sysfile.h"
-#include "capture/tap.h"
+#include "capture/backend/ring.h"
+#include "base/sysfile.h"
+#include "capture/backend/perf_rings.h"
 
 #include "bpf/tracecap.skel.h"
 

@@ -5,7 +5,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "capture/bpf_support.h"
+#include "capture/backend/bpf_support.h"
 #include "capture/privilege.h"
 
 #define VERSION(major, minor, patch) ((u64)(major) << 40 | (u64)(minor) << 20 | (patch))

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Whether the running kernel can take the BPF programs, and what they must be told of it. */
-#ifndef CAPTURE_BPF_SUPPORT_H
-#define CAPTURE_BPF_SUPPORT_H
+#ifndef CAPTURE_BACKEND_BPF_SUPPORT_H
+#define CAPTURE_BACKEND_BPF_SUPPORT_H
 
 #include <bpf/libbpf.h>
 

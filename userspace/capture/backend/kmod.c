@@ -10,8 +10,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "capture/backend.h"
-#include "capture/ring.h"
+#include "capture/backend/backend.h"
+#include "capture/backend/ring.h"
 
 #define DEVICE "/dev/tracecap"
 #define REQUEST(type)                              \

@@ -10,12 +10,12 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "capture/perf_call.h"
-#include "capture/perf_stack.h"
+#include "capture/events/perf_event_open.h"
+#include "perf/stack.h"
 #include "capture/privilege.h"
-#include "capture/proc.h"
-#include "capture/sysfile.h"
-#include "capture/tap.h"
+#include "capture/targets/proc.h"
+#include "base/sysfile.h"
+#include "capture/backend/perf_rings.h"
 
 #define LARGEST_SNAPSHOT 65528 /* the size of a perf record has 16 bits */
 #define SMALLEST_SNAPSHOT (8 * KIB)

@@ -5,9 +5,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "capture/perf_call.h"
+#include "capture/events/perf_event_open.h"
 #include "capture/privilege.h"
-#include "capture/tap.h"
+#include "capture/backend/perf_rings.h"
 
 /* Linux 6.0; the headers that we are built with may be older. */
 #define FORMAT_LOST (1U << 4)

@@ -5,11 +5,11 @@
  * Each ring belongs to an idle event of our own, so it outlives targets that exit, counters that
  * are swapped and CPUs that go offline. Every record carries its task and a CLOCK_MONOTONIC time.
  */
-#ifndef CAPTURE_TAP_H
-#define CAPTURE_TAP_H
+#ifndef CAPTURE_BACKEND_PERF_RINGS_H
+#define CAPTURE_BACKEND_PERF_RINGS_H
 
 #include "base/cursor.h"
-#include "capture/backend.h"
+#include "capture/backend/backend.h"
 
 #define TAP_ALL UINT32_MAX /* as a CPU or a tag */
 

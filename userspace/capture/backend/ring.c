@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/cursor.h"
-#include "capture/ring.h"
+#include "capture/backend/ring.h"
 
 #define KERNEL_STACK_FLAGS 0xffffU /* the others are those of trace/record.h */
 

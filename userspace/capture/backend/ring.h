@@ -5,8 +5,8 @@
  * Nothing is copied: the records of a round point into the rings, whose space is given back to the
  * kernel only after the round has been written.
  */
-#ifndef CAPTURE_RING_H
-#define CAPTURE_RING_H
+#ifndef CAPTURE_BACKEND_RING_H
+#define CAPTURE_BACKEND_RING_H
 
 #include "capture/round.h"
 

@@ -6,8 +6,8 @@
 
 #include "base/table.h"
 #include "capture/privilege.h"
-#include "capture/sideband.h"
-#include "capture/sysfile.h"
+#include "capture/backend/side_band.h"
+#include "base/sysfile.h"
 
 #define LARGEST_RING (1 * MIB)
 #define LOCKED_RING (256 * KIB) /* leaves most of a user's locked memory to the samples */

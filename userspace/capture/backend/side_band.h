@@ -5,10 +5,10 @@
  * It is opened on the targets themselves, or on their cgroup, so it tells nothing of other
  * processes. Data mappings are included, since an emulator maps its guest's code as data.
  */
-#ifndef CAPTURE_SIDEBAND_H
-#define CAPTURE_SIDEBAND_H
+#ifndef CAPTURE_BACKEND_SIDE_BAND_H
+#define CAPTURE_BACKEND_SIDE_BAND_H
 
-#include "capture/tap.h"
+#include "capture/backend/perf_rings.h"
 
 /* The tap is closed with tap_close(), also after a failure. */
 int sideband_open(struct tap *tap, const struct capture_config *config, struct tracedec_error *err);

@@ -9,10 +9,10 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/prefix.h"
-#include "capture/event.h"
-#include "capture/perf_call.h"
+#include "capture/events/event.h"
+#include "capture/events/perf_event_open.h"
 #include "capture/privilege.h"
-#include "capture/sysfile.h"
+#include "base/sysfile.h"
 
 #define PMU_TYPE_SHIFT 32 /* PERF_PMU_TYPE_SHIFT, of Linux 5.13 */
 #define SHORTEST_CLOCK_PERIOD (10 * NSEC_PER_USEC) /* perf_swevent_start_hrtimer() */

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* From the name of an event to its counters: one, or one for each kind of core. */
-#ifndef CAPTURE_EVENT_H
-#define CAPTURE_EVENT_H
+#ifndef CAPTURE_EVENTS_EVENT_H
+#define CAPTURE_EVENTS_EVENT_H
 
-#include "capture/backend.h"
+#include "capture/backend/backend.h"
 
 #define MAX_CORE_PMUS 8
 #define EVENT_PMU_FOLDER "/sys/bus/event_source/devices"

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "capture/descriptors.h"
-#include "capture/perf_call.h"
-#include "capture/sysfile.h"
+#include "capture/events/perf_event_open.h"
+#include "base/sysfile.h"
 
 /* The kernel lowers its limit by itself, perhaps since the event was opened on the other CPUs. */
 static bool lower_rate(struct perf_event_attr *attr)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* perf_event_open(), with the answer to each of its refusals that has one. */
-#ifndef CAPTURE_PERF_CALL_H
-#define CAPTURE_PERF_CALL_H
+#ifndef CAPTURE_EVENTS_PERF_EVENT_OPEN_H
+#define CAPTURE_EVENTS_PERF_EVENT_OPEN_H
 
 #include <linux/perf_event.h>
 

@@ -4,9 +4,9 @@
 
 #include "arch/arch.h"
 #include "base/table.h"
-#include "capture/proc.h"
-#include "capture/sleepers.h"
-#include "capture/sysfile.h"
+#include "capture/targets/proc.h"
+#include "capture/targets/blocked_at_start.h"
+#include "base/sysfile.h"
 
 #define UNKNOWN_STACK_SIZE (32 * KIB)
 #define ALL_WAIT_STACKS (32 * MIB) /* they are held in memory until the first round */

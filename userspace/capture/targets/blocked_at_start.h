@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Threads that are blocked before a recording starts. No switch tells of them, so /proc must. */
-#ifndef CAPTURE_SLEEPERS_H
-#define CAPTURE_SLEEPERS_H
+#ifndef CAPTURE_TARGETS_BLOCKED_AT_START_H
+#define CAPTURE_TARGETS_BLOCKED_AT_START_H
 
 #include "capture/round.h"
 

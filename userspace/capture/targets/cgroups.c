@@ -6,9 +6,9 @@
 
 #include "base/hash.h"
 #include "base/table.h"
-#include "capture/cgroups.h"
-#include "capture/proc.h"
-#include "capture/sysfile.h"
+#include "capture/targets/cgroups.h"
+#include "capture/targets/proc.h"
+#include "base/sysfile.h"
 
 #define HIERARCHY "/sys/fs/cgroup"
 

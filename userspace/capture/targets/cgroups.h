@@ -3,8 +3,8 @@
  * Which cgroup each thread is in. The kernel announces no move, so /proc is read when a thread is
  * found, when it execs, at its first stack, and then once a second while it has stacks.
  */
-#ifndef CAPTURE_CGROUPS_H
-#define CAPTURE_CGROUPS_H
+#ifndef CAPTURE_TARGETS_CGROUPS_H
+#define CAPTURE_TARGETS_CGROUPS_H
 
 #include "trace/record.h"
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "capture/command.h"
+#include "capture/targets/command.h"
 
 #define OWN_END_NS (100 * NSEC_PER_MSEC) /* a Ctrl-C has reached the command too */
 #define TERMINATE_NS (5 * NSEC_PER_SEC) /* a runtime may write its JIT map as it exits */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A command to record or to step: forked early, and held before its exec until all is ready. */
-#ifndef CAPTURE_COMMAND_H
-#define CAPTURE_COMMAND_H
+#ifndef CAPTURE_TARGETS_COMMAND_H
+#define CAPTURE_TARGETS_COMMAND_H
 
 #include <signal.h>
 #include <sys/types.h>

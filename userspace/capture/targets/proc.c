@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "base/prefix.h"
-#include "capture/proc.h"
-#include "capture/sysfile.h"
+#include "capture/targets/proc.h"
+#include "base/sysfile.h"
 
 /* Fields of the stat file, as proc(5) numbers them. */
 enum {

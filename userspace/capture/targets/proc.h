@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* What /proc tells of processes that were there before the side band, as side-band records. */
-#ifndef CAPTURE_PROC_H
-#define CAPTURE_PROC_H
+#ifndef CAPTURE_TARGETS_PROC_H
+#define CAPTURE_TARGETS_PROC_H
 
 #include "capture/round.h"
 

@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "capture/descriptors.h"
-#include "capture/proc.h"
-#include "capture/sideband.h"
-#include "capture/sysfile.h"
-#include "capture/targets.h"
+#include "capture/targets/proc.h"
+#include "capture/backend/side_band.h"
+#include "base/sysfile.h"
+#include "capture/targets/targets.h"
 
 /* A child that is born while we attach may have been missed, so look again this often. */
 #define ATTACH_PASSES 3

@@ -6,8 +6,8 @@
  * it was there first, joined the cgroup later, or lost records, is read from /proc when it is next
  * met.
  */
-#ifndef CAPTURE_TARGETS_H
-#define CAPTURE_TARGETS_H
+#ifndef CAPTURE_TARGETS_TARGETS_H
+#define CAPTURE_TARGETS_TARGETS_H
 
 #include <poll.h>
 

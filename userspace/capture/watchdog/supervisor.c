@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "capture/supervisor.h"
+#include "capture/watchdog/supervisor.h"
 
 static void tell(const struct supervisor *supervisor, const char *code, const char *message)
 {

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Acting on the health of a capture: warning the user, replacing the event, following hotplug. */
-#ifndef CAPTURE_SUPERVISOR_H
-#define CAPTURE_SUPERVISOR_H
+#ifndef CAPTURE_WATCHDOG_SUPERVISOR_H
+#define CAPTURE_WATCHDOG_SUPERVISOR_H
 
-#include "capture/targets.h"
-#include "capture/watchdog.h"
+#include "capture/targets/targets.h"
+#include "capture/watchdog/watchdog.h"
 
 /**
  * struct supervisor - set up by the recorder, which owns all that it points to

@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "base/table.h"
-#include "capture/proc.h"
-#include "capture/sysfile.h"
-#include "capture/watchdog.h"
+#include "capture/targets/proc.h"
+#include "base/sysfile.h"
+#include "capture/watchdog/watchdog.h"
 
 /* With the check that first sees no overflow, this makes half a second. */
 #define SILENCE_NS (400 * NSEC_PER_MSEC)

@@ -5,8 +5,8 @@
  * A PMU that another driver or a hypervisor has taken reports nothing at all. The only sign is a
  * CPU that the kernel's own accounting calls busy, and whose counter does not overflow.
  */
-#ifndef CAPTURE_WATCHDOG_H
-#define CAPTURE_WATCHDOG_H
+#ifndef CAPTURE_WATCHDOG_WATCHDOG_H
+#define CAPTURE_WATCHDOG_WATCHDOG_H
 
 #include "capture/capture.h"
 

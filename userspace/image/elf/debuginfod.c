@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "image/debuginfod.h"
+#include "image/elf/debuginfod.h"
 
 struct debuginfod {
 	pthread_mutex_t lock; /* a client serves one thread at a time */

@@ -3,8 +3,8 @@
  * Fetching files from the servers in DEBUGINFOD_URLS. The client library brings curl and TLS with
  * it, which take longer to load than a short trace takes to decode, so it is loaded on first use.
  */
-#ifndef IMAGE_DEBUGINFOD_H
-#define IMAGE_DEBUGINFOD_H
+#ifndef IMAGE_ELF_DEBUGINFOD_H
+#define IMAGE_ELF_DEBUGINFOD_H
 
 #include "base/types.h"
 

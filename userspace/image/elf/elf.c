@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "image/elf.h"
+#include "image/elf/elf.h"
 
 /* libelf has no public error codes, but a failed malloc() or mmap() leaves its errno behind. */
 static int libelf_failure(void)

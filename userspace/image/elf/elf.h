@@ -3,8 +3,8 @@
  * An open ELF file. Its headers are read and checked once, so that any thread may use its segments
  * and sections. libelf and libdw are not thread-safe: whoever calls them on the file holds its lock.
  */
-#ifndef IMAGE_ELF_H
-#define IMAGE_ELF_H
+#ifndef IMAGE_ELF_ELF_H
+#define IMAGE_ELF_ELF_H
 
 #include <gelf.h>
 #include <pthread.h>

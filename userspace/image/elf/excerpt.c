@@ -5,7 +5,7 @@
 #include "base/array.h"
 #include "base/io.h"
 #include "base/prefix.h"
-#include "image/excerpt.h"
+#include "image/elf/excerpt.h"
 
 #define PIECE_SIZE MIB
 #define SECTION_ALIGNMENT 16

@@ -4,8 +4,8 @@
  * symbols of the original. What is loaded keeps its offset, so mappings of the original apply.
  * An excerpt is only a plan, and is read piece by piece: none is ever in memory as a whole.
  */
-#ifndef IMAGE_EXCERPT_H
-#define IMAGE_EXCERPT_H
+#ifndef IMAGE_ELF_EXCERPT_H
+#define IMAGE_ELF_EXCERPT_H
 
 #include "trace/record.h"
 

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <setjmp.h>
 
-#include "image/bailout.h"
+#include "image/elf/libdw_oom.h"
 
 /* The handler takes no argument. */
 static __thread jmp_buf *way_out;

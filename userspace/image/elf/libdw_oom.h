@@ -3,8 +3,8 @@
  * When libdw cannot grow the memory pool of a Dwarf it calls a handler that must not return, and
  * its own ends the program. Ours jumps back out of libdw.
  */
-#ifndef IMAGE_BAILOUT_H
-#define IMAGE_BAILOUT_H
+#ifndef IMAGE_ELF_LIBDW_OOM_H
+#define IMAGE_ELF_LIBDW_OOM_H
 
 #include <elfutils/libdw.h>
 

@@ -6,9 +6,9 @@
 #include <zlib.h>
 
 #include "base/hex.h"
-#include "image/debuginfod.h"
-#include "image/locate.h"
-#include "image/sysroot.h"
+#include "image/elf/debuginfod.h"
+#include "image/elf/locate.h"
+#include "image/elf/sysroot.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 

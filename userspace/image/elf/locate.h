@@ -3,10 +3,10 @@
  * Finding a binary and its debug file on this machine. A file is taken only if it is the one that
  * was recorded: by build ID, or where there is none by size and time, or by the debug link's CRC.
  */
-#ifndef IMAGE_LOCATE_H
-#define IMAGE_LOCATE_H
+#ifndef IMAGE_ELF_LOCATE_H
+#define IMAGE_ELF_LOCATE_H
 
-#include "image/elf.h"
+#include "image/elf/elf.h"
 #include "image/image.h"
 
 struct locator;

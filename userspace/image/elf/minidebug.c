@@ -2,7 +2,7 @@
 #include <lzma.h>
 
 #include "base/buffer.h"
-#include "image/minidebug.h"
+#include "image/elf/minidebug.h"
 
 #define MAX_MINIDEBUG_SIZE (256 * MIB)
 #define MAX_DICTIONARY_SIZE (128 * MIB)

@@ -2,9 +2,9 @@
 #include <fts.h>
 
 #include "base/arena.h"
-#include "image/elf.h"
-#include "image/once.h"
-#include "image/sysroot.h"
+#include "image/elf/elf.h"
+#include "base/once.h"
+#include "image/elf/sysroot.h"
 
 struct sysroot_file {
 	u64 id_start;

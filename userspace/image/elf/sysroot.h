@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The ELF files anywhere under a folder, by build ID. The folder is walked when first searched. */
-#ifndef IMAGE_SYSROOT_H
-#define IMAGE_SYSROOT_H
+#ifndef IMAGE_ELF_SYSROOT_H
+#define IMAGE_ELF_SYSROOT_H
 
 #include "base/types.h"
 

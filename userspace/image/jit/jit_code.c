@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/prefix.h"
-#include "image/cfi.h"
-#include "image/demangle.h"
-#include "image/jitcode.h"
-#include "image/jitdetails.h"
+#include "image/rules/cfi.h"
+#include "image/symbols/demangle.h"
+#include "image/jit/jit_code.h"
+#include "image/jit/jit_details.h"
 
 #define PYTHON_PREFIX "py::"
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* One function of JIT code, in one place and from one time on. */
-#ifndef IMAGE_JITCODE_H
-#define IMAGE_JITCODE_H
+#ifndef IMAGE_JIT_JIT_CODE_H
+#define IMAGE_JIT_JIT_CODE_H
 
-#include "image/jit.h"
+#include "image/jit/jit_names.h"
 
 struct jit_code {
 	u64 start;

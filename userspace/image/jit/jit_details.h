@@ -5,8 +5,8 @@
  * They are part of the .tdc format: fields of a varint tag, a varint size and the contents. A reader
  * skips tags that it does not know. Addresses are offsets in the code, so they survive a move.
  */
-#ifndef IMAGE_JITDETAILS_H
-#define IMAGE_JITDETAILS_H
+#ifndef IMAGE_JIT_JIT_DETAILS_H
+#define IMAGE_JIT_JIT_DETAILS_H
 
 #include "base/buffer.h"
 #include "base/cursor.h"

@@ -7,8 +7,8 @@
 #include "base/array.h"
 #include "base/prefix.h"
 #include "base/table.h"
-#include "image/jitcode.h"
-#include "image/jitdetails.h"
+#include "image/jit/jit_code.h"
+#include "image/jit/jit_details.h"
 
 #define SMALLEST_CELL_BITS 8
 #define BITS_PER_LEVEL 3

@@ -3,8 +3,8 @@
  * The names of JIT code, for all processes and over time. They change only while no worker runs,
  * and are looked up from any thread.
  */
-#ifndef IMAGE_JIT_H
-#define IMAGE_JIT_H
+#ifndef IMAGE_JIT_JIT_NAMES_H
+#define IMAGE_JIT_JIT_NAMES_H
 
 #include "arch/arch.h"
 #include "image/image.h"

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/io.h"
-#include "image/jitreader.h"
-#include "image/perfmap.h"
+#include "image/jit/jit_reader.h"
+#include "image/jit/perf_map.h"
 
 static struct record new_record(const struct jit_reader *reader, u64 time)
 {

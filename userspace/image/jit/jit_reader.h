@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Turns the bytes of a perf map or a jitdump, in pieces of any size, into RECORD_JIT. */
-#ifndef IMAGE_JITREADER_H
-#define IMAGE_JITREADER_H
+#ifndef IMAGE_JIT_JIT_READER_H
+#define IMAGE_JIT_JIT_READER_H
 
 #include <sys/stat.h>
 
-#include "image/jitdump.h"
+#include "image/jit/jitdump.h"
 
 /* Zero it, and set the members of the first group. */
 struct jit_reader {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/utf8.h"
-#include "image/jitdetails.h"
-#include "image/jitdump.h"
-#include "image/perfmap.h"
+#include "image/jit/jit_details.h"
+#include "image/jit/jitdump.h"
+#include "image/jit/perf_map.h"
 
 #define JITDUMP_MAGIC 0x4a695444
 #define JITDUMP_ARCH_TIMESTAMP BIT(0)

@@ -3,8 +3,8 @@
  * A jitdump, as tools/perf/Documentation/jitdump-specification.txt has it: a header, then records
  * of code that was loaded or moved. Lines and unwind tables come before the code that they are for.
  */
-#ifndef IMAGE_JITDUMP_H
-#define IMAGE_JITDUMP_H
+#ifndef IMAGE_JIT_JITDUMP_H
+#define IMAGE_JIT_JITDUMP_H
 
 #include "base/buffer.h"
 #include "base/cursor.h"

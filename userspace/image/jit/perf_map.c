@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/prefix.h"
-#include "image/perfmap.h"
+#include "image/jit/perf_map.h"
 
 #define BLANKS " \t\r"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A perf map: lines of "START SIZE name", the numbers in hexadecimal. It has no times. */
-#ifndef IMAGE_PERFMAP_H
-#define IMAGE_PERFMAP_H
+#ifndef IMAGE_JIT_PERF_MAP_H
+#define IMAGE_JIT_PERF_MAP_H
 
 #include "base/cursor.h"
 #include "trace/record.h"

@@ -8,8 +8,8 @@
 
 #include "base/hash.h"
 #include "base/prefix.h"
-#include "capture/kallsyms.h"
-#include "capture/sysfile.h"
+#include "image/kernel/kallsyms.h"
+#include "base/sysfile.h"
 
 #define MAX_LINE 4096
 #define MAX_SUBPROGRAMS 256

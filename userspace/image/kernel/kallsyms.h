@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The functions of the running kernel, its modules and its BPF programs, at one moment. */
-#ifndef CAPTURE_KALLSYMS_H
-#define CAPTURE_KALLSYMS_H
+#ifndef IMAGE_KERNEL_KALLSYMS_H
+#define IMAGE_KERNEL_KALLSYMS_H
 
 #include <stdio.h>
 

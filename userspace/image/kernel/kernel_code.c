@@ -5,7 +5,7 @@
 
 #include "base/arena.h"
 #include "base/table.h"
-#include "image/kernel_code.h"
+#include "image/kernel/kernel_code.h"
 
 struct versions {
 	u64 address;

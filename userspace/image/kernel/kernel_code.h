@@ -8,10 +8,10 @@
  * has rows there follow their addresses, as the slice of .orc_unwind_ip at its own address, and
  * then their entries, under the address of the page.
  */
-#ifndef IMAGE_KERNEL_CODE_H
-#define IMAGE_KERNEL_CODE_H
+#ifndef IMAGE_KERNEL_KERNEL_CODE_H
+#define IMAGE_KERNEL_KERNEL_CODE_H
 
-#include "image/orc.h"
+#include "image/rules/orc.h"
 #include "trace/record.h"
 
 #define KERNEL_PAGE_SIZE 4096 /* whatever the size of the machine's pages */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "image/vmlinux.h"
+#include "image/kernel/vmlinux.h"
 
 #define MAX_TEXT_SIZE (128 * MIB) /* as far as a call reaches on arm64 */
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The kernel's own ELF file, for source lines. The kernel ran at its addresses plus a random slide. */
-#ifndef IMAGE_VMLINUX_H
-#define IMAGE_VMLINUX_H
+#ifndef IMAGE_KERNEL_VMLINUX_H
+#define IMAGE_KERNEL_VMLINUX_H
 
 #include "image/store.h"
 

@@ -2,8 +2,8 @@
 #include <dwarf.h>
 
 #include "base/hash.h"
-#include "image/bailout.h"
-#include "image/cfi.h"
+#include "image/elf/libdw_oom.h"
+#include "image/rules/cfi.h"
 
 /* DW_OP_skip and DW_OP_bra count from their own end. */
 #define BRANCH_SIZE 3

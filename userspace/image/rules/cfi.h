@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* DWARF call frame information: libdw evaluates a row, and it is normalised into a rule here. */
-#ifndef IMAGE_CFI_H
-#define IMAGE_CFI_H
+#ifndef IMAGE_RULES_CFI_H
+#define IMAGE_RULES_CFI_H
 
-#include "image/draft.h"
-#include "image/fde.h"
+#include "image/rules/rule_builder.h"
+#include "image/rules/fde.h"
 
 struct cfi;
 

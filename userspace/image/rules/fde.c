@@ -2,7 +2,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-#include "image/fde.h"
+#include "image/rules/fde.h"
 
 #define FORMAT_MASK 0x0f
 #define SEARCH_ENTRY_SIZE (2 * sizeof(s32))

@@ -3,11 +3,11 @@
  * The bounds of the entries (FDEs) of an .eh_frame or .debug_frame section. libdw evaluates their
  * rows but does not tell which function a row belongs to, and in stripped code that is all we know.
  */
-#ifndef IMAGE_FDE_H
-#define IMAGE_FDE_H
+#ifndef IMAGE_RULES_FDE_H
+#define IMAGE_RULES_FDE_H
 
-#include "image/elf.h"
-#include "image/range.h"
+#include "image/elf/elf.h"
+#include "base/range.h"
 
 struct fde_index {
 	struct span frames;

@@ -4,7 +4,7 @@
 
 #include "base/cursor.h"
 #include "base/hex.h"
-#include "image/orc.h"
+#include "image/rules/orc.h"
 
 /* As they were numbered before Linux 7.1. */
 enum {

@@ -4,11 +4,11 @@
  * and BP, and whether a return address or the registers of an interrupted context lie there. Rows
  * become the same rules as DWARF's.
  */
-#ifndef IMAGE_ORC_H
-#define IMAGE_ORC_H
+#ifndef IMAGE_RULES_ORC_H
+#define IMAGE_RULES_ORC_H
 
 #include "arch/arch.h"
-#include "image/rule.h"
+#include "image/rules/rule.h"
 
 #define ORC_ENTRY_SIZE 6
 #define ORC_IP_SIZE 4

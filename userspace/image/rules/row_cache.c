@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "image/rowcache.h"
+#include "image/rules/row_cache.h"
 
 #define LINE_SIZE 512
 

@@ -6,10 +6,10 @@
  * Text is cut into lines, and each has a list of the rows that were asked for in it. Lists only
  * grow, at their heads, so they are read without a lock.
  */
-#ifndef IMAGE_ROWCACHE_H
-#define IMAGE_ROWCACHE_H
+#ifndef IMAGE_RULES_ROW_CACHE_H
+#define IMAGE_RULES_ROW_CACHE_H
 
-#include "image/draft.h"
+#include "image/rules/rule_builder.h"
 
 struct row_cache {
 	struct rule_set rules; /* its lock and its arena serve the lists too */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* An unwind rule: how to find the caller's registers at one address, whatever table it is from. */
-#ifndef IMAGE_RULE_H
-#define IMAGE_RULE_H
+#ifndef IMAGE_RULES_RULE_H
+#define IMAGE_RULES_RULE_H
 
 #include "base/types.h"
 

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "image/draft.h"
+#include "image/rules/rule_builder.h"
 
 struct kept_rule {
 	u64 row_end;

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A rule while it is being put together, and the set that keeps the finished ones. */
-#ifndef IMAGE_DRAFT_H
-#define IMAGE_DRAFT_H
+#ifndef IMAGE_RULES_RULE_BUILDER_H
+#define IMAGE_RULES_RULE_BUILDER_H
 
 #include <pthread.h>
 
 #include "arch/arch.h"
 #include "base/arena.h"
 #include "base/table.h"
-#include "image/rule.h"
+#include "image/rules/rule.h"
 
 /* Operations in all the expressions of one rule. */
 #define MAX_RULE_OPS 255

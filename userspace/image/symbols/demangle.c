@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <setjmp.h>
 
-#include "image/demangle.h"
+#include "image/symbols/demangle.h"
 
 /* libiberty has its own, and does not ask. */
 #undef ARRAY_SIZE

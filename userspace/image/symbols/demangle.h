@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* C++ and Rust names. */
-#ifndef IMAGE_DEMANGLE_H
-#define IMAGE_DEMANGLE_H
+#ifndef IMAGE_SYMBOLS_DEMANGLE_H
+#define IMAGE_SYMBOLS_DEMANGLE_H
 
 #include "base/buffer.h"
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <dwarf.h>
 
-#include "image/bailout.h"
-#include "image/lines.h"
-#include "image/range.h"
+#include "image/elf/libdw_oom.h"
+#include "image/symbols/lines.h"
+#include "base/range.h"
 
 /* Namespaces, classes and functions within one another. */
 #define MAX_SCOPE_DEPTH 64

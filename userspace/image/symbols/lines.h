@@ -4,10 +4,10 @@
  * .debug_aranges, which clang leaves out, and reads a whole unit for each address; so units, and
  * the functions of those that are asked about, are indexed here.
  */
-#ifndef IMAGE_LINES_H
-#define IMAGE_LINES_H
+#ifndef IMAGE_SYMBOLS_LINES_H
+#define IMAGE_SYMBOLS_LINES_H
 
-#include "image/elf.h"
+#include "image/elf/elf.h"
 #include "image/image.h"
 
 struct line_index;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/prefix.h"
-#include "image/plt.h"
+#include "image/symbols/plt.h"
 
 #define X86_STUB_SIZE 16
 #define X86_SHORT_STUB_SIZE 8

@@ -3,11 +3,11 @@
  * The stubs of the procedure linkage table. They have no symbols, and lld gives them no unwind
  * table, so both are read from their instructions.
  */
-#ifndef IMAGE_PLT_H
-#define IMAGE_PLT_H
+#ifndef IMAGE_SYMBOLS_PLT_H
+#define IMAGE_SYMBOLS_PLT_H
 
-#include "image/draft.h"
-#include "image/elf.h"
+#include "image/rules/rule_builder.h"
+#include "image/elf/elf.h"
 
 struct plt_stub {
 	const struct elf_section *section;

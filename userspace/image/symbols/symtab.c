@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <limits.h>
 
-#include "image/symtab.h"
+#include "image/symbols/symtab.h"
 
 /* Folding identical code gives one address thousands of names; no more than these compete. */
 #define MAX_ALIASES 64

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The code symbols of one ELF symbol table, by address. Names are not read until they are wanted. */
-#ifndef IMAGE_SYMTAB_H
-#define IMAGE_SYMTAB_H
+#ifndef IMAGE_SYMBOLS_SYMTAB_H
+#define IMAGE_SYMBOLS_SYMTAB_H
 
-#include "image/elf.h"
+#include "image/elf/elf.h"
 #include "image/image.h"
-#include "image/range.h"
+#include "base/range.h"
 
 /* A zeroed one is empty. */
 struct symtab {

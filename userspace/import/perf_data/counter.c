@@ -9,7 +9,7 @@
 #include <stdio.h>
 
 #include "base/prefix.h"
-#include "import/perf_counter.h"
+#include "import/perf_data/counter.h"
 
 static const char *const hardware_names[] = {
 	"cycles",

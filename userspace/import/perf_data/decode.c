@@ -6,10 +6,10 @@
  * starts with the program counter. Registers come in perf's own order. The snapshot starts at SP.
  */
 #include "arch/arch.h"
-#include "import/perf_decode.h"
-#include "import/perf_sample.h"
-#include "import/perf_tracepoint.h"
-#include "import/sched.h"
+#include "import/perf_data/decode.h"
+#include "perf/sample.h"
+#include "import/perf_data/tracepoint.h"
+#include "perf/sched_switch.h"
 
 /* A record has fewer than 64 KiB, so none of its lists has more words than this. */
 #define MAX_WORDS (64 * KIB / sizeof(u64))

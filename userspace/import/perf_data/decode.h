@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Turning perf's samples and switch records into events. This runs on the workers. */
-#ifndef IMPORT_PERF_DECODE_H
-#define IMPORT_PERF_DECODE_H
+#ifndef IMPORT_PERF_DATA_DECODE_H
+#define IMPORT_PERF_DATA_DECODE_H
 
-#include "import/perf_order.h"
+#include "import/perf_data/order.h"
 
 /* A worker's own. */
 struct perf_decoder;

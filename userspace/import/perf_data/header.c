@@ -11,8 +11,8 @@
 
 #include "base/hash.h"
 #include "base/io.h"
-#include "import/perf_header.h"
-#include "import/perf_tracepoint.h"
+#include "import/perf_data/header.h"
+#include "import/perf_data/tracepoint.h"
 
 #define MAX_EVENT_IDS (1U << 22)
 #define MAX_COMMAND 4096

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* What a perf.data file says of itself: its events, its machine and its build IDs. */
-#ifndef IMPORT_PERF_HEADER_H
-#define IMPORT_PERF_HEADER_H
+#ifndef IMPORT_PERF_DATA_HEADER_H
+#define IMPORT_PERF_DATA_HEADER_H
 
 #include <linux/perf_event.h>
 
 #include "base/arena.h"
 #include "base/array.h"
 #include "base/table.h"
-#include "import/perf_stream.h"
+#include "import/perf_data/stream.h"
 #include "trace/record.h"
 
 #define PERF_KERNEL_NAME "[kernel.kallsyms]"

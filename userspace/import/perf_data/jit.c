@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "image/jitreader.h"
-#include "import/perf_jit.h"
+#include "image/jit/jit_reader.h"
+#include "import/perf_data/jit.h"
 
 struct read_file {
 	u32 pid;

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Finding the names of the JIT code in a perf.data file, which holds none itself. */
-#ifndef IMPORT_PERF_JIT_H
-#define IMPORT_PERF_JIT_H
+#ifndef IMPORT_PERF_DATA_JIT_H
+#define IMPORT_PERF_DATA_JIT_H
 
-#include "import/perf_header.h"
+#include "import/perf_data/header.h"
 
 struct perf_jit {
 	struct table read; /* which files each address space has had read */

@@ -14,8 +14,8 @@
 #include "base/hex.h"
 #include "capture/host.h"
 #include "import/note.h"
-#include "import/perf_kernel.h"
-#include "import/perf_sample.h"
+#include "import/perf_data/kernel.h"
+#include "perf/sample.h"
 
 #define MAX_MODULES 4096
 #define MODULE_PADDING 64 /* bytes that may come before a module's first symbol */

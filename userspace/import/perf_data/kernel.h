@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Names for the kernel that a perf.data file was recorded on. */
-#ifndef IMPORT_PERF_KERNEL_H
-#define IMPORT_PERF_KERNEL_H
+#ifndef IMPORT_PERF_DATA_KERNEL_H
+#define IMPORT_PERF_DATA_KERNEL_H
 
-#include "capture/kallsyms.h"
-#include "import/perf_order.h"
+#include "image/kernel/kallsyms.h"
+#include "import/perf_data/order.h"
 
 #define NAMED_SLOTS 2048
 

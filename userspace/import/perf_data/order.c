@@ -7,7 +7,7 @@
  *
  * A record that is late all the same, or has no time, counts as of the last one that was let go.
  */
-#include "import/perf_order.h"
+#include "import/perf_data/order.h"
 
 #define MAX_QUEUED_RECORDS (1U << 21)
 #define MAX_QUEUED_BYTES (256 * MIB)

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Putting perf's records in order of time. */
-#ifndef IMPORT_PERF_ORDER_H
-#define IMPORT_PERF_ORDER_H
+#ifndef IMPORT_PERF_DATA_ORDER_H
+#define IMPORT_PERF_DATA_ORDER_H
 
-#include "import/perf_header.h"
+#include "import/perf_data/header.h"
 
 struct perf_item {
 	u64 time;

@@ -7,11 +7,11 @@
 #include <inttypes.h>
 
 #include "import/note.h"
-#include "import/perf_counter.h"
-#include "import/perf_data.h"
-#include "import/perf_decode.h"
-#include "import/perf_sample.h"
-#include "import/perf_side_band.h"
+#include "import/perf_data/counter.h"
+#include "import/perf_data/perf_data.h"
+#include "import/perf_data/decode.h"
+#include "perf/sample.h"
+#include "import/perf_data/side_band.h"
 
 #define BLOCK_RECORDS 2048
 #define BLOCK_BYTES (2 * MIB)

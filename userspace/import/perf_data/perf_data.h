@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* perf.data as a source. */
-#ifndef IMPORT_PERF_DATA_H
-#define IMPORT_PERF_DATA_H
+#ifndef IMPORT_PERF_DATA_PERF_DATA_H
+#define IMPORT_PERF_DATA_PERF_DATA_H
 
 #include "trace/input.h"
 #include "trace/source.h"

@@ -7,10 +7,10 @@
 #include <sys/sysmacros.h>
 
 #include "base/prefix.h"
-#include "image/locate.h"
+#include "image/elf/locate.h"
 #include "import/note.h"
-#include "import/perf_sample.h"
-#include "import/perf_side_band.h"
+#include "perf/sample.h"
+#include "import/perf_data/side_band.h"
 
 #define DELETED " (deleted)"
 #define MISC_LOST_TO_FILTER (1U << 15) /* PERF_RECORD_MISC_LOST_SAMPLES_BPF: dropped on purpose */

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Turning perf's records of threads, mappings and losses into ours, on the reading thread. */
-#ifndef IMPORT_PERF_SIDE_BAND_H
-#define IMPORT_PERF_SIDE_BAND_H
+#ifndef IMPORT_PERF_DATA_SIDE_BAND_H
+#define IMPORT_PERF_DATA_SIDE_BAND_H
 
-#include "import/perf_jit.h"
-#include "import/perf_kernel.h"
-#include "import/perf_order.h"
+#include "import/perf_data/jit.h"
+#include "import/perf_data/kernel.h"
+#include "import/perf_data/order.h"
 
 struct perf_side_band {
 	struct perf_header *header;

@@ -16,8 +16,8 @@
 #include <zstd_errors.h>
 
 #include "base/io.h"
-#include "import/perf_sample.h"
-#include "import/perf_stream.h"
+#include "perf/sample.h"
+#include "import/perf_data/stream.h"
 
 #define CHUNK_SIZE MIB
 #define MAX_RECORD_TYPE 255

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The records of a perf.data file in the order in which they were written. */
-#ifndef IMPORT_PERF_STREAM_H
-#define IMPORT_PERF_STREAM_H
+#ifndef IMPORT_PERF_DATA_STREAM_H
+#define IMPORT_PERF_DATA_STREAM_H
 
 #include "base/buffer.h"
 #include "base/cursor.h"

@@ -5,7 +5,7 @@
  */
 #include <stdio.h>
 
-#include "import/perf_tracepoint.h"
+#include "import/perf_data/tracepoint.h"
 
 #define TRACING_MAGIC "\x17\x08\x44tracing"
 #define MAX_FORMAT_SIZE (64 * KIB)

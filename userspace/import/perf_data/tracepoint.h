@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The tracepoint formats that a perf.data file carries. */
-#ifndef IMPORT_PERF_TRACEPOINT_H
-#define IMPORT_PERF_TRACEPOINT_H
+#ifndef IMPORT_PERF_DATA_TRACEPOINT_H
+#define IMPORT_PERF_DATA_TRACEPOINT_H
 
-#include "import/perf_header.h"
+#include "import/perf_data/header.h"
 
 /* Names the header's tracepoints, and finds the fields of the scheduler's. */
 int perf_tracepoints_read(struct perf_header *header, struct cursor data,

@@ -11,7 +11,7 @@
 
 #include "base/hash.h"
 #include "base/resident.h"
-#include "import/script_frame.h"
+#include "import/perf_script/frame.h"
 
 #define CACHE_SLOTS (1U << 18)
 #define MAX_CACHED_LINES (CACHE_SLOTS / 2)

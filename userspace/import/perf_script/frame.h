@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The frame lines of perf script text, and a worker's cache of those that it has seen. */
-#ifndef IMPORT_SCRIPT_FRAME_H
-#define IMPORT_SCRIPT_FRAME_H
+#ifndef IMPORT_PERF_SCRIPT_FRAME_H
+#define IMPORT_PERF_SCRIPT_FRAME_H
 
 #include "base/arena.h"
-#include "import/chars.h"
+#include "base/strview.h"
 #include "trace/record.h"
 
 /* No more lines than this may be looked up between two calls of frame_cache_trim(). */

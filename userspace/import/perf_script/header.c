@@ -7,7 +7,7 @@
  * The thread's name is free text, so the line is read outwards from an anchor: the time, else the
  * event, else the address. Where two fields look alike, the width that perf pads them to decides.
  */
-#include "import/script_header.h"
+#include "import/perf_script/header.h"
 
 #define MAX_LEADING_WORDS 24
 /* With the space before them. */

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The line that starts an event in perf script text. */
-#ifndef IMPORT_SCRIPT_HEADER_H
-#define IMPORT_SCRIPT_HEADER_H
+#ifndef IMPORT_PERF_SCRIPT_HEADER_H
+#define IMPORT_PERF_SCRIPT_HEADER_H
 
-#include "import/chars.h"
+#include "base/strview.h"
 #include "trace/record.h"
 
 /* How sure it is that a line is a header. */

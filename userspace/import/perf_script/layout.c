@@ -7,8 +7,8 @@
  * Whether a line starts an event depends on that line and the one before it, and no more. That is
  * what lets the text be cut into blocks from behind.
  */
-#include "import/script_frame.h"
-#include "import/script_layout.h"
+#include "import/perf_script/frame.h"
+#include "import/perf_script/layout.h"
 
 #define MAX_DETECTED_LINES 2000
 #define COMM_WIDTH 16

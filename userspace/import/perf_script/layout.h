@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* What the lines of one file of perf script text look like, and where its events start. */
-#ifndef IMPORT_SCRIPT_LAYOUT_H
-#define IMPORT_SCRIPT_LAYOUT_H
+#ifndef IMPORT_PERF_SCRIPT_LAYOUT_H
+#define IMPORT_PERF_SCRIPT_LAYOUT_H
 
-#include "import/script_header.h"
+#include "import/perf_script/header.h"
 
 /* The comment by which our own export is known. */
 #define SCRIPT_EXPORT_COMMENT "# exported by : tracedec"

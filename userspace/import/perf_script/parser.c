@@ -10,9 +10,9 @@
 #include <stdio.h>
 
 #include "base/array.h"
-#include "import/script_frame.h"
-#include "import/script_parser.h"
-#include "import/script_sched.h"
+#include "import/perf_script/frame.h"
+#include "import/perf_script/parser.h"
+#include "import/perf_script/sched.h"
 
 #define MAX_NAME 256 /* of a thread or an event; the rest is dropped */
 

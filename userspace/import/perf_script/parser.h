@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Turning a block of perf script text into events. This runs on the workers. */
-#ifndef IMPORT_SCRIPT_PARSER_H
-#define IMPORT_SCRIPT_PARSER_H
+#ifndef IMPORT_PERF_SCRIPT_PARSER_H
+#define IMPORT_PERF_SCRIPT_PARSER_H
 
-#include "import/script_layout.h"
+#include "import/perf_script/layout.h"
 
 #define MAX_LISTED_LINES 10
 

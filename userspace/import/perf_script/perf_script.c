@@ -11,8 +11,8 @@
 
 #include "import/foreign.h"
 #include "import/note.h"
-#include "import/script.h"
-#include "import/script_parser.h"
+#include "import/perf_script/perf_script.h"
+#include "import/perf_script/parser.h"
 #include "import/text_input.h"
 
 #define BLOCK_BYTES (512 * KIB)

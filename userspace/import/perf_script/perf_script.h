@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* perf script text as a source. */
-#ifndef IMPORT_SCRIPT_H
-#define IMPORT_SCRIPT_H
+#ifndef IMPORT_PERF_SCRIPT_PERF_SCRIPT_H
+#define IMPORT_PERF_SCRIPT_PERF_SCRIPT_H
 
 #include "trace/input.h"
 #include "trace/source.h"

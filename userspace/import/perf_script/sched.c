@@ -8,8 +8,8 @@
  *	comm=b pid=2 prio=120 target_cpu=000
  *	b:2 [120] success=1 CPU:000
  */
-#include "import/sched.h"
-#include "import/script_sched.h"
+#include "perf/sched_switch.h"
+#include "import/perf_script/sched.h"
 
 static bool number_at(const char *start, const char *end, u32 *number)
 {

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The scheduler's lines in perf script text. */
-#ifndef IMPORT_SCRIPT_SCHED_H
-#define IMPORT_SCRIPT_SCHED_H
+#ifndef IMPORT_PERF_SCRIPT_SCHED_H
+#define IMPORT_PERF_SCRIPT_SCHED_H
 
-#include "import/script_header.h"
+#include "import/perf_script/header.h"
 
 /* A thread that has exited is ":-1" in its last switch. This takes who it is from the details. */
 void script_sched_identify(struct script_header *header);

@@ -6,8 +6,8 @@
  * out among the entry's events, so that a timeline has the very totals of the other views.
  */
 #include "base/table.h"
-#include "output/chronicle.h"
-#include "profile/tally.h"
+#include "output/export/event_log.h"
+#include "profile/aggregate.h"
 
 /* Keyed like an entry of the profile. Both numbers fall as the weight is handed out. */
 struct share {

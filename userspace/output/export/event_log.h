@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Every event of a trace in order of time, each with the weight that it has in a view. */
-#ifndef OUTPUT_CHRONICLE_H
-#define OUTPUT_CHRONICLE_H
+#ifndef OUTPUT_EXPORT_EVENT_LOG_H
+#define OUTPUT_EXPORT_EVENT_LOG_H
 
 #include "base/array.h"
 #include "output/view.h"

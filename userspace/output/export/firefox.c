@@ -6,7 +6,7 @@
  * src/types/profile.ts of the viewer's source, and its history in docs-developer/CHANGELOG-formats.md.
  */
 #include "base/table.h"
-#include "output/firefox_thread.h"
+#include "output/export/firefox_thread.h"
 
 #define PROCESSED_VERSION 49
 #define GECKO_VERSION 24

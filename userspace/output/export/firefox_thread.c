@@ -4,7 +4,7 @@
  * strings, its functions and its frames, so a label has one number in all three; the nodes of the
  * call tree, without its root, are its stacks.
  */
-#include "output/firefox_thread.h"
+#include "output/export/firefox_thread.h"
 #include "output/tree.h"
 
 #define PHASE_INTERVAL 1

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* One thread of a profile for the Firefox Profiler. */
-#ifndef OUTPUT_FIREFOX_THREAD_H
-#define OUTPUT_FIREFOX_THREAD_H
+#ifndef OUTPUT_EXPORT_FIREFOX_THREAD_H
+#define OUTPUT_EXPORT_FIREFOX_THREAD_H
 
-#include "output/chronicle.h"
+#include "output/export/event_log.h"
 #include "output/json.h"
 
 #define FIREFOX_WAIT_MARKER "Wait"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "output/gzip.h"
+#include "output/export/gzip.h"
 
 #define GZIP_WRAPPER 16 /* added to the window's bits; its header has no time and no name */
 #define LEVEL 3

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Compressing a stream as it is written. */
-#ifndef OUTPUT_GZIP_H
-#define OUTPUT_GZIP_H
+#ifndef OUTPUT_EXPORT_GZIP_H
+#define OUTPUT_EXPORT_GZIP_H
 
 #include <stdio.h>
 #include <zlib.h>

@@ -8,10 +8,10 @@
  */
 #include "base/prefix.h"
 #include "base/table.h"
-#include "output/chronicle.h"
-#include "output/gzip.h"
+#include "output/export/event_log.h"
+#include "output/export/gzip.h"
 #include "output/labels.h"
-#include "output/protobuf.h"
+#include "output/export/protobuf.h"
 
 #define FLUSH_SIZE (256 * KIB)
 

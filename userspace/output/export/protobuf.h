@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The two wire types of Protocol Buffers that a pprof profile needs. */
-#ifndef OUTPUT_PROTOBUF_H
-#define OUTPUT_PROTOBUF_H
+#ifndef OUTPUT_EXPORT_PROTOBUF_H
+#define OUTPUT_EXPORT_PROTOBUF_H
 
 #include "base/buffer.h"
 

@@ -9,8 +9,8 @@
 #include <inttypes.h>
 
 #include "base/table.h"
-#include "import/script_layout.h"
-#include "output/chronicle.h"
+#include "import/perf_script/layout.h"
+#include "output/export/event_log.h"
 
 #define MAX_CACHED_TEXT (16 * MIB)
 

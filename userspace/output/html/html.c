@@ -6,7 +6,7 @@
  * each point to a node and carry a weight for every kind of time. The page does the filtering and
  * the summing. Both are written as columns, which parse much faster than objects.
  */
-#include "output/summary.h"
+#include "output/report/summary.h"
 #include "output/tree.h"
 
 #define PLACEHOLDER "@PROFILE@"

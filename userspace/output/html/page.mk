@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The page of "export --format html": its style and scripts go inline, and html.c embeds the result.
 
-PAGE := userspace/output/page
+PAGE := userspace/output/html/page
 
 $(B)/page.html: $(PAGE)/page.html $(wildcard $(PAGE)/*.css $(PAGE)/*.js)
 	$(call say,GEN)
@@ -11,5 +11,5 @@ $(B)/page.html: $(PAGE)/page.html $(wildcard $(PAGE)/*.css $(PAGE)/*.js)
 		/^<link rel="stylesheet"/ { inline("style", "$(PAGE)/" $$4); next } \
 		/^<script src=/ { inline("script", "$(PAGE)/" $$2); next } { print }' $< >$@
 
-$(B)/userspace/output/html.o: $(B)/page.html
-$(B)/userspace/output/html.o: ALL_CFLAGS += -Wa,-I$(B)
+$(B)/userspace/output/html/html.o: $(B)/page.html
+$(B)/userspace/output/html/html.o: ALL_CFLAGS += -Wa,-I$(B)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "output/calls.h"
+#include "output/report/calls.h"
 #include "output/tree.h"
 
 #define FUNCTIONS 50 /* about as many as text shows */

@@ -6,8 +6,8 @@
  * it goes on from there. So every edge is a call that really happened, every stack is counted
  * once, and a tree is no deeper than the number of functions.
  */
-#ifndef OUTPUT_CALLS_H
-#define OUTPUT_CALLS_H
+#ifndef OUTPUT_REPORT_CALLS_H
+#define OUTPUT_REPORT_CALLS_H
 
 #include "output/json.h"
 #include "output/view.h"

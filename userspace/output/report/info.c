@@ -4,8 +4,8 @@
 #include <tracedec/info.h>
 
 #include "base/opts.h"
-#include "output/inventory.h"
-#include "output/summary.h"
+#include "output/report/inventory.h"
+#include "output/report/summary.h"
 
 static const char *const record_names[NR_RECORD_TYPES] = {
 	[RECORD_SAMPLE] = "sample",

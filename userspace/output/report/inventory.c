@@ -3,7 +3,7 @@
 #include "base/prefix.h"
 #include "base/table.h"
 #include "image/store.h"
-#include "output/inventory.h"
+#include "output/report/inventory.h"
 #include "session/inspect.h"
 
 struct copy {

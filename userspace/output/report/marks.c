@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/cursor.h"
 #include "import/text_input.h"
-#include "output/marks.h"
+#include "output/report/marks.h"
 
 #define MAX_MARKS_FILE (256 * MIB)
 #define READ_SIZE (64 * KIB)

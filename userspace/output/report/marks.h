@@ -6,8 +6,8 @@
  * separator, quotes, headings and the order are all free. What could be another time than it seems,
  * such as "12.5" or "1.2E+12", is refused with its line.
  */
-#ifndef OUTPUT_MARKS_H
-#define OUTPUT_MARKS_H
+#ifndef OUTPUT_REPORT_MARKS_H
+#define OUTPUT_REPORT_MARKS_H
 
 #include "base/arena.h"
 #include "base/array.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "output/listing.h"
-#include "output/regions.h"
+#include "output/report/print_table.h"
+#include "output/report/regions.h"
 
 #define MAX_MODULE_WIDTH 32
 #define LINES_OF_A_FUNCTION 3

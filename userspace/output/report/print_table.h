@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Rows as a table of text, which says how much it leaves out, and as JSON, which leaves out none. */
-#ifndef OUTPUT_LISTING_H
-#define OUTPUT_LISTING_H
+#ifndef OUTPUT_REPORT_PRINT_TABLE_H
+#define OUTPUT_REPORT_PRINT_TABLE_H
 
 #include "output/json.h"
-#include "output/rows.h"
+#include "output/report/rows.h"
 
 #define LISTING_ROWS 40
 

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "base/table.h"
-#include "output/listing.h"
-#include "output/regions.h"
-#include "output/runtimes.h"
+#include "output/report/print_table.h"
+#include "output/report/regions.h"
+#include "runtime/hints.h"
 
 #define NOT_JIT "[not JIT]"
 #define MAX_HINTS 8

@@ -3,11 +3,11 @@
  * The rows of "--by jit": a region of a process under one module name, and "[not JIT]". A row's
  * total has the stacks whose innermost JIT frame is in it, and its self those that end there.
  */
-#ifndef OUTPUT_REGIONS_H
-#define OUTPUT_REGIONS_H
+#ifndef OUTPUT_REPORT_REGIONS_H
+#define OUTPUT_REPORT_REGIONS_H
 
 #include "output/json.h"
-#include "output/rows.h"
+#include "output/report/rows.h"
 
 /* Adds the rows in no order. False if memory ran out. */
 bool regions_sum(struct rows *rows, const struct view *view);

@@ -3,12 +3,12 @@
  * A report is a summary followed by the sections that the options ask for. They are summed before
  * the first byte is written, so that bad input never leaves half a report.
  */
-#include "output/calls.h"
-#include "output/listing.h"
-#include "output/ranking.h"
-#include "output/regions.h"
-#include "output/summary.h"
-#include "output/wakers.h"
+#include "output/report/calls.h"
+#include "output/report/print_table.h"
+#include "output/report/slow_slices.h"
+#include "output/report/regions.h"
+#include "output/report/summary.h"
+#include "output/report/wakers.h"
 
 struct report {
 	struct slices slices;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "output/regions.h"
+#include "output/report/regions.h"
 #include "output/tree.h"
 
 /* What makes a thread, a process or a cgroup the same one under all of its names. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Summing a view into the rows of a table: by the code in its stacks, or by who ran them. */
-#ifndef OUTPUT_ROWS_H
-#define OUTPUT_ROWS_H
+#ifndef OUTPUT_REPORT_ROWS_H
+#define OUTPUT_REPORT_ROWS_H
 
 #include "base/array.h"
 #include "output/view.h"

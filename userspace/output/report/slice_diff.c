@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "output/brief.h"
-#include "output/causes.h"
+#include "output/report/stack_line.h"
+#include "output/report/slice_diff.h"
 #include "output/tree.h"
 
 #define SIGNIFICANT 5 /* a cause has at least this fraction of the largest excess */

@@ -6,10 +6,10 @@
  * a node that has much more time than usual, less what its own children account for. So the cause
  * is the slow function when its time is spread over many callees, and the callee when it is not.
  */
-#ifndef OUTPUT_CAUSES_H
-#define OUTPUT_CAUSES_H
+#ifndef OUTPUT_REPORT_SLICE_DIFF_H
+#define OUTPUT_REPORT_SLICE_DIFF_H
 
-#include "output/slices.h"
+#include "output/report/slices.h"
 
 #define MAX_CAUSES 4
 

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "base/table.h"
-#include "output/slices.h"
-#include "profile/tally.h"
+#include "output/report/slices.h"
+#include "profile/aggregate.h"
 
 #define MAX_SLICES MAX_MARKS
 #define MAX_SPLITS 30000000 /* of a span at a boundary; each may cost a slice an entry */

@@ -5,10 +5,10 @@
  * A span is known only when it ends, and may reach back over any number of slices, so all of them
  * stay open until the trace ends.
  */
-#ifndef OUTPUT_SLICES_H
-#define OUTPUT_SLICES_H
+#ifndef OUTPUT_REPORT_SLICES_H
+#define OUTPUT_REPORT_SLICES_H
 
-#include "output/marks.h"
+#include "output/report/marks.h"
 #include "output/view.h"
 
 struct slice {

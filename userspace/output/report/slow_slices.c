@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "output/brief.h"
-#include "output/listing.h"
-#include "output/ranking.h"
+#include "output/report/stack_line.h"
+#include "output/report/print_table.h"
+#include "output/report/slow_slices.h"
 
 #define FEWEST_LISTED 5
 #define MOST_LISTED 100

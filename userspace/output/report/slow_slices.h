@@ -3,10 +3,10 @@
  * The report's section on slices: how they are distributed, which stand out, and why. Slices between
  * marks are ranked by their length, and even intervals by their weight in the view.
  */
-#ifndef OUTPUT_RANKING_H
-#define OUTPUT_RANKING_H
+#ifndef OUTPUT_REPORT_SLOW_SLICES_H
+#define OUTPUT_REPORT_SLOW_SLICES_H
 
-#include "output/causes.h"
+#include "output/report/slice_diff.h"
 #include "output/json.h"
 
 struct ranked_slice {

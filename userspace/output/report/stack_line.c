@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "output/brief.h"
+#include "output/report/stack_line.h"
 #include "output/view.h"
 
 #define BRIEF_FRAMES 8

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* One stack as part of a line of text, or of a JSON object. */
-#ifndef OUTPUT_BRIEF_H
-#define OUTPUT_BRIEF_H
+#ifndef OUTPUT_REPORT_STACK_LINE_H
+#define OUTPUT_REPORT_STACK_LINE_H
 
 #include <tracedec/model.h>
 

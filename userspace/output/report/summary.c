@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "output/listing.h"
-#include "output/summary.h"
+#include "output/report/print_table.h"
+#include "output/report/summary.h"
 
 const enum tracedec_verdict shown_verdicts[NR_SHOWN_VERDICTS] = {
 	TRACEDEC_COMPLETE, TRACEDEC_RECOVERED, TRACEDEC_TRUNCATED,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* What opens every report: how much was measured, how much was lost, and how far to trust it. */
-#ifndef OUTPUT_SUMMARY_H
-#define OUTPUT_SUMMARY_H
+#ifndef OUTPUT_REPORT_SUMMARY_H
+#define OUTPUT_REPORT_SUMMARY_H
 
 #include "output/json.h"
 #include "output/view.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/table.h"
-#include "output/brief.h"
-#include "output/wakers.h"
+#include "output/report/stack_line.h"
+#include "output/report/wakers.h"
 
 #define WAITS 10
 

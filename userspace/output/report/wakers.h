@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Who waited where, and who ended the wait from where: the waits of a view, longest first. */
-#ifndef OUTPUT_WAKERS_H
-#define OUTPUT_WAKERS_H
+#ifndef OUTPUT_REPORT_WAKERS_H
+#define OUTPUT_REPORT_WAKERS_H
 
 #include "base/array.h"
 #include "output/json.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The layouts are those of pcHeader, moduledata, _func and inlinedCall in Go's package runtime. */
-#include "image/go.h"
+#include "runtime/go/pclntab.h"
 
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1

@@ -3,11 +3,11 @@
  * The function table (pclntab) of a program built by Go 1.18 or later. The runtime needs it to walk
  * its own stacks, so stripping leaves it: it gives names, lines, inlining and frame sizes.
  */
-#ifndef IMAGE_GO_H
-#define IMAGE_GO_H
+#ifndef RUNTIME_GO_PCLNTAB_H
+#define RUNTIME_GO_PCLNTAB_H
 
-#include "image/draft.h"
-#include "image/elf.h"
+#include "image/rules/rule_builder.h"
+#include "image/elf/elf.h"
 #include "image/image.h"
 
 struct go_table {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/prefix.h"
-#include "profile/guest.h"
+#include "runtime/qemu/qemu.h"
 
 #define OFFSET_PREFIX "+0x"
 

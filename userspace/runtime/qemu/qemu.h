@@ -3,10 +3,10 @@
  * Emulated code. To the kernel it is JIT code, but the emulator's names tell which instruction of
  * the guest each piece was translated from, and the emulator has the guest's files mapped as data.
  */
-#ifndef PROFILE_GUEST_H
-#define PROFILE_GUEST_H
+#ifndef RUNTIME_QEMU_QEMU_H
+#define RUNTIME_QEMU_QEMU_H
 
-#include "process/space.h"
+#include "process/address_space.h"
 
 struct guest_place {
 	struct image *image; /* NULL if it is in no file: the guest has a JIT of its own */

@@ -2,8 +2,8 @@
 #include "base/array.h"
 #include "base/hash.h"
 #include "base/table.h"
-#include "trace/checkpoint.h"
-#include "trace/fields.h"
+#include "trace/live/checkpoint.h"
+#include "trace/tdc/fields.h"
 
 /* No record tells of munmap(), or of JIT code that is freed. Past these, the oldest go. */
 #define MAX_MAPS 16384

@@ -3,10 +3,10 @@
  * What is left of the records up to some time: the threads that live, what they are called, have
  * mapped and are doing, and the names of code. A trace can start from it in their place.
  */
-#ifndef TRACE_CHECKPOINT_H
-#define TRACE_CHECKPOINT_H
+#ifndef TRACE_LIVE_CHECKPOINT_H
+#define TRACE_LIVE_CHECKPOINT_H
 
-#include "trace/writer.h"
+#include "trace/tdc/writer.h"
 
 struct checkpoint;
 

@@ -4,8 +4,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "trace/feed.h"
-#include "trace/replay.h"
+#include "trace/live/chunk_queue.h"
+#include "trace/tdc/replay.h"
 #include "trace/whole.h"
 
 struct queued {

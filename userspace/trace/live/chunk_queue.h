@@ -3,11 +3,11 @@
  * A source for live sessions: a bounded queue of chunks from a writer. The writer's thread and the
  * reading thread may differ. Assets arrive in the order of writing, not first.
  */
-#ifndef TRACE_FEED_H
-#define TRACE_FEED_H
+#ifndef TRACE_LIVE_CHUNK_QUEUE_H
+#define TRACE_LIVE_CHUNK_QUEUE_H
 
 #include "trace/source.h"
-#include "trace/writer.h"
+#include "trace/tdc/writer.h"
 
 /*
  * While @limit bytes are waiting, chunks of events are dropped; at twice that, all others too. The

@@ -7,10 +7,10 @@
 
 #include "base/array.h"
 #include "base/io.h"
-#include "trace/checkpoint.h"
-#include "trace/fields.h"
-#include "trace/flight.h"
-#include "trace/replay.h"
+#include "trace/live/checkpoint.h"
+#include "trace/tdc/fields.h"
+#include "trace/live/flight.h"
+#include "trace/tdc/replay.h"
 
 /*
  * Copies of files and kernel code are written once, so a later window may need any of them. They

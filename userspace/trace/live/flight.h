@@ -6,10 +6,10 @@
  * bytes asked for, memory goes only to what is alive at the start of the window. Any thread may
  * take a snapshot while the writer's thread goes on.
  */
-#ifndef TRACE_FLIGHT_H
-#define TRACE_FLIGHT_H
+#ifndef TRACE_LIVE_FLIGHT_H
+#define TRACE_LIVE_FLIGHT_H
 
-#include "trace/writer.h"
+#include "trace/tdc/writer.h"
 
 #define FLIGHT_MIN_SIZE MIB
 

@@ -3,8 +3,8 @@
 #include <xxhash.h>
 #include <zstd_errors.h>
 
-#include "trace/chunk.h"
-#include "trace/words.h"
+#include "trace/tdc/chunk.h"
+#include "trace/tdc/words.h"
 
 #define ZSTD_LEVEL 1
 #define SHORTEST_MATCH 4 /* the level's own is for text; here a byte stands for a whole word */

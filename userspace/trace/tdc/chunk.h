@@ -3,14 +3,14 @@
  * The container of a .tdc file: a file header, then chunks that are checked and decoded alone.
  * Documentation/file-format.md is the specification.
  */
-#ifndef TRACE_CHUNK_H
-#define TRACE_CHUNK_H
+#ifndef TRACE_TDC_CHUNK_H
+#define TRACE_TDC_CHUNK_H
 
 #include <zstd.h>
 
 #include "base/buffer.h"
 #include "base/cursor.h"
-#include "trace/writer.h"
+#include "trace/tdc/writer.h"
 
 #define TDC_VERSION 1
 #define FILE_MAGIC "\x89TDC\r\n\x1a\n"

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Bytes into events. encoder.c mirrors this file function by function. */
 #include "base/arena.h"
-#include "trace/events.h"
-#include "trace/frames.h"
-#include "trace/history.h"
-#include "trace/wire.h"
-#include "trace/words.h"
+#include "trace/tdc/events.h"
+#include "trace/tdc/frames.h"
+#include "trace/tdc/history.h"
+#include "trace/tdc/wire.h"
+#include "trace/tdc/words.h"
 
 #define MAX_CHUNK_FRAMES (2 * MAX_CHAIN_DEPTH)
 

@@ -4,11 +4,11 @@
 #include <xxhash.h>
 
 #include "base/table.h"
-#include "trace/events.h"
-#include "trace/frames.h"
-#include "trace/history.h"
-#include "trace/wire.h"
-#include "trace/words.h"
+#include "trace/tdc/events.h"
+#include "trace/tdc/frames.h"
+#include "trace/tdc/history.h"
+#include "trace/tdc/wire.h"
+#include "trace/tdc/words.h"
 
 /* A chunk ends at any of these. With one more event of the largest size it is within the limits. */
 #define FULL_SIZE MIB

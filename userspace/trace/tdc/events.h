@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The payload of an event chunk: samples, switches and wake-ups, with their stacks. */
-#ifndef TRACE_EVENTS_H
-#define TRACE_EVENTS_H
+#ifndef TRACE_TDC_EVENTS_H
+#define TRACE_TDC_EVENTS_H
 
-#include "trace/chunk.h"
+#include "trace/tdc/chunk.h"
 
 /* Which optional fields an event has. */
 #define EVENT_CPU (1U << 0)

@@ -4,8 +4,8 @@
  * ever added at the end of its list: an old reader skips it, and a new one takes it as zero or ""
  * where an old file lacks it.
  */
-#include "trace/fields.h"
-#include "trace/wire.h"
+#include "trace/tdc/fields.h"
+#include "trace/tdc/wire.h"
 
 enum field_kind {
 	FIELD_END,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Side-band and asset records as bytes. Each stands alone, so it can be kept and moved as bytes. */
-#ifndef TRACE_FIELDS_H
-#define TRACE_FIELDS_H
+#ifndef TRACE_TDC_FIELDS_H
+#define TRACE_TDC_FIELDS_H
 
 #include "base/buffer.h"
 #include "base/cursor.h"

@@ -4,8 +4,8 @@
  * need not store it twice. On every machine a frame record is the next one's address, and then a
  * return address.
  */
-#ifndef TRACE_FRAMES_H
-#define TRACE_FRAMES_H
+#ifndef TRACE_TDC_FRAMES_H
+#define TRACE_TDC_FRAMES_H
 
 #include "base/cursor.h"
 #include "trace/record.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <string.h>
 
-#include "trace/history.h"
+#include "trace/tdc/history.h"
 
 #define MIN_WINDOW_SLACK (2 * KIB)
 

@@ -4,8 +4,8 @@
  * from this, so the encoder and the decoder keep the same history by the same steps. The decoder
  * patches it in place and hands out pointers into it: a sample costs what changed, not its size.
  */
-#ifndef TRACE_HISTORY_H
-#define TRACE_HISTORY_H
+#ifndef TRACE_TDC_HISTORY_H
+#define TRACE_TDC_HISTORY_H
 
 #include "base/array.h"
 #include "trace/record.h"

@@ -12,8 +12,8 @@
 #include <stdlib.h>
 
 #include "base/io.h"
-#include "trace/reader.h"
-#include "trace/replay.h"
+#include "trace/tdc/reader.h"
+#include "trace/tdc/replay.h"
 #include "trace/whole.h"
 
 #define SEARCH_SIZE (16 * KIB)

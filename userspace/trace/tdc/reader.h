@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Reading a .tdc file. */
-#ifndef TRACE_READER_H
-#define TRACE_READER_H
+#ifndef TRACE_TDC_READER_H
+#define TRACE_TDC_READER_H
 
 #include "trace/input.h"
 #include "trace/source.h"

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdlib.h>
 
-#include "trace/fields.h"
-#include "trace/replay.h"
+#include "trace/tdc/fields.h"
+#include "trace/tdc/replay.h"
 
 static int next_listed(struct cursor *bytes, enum chunk_kind kind, struct record *record)
 {

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Turning one chunk back into records, wherever its bytes came from. */
-#ifndef TRACE_REPLAY_H
-#define TRACE_REPLAY_H
+#ifndef TRACE_TDC_REPLAY_H
+#define TRACE_TDC_REPLAY_H
 
-#include "trace/events.h"
+#include "trace/tdc/events.h"
 
 /* One thread's working memory. A zeroed one is ready for use. */
 struct replay {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The small encodings that all records of a .tdc file share. */
-#ifndef TRACE_WIRE_H
-#define TRACE_WIRE_H
+#ifndef TRACE_TDC_WIRE_H
+#define TRACE_TDC_WIRE_H
 
 #include "base/buffer.h"
 

@@ -3,7 +3,7 @@
  * Which kind a word is cannot be predicted, so neither direction branches on it. Both go through
  * a table that says, for each tag, which bytes it takes from which stream.
  */
-#include "trace/words.h"
+#include "trace/tdc/words.h"
 
 #define SLOT_RECENT NR_SMALL_WORDS
 #define SLOT_BASE (SLOT_RECENT + NR_RECENT_WORDS)

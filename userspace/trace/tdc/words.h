@@ -6,8 +6,8 @@
  * low bytes only from one that was. A tag byte says which. That leaves zstd a quarter of the bytes,
  * so it is both faster and smaller than compressing the words as they are.
  */
-#ifndef TRACE_WORDS_H
-#define TRACE_WORDS_H
+#ifndef TRACE_TDC_WORDS_H
+#define TRACE_TDC_WORDS_H
 
 #include "base/buffer.h"
 #include "base/cursor.h"

@@ -7,8 +7,8 @@
 
 #include "base/hash.h"
 #include "base/pool.h"
-#include "trace/events.h"
-#include "trace/fields.h"
+#include "trace/tdc/events.h"
+#include "trace/tdc/fields.h"
 #include "trace/whole.h"
 
 #define MAX_LANES 256

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Turning records into the chunks of a .tdc file. */
-#ifndef TRACE_WRITER_H
-#define TRACE_WRITER_H
+#ifndef TRACE_TDC_WRITER_H
+#define TRACE_TDC_WRITER_H
 
 #include "base/buffer.h"
 #include "trace/record.h"

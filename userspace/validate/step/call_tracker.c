@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/trail.h"
+#include "validate/step/call_tracker.h"
 
 /* An indirect jump after SP was loaded with a value this much lower goes to another stack. */
 #define STACK_SWITCH_DISTANCE 4096

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The trail of a stepped thread: what each of its instructions does to its shadow stack. */
-#ifndef CAPTURE_TRAIL_H
-#define CAPTURE_TRAIL_H
+#ifndef VALIDATE_STEP_CALL_TRACKER_H
+#define VALIDATE_STEP_CALL_TRACKER_H
 
-#include "capture/fence.h"
+#include "validate/step/exec_trap.h"
 
 /**
  * struct trail - where a thread is, and how it came there

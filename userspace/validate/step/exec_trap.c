@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 
 #include "base/prefix.h"
-#include "capture/fence.h"
-#include "capture/proc.h"
+#include "validate/step/exec_trap.h"
+#include "capture/targets/proc.h"
 
 #define GADGET_SEARCH_SIZE (16 * KIB)
 

@@ -6,12 +6,12 @@
  * fence is closed, and a thread that enters them faults. Unlike breakpoints this needs no list of
  * entry points and changes no byte of the text. While the fence is open every thread is stepped.
  */
-#ifndef CAPTURE_FENCE_H
-#define CAPTURE_FENCE_H
+#ifndef VALIDATE_STEP_EXEC_TRAP_H
+#define VALIDATE_STEP_EXEC_TRAP_H
 
 #include "base/table.h"
-#include "capture/stepper.h"
-#include "capture/tracee.h"
+#include "validate/step/stepper.h"
+#include "validate/step/tracee.h"
 
 struct fence {
 	ARRAY(struct step_mapping) mappings; /* by address */

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "capture/shadow.h"
+#include "validate/step/shadow_stack.h"
 
 static void release(struct shadow_pool *pool, struct shadow_frame *frame, enum shadow_exit how,
 		    const u64 *regs)

@@ -8,8 +8,8 @@
  * call. Otherwise the stack is parked, and a new one starts whose bottom is not known. A later
  * return into the parked stack brings it back.
  */
-#ifndef CAPTURE_SHADOW_H
-#define CAPTURE_SHADOW_H
+#ifndef VALIDATE_STEP_SHADOW_STACK_H
+#define VALIDATE_STEP_SHADOW_STACK_H
 
 #include "arch/arch.h"
 #include "base/array.h"

@@ -9,9 +9,9 @@
  */
 #include <inttypes.h>
 
-#include "capture/sysfile.h"
-#include "profile/findings.h"
-#include "session/step_code.h"
+#include "base/sysfile.h"
+#include "validate/findings.h"
+#include "validate/step/step_code.h"
 
 #define WINDOW 1024 /* bytes read at each end of a frame */
 #define LOCAL_CALL_REACH 64

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "session/step_code.h"
+#include "validate/step/step_code.h"
 
 /* A mapping is a space of its own, so forks can share it and nothing has a time. */
 struct step_region {

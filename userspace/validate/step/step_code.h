@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The sites and names of a stepped command's code, through the same images as a trace's. */
-#ifndef SESSION_STEP_CODE_H
-#define SESSION_STEP_CODE_H
+#ifndef VALIDATE_STEP_STEP_CODE_H
+#define VALIDATE_STEP_STEP_CODE_H
 
-#include "capture/stepper.h"
-#include "profile/name.h"
+#include "validate/step/stepper.h"
+#include "symbolize/symbolizer.h"
 
 struct step_code {
 	struct image_store *images;

@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 
 #include "base/pool.h"
-#include "capture/proc.h"
-#include "capture/trail.h"
+#include "capture/targets/proc.h"
+#include "validate/step/call_tracker.h"
 
 /* Closing and opening the fence costs about as much as this many steps. */
 #define STEPS_BEFORE_CLOSING 32

@@ -3,10 +3,10 @@
  * The single-stepper runs a command, with all its threads and children, one instruction at a time,
  * and shows each instruction to an observer together with the shadow stack.
  */
-#ifndef CAPTURE_STEPPER_H
-#define CAPTURE_STEPPER_H
+#ifndef VALIDATE_STEP_STEPPER_H
+#define VALIDATE_STEP_STEPPER_H
 
-#include "capture/shadow.h"
+#include "validate/step/shadow_stack.h"
 #include "trace/record.h"
 
 /**

@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "base/cursor.h"
-#include "capture/command.h"
-#include "capture/stepper.h"
-#include "capture/tracee.h"
+#include "capture/targets/command.h"
+#include "validate/step/stepper.h"
+#include "validate/step/tracee.h"
 
 #define OPTIONS                                                                               \
 	(PTRACE_O_EXITKILL | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | \

@@ -5,8 +5,8 @@
  * A tracee can be killed at any moment, which makes every request fail. Its death is reported by
  * tracee_wait() in due course, so callers give up on the thread quietly.
  */
-#ifndef CAPTURE_TRACEE_H
-#define CAPTURE_TRACEE_H
+#ifndef VALIDATE_STEP_TRACEE_H
+#define VALIDATE_STEP_TRACEE_H
 
 #include <signal.h>
 #include <sys/types.h>

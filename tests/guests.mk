@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The driver's kselftests, and the runs in guests that are too slow for CI.
 
-SELFTEST_DIR := $(B)/tests/vm/selftests
+SELFTEST_DIR := $(B)/tests/kmod/selftests
 SELFTESTS := $(addprefix $(SELFTEST_DIR)/,counters device lifetime ring sched stacks targets)
 SELFTEST_HELPERS := $(if $(findstring x86_64,$(shell $(CC) -dumpmachine)),$(SELFTEST_DIR)/spin32)
 
@@ -12,15 +12,15 @@ selftests: $(SELFTESTS) $(SELFTEST_HELPERS)
 test-programs: selftests
 
 # Static and without sanitizers: they run in any guest, and play with their own stack pointers.
-$(SELFTESTS): $(SELFTEST_DIR)/%: tests/vm/selftests/%.c tests/vm/selftests/reader.c \
-		$(wildcard tests/vm/selftests/*.h) include/uapi/tracecap.h | harness
+$(SELFTESTS): $(SELFTEST_DIR)/%: tests/kmod/selftests/%.c tests/kmod/selftests/reader.c \
+		$(wildcard tests/kmod/selftests/*.h) include/uapi/tracecap.h | harness
 	$(call say,CC)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_CPPFLAGS) -isystem $(HARNESS) -std=gnu11 -O1 -g -fno-omit-frame-pointer \
 		$(WARNINGS) -Wno-sign-compare -Wno-missing-prototypes \
 		-Wno-missing-field-initializers -static -pthread -o $@ $(filter %.c,$^)
 
-$(SELFTEST_DIR)/spin32: tests/vm/selftests/spin32.S
+$(SELFTEST_DIR)/spin32: tests/kmod/selftests/spin32.S
 	$(call say,CC)
 	@mkdir -p $(@D)
 	$(Q)$(CC) -m32 -nostdlib -static -o $@ $<
@@ -30,13 +30,13 @@ lint-kmod: ## check the module with checkpatch, kernel-doc, W=1 and sparse
 
 # The others run on the host, or in a guest of their own choice.
 GUEST_TESTS := $(patsubst %,tests/recording/test_%.py,stacks system_wide thread_time) \
-	tests/vm/test_watchdog.py tests/vm/test_module.py
+	tests/capture/watchdog/test_watchdog.py tests/kmod/test_module.py
 
 test-debug-kernel: ## build a kernel with KASAN and lockdep, and run the guest tests on it
 	$(Q)tools/setup debug-kernel
 	$(Q)$(MAKE) $(PARALLEL_MAKE_FLAGS) all selftests
 	$(Q)kernel=$$(tools/debug-kernel) && TRACEDEC_KERNELS=$$kernel TRACEDEC_BACKENDS='kmod perf' \
-		$(PYTEST) $(or $(T),$(GUEST_TESTS) tests/vm/test_kernel_stacks.py -k 'not host')
+		$(PYTEST) $(or $(T),$(GUEST_TESTS) tests/validate/test_kernel_stacks.py -k 'not host')
 
 ARM64 := ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-
 
@@ -45,4 +45,4 @@ test-arm64: all ## cross-build for arm64, and run the guest tests there with the
 	$(Q)$(MAKE) $(PARALLEL_MAKE_FLAGS) $(ARM64) B=build/arm64 all selftests static \
 		KDIR=$$(tools/fetch kernel 6.1 arm64)/build
 	$(Q)TRACEDEC_ARCH=arm64 $(PYTEST) \
-		$(or $(T),tests/recording/test_signed_addresses.py tests/vm/test_pmu.py $(GUEST_TESTS))
+		$(or $(T),tests/recording/test_signed_addresses.py tests/capture/events/test_pmu.py $(GUEST_TESTS))
