@@ -4,7 +4,7 @@
 FUZZ_NAMES := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/*.c))
 FUZZ_CC ?= clang
 FUZZ_CFLAGS := -std=gnu11 -pthread -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all \
-	-ffunction-sections -fdata-sections -w -DNR_HOPS=8
+	-ffunction-sections -fdata-sections -w -DSTEP_CACHE_SIZE=8
 
 # The BPF back end and the HTML page need generated files, and parse nothing.
 FUZZ_SOURCES := $(shell grep -LE 'skel\.h|\.incbin' $(LIB_SOURCES))

@@ -96,7 +96,7 @@ TEST(taming_keeps_text_and_disarms_the_rest)
 {
 	char text[] = "\xc3\xa9 \x1b[2J \xc2\x9b \xff \xc0\xaf \xed\xa0\x80 \xf0\x9f\x94\xa5";
 
-	utf8_tame(text);
+	utf8_sanitize(text);
 	EXPECT_STREQ("\xc3\xa9 ?[2J ?? ? ?? ??? \xf0\x9f\x94\xa5", text);
 }
 

@@ -57,15 +57,15 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	struct cursor input = cursor_over(data, size);
 	u8 mode = cursor_u8(&input);
 	u64 regs[MAX_REGS] = {}, words[WORDS], chain[4];
-	struct site_cache sites = { .arch = mode & 8 ? &arch_arm64 : &arch_x86_64 };
+	struct pc_cache pc_cache = { .arch = mode & 8 ? &arch_arm64 : &arch_x86_64 };
 	const struct segment segment = { STACK, (u8 *)words, sizeof(words),
 					 TRACECAP_SEGMENT_KERNEL };
 	const struct raw_stack stack = { .nr_kernel = ARRAY_SIZE(chain),
 					 .nr_segments = 1,
 					 .kernel = chain,
 					 .segments = &segment,
-					 .kernel_regs = { regs, BIT(sites.arch->nr_regs) - 1 } };
-	const struct walker walker = { .sites = &sites, .stack = &stack };
+					 .kernel_regs = { regs, BIT(pc_cache.arch->nr_regs) - 1 } };
+	const struct unwind_input input = { .pc_cache = &pc_cache, .stack = &stack };
 	const struct mapping function = {
 		.start = TEXT, .end = TEXT + 128, .symbol = "f", .path = ""
 	};
@@ -75,19 +75,19 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	struct blamer blamer;
 	struct blame blame;
 
-	regs[sites.arch->sp] = STACK;
-	regs[sites.arch->fp] = take_word(&input);
+	regs[pc_cache.arch->sp] = STACK;
+	regs[pc_cache.arch->fp] = take_word(&input);
 	for (size_t i = 0; i < ARRAY_SIZE(chain); i++)
 		chain[i] = take_word(&input);
-	regs[sites.arch->pc] = chain[0];
+	regs[pc_cache.arch->pc] = chain[0];
 	for (size_t i = 0; i < WORDS; i++)
 		words[i] = take_word(&input);
 	code = take_code(&input, mode);
 
 	blamer_init(&blamer);
-	if (walk_kernel(&walker, code, &symbols, &second) ||
+	if (walk_kernel(&input, code, &symbols, &second) ||
 	    second.agreed > second.walk.frames.count ||
-	    (blame_rule(&blamer, &walker, code, &second.walk, &blame) > 0 &&
+	    (blame_rule(&blamer, &input, code, &second.walk, &blame) > 0 &&
 	     blame.frame >= second.walk.frames.count))
 		abort();
 	blamer_free(&blamer);

@@ -3,7 +3,7 @@
 #include "support/fake_process.h"
 #include "base/cursor.h"
 
-#define NR_SITES 16
+#define NR_PCS 16
 #define MAX_WORDS 128
 #define MAX_CHAIN 8
 
@@ -15,7 +15,7 @@ static u64 take_word(struct cursor *cur)
 	u8 choice = cursor_u8(cur);
 
 	if (choice < 96)
-		return STAGE_CODE + choice % (NR_SITES + 2);
+		return STAGE_CODE + choice % (NR_PCS + 2);
 	if (choice < 240)
 		return STAGE_STACK + (choice - 96) * sizeof(u64);
 	return cursor_u64(cur);
@@ -23,7 +23,7 @@ static u64 take_word(struct cursor *cur)
 
 static struct rule_value take_value(struct stage *stage, struct cursor *cur)
 {
-	const struct arch *arch = stage->sites.arch;
+	const struct arch *arch = stage->pc_cache.arch;
 	struct rule_value value = { .reg = cursor_u8(cur) % (MAX_REGS + 2) };
 	struct rule_op *ops;
 
@@ -36,7 +36,7 @@ static struct rule_value take_value(struct stage *stage, struct cursor *cur)
 	if (value.base != RULE_BASE_EXPRESSION)
 		return value;
 	value.nr_ops = cursor_u8(cur) % 48;
-	ops = arena_alloc(&stage->sites.arena, value.nr_ops * sizeof(*ops));
+	ops = arena_alloc(&stage->pc_cache.arena, value.nr_ops * sizeof(*ops));
 	for (u8 i = 0; i < value.nr_ops; i++) {
 		ops[i].code = cursor_u8(cur);
 		ops[i].operand = cursor_varint(cur);
@@ -46,16 +46,16 @@ static struct rule_value take_value(struct stage *stage, struct cursor *cur)
 	return value;
 }
 
-static void take_site(struct stage *stage, struct cursor *cur, struct site *site)
+static void take_pc_info(struct stage *stage, struct cursor *cur, struct pc_info *info)
 {
 	u8 flags = cursor_u8(cur);
 	struct rule *rule;
 
-	site->call = cursor_u8(cur) % (CALL_NO_TEXT + 1);
-	site->entry = flags & 1;
-	site->sigreturn = flags & 2;
-	site->switches_stack = flags & 4;
-	site->injected = flags & 8;
+	info->call = cursor_u8(cur) % (CALL_NO_TEXT + 1);
+	info->entry = flags & 1;
+	info->sigreturn = flags & 2;
+	info->switches_stack = flags & 4;
+	info->injected = flags & 8;
 	if (flags & 16)
 		return;
 	rule = stage_rule(stage, flags >> 6);
@@ -64,7 +64,7 @@ static void take_site(struct stage *stage, struct cursor *cur, struct site *site
 	rule->return_address = take_value(stage, cur);
 	for (u8 i = 0; i < rule->nr_saved; i++)
 		rule->saved[i] = take_value(stage, cur);
-	site->rule = rule;
+	info->rule = rule;
 }
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
@@ -85,8 +85,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		regs[i] = take_word(&cur);
 	for (u32 i = 0; i < stack.nr_chain; i++)
 		chain[i] = take_word(&cur);
-	for (u32 i = 0; stage.sites.arch && i < NR_SITES; i++)
-		take_site(&stage, &cur, stage_site(&stage, STAGE_CODE + i));
+	for (u32 i = 0; stage.pc_cache.arch && i < NR_PCS; i++)
+		take_pc_info(&stage, &cur, fake_pc_info(&stage, STAGE_CODE + i));
 	for (; segment.size < sizeof(words) && cursor_left(&cur); segment.size += sizeof(u64))
 		words[segment.size / sizeof(u64)] = take_word(&cur);
 

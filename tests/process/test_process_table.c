@@ -4,34 +4,34 @@
 
 #include <kselftest_harness.h>
 
-FIXTURE(timeline)
+FIXTURE(process_table)
 {
 	struct image_store *images;
-	struct timeline *timeline;
+	struct process_table *process_table;
 	struct layout layout;
 };
 
-FIXTURE_SETUP(timeline)
+FIXTURE_SETUP(process_table)
 {
 	self->images = image_store_new(NULL);
-	self->timeline = timeline_new(self->images);
+	self->process_table = process_table_new(self->images);
 	self->layout = (struct layout){};
 }
 
-FIXTURE_TEARDOWN(timeline)
+FIXTURE_TEARDOWN(process_table)
 {
 	array_free(&self->layout.ranges);
-	timeline_free(self->timeline);
+	process_table_free(self->process_table);
 	image_store_free(self->images);
 }
 
-#define APPLY(when, process, thread, ...)                                          \
-	do {                                                                       \
-		struct record record = {                                           \
-			.time = when, .pid = process, .tid = thread, __VA_ARGS__   \
-		};                                                                 \
-		u64 effective;                                                     \
-		ASSERT_EQ(0, timeline_apply(self->timeline, &record, &effective)); \
+#define APPLY(when, process, thread, ...)                                                    \
+	do {                                                                                 \
+		struct record record = {                                                     \
+			.time = when, .pid = process, .tid = thread, __VA_ARGS__             \
+		};                                                                           \
+		u64 effective;                                                               \
+		ASSERT_EQ(0, process_table_apply(self->process_table, &record, &effective)); \
 	} while (0)
 
 #define EXEC(when, pid, name) \
@@ -43,25 +43,26 @@ FIXTURE_TEARDOWN(timeline)
 	APPLY(when, pid, pid, .type = RECORD_MAP, \
 	      .map = { MAP_KIND_CODE, start, size, 0, { file } })
 
-static const struct mapping *mapping_at(FIXTURE_DATA(timeline) * self, u32 pid, u64 address,
+static const struct mapping *mapping_at(FIXTURE_DATA(process_table) * self, u32 pid, u64 address,
 					u64 time)
 {
 	struct task task;
 
-	timeline_task(self->timeline, pid, pid, time, &task);
-	if (!task.space || timeline_layout(self->timeline, task.space, time, &self->layout))
+	process_table_task(self->process_table, pid, pid, time, &task);
+	if (!task.space ||
+	    process_table_layout(self->process_table, task.space, time, &self->layout))
 		return NULL;
 	return layout_find(&self->layout, address);
 }
 
-static const char *file_at(FIXTURE_DATA(timeline) * self, u32 pid, u64 address, u64 time)
+static const char *file_at(FIXTURE_DATA(process_table) * self, u32 pid, u64 address, u64 time)
 {
 	const struct mapping *mapping = mapping_at(self, pid, address, time);
 
 	return mapping ? image_id(mapping->image)->path : "nothing";
 }
 
-TEST_F(timeline, an_address_means_what_was_mapped_at_the_time)
+TEST_F(process_table, an_address_means_what_was_mapped_at_the_time)
 {
 	EXEC(1, 7, "host");
 	MAP(10, 7, 0x1000, 0x3000, "/first");
@@ -74,7 +75,7 @@ TEST_F(timeline, an_address_means_what_was_mapped_at_the_time)
 	EXPECT_STREQ("nothing", file_at(self, 7, 0x4000, 25));
 }
 
-TEST_F(timeline, fork_copies_and_exec_empties)
+TEST_F(process_table, fork_copies_and_exec_empties)
 {
 	EXEC(1, 7, "parent");
 	MAP(2, 7, 0x1000, 0x1000, "/parent");
@@ -86,7 +87,7 @@ TEST_F(timeline, fork_copies_and_exec_empties)
 	EXPECT_STREQ("nothing", file_at(self, 8, 0x1000, 20));
 }
 
-TEST_F(timeline, a_reused_pid_is_another_process)
+TEST_F(process_table, a_reused_pid_is_another_process)
 {
 	struct task first, second;
 
@@ -95,8 +96,8 @@ TEST_F(timeline, a_reused_pid_is_another_process)
 	EXEC(11, 8, "first");
 	EXIT(12, 8, 8);
 	FORK(20, 8, 8, 7);
-	timeline_task(self->timeline, 8, 8, 13, &first);
-	timeline_task(self->timeline, ID_UNKNOWN, 8, 20, &second);
+	process_table_task(self->process_table, 8, 8, 13, &first);
+	process_table_task(self->process_table, ID_UNKNOWN, 8, 20, &second);
 	EXPECT_STREQ("first", first.comm);
 	EXPECT_EQ(10, first.process_start);
 	EXPECT_EQ(20, first.until);
@@ -104,16 +105,16 @@ TEST_F(timeline, a_reused_pid_is_another_process)
 	EXPECT_EQ(20, second.process_start);
 }
 
-TEST_F(timeline, a_late_record_does_not_change_what_workers_may_have_seen)
+TEST_F(process_table, a_late_record_does_not_change_what_workers_may_have_seen)
 {
 	EXEC(1, 7, "host");
-	timeline_seal(self->timeline, 100);
+	process_table_seal(self->process_table, 100);
 	MAP(50, 7, 0x1000, 0x1000, "/late");
 	EXPECT_STREQ("nothing", file_at(self, 7, 0x1000, 100));
 	EXPECT_STREQ("/late", file_at(self, 7, 0x1000, 101));
 }
 
-TEST_F(timeline, expiry_frees_the_dead_and_keeps_a_process_whose_main_thread_left)
+TEST_F(process_table, expiry_frees_the_dead_and_keeps_a_process_whose_main_thread_left)
 {
 	struct task task;
 
@@ -125,13 +126,14 @@ TEST_F(timeline, expiry_frees_the_dead_and_keeps_a_process_whose_main_thread_lef
 		EXIT(pid, pid, pid);
 	}
 	EXIT(300, 7, 7);
-	timeline_expire(self->timeline, 1000);
-	EXPECT_EQ(4, timeline_count(self->timeline)); /* two threads, a space and a mapping */
-	timeline_task(self->timeline, 7, 9, 2000, &task);
+	process_table_expire(self->process_table, 1000);
+	EXPECT_EQ(4, process_table_count(
+			     self->process_table)); /* two threads, a space and a mapping */
+	process_table_task(self->process_table, 7, 9, 2000, &task);
 	EXPECT_STREQ("host", task.process_comm);
 	EXIT(2000, 7, 9);
-	timeline_expire(self->timeline, 3000);
-	EXPECT_EQ(0, timeline_count(self->timeline));
+	process_table_expire(self->process_table, 3000);
+	EXPECT_EQ(0, process_table_count(self->process_table));
 }
 
 TEST_HARNESS_MAIN

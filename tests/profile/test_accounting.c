@@ -17,14 +17,14 @@ static const struct tracedec_stack in_sleep;
 #define A (&alpha.public)
 #define B (&beta.public)
 
-FIXTURE(ledger)
+FIXTURE(accounting)
 {
 	struct tracedec_open_opts opts;
-	struct ledger ledger;
+	struct accounting accounting;
 	struct tracedec_profile *profile;
 };
 
-FIXTURE_SETUP(ledger)
+FIXTURE_SETUP(accounting)
 {
 	const struct record host = { .type = RECORD_HOST, .time = START, .host.backend = "bpf" };
 	const struct record counter = {
@@ -36,22 +36,22 @@ FIXTURE_SETUP(ledger)
 
 	self->opts = (struct tracedec_open_opts){};
 	self->profile = NULL;
-	ledger_init(&self->ledger, &self->opts);
-	ASSERT_EQ(0, ledger_side_band(&self->ledger, &host));
-	ASSERT_EQ(0, ledger_side_band(&self->ledger, &counter));
+	accounting_init(&self->accounting, &self->opts);
+	ASSERT_EQ(0, accounting_side_band(&self->accounting, &host));
+	ASSERT_EQ(0, accounting_side_band(&self->accounting, &counter));
 }
 
-FIXTURE_TEARDOWN(ledger)
+FIXTURE_TEARDOWN(accounting)
 {
 	if (self->profile)
-		tally_free(tally_of(self->profile));
-	ledger_free(&self->ledger);
+		aggregate_free(aggregate_of(self->profile));
+	accounting_free(&self->accounting);
 }
 
-#define AT(ms, ...)                                                              \
-	do {                                                                     \
-		struct moment moment = { .time = START + (ms)*MS, __VA_ARGS__ }; \
-		ASSERT_EQ(0, ledger_enter(&self->ledger, &moment, NULL));        \
+#define AT(ms, ...)                                                                      \
+	do {                                                                             \
+		struct decoded_event decoded = { .time = START + (ms)*MS, __VA_ARGS__ }; \
+		ASSERT_EQ(0, accounting_add(&self->accounting, &decoded, NULL));         \
 	} while (0)
 
 #define SWITCH(ms, from, how, to)                                                                \
@@ -62,16 +62,16 @@ FIXTURE_TEARDOWN(ledger)
 	for (u64 ms = from; ms < until; ms++) \
 	AT(ms, .type = RECORD_SAMPLE, .thread = whom, .period = MS)
 
-static void finish(FIXTURE_DATA(ledger) * self, u64 ms)
+static void finish(FIXTURE_DATA(accounting) * self, u64 ms)
 {
-	struct tally *tally = tally_new(0, UINT64_MAX, true);
+	struct aggregate *aggregate = aggregate_new(0, UINT64_MAX, true);
 
-	ledger_advance(&self->ledger, START + ms * MS);
-	ledger_open_spans(&self->ledger);
-	ledger_update_status(&self->ledger);
-	array_for_each(event, &self->ledger.events)
-		tally_add(tally, event);
-	self->profile = tally_finish(tally, NULL);
+	accounting_advance(&self->accounting, START + ms * MS);
+	accounting_open_spans(&self->accounting);
+	accounting_update_status(&self->accounting);
+	array_for_each(event, &self->accounting.events)
+		aggregate_add(aggregate, event);
+	self->profile = aggregate_finish(aggregate, NULL);
 }
 
 #define EXPECT_TIME(index, running, runnable, sleeping, uninterruptible)                \
@@ -83,7 +83,7 @@ static void finish(FIXTURE_DATA(ledger) * self, u64 ms)
 		EXPECT_EQ((uninterruptible)*MS, sum->uninterruptible_ns);               \
 	} while (0)
 
-TEST_F(ledger, a_life_is_cut_into_running_runnable_and_blocked)
+TEST_F(accounting, a_life_is_cut_into_running_runnable_and_blocked)
 {
 	AT(0, .type = RECORD_FORK, .thread = A);
 	SWITCH(1, NULL, RUNNABLE, A);
@@ -101,7 +101,7 @@ TEST_F(ledger, a_life_is_cut_into_running_runnable_and_blocked)
 	EXPECT_EQ(30 * MS, self->profile->entries[1]->ns);
 }
 
-TEST_F(ledger, waits_that_cross_the_ends_count_for_the_part_inside)
+TEST_F(accounting, waits_that_cross_the_ends_count_for_the_part_inside)
 {
 	self->opts.to_ns = 90 * MS;
 	AT(0, .type = RECORD_THREAD, .thread = A);
@@ -112,7 +112,7 @@ TEST_F(ledger, waits_that_cross_the_ends_count_for_the_part_inside)
 	EXPECT_TIME(0, 10, 0, 80, 0);
 }
 
-TEST_F(ledger, a_wake_up_that_overtakes_its_switch_leaves_no_sleep)
+TEST_F(accounting, a_wake_up_that_overtakes_its_switch_leaves_no_sleep)
 {
 	SWITCH(0, NULL, RUNNABLE, A);
 	WAKE(9, A);
@@ -125,7 +125,7 @@ TEST_F(ledger, a_wake_up_that_overtakes_its_switch_leaves_no_sleep)
 	EXPECT_TIME(0, 16, 5, 50, 0);
 }
 
-TEST_F(ledger, a_lost_switch_does_not_leave_two_threads_on_one_cpu)
+TEST_F(accounting, a_lost_switch_does_not_leave_two_threads_on_one_cpu)
 {
 	SWITCH(0, NULL, RUNNABLE, A);
 	SWITCH(10, NULL, RUNNABLE, B);
@@ -134,7 +134,7 @@ TEST_F(ledger, a_lost_switch_does_not_leave_two_threads_on_one_cpu)
 	EXPECT_TIME(1, 20, 0, 0, 0);
 }
 
-TEST_F(ledger, a_thread_that_takes_a_new_tid_in_exec_stops_running_under_the_old_one)
+TEST_F(accounting, a_thread_that_takes_a_new_tid_in_exec_stops_running_under_the_old_one)
 {
 	SWITCH(0, NULL, RUNNABLE, B);
 	SAMPLES(10, 20, A);
@@ -143,7 +143,7 @@ TEST_F(ledger, a_thread_that_takes_a_new_tid_in_exec_stops_running_under_the_old
 	EXPECT_TIME(1, 10, 0, 0, 0);
 }
 
-TEST_F(ledger, a_thread_that_the_scheduler_never_mentions_gets_no_time)
+TEST_F(accounting, a_thread_that_the_scheduler_never_mentions_gets_no_time)
 {
 	AT(0, .type = RECORD_THREAD, .thread = A);
 	AT(1, .type = RECORD_FORK, .thread = B);
@@ -151,20 +151,20 @@ TEST_F(ledger, a_thread_that_the_scheduler_never_mentions_gets_no_time)
 	AT(900, .type = RECORD_EXIT, .thread = B);
 	finish(self, 1000);
 	EXPECT_EQ(0, self->profile->nr_threads);
-	EXPECT_EQ(0, self->ledger.status.nr_health);
+	EXPECT_EQ(0, self->accounting.status.nr_health);
 }
 
-TEST_F(ledger, a_gap_is_named_and_its_time_gets_no_stack)
+TEST_F(accounting, a_gap_is_named_and_its_time_gets_no_stack)
 {
 	SWITCH(0, NULL, RUNNABLE, A);
 	SAMPLES(1, 201, A);
 	SAMPLES(1200, 1300, A);
 	finish(self, 1300);
-	ASSERT_EQ(1, self->ledger.status.nr_health);
-	EXPECT_STREQ("samples-missing", self->ledger.status.health[0]->code);
+	ASSERT_EQ(1, self->accounting.status.nr_health);
+	EXPECT_STREQ("samples-missing", self->accounting.status.health[0]->code);
 	EXPECT_NE(
 		NULL,
-		strstr(self->ledger.status.health[0]->message,
+		strstr(self->accounting.status.health[0]->message,
 		       "1000 samples are missing on CPU 0 from 0.20 s to 1.20 s, where alpha (10)"));
 	ASSERT_EQ(2, self->profile->nr_entries);
 	EXPECT_EQ(300 * MS, self->profile->entries[0]->wall_ns);
@@ -172,7 +172,7 @@ TEST_F(ledger, a_gap_is_named_and_its_time_gets_no_stack)
 	EXPECT_EQ(1000 * MS, self->profile->entries[1]->wall_ns);
 }
 
-TEST_F(ledger, a_gap_that_a_loss_explains_is_reported_as_that_loss)
+TEST_F(accounting, a_gap_that_a_loss_explains_is_reported_as_that_loss)
 {
 	const struct record loss = {
 		.type = RECORD_LOSS,
@@ -182,15 +182,15 @@ TEST_F(ledger, a_gap_that_a_loss_explains_is_reported_as_that_loss)
 
 	SWITCH(0, NULL, RUNNABLE, A);
 	SAMPLES(1, 100, A);
-	ledger_side_band(&self->ledger, &loss);
+	accounting_side_band(&self->accounting, &loss);
 	SAMPLES(900, 1000, A);
 	finish(self, 1000);
-	ASSERT_EQ(1, self->ledger.status.nr_health);
-	EXPECT_STREQ("samples-lost", self->ledger.status.health[0]->code);
-	EXPECT_EQ(800, self->ledger.status.lost);
+	ASSERT_EQ(1, self->accounting.status.nr_health);
+	EXPECT_STREQ("samples-lost", self->accounting.status.health[0]->code);
+	EXPECT_EQ(800, self->accounting.status.lost);
 }
 
-TEST_F(ledger, a_short_run_and_a_throttled_idle_cpu_raise_no_alarm)
+TEST_F(accounting, a_short_run_and_a_throttled_idle_cpu_raise_no_alarm)
 {
 	const struct record throttle = { .type = RECORD_LOSS,
 					 .time = START,
@@ -198,9 +198,9 @@ TEST_F(ledger, a_short_run_and_a_throttled_idle_cpu_raise_no_alarm)
 
 	SWITCH(0, NULL, RUNNABLE, A);
 	SWITCH(5, A, SLEEPING, NULL);
-	ledger_side_band(&self->ledger, &throttle);
+	accounting_side_band(&self->accounting, &throttle);
 	finish(self, 10000);
-	EXPECT_EQ(0, self->ledger.status.nr_health);
+	EXPECT_EQ(0, self->accounting.status.nr_health);
 }
 
 TEST_HARNESS_MAIN

@@ -20,18 +20,18 @@ struct racer {
 static const char *const names[] = { "north", "east", "south", "west" };
 
 /* The stack whose frames spell @key in base 4, leaf first. */
-static const struct tracedec_stack *stack_of(struct catalog *catalog, unsigned int key)
+static const struct tracedec_stack *stack_of(struct intern_cache *intern_cache, unsigned int key)
 {
-	const struct tracedec_module *module =
-		catalog_module(catalog, "m", "/m", "", TRACEDEC_CODE_NATIVE, IMAGE_LOADED);
+	const struct tracedec_module *module = intern_cache_module(
+		intern_cache, "m", "/m", "", TRACEDEC_CODE_NATIVE, IMAGE_LOADED);
 	const struct tracedec_frame *frames[DEPTH];
 
 	for (int i = 0; i < DEPTH; i++) {
 		struct tracedec_frame frame = { .name = names[key >> 2 * i & 3], .module = module };
 
-		frames[i] = catalog_frame(catalog, frame);
+		frames[i] = intern_cache_frame(intern_cache, frame);
 	}
-	return catalog_stack(catalog, key, frames, DEPTH);
+	return intern_cache_stack(intern_cache, key, frames, DEPTH);
 }
 
 static bool spells(const struct tracedec_stack *stack, unsigned int key)
@@ -46,15 +46,15 @@ static bool spells(const struct tracedec_stack *stack, unsigned int key)
 static void *race(void *arg)
 {
 	struct racer *racer = arg;
-	struct catalog catalog = { .table = racer->table };
+	struct intern_cache intern_cache = { .table = racer->table };
 
 	pthread_barrier_wait(racer->start);
 	for (unsigned int i = 0; i < KEYS; i++) {
 		unsigned int key = i * racer->stride % KEYS;
 
-		racer->stacks[key] = stack_of(&catalog, key);
+		racer->stacks[key] = stack_of(&intern_cache, key);
 	}
-	catalog_clear(&catalog);
+	intern_cache_clear(&intern_cache);
 	return NULL;
 }
 
@@ -119,21 +119,21 @@ TEST(table_agrees_with_a_model_through_sweeps)
 
 TEST(a_marked_stack_keeps_its_callers_frames_and_names)
 {
-	struct catalog catalog = { .table = intern_new() };
-	const struct tracedec_stack *kept = stack_of(&catalog, 0);
+	struct intern_cache intern_cache = { .table = intern_new() };
+	const struct tracedec_stack *kept = stack_of(&intern_cache, 0);
 	struct intern_stats stats;
 
 	for (unsigned int key = 1; key < 1000; key++)
-		stack_of(&catalog, key);
-	catalog_clear(&catalog);
+		stack_of(&intern_cache, key);
+	intern_cache_clear(&intern_cache);
 	mark_stack(kept);
-	intern_sweep(catalog.table);
-	intern_stats(catalog.table, &stats);
+	intern_sweep(intern_cache.table);
+	intern_stats(intern_cache.table, &stats);
 	/* Its links, one frame and one module, and the strings "north", "m", "/m" and "". */
 	EXPECT_EQ(DEPTH + 2 + 4, stats.count);
-	EXPECT_EQ(kept, stack_of(&catalog, 0));
-	catalog_clear(&catalog);
-	intern_free(catalog.table);
+	EXPECT_EQ(kept, stack_of(&intern_cache, 0));
+	intern_cache_clear(&intern_cache);
+	intern_free(intern_cache.table);
 }
 
 TEST_HARNESS_MAIN

@@ -9,7 +9,7 @@
 #define RSP 7
 
 /* Fills in @fields words of an object, restores %rbx, and goes on as a tail call would. */
-static struct foreseen rbx_after(u8 fields)
+static struct symbolic_value rbx_after(u8 fields)
 {
 	static const u8 tail[] = {
 		0x5b, /* pop %rbx */
@@ -20,7 +20,7 @@ static struct foreseen rbx_after(u8 fields)
 		0xc3, /* ret */
 	};
 	struct code_view code = { .arch = &arch_x86_64, .start = 0x1000 };
-	struct foresight foresight;
+	struct return_state at_return;
 	struct buffer text = {};
 
 	for (u8 field = 0; field < fields; field++)
@@ -28,12 +28,12 @@ static struct foreseen rbx_after(u8 fields)
 	buffer_append(&text, tail, sizeof(tail));
 	code.text = text.data;
 	code.size = text.size;
-	foresee(&code, code.start, false, &foresight);
+	emulate_return(&code, code.start, false, &at_return);
 	buffer_free(&text);
-	return foresight.returns ? foresight.regs[RBX] : (struct foreseen){ .base = NO_REG };
+	return at_return.returns ? at_return.regs[RBX] : (struct symbolic_value){ .base = NO_REG };
 }
 
-static bool is_top_of_stack(struct foreseen value)
+static bool is_top_of_stack(struct symbolic_value value)
 {
 	return value.base == RSP && value.load && !value.offset;
 }
@@ -46,7 +46,7 @@ TEST(a_register_is_followed_through_a_second_save)
 TEST(after_more_stores_than_it_can_note_it_is_right_or_does_not_know)
 {
 	for (u8 fields = 0; fields < 100; fields++) {
-		struct foreseen rbx = rbx_after(fields);
+		struct symbolic_value rbx = rbx_after(fields);
 
 		EXPECT_TRUE(is_top_of_stack(rbx) || rbx.base == NO_REG);
 	}

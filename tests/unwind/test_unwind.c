@@ -23,10 +23,10 @@ FIXTURE(unwind)
 	struct raw_stack stack;
 };
 
-static struct rule *give_rule(struct stage *stage, u64 site_address, u8 cfa_base, s32 cfa_offset)
+static struct rule *give_rule(struct stage *stage, u64 pc_address, u8 cfa_base, s32 cfa_offset)
 {
-	struct site *site = stage_site(stage, site_address);
-	bool framed = cfa_base == stage->sites.arch->fp;
+	struct pc_info *info = fake_pc_info(stage, pc_address);
+	bool framed = cfa_base == stage->pc_cache.arch->fp;
 	struct rule *rule = stage_rule(stage, framed);
 
 	rule->cfa = (struct rule_value){ .base = cfa_base, .offset = cfa_offset };
@@ -35,8 +35,8 @@ static struct rule *give_rule(struct stage *stage, u64 site_address, u8 cfa_base
 	if (framed)
 		rule->saved[0] =
 			(struct rule_value){ cfa_base, RULE_BASE_CFA, true, .offset = -16 };
-	site->rule = rule;
-	site->call = CALL_DIRECT;
+	info->rule = rule;
+	info->call = CALL_DIRECT;
 	return rule;
 }
 
@@ -63,8 +63,8 @@ FIXTURE_TEARDOWN(unwind)
 	stage_close(&self->stage);
 }
 
-#define SP (self->stage.sites.arch->sp)
-#define FP (self->stage.sites.arch->fp)
+#define SP (self->stage.pc_cache.arch->sp)
+#define FP (self->stage.pc_cache.arch->fp)
 
 #define EXPECT_WALK(expected_verdict, ...)                                      \
 	do {                                                                    \
@@ -110,7 +110,7 @@ TEST_F(unwind, a_frame_pointer_of_the_caller_does_not_hide_the_caller)
 TEST_F(unwind, a_return_address_that_follows_no_call_breaks_the_stack)
 {
 	give_rule(&self->stage, LEAF, SP, 8);
-	stage_site(&self->stage, MIDDLE - 1)->call = CALL_NONE;
+	fake_pc_info(&self->stage, MIDDLE - 1)->call = CALL_NONE;
 	self->words[0] = MIDDLE;
 	EXPECT_WALK(TRACEDEC_BROKEN, LEAF);
 	EXPECT_EQ(FAULT_NO_CALL, self->stage.walk.frames.items[0].fault);

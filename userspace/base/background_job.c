@@ -2,36 +2,37 @@
 #include "base/pool.h"
 #include "base/background_job.h"
 
-static void *run_errand(void *arg)
+static void *run_job(void *arg)
 {
-	struct errand *errand = arg;
+	struct background_job *job = arg;
 
-	errand->run(errand);
-	__atomic_store_n(&errand->busy, false, __ATOMIC_RELAXED);
+	job->run(job);
+	__atomic_store_n(&job->busy, false, __ATOMIC_RELAXED);
 	return NULL;
 }
 
-void errand_start(struct errand *errand, const char *name, void (*run)(struct errand *errand))
+void background_job_start(struct background_job *job, const char *name,
+			  void (*run)(struct background_job *job))
 {
-	errand->run = run;
-	errand->busy = true;
-	errand->threaded = !pool_spawn(&errand->thread, name, run_errand, errand);
-	if (!errand->threaded)
-		run_errand(errand);
+	job->run = run;
+	job->busy = true;
+	job->threaded = !pool_spawn(&job->thread, name, run_job, job);
+	if (!job->threaded)
+		run_job(job);
 }
 
-bool errand_is_busy(struct errand *errand)
+bool background_job_is_busy(struct background_job *job)
 {
-	if (__atomic_load_n(&errand->busy, __ATOMIC_RELAXED))
+	if (__atomic_load_n(&job->busy, __ATOMIC_RELAXED))
 		return true;
 	/* The join is what makes its results visible. */
-	errand_wait(errand);
+	background_job_wait(job);
 	return false;
 }
 
-void errand_wait(struct errand *errand)
+void background_job_wait(struct background_job *job)
 {
-	if (errand->threaded)
-		pthread_join(errand->thread, NULL);
-	errand->threaded = false;
+	if (job->threaded)
+		pthread_join(job->thread, NULL);
+	job->threaded = false;
 }

@@ -7,18 +7,19 @@
 
 #include "base/types.h"
 
-/* Embed one in the state of the work, which is the errand's while it is busy. A zeroed one is idle. */
-struct errand {
-	void (*run)(struct errand *errand);
+/* Embed one in the state of the work, which is the background job's while it is busy. A zeroed one is idle. */
+struct background_job {
+	void (*run)(struct background_job *job);
 	pthread_t thread;
 	bool threaded;
 	bool busy;
 };
 
 /* If there is no thread to be had, the work is done before this returns. */
-void errand_start(struct errand *errand, const char *name, void (*run)(struct errand *errand));
+void background_job_start(struct background_job *job, const char *name,
+			  void (*run)(struct background_job *job));
 
-bool errand_is_busy(struct errand *errand);
-void errand_wait(struct errand *errand);
+bool background_job_is_busy(struct background_job *job);
+void background_job_wait(struct background_job *job);
 
 #endif

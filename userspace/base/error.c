@@ -15,6 +15,6 @@ void error_describe(struct tracedec_error *err, int code, const char *format, ..
 	errno = -code;
 	vsnprintf(err->message, sizeof(err->message), format, args);
 	va_end(args);
-	utf8_tame(err->message);
+	utf8_sanitize(err->message);
 	err->code = code;
 }

@@ -7,12 +7,12 @@
 
 #include "base/types.h"
 
-struct chars {
+struct strview {
 	const char *start;
 	const char *end;
 };
 
-static inline size_t chars_size(struct chars run)
+static inline size_t strview_size(struct strview run)
 {
 	return run.end - run.start;
 }
@@ -27,7 +27,7 @@ static inline bool is_digit(char c)
 	return c >= '0' && c <= '9';
 }
 
-static inline struct chars chars_trim(struct chars run)
+static inline struct strview strview_trim(struct strview run)
 {
 	while (run.start < run.end && is_blank(*run.start))
 		run.start++;
@@ -36,69 +36,69 @@ static inline struct chars chars_trim(struct chars run)
 	return run;
 }
 
-static inline bool chars_starts(struct chars run, const char *text)
+static inline bool strview_starts(struct strview run, const char *text)
 {
 	return !*text ||
-	       (chars_size(run) >= strlen(text) && !memcmp(run.start, text, strlen(text)));
+	       (strview_size(run) >= strlen(text) && !memcmp(run.start, text, strlen(text)));
 }
 
-static inline bool chars_ends(struct chars run, const char *text)
+static inline bool strview_ends(struct strview run, const char *text)
 {
-	return chars_size(run) >= strlen(text) &&
+	return strview_size(run) >= strlen(text) &&
 	       !memcmp(run.end - strlen(text), text, strlen(text));
 }
 
-static inline bool chars_is(struct chars run, const char *text)
+static inline bool strview_is(struct strview run, const char *text)
 {
-	return chars_size(run) == strlen(text) && chars_starts(run, text);
+	return strview_size(run) == strlen(text) && strview_starts(run, text);
 }
 
 /* Drops @text from the start or the end, if it is there. */
-static inline bool chars_skip(struct chars *run, const char *text)
+static inline bool strview_skip(struct strview *run, const char *text)
 {
-	if (!chars_starts(*run, text))
+	if (!strview_starts(*run, text))
 		return false;
 	run->start += strlen(text);
 	return true;
 }
 
-static inline bool chars_chop(struct chars *run, const char *text)
+static inline bool strview_chop(struct strview *run, const char *text)
 {
-	if (!chars_ends(*run, text))
+	if (!strview_ends(*run, text))
 		return false;
 	run->end -= strlen(text);
 	return true;
 }
 
 /* Where @text first or last starts, or NULL. */
-static inline const char *chars_find(struct chars run, const char *text)
+static inline const char *strview_find(struct strview run, const char *text)
 {
-	return chars_size(run) ? memmem(run.start, chars_size(run), text, strlen(text)) : NULL;
+	return strview_size(run) ? memmem(run.start, strview_size(run), text, strlen(text)) : NULL;
 }
 
-static inline const char *chars_find_last(struct chars run, const char *text)
+static inline const char *strview_find_last(struct strview run, const char *text)
 {
-	for (; chars_size(run) >= strlen(text); run.end--)
-		if (chars_ends(run, text))
+	for (; strview_size(run) >= strlen(text); run.end--)
+		if (strview_ends(run, text))
 			return run.end - strlen(text);
 	return NULL;
 }
 
 /* Takes the first line, without its newline. */
-static inline struct chars chars_take_line(struct chars *text)
+static inline struct strview strview_take_line(struct strview *text)
 {
 	const char *newline =
-		chars_size(*text) ? memchr(text->start, '\n', chars_size(*text)) : NULL;
-	struct chars line = { text->start, newline ?: text->end };
+		strview_size(*text) ? memchr(text->start, '\n', strview_size(*text)) : NULL;
+	struct strview line = { text->start, newline ?: text->end };
 
 	text->start = newline ? newline + 1 : text->end;
 	return line;
 }
 
 /* Takes the first or the last word, which is empty if there is none. */
-static inline struct chars chars_take_word(struct chars *text)
+static inline struct strview strview_take_word(struct strview *text)
 {
-	struct chars word;
+	struct strview word;
 
 	while (text->start < text->end && is_blank(*text->start))
 		text->start++;
@@ -109,9 +109,9 @@ static inline struct chars chars_take_word(struct chars *text)
 	return word;
 }
 
-static inline struct chars chars_take_last_word(struct chars *text)
+static inline struct strview strview_take_last_word(struct strview *text)
 {
-	struct chars word;
+	struct strview word;
 
 	while (text->start < text->end && is_blank(text->end[-1]))
 		text->end--;
@@ -123,7 +123,7 @@ static inline struct chars chars_take_last_word(struct chars *text)
 }
 
 /* Takes the digits at the start. False if there are none, or too many. */
-static inline bool chars_take_decimal(struct chars *text, u64 *value)
+static inline bool strview_take_decimal(struct strview *text, u64 *value)
 {
 	const char *start = text->start;
 
@@ -135,12 +135,12 @@ static inline bool chars_take_decimal(struct chars *text, u64 *value)
 }
 
 /* Is all of @word a number? */
-static inline bool chars_decimal(struct chars word, u64 *value)
+static inline bool strview_decimal(struct strview word, u64 *value)
 {
-	return chars_take_decimal(&word, value) && !chars_size(word);
+	return strview_take_decimal(&word, value) && !strview_size(word);
 }
 
-static inline bool chars_hex(struct chars word, u64 *value)
+static inline bool strview_hex(struct strview word, u64 *value)
 {
 	*value = 0;
 	for (const char *at = word.start; at < word.end; at++) {
@@ -153,7 +153,7 @@ static inline bool chars_hex(struct chars word, u64 *value)
 		else
 			return false;
 	}
-	return chars_size(word) && chars_size(word) <= 2 * sizeof(*value);
+	return strview_size(word) && strview_size(word) <= 2 * sizeof(*value);
 }
 
 #endif

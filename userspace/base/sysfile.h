@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Reading the small files and the numbered folders of /proc and /sys. */
+/* Reading the small files and the numbered directories of /proc and /sys. */
 #ifndef BASE_SYSFILE_H
 #define BASE_SYSFILE_H
 
@@ -22,7 +22,7 @@ long sysfile_number(const char *path, long fallback);
 /* A setting of /proc/sys/kernel. */
 #define sysfile_kernel(name, fallback) sysfile_number("/proc/sys/kernel/" name, fallback)
 
-/* Appends the names in a folder that are numbers. Returns 0, or a negative errno value. */
+/* Appends the names in a directory that are numbers. Returns 0, or a negative errno value. */
 int sysfile_list(struct id_list *ids, const char *format, ...) __printf(2, 3);
 
 /*

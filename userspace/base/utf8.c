@@ -32,7 +32,7 @@ bool utf8_is_control(u32 code)
 	       (code >= 0x2066 && code <= 0x2069);
 }
 
-void utf8_tame(char *text)
+void utf8_sanitize(char *text)
 {
 	while (*text) {
 		u32 code;

@@ -12,6 +12,6 @@ size_t utf8_decode(const char *text, u32 *code);
 bool utf8_is_control(u32 code);
 
 /* Overwrites controls and invalid bytes with '?'. */
-void utf8_tame(char *text);
+void utf8_sanitize(char *text);
 
 #endif

@@ -11,7 +11,7 @@
 #define MAX_EVENTS 32
 #define SHORTEST_FALLBACK_PERIOD (100 * NSEC_PER_USEC)
 
-/* The kernel makes this folder anew each time that the CPU comes online. 0 while it is offline. */
+/* The kernel makes this directory anew each time that the CPU comes online. 0 while it is offline. */
 static u64 incarnation(u32 cpu)
 {
 	char path[64];
@@ -33,7 +33,7 @@ int capture_follow_hotplug(struct capture *capture, struct tracedec_error *err)
 		if (now == capture->incarnations[cpu])
 			continue;
 		if (now) {
-			ret = sideband_cpu_online(&capture->sideband, cpu, err);
+			ret = side_band_cpu_online(&capture->side_band, cpu, err);
 			if (!ret && backend->ops->cpu_online)
 				ret = backend->ops->cpu_online(backend, cpu, err);
 			if (ret)
@@ -190,7 +190,7 @@ int capture_open(struct capture *capture, const struct tracedec_record_opts *opt
 	capture->named = opts->event;
 	ret = push_event(capture, opts->event ?: default_event(capture), capture->rate, err);
 	if (!ret)
-		ret = sideband_open(&capture->sideband, &capture->config, err);
+		ret = side_band_open(&capture->side_band, &capture->config, err);
 	if (!ret)
 		ret = open_backend(capture, opts->backend, err);
 	return ret ?: open_event(capture, err);
@@ -246,7 +246,7 @@ void capture_close(struct capture *capture)
 {
 	if (capture->backend)
 		capture->backend->ops->close(capture->backend);
-	tap_close(&capture->sideband);
+	perf_rings_close(&capture->side_band);
 	if (capture->cgroup_path && capture->config.cgroup_fd >= 0)
 		close(capture->config.cgroup_fd);
 	array_for_each(event, &capture->events)

@@ -14,14 +14,14 @@
  * struct capture - a zeroed one may be closed
  * @config: what the options came to
  * @backend: the one that was taken
- * @sideband: see sideband.h
+ * @side_band: see sideband.h
  * @rate: of sampling
  * @events: each one that has been sampled; the last still is
  * @named: the user chose the event
  * @nr_counters: ids given out
  * @incarnations: for each CPU, a number that changes when it goes offline or comes online
  * @present: behind the config's
- * @cgroup_path: the folder of the target, if that is a cgroup
+ * @cgroup_path: the directory of the target, if that is a cgroup
  * @passed_over: why "auto" did not take the BPF back end, or ""
  * @module_refused: why it did not take a module that is loaded, or ""
  * @no_cycles: why a PMU that exists is not used, or NULL
@@ -29,7 +29,7 @@
 struct capture {
 	struct capture_config config;
 	struct backend *backend;
-	struct tap sideband;
+	struct perf_rings side_band;
 	struct event_rate rate;
 	ARRAY(struct event *) events;
 	bool named;

@@ -21,9 +21,9 @@
 /* The ring lets go of a whole batch at a time. */
 #define FLIGHT_BATCH_NS (250 * NSEC_PER_MSEC)
 
-/* A numbered snapshot, which an errand writes while the recording goes on. */
+/* A numbered snapshot, which a background job writes while the recording goes on. */
 struct snapshot_job {
-	struct errand errand;
+	struct background_job job;
 	struct flight_snapshot *snapshot;
 	unsigned int number;
 	char path[PATH_MAX + 16];
@@ -33,7 +33,7 @@ struct snapshot_job {
 struct tracedec_recorder {
 	struct recorder *engine;
 	struct recorder_output output;
-	struct outfile file;
+	struct output_file file;
 	struct flight *flight;
 	struct snapshot_job job;
 	void (*notify)(const char *code, const char *message, void *arg);
@@ -58,17 +58,17 @@ static void tell_written(const struct tracedec_recorder *recorder, const char *p
 }
 
 /* The file gets its name when it is whole, so whoever waits for it may open it at once. */
-static void write_snapshot(struct errand *errand)
+static void write_snapshot(struct background_job *background)
 {
-	struct snapshot_job *job = container_of(errand, struct snapshot_job, errand);
-	struct outfile file;
+	struct snapshot_job *job = container_of(background, struct snapshot_job, job);
+	struct output_file file;
 
-	if (outfile_open(&file, job->path, &job->err) ||
+	if (output_file_open(&file, job->path, &job->err) ||
 	    flight_snapshot_write(job->snapshot, &file.sink, &job->err) ||
-	    outfile_place(&file, &job->err))
-		outfile_close(&file, NULL);
+	    output_file_place(&file, &job->err))
+		output_file_close(&file, NULL);
 	else
-		outfile_close(&file, &job->err);
+		output_file_close(&file, &job->err);
 }
 
 static void finish_snapshot(struct tracedec_recorder *recorder)
@@ -77,7 +77,7 @@ static void finish_snapshot(struct tracedec_recorder *recorder)
 
 	if (!job->snapshot)
 		return;
-	errand_wait(&job->errand);
+	background_job_wait(&job->job);
 	if (job->err.code)
 		tell(recorder, job->err.message);
 	else
@@ -104,16 +104,16 @@ static void start_snapshot(struct tracedec_recorder *recorder)
 	do
 		snprintf(job->path, sizeof(job->path), "%s.%u", base, ++job->number);
 	while (!access(job->path, F_OK));
-	errand_start(&job->errand, "snapshot", write_snapshot);
+	background_job_start(&job->job, "snapshot", write_snapshot);
 }
 
-static void batch_ended(struct recorder_output *output, bool poked)
+static void batch_ended(struct recorder_output *output, bool flush_requested)
 {
 	struct tracedec_recorder *recorder = container_of(output, struct tracedec_recorder, output);
 
-	if (poked || !errand_is_busy(&recorder->job.errand))
+	if (flush_requested || !background_job_is_busy(&recorder->job.job))
 		finish_snapshot(recorder);
-	if (poked)
+	if (flush_requested)
 		start_snapshot(recorder);
 }
 
@@ -126,7 +126,7 @@ static int write_flight(struct tracedec_recorder *recorder, struct tracedec_erro
 		return ret;
 	ret = flight_snapshot_write(snapshot, &recorder->file.sink, err);
 	if (!ret)
-		ret = outfile_place(&recorder->file, err);
+		ret = output_file_place(&recorder->file, err);
 	if (!ret)
 		tell_written(recorder, recorder->file.path, snapshot);
 	flight_snapshot_free(snapshot);
@@ -148,7 +148,7 @@ int tracedec_recorder_open(const char *path, const struct tracedec_record_opts *
 	if (ours.keep)
 		ret = flight_new(ours.keep, 0, &self->flight, err);
 	if (!ret)
-		ret = outfile_open(&self->file, path, err);
+		ret = output_file_open(&self->file, path, err);
 	if (!ret)
 		ret = recorder_new(&ours, !strcmp(path, "-"), &self->engine, err);
 	if (ret) {
@@ -175,7 +175,7 @@ int tracedec_recorder_run(struct tracedec_recorder *recorder, struct tracedec_er
 	recorder->ran = true;
 	ret = recorder_start(recorder->engine, err);
 	if (!ret && !recorder->flight)
-		ret = outfile_place(&recorder->file, err);
+		ret = output_file_place(&recorder->file, err);
 	if (ret)
 		return ret;
 	ret = recorder_run(recorder->engine, &recorder->output, err);
@@ -185,7 +185,7 @@ int tracedec_recorder_run(struct tracedec_recorder *recorder, struct tracedec_er
 		write_flight(recorder, NULL);
 	else if (recorder->flight)
 		ret = write_flight(recorder, err);
-	return ret ?: outfile_close(&recorder->file, err);
+	return ret ?: output_file_close(&recorder->file, err);
 }
 
 void tracedec_recorder_stop(struct tracedec_recorder *recorder)
@@ -195,7 +195,7 @@ void tracedec_recorder_stop(struct tracedec_recorder *recorder)
 
 void tracedec_recorder_snapshot(struct tracedec_recorder *recorder)
 {
-	recorder_poke(recorder->engine);
+	recorder_request_flush(recorder->engine);
 }
 
 const struct tracedec_record_summary *tracedec_recorder_summary(struct tracedec_recorder *recorder)
@@ -211,7 +211,7 @@ void tracedec_recorder_close(struct tracedec_recorder *recorder)
 	if (!recorder)
 		return;
 	recorder_free(recorder->engine);
-	outfile_close(&recorder->file, NULL);
+	output_file_close(&recorder->file, NULL);
 	flight_free(recorder->flight);
 	free(recorder);
 }

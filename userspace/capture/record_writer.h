@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The scribe puts a round into the trace. It orders the records, drops those that are not the
+ * The record writer puts a round into the trace. It orders the records, drops those that are not the
  * targets', and has each described first: its process by the targets, the rest by the assets.
  */
 #ifndef CAPTURE_RECORD_WRITER_H
@@ -11,18 +11,18 @@
 #include "capture/watchdog/watchdog.h"
 
 /**
- * struct scribe - the recorder owns all that it points to, but @assets
+ * struct record_writer - the recorder owns all that it points to, but @assets
  * @targets: the processes
  * @watchdog: is shown each event
  * @writer: while the recorder runs
- * @assets: from scribe_prepare() on
+ * @assets: from record_writer_prepare() on
  * @sink: passes records from @assets to @writer
  * @summary: takes the counts of events
  * @start: of the trace
  * @written: the time up to which all has gone to the writer
  * @before_exec: the command is still our own stub
  */
-struct scribe {
+struct record_writer {
 	struct targets *targets;
 	struct watchdog *watchdog;
 	struct writer *writer;
@@ -35,19 +35,23 @@ struct scribe {
 };
 
 /* Does the slow work for the processes in @round, before the rings start to fill. */
-int scribe_prepare(struct scribe *scribe, const struct round *round, struct tracedec_error *err);
-void scribe_free(struct scribe *scribe);
+int record_writer_prepare(struct record_writer *record_writer, const struct round *round,
+			  struct tracedec_error *err);
+void record_writer_free(struct record_writer *record_writer);
 
 /* Writes the first record of the trace. */
-int scribe_begin(struct scribe *scribe, const struct host_record *host, struct tracedec_error *err);
+int record_writer_begin(struct record_writer *record_writer, const struct host_record *host,
+			struct tracedec_error *err);
 
 /* Writes the records, and clears the round. */
-int scribe_write(struct scribe *scribe, struct round *round, struct tracedec_error *err);
+int record_writer_write(struct record_writer *record_writer, struct round *round,
+			struct tracedec_error *err);
 
 /* Returns 1, or 0 if the batch had better go on until its assets are read; never with @wait. */
-int scribe_end_batch(struct scribe *scribe, bool wait, struct tracedec_error *err);
+int record_writer_end_batch(struct record_writer *record_writer, bool wait,
+			    struct tracedec_error *err);
 
 /* Waits for all assets, and ends the trace. */
-int scribe_finish(struct scribe *scribe, struct tracedec_error *err);
+int record_writer_finish(struct record_writer *record_writer, struct tracedec_error *err);
 
 #endif

@@ -35,13 +35,13 @@
  * @command: the child, if there is one
  * @supervisor: watches over its health
  * @round: what has been drained and not yet written
- * @scribe: writes it
+ * @record_writer: writes it
  * @summary: the counts so far
  * @host: the first record
  * @bell: an eventfd that ends the wait for the next round
  * @stopped: set by recorder_stop()
- * @poked: set by recorder_poke()
- * @batch_poked: that was before the latest drain, and the batch has yet to end
+ * @flush_requested: set by recorder_request_flush()
+ * @batch_flush_requested: that was before the latest drain, and the batch has yet to end
  * @duration_ns: the longest that it may last, or 0
  * @start: when sampling began
  * @pruned: when dead targets were last forgotten
@@ -53,13 +53,13 @@ struct recorder {
 	struct command command;
 	struct supervisor supervisor;
 	struct round round;
-	struct scribe scribe;
+	struct record_writer record_writer;
 	struct tracedec_record_summary summary;
 	struct host_record host;
 	int bell;
 	bool stopped;
-	bool poked;
-	bool batch_poked;
+	bool flush_requested;
+	bool batch_flush_requested;
 	u64 duration_ns;
 	u64 start;
 	u64 pruned;
@@ -72,7 +72,7 @@ void recorder_free(struct recorder *recorder)
 		return;
 	command_end(&recorder->command);
 	watchdog_free(recorder->supervisor.watchdog);
-	scribe_free(&recorder->scribe);
+	record_writer_free(&recorder->record_writer);
 	targets_free(&recorder->targets);
 	capture_close(&recorder->capture);
 	round_free(&recorder->round);
@@ -115,8 +115,8 @@ int recorder_new(const struct tracedec_record_opts *opts, bool quiet_stdout,
 
 	if (!recorder)
 		return fail_memory(err);
-	recorder->scribe =
-		(struct scribe){ .targets = &recorder->targets, .summary = &recorder->summary };
+	recorder->record_writer = (struct record_writer){ .targets = &recorder->targets,
+							  .summary = &recorder->summary };
 	recorder->supervisor = (struct supervisor){
 		.capture = &recorder->capture,
 		.targets = &recorder->targets,
@@ -140,9 +140,9 @@ static int drain(struct recorder *recorder, u64 limit, struct tracedec_error *er
 	struct backend *backend = recorder->capture.backend;
 	int ret;
 
-	recorder->round.limit = max(limit, recorder->scribe.written);
+	recorder->round.limit = max(limit, recorder->record_writer.written);
 	ret = backend->ops->drain(backend, &recorder->round, err);
-	return ret ?: sideband_drain(&recorder->capture.sideband, &recorder->round, err);
+	return ret ?: side_band_drain(&recorder->capture.side_band, &recorder->round, err);
 }
 
 static int describe_waits(struct recorder *recorder, struct tracedec_error *err)
@@ -151,12 +151,12 @@ static int describe_waits(struct recorder *recorder, struct tracedec_error *err)
 	size_t scanned;
 	int ret;
 
-	if (!sleepers_describe(&recorder->round, recorder->start,
-			       config->wait_stacks ? config->stack_size : 0))
+	if (!blocked_at_start_describe(&recorder->round, recorder->start,
+				       config->wait_stacks ? config->stack_size : 0))
 		return fail_memory(err);
 	scanned = recorder->round.records.count;
 	ret = drain(recorder, clock_now(), err);
-	if (!ret && !sleepers_retract(&recorder->round, scanned))
+	if (!ret && !blocked_at_start_retract(&recorder->round, scanned))
 		return fail_memory(err);
 	return ret;
 }
@@ -166,19 +166,19 @@ int recorder_start(struct recorder *recorder, struct tracedec_error *err)
 	struct capture *capture = &recorder->capture;
 	int ret;
 
-	ret = scribe_prepare(&recorder->scribe, &recorder->round, err);
+	ret = record_writer_prepare(&recorder->record_writer, &recorder->round, err);
 	if (ret)
 		return ret;
 	recorder->supervisor.watchdog = watchdog_new(capture, clock_now());
 	if (!recorder->supervisor.watchdog)
 		return fail_memory(err);
-	recorder->scribe.watchdog = recorder->supervisor.watchdog;
+	recorder->record_writer.watchdog = recorder->supervisor.watchdog;
 	ret = capture->backend->ops->start(capture->backend, err);
 	if (ret)
 		return ret;
 	recorder->host.realtime = clock_read(CLOCK_REALTIME);
 	recorder->start = clock_now();
-	recorder->scribe.written = recorder->pruned = recorder->flushed = recorder->start;
+	recorder->record_writer.written = recorder->pruned = recorder->flushed = recorder->start;
 	recorder->supervisor.start = recorder->supervisor.checked = recorder->start;
 
 	if (capture->config.sched && !capture->config.on_exec)
@@ -192,46 +192,47 @@ int recorder_start(struct recorder *recorder, struct tracedec_error *err)
 static int write_round(struct recorder *recorder, struct tracedec_error *err)
 {
 	struct backend *backend = recorder->capture.backend;
-	int ret = scribe_write(&recorder->scribe, &recorder->round, err);
+	int ret = record_writer_write(&recorder->record_writer, &recorder->round, err);
 
 	backend->ops->release(backend);
-	tap_release(&recorder->capture.sideband);
+	perf_rings_release(&recorder->capture.side_band);
 	return ret;
 }
 
-static void take_poke(struct recorder *recorder)
+static void take_flush_request(struct recorder *recorder)
 {
-	recorder->batch_poked |= __atomic_exchange_n(&recorder->poked, false, __ATOMIC_RELAXED);
+	recorder->batch_flush_requested |=
+		__atomic_exchange_n(&recorder->flush_requested, false, __ATOMIC_RELAXED);
 }
 
 static bool batch_is_due(const struct recorder *recorder, const struct recorder_output *output)
 {
-	return recorder->batch_poked ||
-	       recorder->scribe.written - recorder->flushed >= output->batch_ns ||
-	       writer_is_full(recorder->scribe.writer);
+	return recorder->batch_flush_requested ||
+	       recorder->record_writer.written - recorder->flushed >= output->batch_ns ||
+	       writer_is_full(recorder->record_writer.writer);
 }
 
 static int end_batch(struct recorder *recorder, struct recorder_output *output, bool wait,
 		     struct tracedec_error *err)
 {
-	int ret = scribe_end_batch(&recorder->scribe, wait, err);
+	int ret = record_writer_end_batch(&recorder->record_writer, wait, err);
 
 	if (ret <= 0)
 		return ret;
-	recorder->flushed = recorder->scribe.written;
+	recorder->flushed = recorder->record_writer.written;
 	if (recorder->flushed - recorder->pruned >= PRUNE_NS) {
 		recorder->pruned = recorder->flushed;
 		targets_prune(&recorder->targets);
 	}
 	if (output->batch_ended)
-		output->batch_ended(output, recorder->batch_poked);
-	recorder->batch_poked = false;
+		output->batch_ended(output, recorder->batch_flush_requested);
+	recorder->batch_flush_requested = false;
 	return 0;
 }
 
 static u64 next_round(const struct recorder *recorder, const struct recorder_output *output)
 {
-	u64 written = recorder->scribe.written;
+	u64 written = recorder->record_writer.written;
 
 	if (batch_is_due(recorder, output))
 		return written + OVERDUE_ROUND_NS;
@@ -245,7 +246,7 @@ static bool wait_for_round(struct recorder *recorder, u64 deadline)
 		{ .fd = recorder->bell, .events = POLLIN },
 		{ .fd = recorder->command.pid ? recorder->command.pidfd : -1, .events = POLLIN },
 		{ .fd = recorder->capture.backend->poll_fd, .events = POLLIN },
-		{ .fd = recorder->capture.sideband.poll_fd, .events = POLLIN },
+		{ .fd = recorder->capture.side_band.poll_fd, .events = POLLIN },
 	};
 	u64 now = clock_now(), end = UINT64_MAX, wait;
 	eventfd_t rung;
@@ -268,7 +269,7 @@ static int run_rounds(struct recorder *recorder, struct recorder_output *output,
 
 	/* The first comes at once, so that files are opened while their processes live. */
 	for (u64 deadline = 0; !ret && wait_for_round(recorder, deadline);) {
-		take_poke(recorder);
+		take_flush_request(recorder);
 		ret = drain(recorder, max(clock_now() - COMMIT_NS, recorder->round.limit), err);
 		if (!ret &&
 		    recorder->round.limit - recorder->supervisor.checked >= WATCHDOG_INTERVAL_NS)
@@ -294,27 +295,27 @@ static int finish(struct recorder *recorder, struct recorder_output *output,
 		ret = supervisor_check(&recorder->supervisor, true, err);
 	if (!ret)
 		ret = write_round(recorder, err);
-	take_poke(recorder);
-	if (!ret && recorder->batch_poked)
+	take_flush_request(recorder);
+	if (!ret && recorder->batch_flush_requested)
 		ret = end_batch(recorder, output, true, err);
 	if (ret)
 		return ret;
 	command_end(&recorder->command);
-	return scribe_finish(&recorder->scribe, err);
+	return record_writer_finish(&recorder->record_writer, err);
 }
 
 static int record(struct recorder *recorder, struct recorder_output *output,
 		  struct tracedec_error *err)
 {
 	struct backend *backend = recorder->capture.backend;
-	int ret = scribe_begin(&recorder->scribe, &recorder->host, err);
+	int ret = record_writer_begin(&recorder->record_writer, &recorder->host, err);
 
 	if (!ret)
 		ret = supervisor_tell_limits(&recorder->supervisor, err);
 	if (!ret)
 		ret = run_rounds(recorder, output, err);
 	backend->ops->stop(backend);
-	tap_stop(&recorder->capture.sideband);
+	perf_rings_stop(&recorder->capture.side_band);
 	return ret ?: finish(recorder, output, err);
 }
 
@@ -326,10 +327,10 @@ int recorder_run(struct recorder *recorder, struct recorder_output *output,
 	int nice = getpriority(PRIO_PROCESS, 0), ret;
 
 	setpriority(PRIO_PROCESS, 0, nice - PRIORITY_BOOST);
-	recorder->scribe.writer = writer_new(output->sink, lanes);
-	ret = recorder->scribe.writer ? record(recorder, output, err) : fail_memory(err);
-	writer_free(recorder->scribe.writer);
-	recorder->scribe.writer = NULL;
+	recorder->record_writer.writer = writer_new(output->sink, lanes);
+	ret = recorder->record_writer.writer ? record(recorder, output, err) : fail_memory(err);
+	writer_free(recorder->record_writer.writer);
+	recorder->record_writer.writer = NULL;
 	setpriority(PRIO_PROCESS, 0, nice);
 	return ret;
 }
@@ -348,9 +349,9 @@ void recorder_stop(struct recorder *recorder)
 	ring_bell(recorder, &recorder->stopped);
 }
 
-void recorder_poke(struct recorder *recorder)
+void recorder_request_flush(struct recorder *recorder)
 {
-	ring_bell(recorder, &recorder->poked);
+	ring_bell(recorder, &recorder->flush_requested);
 }
 
 struct tracedec_record_summary *recorder_summary(struct recorder *recorder)
@@ -360,7 +361,7 @@ struct tracedec_record_summary *recorder_summary(struct recorder *recorder)
 	summary->backend = recorder->capture.backend->ops->name;
 	summary->event = capture_event(&recorder->capture)->name;
 	summary->lost = recorder->supervisor.samples_lost;
-	summary->duration_ns = recorder->scribe.written - recorder->start;
+	summary->duration_ns = recorder->record_writer.written - recorder->start;
 	if (*recorder->command.name)
 		summary->command_status = recorder->command.status;
 	return summary;

@@ -31,13 +31,13 @@ int recorder_start(struct recorder *recorder, struct tracedec_error *err);
  * struct recorder_output - where a trace goes
  * @sink: takes the chunks. If it fails, the recording ends with its error.
  * @batch_ns: a batch ends this often, even if it is empty
- * @batch_ended: NULL, or called after each batch but the last; with @poked if recorder_poke() ended
+ * @batch_ended: NULL, or called after each batch but the last; with @flush_requested if recorder_request_flush() ended
  *	it
  */
 struct recorder_output {
 	struct chunk_sink *sink;
 	u64 batch_ns;
-	void (*batch_ended)(struct recorder_output *output, bool poked);
+	void (*batch_ended)(struct recorder_output *output, bool flush_requested);
 };
 
 /* Records until the targets end, time is up or recorder_stop(), and then finishes the trace. */
@@ -46,7 +46,7 @@ int recorder_run(struct recorder *recorder, struct recorder_output *output,
 
 /* These two are async-signal-safe, and for any thread. */
 void recorder_stop(struct recorder *recorder);
-void recorder_poke(struct recorder *recorder);
+void recorder_request_flush(struct recorder *recorder);
 
 /* Not while recorder_run() is under way. The size of the trace is left to the sink's owner. */
 struct tracedec_record_summary *recorder_summary(struct recorder *recorder);

@@ -150,22 +150,23 @@ static void check_backends(struct doctor *doctor)
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		const char *backend = names[i] + strlen("backend-");
 		struct tracedec_error why;
-		struct trial trial;
+		struct test_capture result;
 
-		if (trial_run(backend, "cpu-clock", &trial, &why)) {
+		if (test_capture_run(backend, "cpu-clock", &result, &why)) {
 			doctor->failed |= why.code == -ENOMEM;
 			finding(doctor, names[i], LIMITED, "%s", why.message);
 			continue;
 		}
-		finding(doctor, names[i], trial.stacks && trial.switches ? OK : FAULT,
+		finding(doctor, names[i], result.stacks && result.switches ? OK : FAULT,
 			"%" PRIu64 " samples, %" PRIu64 " with stacks, and %" PRIu64
 			" switches in %" PRIu64 " ms of work%s%s",
-			trial.samples, trial.stacks, trial.switches, trial.busy_ns / NSEC_PER_MSEC,
-			!trial.stacks || !trial.switches ? "; choose another with --backend" :
-			*trial.limits			 ? "; " :
-							   "",
-			trial.stacks && trial.switches ? trial.limits : "");
-		if (trial.stacks && !doctor->diagnosis.backend)
+			result.samples, result.stacks, result.switches,
+			result.busy_ns / NSEC_PER_MSEC,
+			!result.stacks || !result.switches ? "; choose another with --backend" :
+			*result.limits			   ? "; " :
+							     "",
+			result.stacks && result.switches ? result.limits : "");
+		if (result.stacks && !doctor->diagnosis.backend)
 			doctor->diagnosis.backend = backend;
 	}
 	if (doctor->diagnosis.backend)
@@ -187,17 +188,17 @@ struct pmu_survey {
 static void survey_cpu(struct pmu_survey *survey, int cpu)
 {
 	enum pmu_state state = event_probe_pmu();
-	struct trial trial;
+	struct test_capture result;
 	int *first;
 
 	if (survey->state[state] < 0)
 		survey->state[state] = cpu;
 	if (state != PMU_COUNTS)
 		return;
-	if (trial_run("perf", "cycles", &trial, &survey->refusal))
+	if (test_capture_run("perf", "cycles", &result, &survey->refusal))
 		first = &survey->refused;
 	else
-		first = trial.samples ? &survey->interrupts : &survey->silent;
+		first = result.samples ? &survey->interrupts : &survey->silent;
 	if (*first < 0)
 		*first = cpu;
 }

@@ -21,23 +21,24 @@ static void work(void)
 	}
 }
 
-static void count(const struct round *round, struct trial *trial)
+static void count(const struct round *round, struct test_capture *result)
 {
 	u32 self = gettid();
 
 	array_for_each(record, &round->records) {
 		if (record->tid != self)
 			continue;
-		trial->switches += record->type == RECORD_SWITCH;
+		result->switches += record->type == RECORD_SWITCH;
 		if (record->type != RECORD_SAMPLE)
 			continue;
-		trial->samples++;
-		trial->stacks +=
+		result->samples++;
+		result->stacks +=
 			record->stack && record->stack->user.valid && record->stack->nr_segments;
 	}
 }
 
-static int sample_self(struct backend *backend, struct trial *trial, struct tracedec_error *err)
+static int sample_self(struct backend *backend, struct test_capture *result,
+		       struct tracedec_error *err)
 {
 	struct round round = { .limit = UINT64_MAX };
 	int ret = backend->ops->add_process(backend, getpid(), err);
@@ -48,23 +49,23 @@ static int sample_self(struct backend *backend, struct trial *trial, struct trac
 	if (ret)
 		return ret;
 	start = clock_read(CLOCK_THREAD_CPUTIME_ID);
-	while (!ret && (trial->stacks < ENOUGH_STACKS || !trial->switches) &&
-	       trial->busy_ns < LONGEST_NS) {
+	while (!ret && (result->stacks < ENOUGH_STACKS || !result->switches) &&
+	       result->busy_ns < LONGEST_NS) {
 		work();
 		usleep(NAP_US);
 		ret = backend->ops->drain(backend, &round, err);
-		count(&round, trial);
+		count(&round, result);
 		backend->ops->release(backend);
 		round_clear(&round);
-		trial->busy_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
+		result->busy_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
 	}
 	backend->ops->stop(backend);
 	round_free(&round);
 	return ret;
 }
 
-int trial_run(const char *backend, const char *event, struct trial *trial,
-	      struct tracedec_error *err)
+int test_capture_run(const char *backend, const char *event, struct test_capture *result,
+		     struct tracedec_error *err)
 {
 	s32 self = getpid();
 	struct tracedec_record_opts opts = {
@@ -77,12 +78,13 @@ int trial_run(const char *backend, const char *event, struct trial *trial,
 	struct capture capture = {};
 	int ret = capture_configure(&capture, &opts, err);
 
-	*trial = (struct trial){};
+	*result = (struct test_capture){};
 	if (!ret)
 		ret = capture_open(&capture, &opts, err);
 	if (!ret) {
-		snprintf(trial->limits, sizeof(trial->limits), "%s", capture.backend->limits ?: "");
-		ret = sample_self(capture.backend, trial, err);
+		snprintf(result->limits, sizeof(result->limits), "%s",
+			 capture.backend->limits ?: "");
+		ret = sample_self(capture.backend, result, err);
 	}
 	capture_close(&capture);
 	return ret;

@@ -6,14 +6,14 @@
 #include "base/error.h"
 
 /**
- * struct trial - what came of it
+ * struct test_capture - what came of it
  * @samples: samples of the thread
  * @stacks: those with registers and stack bytes
  * @switches: its context switches
  * @busy_ns: the CPU time that it was given to be sampled in
  * @limits: the back end's sentence on what it cannot do, or ""
  */
-struct trial {
+struct test_capture {
 	u64 samples;
 	u64 stacks;
 	u64 switches;
@@ -22,7 +22,7 @@ struct trial {
 };
 
 /* Fails if the capture cannot be set up. One that delivers nothing is a result, not a failure. */
-int trial_run(const char *backend, const char *event, struct trial *trial,
-	      struct tracedec_error *err);
+int test_capture_run(const char *backend, const char *event, struct test_capture *result,
+		     struct tracedec_error *err);
 
 #endif

@@ -116,7 +116,8 @@ int image_bounds(struct image *image, u64 address, struct fde_bounds *bounds)
  * glibc ends the CFI of clone() and clone3() just before their system call, since parent and child
  * return from it on different stacks. The parent's is as it was on entry.
  */
-static bool clone_tail_rule(const struct image_parts *parts, u64 address, struct rule_draft *draft)
+static bool clone_tail_rule(const struct image_parts *parts, u64 address,
+			    struct rule_builder *builder)
 {
 	struct fde_bounds bounds;
 	struct cursor code;
@@ -128,11 +129,11 @@ static bool clone_tail_rule(const struct image_parts *parts, u64 address, struct
 	code = elf_cursor_at(parts->binary, bounds.end);
 	if (cursor_u16(&code) != X86_SYSCALL)
 		return false;
-	draft_start(draft, &arch_x86_64, RULE_CONVENTION, bounds.start, bounds.next);
+	rule_builder_start(builder, &arch_x86_64, RULE_CONVENTION, bounds.start, bounds.next);
 	return true;
 }
 
-static int draft_rule(struct image *image, u64 address, struct rule_draft *draft)
+static int build_rule(struct image *image, u64 address, struct rule_builder *builder)
 {
 	struct image_parts *parts = &image->parts;
 	struct go_function function;
@@ -140,7 +141,7 @@ static int draft_rule(struct image *image, u64 address, struct rule_draft *draft
 	int ret;
 
 	if (go_function_at(&parts->go, address, &function))
-		return go_rule(&parts->go, &function, address, draft);
+		return go_rule(&parts->go, &function, address, builder);
 	/*
 	 * Dart's table is one row for all its code, which says to follow the frame pointer. Taken
 	 * at its word it would hide the caller of every prologue and of every frameless leaf.
@@ -149,19 +150,19 @@ static int draft_rule(struct image *image, u64 address, struct rule_draft *draft
 		return 0;
 	/* Before the tables: the linker's row for a PLT is an expression, and on arm64 is missing. */
 	if (plt_find(parts->binary, address, &stub)) {
-		plt_rule(parts->binary, &stub, address, draft);
+		plt_rule(parts->binary, &stub, address, builder);
 		return 1;
 	}
-	ret = parts->eh_frame ? cfi_row(parts->eh_frame, address, draft) : 0;
-	if (ret || clone_tail_rule(parts, address, draft))
+	ret = parts->eh_frame ? cfi_row(parts->eh_frame, address, builder) : 0;
+	if (ret || clone_tail_rule(parts, address, builder))
 		return ret ?: 1;
 	ret = image_need_debug_frame(image);
-	return ret > 0 ? cfi_row(parts->debug_frame, address, draft) : ret;
+	return ret > 0 ? cfi_row(parts->debug_frame, address, builder) : ret;
 }
 
 int image_rule(struct image *image, u64 address, const struct rule **rule)
 {
-	struct rule_draft draft;
+	struct rule_builder builder;
 	int ret = image_need_binary(image);
 
 	if (ret <= 0)
@@ -169,6 +170,6 @@ int image_rule(struct image *image, u64 address, const struct rule **rule)
 	*rule = row_cache_find(&image->parts.rows, address);
 	if (*rule)
 		return 1;
-	ret = draft_rule(image, address, &draft);
-	return ret > 0 ? row_cache_add(&image->parts.rows, address, &draft, rule) : ret;
+	ret = build_rule(image, address, &builder);
+	return ret > 0 ? row_cache_add(&image->parts.rows, address, &builder, rule) : ret;
 }

@@ -47,61 +47,61 @@ static int refuse(const char *path, const struct kind *kind, struct tracedec_err
 	return fail(err, -EINVAL, "%s is %s; %s", path, kind->what, kind->remedy);
 }
 
-static bool is_content(struct chars line)
+static bool is_content(struct strview line)
 {
-	return chars_size(chars_trim(line)) && *line.start != '#';
+	return strview_size(strview_trim(line)) && *line.start != '#';
 }
 
-int foreign_refuse_known(const char *path, struct chars start, struct tracedec_error *err)
+int foreign_refuse_known(const char *path, struct strview start, struct tracedec_error *err)
 {
-	struct chars line;
+	struct strview line;
 
 	for (size_t i = 0; i < ARRAY_SIZE(by_magic); i++)
-		if (chars_starts(start, by_magic[i].sign))
+		if (strview_starts(start, by_magic[i].sign))
 			return refuse(path, &by_magic[i], err);
 	do {
-		line = chars_take_line(&start);
+		line = strview_take_line(&start);
 		for (size_t i = 0; i < ARRAY_SIZE(by_heading); i++)
-			if (chars_starts(line, by_heading[i].sign))
+			if (strview_starts(line, by_heading[i].sign))
 				return refuse(path, &by_heading[i], err);
-	} while (chars_size(start) && !is_content(line));
+	} while (strview_size(start) && !is_content(line));
 	return 0;
 }
 
-static struct kind guess_kind(struct chars text)
+static struct kind guess_kind(struct strview text)
 {
-	struct chars line, rest;
+	struct strview line, rest;
 	u64 count;
 
-	if (!chars_size(text))
+	if (!strview_size(text))
 		return (struct kind){
 			.what = "empty",
 			.remedy = "check that \"perf record\" took samples and that "
 				  "\"perf script\" ran, or record with \"tracedec record\""
 		};
-	if (memchr(text.start, '\0', chars_size(text)))
+	if (memchr(text.start, '\0', strview_size(text)))
 		return (struct kind){ .what = "a binary file of no known kind",
 				      .remedy = READABLE };
 	do
-		line = chars_take_line(&text);
-	while (chars_size(text) && !is_content(line));
+		line = strview_take_line(&text);
+	while (strview_size(text) && !is_content(line));
 	if (!is_content(line))
 		return (struct kind){ .what = "empty but for comments and blank lines",
 				      .remedy = "check that \"perf record\" took samples, and run "
 						"\"perf script\" without --header-only" };
-	rest = chars_trim(line);
-	if (chars_starts(rest, "{") || chars_starts(rest, "<"))
+	rest = strview_trim(line);
+	if (strview_starts(rest, "{") || strview_starts(rest, "<"))
 		return (struct kind){ .what = "JSON, HTML or SVG, not a trace",
 				      .remedy = READABLE };
-	if (chars_ends(chars_take_word(&rest), "%"))
+	if (strview_ends(strview_take_word(&rest), "%"))
 		return by_heading[0];
-	if (chars_decimal(chars_take_last_word(&rest), &count) && chars_find(line, ";"))
+	if (strview_decimal(strview_take_last_word(&rest), &count) && strview_find(line, ";"))
 		return (struct kind){ .what = "folded stacks, which are a summary of a trace",
 				      .remedy = USE_THE_RECORDING };
 	return (struct kind){ .what = "text in which no sample was found", .remedy = READABLE };
 }
 
-int foreign_refuse(const char *path, struct chars start, struct tracedec_error *err)
+int foreign_refuse(const char *path, struct strview start, struct tracedec_error *err)
 {
 	struct kind kind = guess_kind(start);
 

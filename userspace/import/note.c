@@ -15,7 +15,7 @@ int put_note(struct record_sink *sink, struct tracedec_error *err, const char *c
 	va_start(args, format);
 	vsnprintf(message, sizeof(message), format, args);
 	va_end(args);
-	utf8_tame(message);
+	utf8_sanitize(message);
 	record.note = (struct note_record){ code, message };
 	return sink->put(sink, &record, err);
 }

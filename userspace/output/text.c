@@ -17,7 +17,7 @@ struct glyph {
 
 void tracedec_tame(char *text)
 {
-	utf8_tame(text);
+	utf8_sanitize(text);
 }
 
 /* wcwidth() depends on the locale, which output must not; these are the large blocks. */

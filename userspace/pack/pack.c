@@ -25,13 +25,14 @@ static bool see_thread(struct packer *packer, const struct tracedec_thread *thre
 	return !thread || !thread_is_wanted(thread) || table_add(&packer->wanted, &thread->tid);
 }
 
-int packer_see(struct packer *packer, const struct moment *moment, struct tracedec_error *err)
+int packer_see(struct packer *packer, const struct decoded_event *decoded,
+	       struct tracedec_error *err)
 {
-	if (!packer->start && record_is_event(moment->type))
-		packer->start = moment->time;
+	if (!packer->start && record_is_event(decoded->type))
+		packer->start = decoded->time;
 	if (filters_threads(packer) &&
-	    !(see_thread(packer, moment->thread) &&
-	      see_thread(packer, moment->type == RECORD_SWITCH ? moment->next : NULL)))
+	    !(see_thread(packer, decoded->thread) &&
+	      see_thread(packer, decoded->type == RECORD_SWITCH ? decoded->next : NULL)))
 		return fail_memory(err);
 	return 0;
 }
@@ -155,7 +156,7 @@ static int open_session(struct packer *packer, const char *path,
 	return tracedec_open(path, &open, &packer->session, err);
 }
 
-static int pack(const char *path, struct outfile *file, const struct tracedec_pack_opts *opts,
+static int pack(const char *path, struct output_file *file, const struct tracedec_pack_opts *opts,
 		struct tracedec_error *err)
 {
 	struct packer packer = { .writer = writer_new(&file->sink, 1),
@@ -175,8 +176,8 @@ static int pack(const char *path, struct outfile *file, const struct tracedec_pa
 }
 
 /* A pipe can be read only once, so it is first copied to a file. */
-static int pack_pipe(const char *path, struct outfile *file, const struct tracedec_pack_opts *opts,
-		     struct tracedec_error *err)
+static int pack_pipe(const char *path, struct output_file *file,
+		     const struct tracedec_pack_opts *opts, struct tracedec_error *err)
 {
 	struct input *input;
 	char copy[32];
@@ -198,19 +199,19 @@ int tracedec_pack(const char *input, const char *output, const struct tracedec_p
 		  struct tracedec_error *err)
 {
 	struct tracedec_pack_opts opts;
-	struct outfile file = {};
+	struct output_file file = {};
 	struct stat st;
 	bool is_pipe = !strcmp(input, "-") || (!stat(input, &st) && !S_ISREG(st.st_mode));
 	int ret = opts_copy(&opts, user_opts, err), closed;
 
 	if (!ret && opts.flags & ~(u64)TRACEDEC_PACK_NO_MEMORY)
 		ret = fail(err, -EINVAL, "a flag needs a newer libtracedec than this one");
-	ret = ret ?: outfile_open(&file, output, err);
+	ret = ret ?: output_file_open(&file, output, err);
 	if (!ret && is_pipe && !(opts.flags & TRACEDEC_PACK_NO_MEMORY))
 		ret = pack_pipe(input, &file, &opts, err);
 	else if (!ret)
 		ret = pack(input, &file, &opts, err);
-	ret = ret ?: outfile_place(&file, err);
-	closed = outfile_close(&file, ret ? NULL : err);
+	ret = ret ?: output_file_place(&file, err);
+	closed = output_file_close(&file, ret ? NULL : err);
 	return ret ?: closed;
 }

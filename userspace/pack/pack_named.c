@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A pack without memory. Its events are made anew from the decoder's moments, which hold names and
+ * A pack without memory. Its events are made anew from the decoder's decoded events, which hold names and
  * numbers only, so no byte of a stack or a register has a way into the output.
  */
 #include <string.h>
@@ -111,13 +111,13 @@ static const char *name_thread(const struct renamer *renamer, const struct trace
 }
 
 /* Fills in all of an event but its stack, which it returns. */
-static const struct tracedec_stack *restate(const struct renamer *renamer,
-					    const struct moment *moment, struct record *event)
+static const struct tracedec_stack *
+restate(const struct renamer *renamer, const struct decoded_event *decoded, struct record *event)
 {
-	if (moment->type == RECORD_WAKE) {
-		const struct tracedec_waker *waker = moment->waker;
+	if (decoded->type == RECORD_WAKE) {
+		const struct tracedec_waker *waker = decoded->waker;
 
-		name_thread(renamer, moment->thread, &event->wake.pid, &event->wake.tid);
+		name_thread(renamer, decoded->thread, &event->wake.pid, &event->wake.tid);
 		if (!waker)
 			return NULL;
 		event->tid = waker->tid;
@@ -126,40 +126,40 @@ static const struct tracedec_stack *restate(const struct renamer *renamer,
 			waker->kind == TRACEDEC_WAKER_THREAD ? 0 : TRACECAP_WAKE_INTERRUPT;
 		return waker->stack;
 	}
-	event->comm = name_thread(renamer, moment->thread, &event->pid, &event->tid);
-	if (moment->type == RECORD_SAMPLE) {
-		event->sample = (struct sample_record){ moment->period, moment->counter,
-							moment->counter_name };
+	event->comm = name_thread(renamer, decoded->thread, &event->pid, &event->tid);
+	if (decoded->type == RECORD_SAMPLE) {
+		event->sample = (struct sample_record){ decoded->period, decoded->counter,
+							decoded->counter_name };
 	} else {
-		event->sched.state = moment->state;
-		event->sched.next_comm = name_thread(renamer, moment->next, &event->sched.next_pid,
+		event->sched.state = decoded->state;
+		event->sched.next_comm = name_thread(renamer, decoded->next, &event->sched.next_pid,
 						     &event->sched.next_tid);
 	}
-	return moment->stack;
+	return decoded->stack;
 }
 
-static int put_moment(struct inspector *inspector, const struct moment *moment,
-		      struct tracedec_error *err)
+static int put_decoded(struct inspector *inspector, const struct decoded_event *decoded,
+		       struct tracedec_error *err)
 {
 	struct renamer *renamer = container_of(inspector, struct renamer, inspector);
-	struct record event = record_of_trace(moment->type, moment->time);
+	struct record event = record_of_trace(decoded->type, decoded->time);
 	struct packer *packer = renamer->packer;
 	const struct tracedec_stack *stack;
-	int ret = packer_see(packer, moment, err);
+	int ret = packer_see(packer, decoded, err);
 
-	if (ret || !record_is_event(moment->type))
+	if (ret || !record_is_event(decoded->type))
 		return ret;
-	event.cpu = moment->cpu;
-	stack = restate(renamer, moment, &event);
-	if (stack || moment->verdict != TRACEDEC_UNCHECKED) {
-		if (!name_stack(renamer, stack, moment->verdict))
+	event.cpu = decoded->cpu;
+	stack = restate(renamer, decoded, &event);
+	if (stack || decoded->verdict != TRACEDEC_UNCHECKED) {
+		if (!name_stack(renamer, stack, decoded->verdict))
 			return fail_memory(err);
 		event.stack = &renamer->stack;
 	}
 	ret = packer_put(packer, &event, err);
 
 	/* A batch must not end before the events that are earlier than its side band. */
-	if (!ret && moment->time > renamer->side_band_time && writer_is_full(packer->writer))
+	if (!ret && decoded->time > renamer->side_band_time && writer_is_full(packer->writer))
 		ret = writer_flush(packer->writer, packer->time, err);
 	return ret;
 }
@@ -183,7 +183,7 @@ static int put_binary_health(struct packer *packer, struct tracedec_error *err)
 
 int pack_named(struct packer *packer, struct tracedec_error *err)
 {
-	struct renamer renamer = { .inspector = { .observe = observe, .moment = put_moment },
+	struct renamer renamer = { .inspector = { .observe = observe, .decoded = put_decoded },
 				   .packer = packer,
 				   .frames = TABLE(struct known_frame, frame) };
 	int ret = packer_decode(packer, &renamer.inspector, err);

@@ -19,10 +19,10 @@ struct copier {
 	struct packer *packer;
 };
 
-static int see_moment(struct inspector *inspector, const struct moment *moment,
-		      struct tracedec_error *err)
+static int see_event(struct inspector *inspector, const struct decoded_event *decoded,
+		     struct tracedec_error *err)
 {
-	return packer_see(container_of(inspector, struct copier, inspector)->packer, moment, err);
+	return packer_see(container_of(inspector, struct copier, inspector)->packer, decoded, err);
 }
 
 static int put_piece(struct record_sink *sink, const struct record *record,
@@ -141,7 +141,7 @@ static int copy_input(struct copier *copier, const char *path, struct tracedec_e
 
 int pack_whole(struct packer *packer, const char *path, struct tracedec_error *err)
 {
-	struct copier copier = { .inspector.moment = see_moment,
+	struct copier copier = { .inspector.decoded = see_event,
 				 .binaries.put = put_piece,
 				 .records.put = copy_record,
 				 .packer = packer };

@@ -26,7 +26,8 @@ struct packer {
 };
 
 /* Notes which threads of a moment pass the filters. */
-int packer_see(struct packer *packer, const struct moment *moment, struct tracedec_error *err);
+int packer_see(struct packer *packer, const struct decoded_event *decoded,
+	       struct tracedec_error *err);
 
 int packer_put(struct packer *packer, const struct record *record, struct tracedec_error *err);
 

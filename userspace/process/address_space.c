@@ -38,9 +38,9 @@ static void mapping_free(struct mapping *mapping)
 	free(mapping);
 }
 
-struct space *space_new(u32 pid, u64 time)
+struct address_space *address_space_new(u32 pid, u64 time)
 {
-	struct space *space = calloc(1, sizeof(*space));
+	struct address_space *space = calloc(1, sizeof(*space));
 
 	if (!space)
 		return NULL;
@@ -50,7 +50,7 @@ struct space *space_new(u32 pid, u64 time)
 	return space;
 }
 
-void space_free(struct space *space)
+void address_space_free(struct address_space *space)
 {
 	if (!space)
 		return;
@@ -65,7 +65,7 @@ void space_free(struct space *space)
 	free(space);
 }
 
-static size_t first_ending_after(const struct space *space, u64 address)
+static size_t first_ending_after(const struct address_space *space, u64 address)
 {
 	size_t low = 0, high = space->live.count;
 
@@ -90,14 +90,14 @@ static bool restates(const struct mapping *new, const struct mapping *old)
 	return !new->image || new->offset - new->start == old->offset - old->start;
 }
 
-static void set_executable(struct space *space, struct image *image)
+static void set_executable(struct address_space *space, struct image *image)
 {
 	space->executable = image;
 	if (image)
 		image_hold(image);
 }
 
-int space_map(struct space *space, const struct mapping *model)
+int address_space_map(struct address_space *space, const struct mapping *model)
 {
 	size_t first = first_ending_after(space, model->start), last = first, nr_pieces = 0;
 	struct mapping *pieces[3], **live;
@@ -143,7 +143,7 @@ int space_map(struct space *space, const struct mapping *model)
 	return 0;
 }
 
-int space_inherit(struct space *space, const struct space *parent)
+int address_space_inherit(struct address_space *space, const struct address_space *parent)
 {
 	if (!array_reserve(&space->live, parent->live.count))
 		return -ENOMEM;
@@ -161,7 +161,7 @@ int space_inherit(struct space *space, const struct space *parent)
 	return 0;
 }
 
-void space_expire(struct space *space, u64 time)
+void address_space_expire(struct address_space *space, u64 time)
 {
 	size_t kept = 0;
 
@@ -194,7 +194,7 @@ static int by_start(const void *a, const void *b)
 	return compare(left->start, right->start);
 }
 
-int layout_update(struct layout *layout, const struct space *space, u64 time)
+int layout_update(struct layout *layout, const struct address_space *space, u64 time)
 {
 	size_t oldest = space->dead.count;
 

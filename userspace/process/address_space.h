@@ -2,7 +2,7 @@
 /*
  * An address space over time: what was mapped where, from when, until when.
  *
- * The reading thread changes a space under the timeline's lock. A worker copies the layout of one
+ * The reading thread changes a space under the process table's lock. A worker copies the layout of one
  * moment under that lock, and then looks addresses up without it.
  */
 #ifndef PROCESS_ADDRESS_SPACE_H
@@ -40,14 +40,14 @@ struct mapping {
 	struct jit_owner parent;
 };
 
-struct space {
+struct address_space {
 	u32 pid;
 	u64 process_start; /* 0 if the process is older than the trace */
 	u64 born;
 	u64 replaced; /* when the pid got another space, or FOREVER */
 	u64 version; /* rises with each change */
-	bool in_use; /* for the timeline's sweep */
-	struct space *older; /* the one that the pid had before */
+	bool in_use; /* for the process table's sweep */
+	struct address_space *older; /* the one that the pid had before */
 	struct image *executable;
 	ARRAY(struct mapping *) live; /* by address */
 	ARRAY(struct mapping *) dead; /* by time of death */
@@ -61,7 +61,7 @@ struct layout_range {
 
 /* A worker's copy of a space, right from @from and before @until. A zeroed one is empty. */
 struct layout {
-	const struct space *space;
+	const struct address_space *space;
 	struct image *executable;
 	struct jit_owner owner;
 	u64 version;
@@ -71,20 +71,20 @@ struct layout {
 	ARRAY(struct layout_range) ranges; /* by address */
 };
 
-struct space *space_new(u32 pid, u64 time);
-void space_free(struct space *space);
+struct address_space *address_space_new(u32 pid, u64 time);
+void address_space_free(struct address_space *space);
 
 /* Maps a copy of @model from its birth on, over whatever is there. Times must not fall. */
-int space_map(struct space *space, const struct mapping *model);
+int address_space_map(struct address_space *space, const struct mapping *model);
 
 /* Gives a new space the mappings that @parent has now. */
-int space_inherit(struct space *space, const struct space *parent);
+int address_space_inherit(struct address_space *space, const struct address_space *parent);
 
 /* Forgets the mappings that died before @time. */
-void space_expire(struct space *space, u64 time);
+void address_space_expire(struct address_space *space, u64 time);
 
 /* Makes @layout that of @space at @time, unless it already is. */
-int layout_update(struct layout *layout, const struct space *space, u64 time);
+int layout_update(struct layout *layout, const struct address_space *space, u64 time);
 
 const struct mapping *layout_search(struct layout *layout, u64 address);
 

@@ -23,35 +23,35 @@ struct tid_entry {
 
 struct pid_entry {
 	u32 pid;
-	struct space *newest;
+	struct address_space *newest;
 };
 
-struct timeline {
+struct process_table {
 	pthread_mutex_t lock;
 	struct image_store *images;
 	struct table tids;
 	struct table pids;
-	struct space *kernel_symbols;
-	struct space *kernel_modules;
+	struct address_space *kernel_symbols;
+	struct address_space *kernel_modules;
 	u64 unsealed; /* the earliest time that no worker has been asked about */
 	u64 latest; /* of the changes so far */
 };
 
-struct timeline *timeline_new(struct image_store *images)
+struct process_table *process_table_new(struct image_store *images)
 {
-	struct timeline *timeline = calloc(1, sizeof(*timeline));
+	struct process_table *process_table = calloc(1, sizeof(*process_table));
 
-	if (!timeline)
+	if (!process_table)
 		return NULL;
-	pthread_mutex_init(&timeline->lock, NULL);
-	timeline->images = images;
-	timeline->tids = TABLE(struct tid_entry, tid);
-	timeline->pids = TABLE(struct pid_entry, pid);
-	timeline->kernel_symbols = space_new(ID_UNKNOWN, 0);
-	timeline->kernel_modules = space_new(ID_UNKNOWN, 0);
-	if (timeline->kernel_symbols && timeline->kernel_modules)
-		return timeline;
-	timeline_free(timeline);
+	pthread_mutex_init(&process_table->lock, NULL);
+	process_table->images = images;
+	process_table->tids = TABLE(struct tid_entry, tid);
+	process_table->pids = TABLE(struct pid_entry, pid);
+	process_table->kernel_symbols = address_space_new(ID_UNKNOWN, 0);
+	process_table->kernel_modules = address_space_new(ID_UNKNOWN, 0);
+	if (process_table->kernel_symbols && process_table->kernel_modules)
+		return process_table;
+	process_table_free(process_table);
 	return NULL;
 }
 
@@ -65,45 +65,45 @@ static void free_versions(struct version **link)
 	}
 }
 
-static void free_spaces(struct space **link)
+static void free_spaces(struct address_space **link)
 {
 	while (*link) {
-		struct space *space = *link;
+		struct address_space *space = *link;
 
 		*link = space->older;
-		space_free(space);
+		address_space_free(space);
 	}
 }
 
-void timeline_free(struct timeline *timeline)
+void process_table_free(struct process_table *process_table)
 {
 	struct tid_entry *thread;
 	struct pid_entry *process;
 
-	if (!timeline)
+	if (!process_table)
 		return;
-	table_for_each(thread, &timeline->tids)
+	table_for_each(thread, &process_table->tids)
 		free_versions(&thread->newest);
-	table_for_each(process, &timeline->pids)
+	table_for_each(process, &process_table->pids)
 		free_spaces(&process->newest);
-	table_free(&timeline->tids);
-	table_free(&timeline->pids);
-	space_free(timeline->kernel_symbols);
-	space_free(timeline->kernel_modules);
-	pthread_mutex_destroy(&timeline->lock);
-	free(timeline);
+	table_free(&process_table->tids);
+	table_free(&process_table->pids);
+	address_space_free(process_table->kernel_symbols);
+	address_space_free(process_table->kernel_modules);
+	pthread_mutex_destroy(&process_table->lock);
+	free(process_table);
 }
 
-static struct version *newest_version(const struct timeline *timeline, u32 tid)
+static struct version *newest_version(const struct process_table *process_table, u32 tid)
 {
-	const struct tid_entry *entry = table_find(&timeline->tids, &tid);
+	const struct tid_entry *entry = table_find(&process_table->tids, &tid);
 
 	return entry ? entry->newest : NULL;
 }
 
-static struct space *newest_space(const struct timeline *timeline, u32 pid)
+static struct address_space *newest_space(const struct process_table *process_table, u32 pid)
 {
-	const struct pid_entry *entry = table_find(&timeline->pids, &pid);
+	const struct pid_entry *entry = table_find(&process_table->pids, &pid);
 
 	return entry ? entry->newest : NULL;
 }
@@ -113,11 +113,11 @@ static bool same_text(const char *a, const char *b)
 	return a && b ? !strcmp(a, b) : a == b;
 }
 
-static int add_version(struct timeline *timeline, u32 tid, const struct version *model)
+static int add_version(struct process_table *process_table, u32 tid, const struct version *model)
 {
 	size_t comm_size = model->comm ? strlen(model->comm) + 1 : 0;
 	size_t cgroup_size = model->cgroup ? strlen(model->cgroup) + 1 : 0;
-	struct tid_entry *entry = table_add(&timeline->tids, &tid);
+	struct tid_entry *entry = table_add(&process_table->tids, &tid);
 	struct version *version, *old;
 	char *strings;
 
@@ -142,10 +142,11 @@ static int add_version(struct timeline *timeline, u32 tid, const struct version 
 	return 0;
 }
 
-static struct space *add_space(struct timeline *timeline, u32 pid, u64 time, u64 process_start)
+static struct address_space *add_space(struct process_table *process_table, u32 pid, u64 time,
+				       u64 process_start)
 {
-	struct pid_entry *entry = table_add(&timeline->pids, &pid);
-	struct space *space = entry ? space_new(pid, time) : NULL;
+	struct pid_entry *entry = table_add(&process_table->pids, &pid);
+	struct address_space *space = entry ? address_space_new(pid, time) : NULL;
 
 	if (!space)
 		return NULL;
@@ -158,10 +159,10 @@ static struct space *add_space(struct timeline *timeline, u32 pid, u64 time, u64
 }
 
 /* The start of a new version of the record's thread: as it is now, if we know it. */
-static struct version next_version(const struct timeline *timeline, const struct record *record,
-				   u64 time)
+static struct version next_version(const struct process_table *process_table,
+				   const struct record *record, u64 time)
 {
-	const struct version *old = newest_version(timeline, record->tid);
+	const struct version *old = newest_version(process_table, record->tid);
 	struct version next = { .exited = FOREVER, .pid = record->pid };
 
 	if (old && old->pid == record->pid)
@@ -170,24 +171,24 @@ static struct version next_version(const struct timeline *timeline, const struct
 	return next;
 }
 
-static int apply_thread(struct timeline *timeline, const struct record *record, u64 time)
+static int apply_thread(struct process_table *process_table, const struct record *record, u64 time)
 {
-	const struct space *old = newest_space(timeline, record->pid);
-	struct version next = next_version(timeline, record, time);
+	const struct address_space *old = newest_space(process_table, record->pid);
+	struct version next = next_version(process_table, record, time);
 
 	if (record->thread.change == THREAD_EXEC) {
-		if (!add_space(timeline, record->pid, time, old ? old->process_start : 0))
+		if (!add_space(process_table, record->pid, time, old ? old->process_start : 0))
 			return -ENOMEM;
 		/* A thread that calls exec takes the place of the main thread, which has exited. */
 		next.exited = FOREVER;
 	}
 	next.comm = record->thread.comm;
-	return add_version(timeline, record->tid, &next);
+	return add_version(process_table, record->tid, &next);
 }
 
-static int apply_fork(struct timeline *timeline, const struct record *record, u64 time)
+static int apply_fork(struct process_table *process_table, const struct record *record, u64 time)
 {
-	const struct version *parent = newest_version(timeline, record->fork.parent_tid);
+	const struct version *parent = newest_version(process_table, record->fork.parent_tid);
 	const struct version child = {
 		.from = time,
 		.start = time,
@@ -198,26 +199,27 @@ static int apply_fork(struct timeline *timeline, const struct record *record, u6
 	};
 
 	if (record->pid == record->tid && record->pid != record->fork.parent_pid) {
-		const struct space *model = newest_space(timeline, record->fork.parent_pid);
-		struct space *space = add_space(timeline, record->pid, time, time);
+		const struct address_space *model =
+			newest_space(process_table, record->fork.parent_pid);
+		struct address_space *space = add_space(process_table, record->pid, time, time);
 
-		if (!space || (model && space_inherit(space, model)))
+		if (!space || (model && address_space_inherit(space, model)))
 			return -ENOMEM;
 	}
-	return add_version(timeline, record->tid, &child);
+	return add_version(process_table, record->tid, &child);
 }
 
-static int apply_cgroup(struct timeline *timeline, const struct record *record, u64 time)
+static int apply_cgroup(struct process_table *process_table, const struct record *record, u64 time)
 {
-	struct version next = next_version(timeline, record, time);
+	struct version next = next_version(process_table, record, time);
 
 	next.cgroup = record->cgroup.path;
-	return add_version(timeline, record->tid, &next);
+	return add_version(process_table, record->tid, &next);
 }
 
-static void apply_exit(struct timeline *timeline, const struct record *record, u64 time)
+static void apply_exit(struct process_table *process_table, const struct record *record, u64 time)
 {
-	struct version *version = newest_version(timeline, record->tid);
+	struct version *version = newest_version(process_table, record->tid);
 
 	if (version)
 		version->exited = time;
@@ -234,11 +236,11 @@ static struct mapping range_at(u64 start, u64 size, u64 time)
 	};
 }
 
-static int apply_map(struct timeline *timeline, const struct record *record, u64 time)
+static int apply_map(struct process_table *process_table, const struct record *record, u64 time)
 {
 	const struct map_record *map = &record->map;
 	struct mapping model = range_at(map->start, map->size, time);
-	struct space *space = timeline->kernel_modules;
+	struct address_space *space = process_table->kernel_modules;
 	int ret;
 
 	if (model.start == model.end)
@@ -246,18 +248,18 @@ static int apply_map(struct timeline *timeline, const struct record *record, u64
 	model.kind = map->kind;
 	model.offset = map->offset;
 	if (map->kind != MAP_KIND_KERNEL)
-		space = newest_space(timeline, record->pid) ?:
-				add_space(timeline, record->pid, time, 0);
+		space = newest_space(process_table, record->pid) ?:
+				add_space(process_table, record->pid, time, 0);
 	if (!space)
 		return -ENOMEM;
 	if (map->kind != MAP_KIND_CODE && map->kind != MAP_KIND_DATA) {
 		model.path = map->file.path;
-		return space_map(space, &model);
+		return address_space_map(space, &model);
 	}
-	model.image = image_store_get(timeline->images, &map->file);
+	model.image = image_store_get(process_table->images, &map->file);
 	if (!model.image)
 		return -ENOMEM;
-	ret = space_map(space, &model);
+	ret = address_space_map(space, &model);
 	image_put(model.image);
 	return ret;
 }
@@ -266,58 +268,59 @@ static int apply_map(struct timeline *timeline, const struct record *record, u64
  * A symbol is written when a sample first touches it, but was there before. It holds from the start
  * of its batch, so that workers copy the kernel's layout once to a batch.
  */
-static int apply_kernel_symbol(struct timeline *timeline, const struct record *record)
+static int apply_kernel_symbol(struct process_table *process_table, const struct record *record)
 {
 	const struct kernel_symbol_record *symbol = &record->symbol;
-	struct mapping model = range_at(symbol->start, symbol->size, timeline->unsealed);
+	struct mapping model = range_at(symbol->start, symbol->size, process_table->unsealed);
 
 	model.kind = MAP_KIND_KERNEL;
 	model.symbol = symbol->name;
 	model.path = symbol->module;
-	return model.start < model.end ? space_map(timeline->kernel_symbols, &model) : 0;
+	return model.start < model.end ? address_space_map(process_table->kernel_symbols, &model) :
+					 0;
 }
 
-static int apply(struct timeline *timeline, const struct record *record, u64 time)
+static int apply(struct process_table *process_table, const struct record *record, u64 time)
 {
 	switch (record->type) {
 	case RECORD_THREAD:
-		timeline->latest = time;
-		return apply_thread(timeline, record, time);
+		process_table->latest = time;
+		return apply_thread(process_table, record, time);
 	case RECORD_FORK:
-		timeline->latest = time;
-		return apply_fork(timeline, record, time);
+		process_table->latest = time;
+		return apply_fork(process_table, record, time);
 	case RECORD_MAP:
-		timeline->latest = time;
-		return apply_map(timeline, record, time);
+		process_table->latest = time;
+		return apply_map(process_table, record, time);
 	case RECORD_CGROUP:
-		timeline->latest = time;
-		return apply_cgroup(timeline, record, time);
+		process_table->latest = time;
+		return apply_cgroup(process_table, record, time);
 	case RECORD_EXIT:
-		apply_exit(timeline, record, time);
+		apply_exit(process_table, record, time);
 		return 0;
 	case RECORD_KERNEL_SYMBOL:
-		return apply_kernel_symbol(timeline, record);
+		return apply_kernel_symbol(process_table, record);
 	default:
 		return 0;
 	}
 }
 
-int timeline_apply(struct timeline *timeline, const struct record *record, u64 *time)
+int process_table_apply(struct process_table *process_table, const struct record *record, u64 *time)
 {
-	u64 earliest = max(timeline->latest, timeline->unsealed);
+	u64 earliest = max(process_table->latest, process_table->unsealed);
 	int ret;
 
 	*time = max(record->time, earliest);
-	pthread_mutex_lock(&timeline->lock);
-	ret = apply(timeline, record, *time);
-	pthread_mutex_unlock(&timeline->lock);
+	pthread_mutex_lock(&process_table->lock);
+	ret = apply(process_table, record, *time);
+	pthread_mutex_unlock(&process_table->lock);
 	return ret;
 }
 
-void timeline_seal(struct timeline *timeline, u64 time)
+void process_table_seal(struct process_table *process_table, u64 time)
 {
-	if (time && time >= timeline->unsealed && time < FOREVER)
-		timeline->unsealed = time + 1;
+	if (time && time >= process_table->unsealed && time < FOREVER)
+		process_table->unsealed = time + 1;
 }
 
 /* Narrows the span of @task to the side of a change at @change that @time is on. */
@@ -330,80 +333,81 @@ static bool has_happened(struct task *task, u64 change, u64 time)
 	return change <= time;
 }
 
-static const struct version *version_at(const struct timeline *timeline, u32 tid, u64 time,
-					struct task *task)
+static const struct version *version_at(const struct process_table *process_table, u32 tid,
+					u64 time, struct task *task)
 {
-	const struct version *version = newest_version(timeline, tid);
+	const struct version *version = newest_version(process_table, tid);
 
 	while (version && !has_happened(task, version->from, time))
 		version = version->older;
 	return version;
 }
 
-static const struct space *space_at(const struct timeline *timeline, u32 pid, u64 time,
-				    struct task *task)
+static const struct address_space *space_at(const struct process_table *process_table, u32 pid,
+					    u64 time, struct task *task)
 {
-	const struct space *space = newest_space(timeline, pid);
+	const struct address_space *space = newest_space(process_table, pid);
 
 	while (space && !has_happened(task, space->born, time))
 		space = space->older;
 	return space;
 }
 
-void timeline_task(struct timeline *timeline, u32 pid, u32 tid, u64 time, struct task *task)
+void process_table_task(struct process_table *process_table, u32 pid, u32 tid, u64 time,
+			struct task *task)
 {
 	const struct version *thread, *leader;
 
 	*task = (struct task){ .pid = pid, .until = FOREVER };
-	pthread_mutex_lock(&timeline->lock);
-	thread = version_at(timeline, tid, time, task);
+	pthread_mutex_lock(&process_table->lock);
+	thread = version_at(process_table, tid, time, task);
 	if (thread && (pid == ID_UNKNOWN || pid == thread->pid)) {
 		task->pid = thread->pid;
 		task->comm = thread->comm;
 		task->cgroup = thread->cgroup;
 		task->start = thread->start;
 	}
-	leader = version_at(timeline, task->pid, time, task);
+	leader = version_at(process_table, task->pid, time, task);
 	if (leader && leader->pid == task->pid) {
 		task->process_comm = leader->comm;
 		task->cgroup = task->cgroup ?: leader->cgroup;
 	}
-	task->space = space_at(timeline, task->pid, time, task);
+	task->space = space_at(process_table, task->pid, time, task);
 	if (task->space)
 		task->process_start = task->space->process_start;
-	pthread_mutex_unlock(&timeline->lock);
+	pthread_mutex_unlock(&process_table->lock);
 }
 
-int timeline_layout(struct timeline *timeline, const struct space *space, u64 time,
-		    struct layout *layout)
+int process_table_layout(struct process_table *process_table, const struct address_space *space,
+			 u64 time, struct layout *layout)
 {
 	int ret;
 
-	pthread_mutex_lock(&timeline->lock);
+	pthread_mutex_lock(&process_table->lock);
 	ret = layout_update(layout, space, time);
-	pthread_mutex_unlock(&timeline->lock);
+	pthread_mutex_unlock(&process_table->lock);
 	return ret;
 }
 
-const struct space *timeline_kernel_symbols(const struct timeline *timeline)
+const struct address_space *process_table_kernel_symbols(const struct process_table *process_table)
 {
-	return timeline->kernel_symbols;
+	return process_table->kernel_symbols;
 }
 
-const struct space *timeline_kernel_modules(const struct timeline *timeline)
+const struct address_space *process_table_kernel_modules(const struct process_table *process_table)
 {
-	return timeline->kernel_modules;
+	return process_table->kernel_modules;
 }
 
-bool timeline_has_space(struct timeline *timeline, u32 pid, u64 time)
+bool process_table_has_space(struct process_table *process_table, u32 pid, u64 time)
 {
 	struct task unused = {};
 
-	return space_at(timeline, pid, time, &unused);
+	return space_at(process_table, pid, time, &unused);
 }
 
 /* A thread that calls exec leaves its old tid without an exit record. */
-static bool has_ended(const struct tid_entry *entry, const struct space *space, u64 time)
+static bool has_ended(const struct tid_entry *entry, const struct address_space *space, u64 time)
 {
 	const struct version *version = entry->newest;
 
@@ -411,34 +415,35 @@ static bool has_ended(const struct tid_entry *entry, const struct space *space, 
 	       (space && space->older && entry->tid != space->pid && space->born > version->from);
 }
 
-static struct space *space_of(const struct timeline *timeline, const struct tid_entry *entry)
+static struct address_space *space_of(const struct process_table *process_table,
+				      const struct tid_entry *entry)
 {
-	return entry->newest ? newest_space(timeline, entry->newest->pid) : NULL;
+	return entry->newest ? newest_space(process_table, entry->newest->pid) : NULL;
 }
 
-static void expire_threads(struct timeline *timeline, u64 time)
+static void expire_threads(struct process_table *process_table, u64 time)
 {
 	struct tid_entry *entry;
 
-	table_for_each(entry, &timeline->tids) {
-		struct space *space = space_of(timeline, entry);
+	table_for_each(entry, &process_table->tids) {
+		struct address_space *space = space_of(process_table, entry);
 
 		if (space && !has_ended(entry, space, time))
 			space->in_use = true;
 	}
-	for (u32 i = timeline->tids.count; i--;) {
-		const struct space *space;
+	for (u32 i = process_table->tids.count; i--;) {
+		const struct address_space *space;
 		struct version *version;
 
-		entry = table_at(&timeline->tids, i);
+		entry = table_at(&process_table->tids, i);
 		version = entry->newest;
-		space = space_of(timeline, entry);
+		space = space_of(process_table, entry);
 		/* A main thread that exits first still names its process. */
 		if (has_ended(entry, space, time) &&
 		    !(space &&
 		      (space->born >= time || (space->in_use && space->pid == entry->tid)))) {
 			free_versions(&entry->newest);
-			table_remove(&timeline->tids, entry);
+			table_remove(&process_table->tids, entry);
 			continue;
 		}
 		while (version && version->from > time)
@@ -448,39 +453,39 @@ static void expire_threads(struct timeline *timeline, u64 time)
 	}
 }
 
-static void expire_spaces(struct timeline *timeline, u64 time)
+static void expire_spaces(struct process_table *process_table, u64 time)
 {
-	for (u32 i = timeline->pids.count; i--;) {
-		struct pid_entry *entry = table_at(&timeline->pids, i);
-		struct space **link = &entry->newest;
+	for (u32 i = process_table->pids.count; i--;) {
+		struct pid_entry *entry = table_at(&process_table->pids, i);
+		struct address_space **link = &entry->newest;
 
 		if (!entry->newest || (!entry->newest->in_use && entry->newest->born < time)) {
 			free_spaces(link);
-			table_remove(&timeline->pids, entry);
+			table_remove(&process_table->pids, entry);
 			continue;
 		}
 		entry->newest->in_use = false;
 		for (; *link && (*link)->replaced >= time; link = &(*link)->older)
-			space_expire(*link, time);
+			address_space_expire(*link, time);
 		free_spaces(link);
 	}
 }
 
-void timeline_expire(struct timeline *timeline, u64 time)
+void process_table_expire(struct process_table *process_table, u64 time)
 {
-	expire_threads(timeline, time);
-	expire_spaces(timeline, time);
-	space_expire(timeline->kernel_symbols, time);
-	space_expire(timeline->kernel_modules, time);
+	expire_threads(process_table, time);
+	expire_spaces(process_table, time);
+	address_space_expire(process_table->kernel_symbols, time);
+	address_space_expire(process_table->kernel_modules, time);
 }
 
-size_t timeline_count(struct timeline *timeline)
+size_t process_table_count(struct process_table *process_table)
 {
 	const struct pid_entry *entry;
-	size_t count = timeline->tids.count;
+	size_t count = process_table->tids.count;
 
-	table_for_each(entry, &timeline->pids) {
-		for (const struct space *space = entry->newest; space; space = space->older)
+	table_for_each(entry, &process_table->pids) {
+		for (const struct address_space *space = entry->newest; space; space = space->older)
 			count += 1 + space->live.count + space->dead.count;
 	}
 	return count;

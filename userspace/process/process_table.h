@@ -11,10 +11,10 @@
 
 #include "process/address_space.h"
 
-struct timeline;
+struct process_table;
 
 /**
- * struct task - a thread at some time; what it points to lives until the next timeline_expire()
+ * struct task - a thread at some time; what it points to lives until the next process_table_expire()
  * @comm: its name, or NULL if the side band has not told of it
  * @process_comm: the name of its main thread, or NULL
  * @cgroup: the path of its cgroup, or NULL
@@ -29,7 +29,7 @@ struct task {
 	const char *comm;
 	const char *process_comm;
 	const char *cgroup;
-	const struct space *space;
+	const struct address_space *space;
 	u32 pid;
 	u64 start;
 	u64 process_start;
@@ -38,31 +38,33 @@ struct task {
 };
 
 /* For the reading thread. */
-struct timeline *timeline_new(struct image_store *images);
-void timeline_free(struct timeline *timeline);
+struct process_table *process_table_new(struct image_store *images);
+void process_table_free(struct process_table *process_table);
 
 /* Applies a side-band record, and sets *@time to when it takes effect. Ignores other types. */
-int timeline_apply(struct timeline *timeline, const struct record *record, u64 *time);
+int process_table_apply(struct process_table *process_table, const struct record *record,
+			u64 *time);
 
 /* Workers may now ask about times up to @time. */
-void timeline_seal(struct timeline *timeline, u64 time);
+void process_table_seal(struct process_table *process_table, u64 time);
 
 /* Frees what ended before @time. No worker may be running, or keep a task, layout or mapping. */
-void timeline_expire(struct timeline *timeline, u64 time);
+void process_table_expire(struct process_table *process_table, u64 time);
 
 /* Is there still a space that @pid had at @time? */
-bool timeline_has_space(struct timeline *timeline, u32 pid, u64 time);
+bool process_table_has_space(struct process_table *process_table, u32 pid, u64 time);
 
 /* Threads, spaces and mappings in memory. */
-size_t timeline_count(struct timeline *timeline);
+size_t process_table_count(struct process_table *process_table);
 
 /* For any thread. @pid may be ID_UNKNOWN. */
-void timeline_task(struct timeline *timeline, u32 pid, u32 tid, u64 time, struct task *task);
-int timeline_layout(struct timeline *timeline, const struct space *space, u64 time,
-		    struct layout *layout);
+void process_table_task(struct process_table *process_table, u32 pid, u32 tid, u64 time,
+			struct task *task);
+int process_table_layout(struct process_table *process_table, const struct address_space *space,
+			 u64 time, struct layout *layout);
 
 /* The kernel's symbols, and for an imported trace its modules, are spaces too. */
-const struct space *timeline_kernel_symbols(const struct timeline *timeline);
-const struct space *timeline_kernel_modules(const struct timeline *timeline);
+const struct address_space *process_table_kernel_symbols(const struct process_table *process_table);
+const struct address_space *process_table_kernel_modules(const struct process_table *process_table);
 
 #endif

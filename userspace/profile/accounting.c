@@ -8,102 +8,104 @@ static u64 interval_of(const struct counter_record *counter)
 	return counter->frequency ? NSEC_PER_SEC / counter->frequency : counter->period;
 }
 
-u64 ledger_from(const struct ledger *ledger)
+u64 accounting_from(const struct accounting *accounting)
 {
-	return add_capped(ledger->status.start_ns, ledger->filters->from_ns);
+	return add_capped(accounting->status.start_ns, accounting->filters->from_ns);
 }
 
-u64 ledger_until(const struct ledger *ledger)
+u64 accounting_until(const struct accounting *accounting)
 {
-	return add_capped(ledger->status.start_ns, ledger->filters->to_ns ?: UINT64_MAX);
+	return add_capped(accounting->status.start_ns, accounting->filters->to_ns ?: UINT64_MAX);
 }
 
 static int put_span(struct span_sink *sink, const struct tracedec_event *whole)
 {
-	struct ledger *ledger = container_of(sink, struct ledger, spans);
-	u64 end = min(whole->time_ns + whole->duration_ns, ledger_until(ledger));
+	struct accounting *accounting = container_of(sink, struct accounting, spans);
+	u64 end = min(whole->time_ns + whole->duration_ns, accounting_until(accounting));
 	struct tracedec_event span = *whole;
 
-	span.time_ns = max(span.time_ns, ledger_from(ledger));
+	span.time_ns = max(span.time_ns, accounting_from(accounting));
 	if (span.time_ns >= end || !thread_is_wanted(span.thread))
 		return 0;
 	span.duration_ns = end - span.time_ns;
-	return array_push(&ledger->events, span) ? 0 : -ENOMEM;
+	return array_push(&accounting->events, span) ? 0 : -ENOMEM;
 }
 
-void ledger_init(struct ledger *ledger, const struct tracedec_open_opts *filters)
+void accounting_init(struct accounting *accounting, const struct tracedec_open_opts *filters)
 {
-	*ledger = (struct ledger){
+	*accounting = (struct accounting){
 		.filters = filters,
 		.status = { .format = "", .arch = "", .backend = "" },
 		.spans.put = put_span,
 		.imported = true,
 	};
-	schedule_init(&ledger->schedule, &ledger->spans, &ledger->coverage);
+	schedule_init(&accounting->schedule, &accounting->spans, &accounting->coverage);
 }
 
-void ledger_free(struct ledger *ledger)
+void accounting_free(struct accounting *accounting)
 {
-	counters_free(&ledger->counters);
-	coverage_free(&ledger->coverage);
-	schedule_free(&ledger->schedule);
-	health_free(&ledger->health);
-	array_free(&ledger->events);
+	counters_free(&accounting->counters);
+	coverage_free(&accounting->coverage);
+	schedule_free(&accounting->schedule);
+	health_free(&accounting->health);
+	array_free(&accounting->events);
 }
 
-static void start_at(struct ledger *ledger, u64 time)
+static void start_at(struct accounting *accounting, u64 time)
 {
-	ledger->started = true;
-	ledger->status.start_ns = time;
-	ledger->status.retained_ns = time;
-	ledger_advance(ledger, time);
+	accounting->started = true;
+	accounting->status.start_ns = time;
+	accounting->status.retained_ns = time;
+	accounting_advance(accounting, time);
 }
 
-static void take_host(struct ledger *ledger, const struct record *record)
+static void take_host(struct accounting *accounting, const struct record *record)
 {
-	ledger->host_flags = record->host.flags;
-	ledger->imported = !record->host.backend[0];
-	ledger->user_only = record->host.flags & HOST_USER_ONLY;
-	ledger->schedule.has_switches = !ledger->imported && !(record->host.flags & HOST_NO_SCHED);
+	accounting->host_flags = record->host.flags;
+	accounting->imported = !record->host.backend[0];
+	accounting->user_only = record->host.flags & HOST_USER_ONLY;
+	accounting->schedule.has_switches =
+		!accounting->imported && !(record->host.flags & HOST_NO_SCHED);
 	if (record->time)
-		start_at(ledger, record->time);
+		start_at(accounting, record->time);
 }
 
-static int take_counter(struct ledger *ledger, const struct counter_record *counter)
+static int take_counter(struct accounting *accounting, const struct counter_record *counter)
 {
 	if (counter->flags & COUNTER_TICKS && !(counter->flags & COUNTER_KERNEL_ONLY) &&
-	    !ledger->coverage.interval_ns) {
-		ledger->coverage.interval_ns = interval_of(counter);
-		ledger->coverage.by_timer = counter->flags & COUNTER_CLOCK;
-		ledger->user_only |= counter->flags & COUNTER_USER_ONLY;
+	    !accounting->coverage.interval_ns) {
+		accounting->coverage.interval_ns = interval_of(counter);
+		accounting->coverage.by_timer = counter->flags & COUNTER_CLOCK;
+		accounting->user_only |= counter->flags & COUNTER_USER_ONLY;
 	}
-	return counters_define(&ledger->counters, counter);
+	return counters_define(&accounting->counters, counter);
 }
 
-int ledger_side_band(struct ledger *ledger, const struct record *record)
+int accounting_side_band(struct accounting *accounting, const struct record *record)
 {
 	switch (record->type) {
 	case RECORD_HOST:
-		take_host(ledger, record);
+		take_host(accounting, record);
 		return 0;
 	case RECORD_COUNTER:
-		return take_counter(ledger, &record->counter);
+		return take_counter(accounting, &record->counter);
 	case RECORD_LOSS:
-		return health_add_loss(&ledger->health, record);
+		return health_add_loss(&accounting->health, record);
 	case RECORD_NOTE:
-		return health_add_note(&ledger->health, record->note.code, record->note.message);
+		return health_add_note(&accounting->health, record->note.code,
+				       record->note.message);
 	default:
 		return 0;
 	}
 }
 
-static bool is_wanted(const struct ledger *ledger, const struct tracedec_event *sample)
+static bool is_wanted(const struct accounting *accounting, const struct tracedec_event *sample)
 {
-	const struct tracedec_open_opts *filters = ledger->filters;
+	const struct tracedec_open_opts *filters = accounting->filters;
 
-	if (filters->from_ns && sample->time_ns < ledger_from(ledger))
+	if (filters->from_ns && sample->time_ns < accounting_from(accounting))
 		return false;
-	if (filters->to_ns && sample->time_ns >= ledger_until(ledger))
+	if (filters->to_ns && sample->time_ns >= accounting_until(accounting))
 		return false;
 	if (filters->event && !counter_answers_to(sample->counter, filters->event))
 		return false;
@@ -112,82 +114,84 @@ static bool is_wanted(const struct ledger *ledger, const struct tracedec_event *
 	return thread_is_wanted(sample->thread);
 }
 
-static int enter_sample(struct ledger *ledger, const struct moment *moment,
+static int enter_sample(struct accounting *accounting, const struct decoded_event *decoded,
 			const struct counter *counter)
 {
 	const struct tracedec_event sample = {
-		.time_ns = moment->time,
-		.duration_ns = counter_duration(counter, moment->period),
-		.thread = moment->thread,
-		.stack = moment->stack,
-		.region = moment->region,
+		.time_ns = decoded->time,
+		.duration_ns = counter_duration(counter, decoded->period),
+		.thread = decoded->thread,
+		.stack = decoded->stack,
+		.region = decoded->region,
 		.counter = &counter->public,
-		.period = moment->period,
-		.number = ++ledger->number,
-		.cpu = moment->cpu,
+		.period = decoded->period,
+		.number = ++accounting->number,
+		.cpu = decoded->cpu,
 		.activity = TRACEDEC_SAMPLE,
-		.verdict = moment->verdict,
+		.verdict = decoded->verdict,
 	};
 	bool idle = !sample.thread || sample.thread->tid == TRACECAP_PID_IDLE;
 
-	ledger->status.idle += !sample.thread;
-	ledger->status.samples += !!sample.thread;
+	accounting->status.idle += !sample.thread;
+	accounting->status.samples += !!sample.thread;
 	if (!idle && sample.cpu >= 0 && counter->flags & COUNTER_TICKS &&
-	    coverage_sample(&ledger->coverage, sample.cpu, sample.time_ns,
-			    sample.duration_ns ?: ledger->coverage.interval_ns))
+	    coverage_sample(&accounting->coverage, sample.cpu, sample.time_ns,
+			    sample.duration_ns ?: accounting->coverage.interval_ns))
 		return -ENOMEM;
-	if (!is_wanted(ledger, &sample))
+	if (!is_wanted(accounting, &sample))
 		return 0;
-	return array_push(&ledger->events, sample) ? 0 : -ENOMEM;
+	return array_push(&accounting->events, sample) ? 0 : -ENOMEM;
 }
 
-int ledger_enter(struct ledger *ledger, const struct moment *moment, struct tracedec_error *err)
+int accounting_add(struct accounting *accounting, const struct decoded_event *decoded,
+		   struct tracedec_error *err)
 {
 	const struct counter *counter;
 	int ret;
 
-	if (record_is_event(moment->type)) {
-		if (unlikely(!ledger->started))
-			start_at(ledger, moment->time);
-		ledger_advance(ledger, moment->time);
+	if (record_is_event(decoded->type)) {
+		if (unlikely(!accounting->started))
+			start_at(accounting, decoded->time);
+		accounting_advance(accounting, decoded->time);
 	}
-	ledger->entered++;
-	ledger->status.switches += moment->type == RECORD_SWITCH;
-	if (schedule_moment(&ledger->schedule, moment) ||
-	    (moment->missing && health_add_absent(&ledger->health, moment->missing)))
+	accounting->entered++;
+	accounting->status.switches += decoded->type == RECORD_SWITCH;
+	if (schedule_event(&accounting->schedule, decoded) ||
+	    (decoded->missing && health_add_absent(&accounting->health, decoded->missing)))
 		return fail_memory(err);
-	if (moment->type != RECORD_SAMPLE)
+	if (decoded->type != RECORD_SAMPLE)
 		return 0;
-	ret = counters_count(&ledger->counters, moment, &counter, err);
+	ret = counters_count(&accounting->counters, decoded, &counter, err);
 	if (ret)
 		return ret;
-	return enter_sample(ledger, moment, counter) ? fail_memory(err) : 0;
+	return enter_sample(accounting, decoded, counter) ? fail_memory(err) : 0;
 }
 
-void ledger_advance(struct ledger *ledger, u64 time)
+void accounting_advance(struct accounting *accounting, u64 time)
 {
-	if (ledger->started)
-		ledger->status.end_ns = max(ledger->status.end_ns, time);
+	if (accounting->started)
+		accounting->status.end_ns = max(accounting->status.end_ns, time);
 }
 
-int ledger_open_spans(struct ledger *ledger)
+int accounting_open_spans(struct accounting *accounting)
 {
-	return schedule_open_spans(&ledger->schedule, ledger->status.end_ns, &ledger->spans);
+	return schedule_open_spans(&accounting->schedule, accounting->status.end_ns,
+				   &accounting->spans);
 }
 
-int ledger_check_event(const struct ledger *ledger, struct tracedec_error *err)
+int accounting_check_event(const struct accounting *accounting, struct tracedec_error *err)
 {
-	const char *event = ledger->filters->event;
+	const char *event = accounting->filters->event;
 	struct buffer names = {};
 	int ret;
 
 	if (!event)
 		return 0;
-	array_for_each(counter, &ledger->counters.list) {
+	array_for_each(counter, &accounting->counters.list) {
 		if (counter_answers_to(*counter, event))
 			return 0;
 	}
-	array_for_each(counter, &ledger->counters.list)
+	array_for_each(counter, &accounting->counters.list)
 		buffer_printf(&names, "%s%s", names.size ? ", " : "", (*counter)->name);
 	ret = fail(err, -ENOENT, "the trace has no event called \"%s\"; it has %s", event,
 		   names.size && !names.failed ? (const char *)names.data : "none");
@@ -195,26 +199,26 @@ int ledger_check_event(const struct ledger *ledger, struct tracedec_error *err)
 	return ret;
 }
 
-int ledger_update_status(struct ledger *ledger)
+int accounting_update_status(struct accounting *accounting)
 {
-	struct tracedec_status *status = &ledger->status;
+	struct tracedec_status *status = &accounting->status;
 	const struct health_context context = {
-		.coverage = &ledger->coverage,
+		.coverage = &accounting->coverage,
 		.start = status->start_ns,
-		.samples = ledger->number,
+		.samples = accounting->number,
 		.switches = status->switches,
-		.host_flags = ledger->host_flags,
-		.user_only = ledger->user_only,
-		.imported = ledger->imported,
+		.host_flags = accounting->host_flags,
+		.user_only = accounting->user_only,
+		.imported = accounting->imported,
 	};
 	int ret;
 
-	coverage_catch_up(&ledger->coverage, status->end_ns);
-	ret = health_word(&ledger->health, &context);
-	status->lost = ledger->health.totals[LOSS_SAMPLES];
-	status->counters = ledger->counters.list.items;
-	status->nr_counters = ledger->counters.list.count;
-	status->health = ledger->health.entries.items;
-	status->nr_health = ledger->health.entries.count;
+	coverage_catch_up(&accounting->coverage, status->end_ns);
+	ret = health_format(&accounting->health, &context);
+	status->lost = accounting->health.totals[LOSS_SAMPLES];
+	status->counters = accounting->counters.list.items;
+	status->nr_counters = accounting->counters.list.count;
+	status->health = accounting->health.entries.items;
+	status->nr_health = accounting->health.entries.count;
 	return ret;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The ledger takes the moments of a trace in time order, on one thread, and accounts for each: it
+ * The accounting stage takes the decoded events of a trace in time order, on one thread, and accounts for each: it
  * numbers samples, follows threads, keeps the health, and leaves the events that pass the filters.
  * That this stage is serial is what makes every result independent of the number of workers.
  */
@@ -13,7 +13,7 @@
 #include "profile/health.h"
 #include "profile/thread_states.h"
 
-struct ledger {
+struct accounting {
 	const struct tracedec_open_opts *filters;
 	struct tracedec_status status;
 	struct counters counters;
@@ -26,35 +26,36 @@ struct ledger {
 	bool started;
 	bool user_only;
 	u64 number; /* of the last sample */
-	u64 entered; /* moments */
+	u64 entered; /* decoded events */
 
 	/* For the session to take. A sample of an idle CPU has no thread. */
 	ARRAY(struct tracedec_event) events;
 };
 
-/* A ledger must not move afterwards. */
-void ledger_init(struct ledger *ledger, const struct tracedec_open_opts *filters);
-void ledger_free(struct ledger *ledger);
+/* An accounting stage must not move afterwards. */
+void accounting_init(struct accounting *accounting, const struct tracedec_open_opts *filters);
+void accounting_free(struct accounting *accounting);
 
 /* Takes note of the host, counters, losses and notes. Returns 0 or -ENOMEM. */
-int ledger_side_band(struct ledger *ledger, const struct record *record);
+int accounting_side_band(struct accounting *accounting, const struct record *record);
 
-int ledger_enter(struct ledger *ledger, const struct moment *moment, struct tracedec_error *err);
+int accounting_add(struct accounting *accounting, const struct decoded_event *decoded,
+		   struct tracedec_error *err);
 
 /* All before @time has been entered. */
-void ledger_advance(struct ledger *ledger, u64 time);
+void accounting_advance(struct accounting *accounting, u64 time);
 
 /* Adds the spans that are still open to the events, as if they ended now. Returns 0 or -ENOMEM. */
-int ledger_open_spans(struct ledger *ledger);
+int accounting_open_spans(struct accounting *accounting);
 
 /* Fails if --event names no counter of the trace, and lists those that it has. */
-int ledger_check_event(const struct ledger *ledger, struct tracedec_error *err);
+int accounting_check_event(const struct accounting *accounting, struct tracedec_error *err);
 
 /* The range that the filters leave, on the clock of the trace. */
-u64 ledger_from(const struct ledger *ledger);
-u64 ledger_until(const struct ledger *ledger);
+u64 accounting_from(const struct accounting *accounting);
+u64 accounting_until(const struct accounting *accounting);
 
-/* Brings @ledger->status up to date. Returns 0 or -ENOMEM. */
-int ledger_update_status(struct ledger *ledger);
+/* Brings @accounting->status up to date. Returns 0 or -ENOMEM. */
+int accounting_update_status(struct accounting *accounting);
 
 #endif

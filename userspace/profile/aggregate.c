@@ -30,10 +30,10 @@ struct counter_sum {
 	u64 without_duration;
 };
 
-struct tally {
+struct aggregate {
 	struct tracedec_profile profile;
-	struct tally *next;
-	struct tally **link; /* what points to it, if it is pinned */
+	struct aggregate *next;
+	struct aggregate **link; /* what points to it, if it is pinned */
 	bool spans;
 	struct table sums;
 	struct table threads;
@@ -42,78 +42,79 @@ struct tally {
 	ARRAY(const struct tracedec_thread_time *) thread_list;
 };
 
-struct tally *tally_new(u64 start, u64 end, bool spans)
+struct aggregate *aggregate_new(u64 start, u64 end, bool spans)
 {
-	struct tally *tally = calloc(1, sizeof(*tally));
+	struct aggregate *aggregate = calloc(1, sizeof(*aggregate));
 
-	if (!tally)
+	if (!aggregate)
 		return NULL;
-	tally->profile.start_ns = start;
-	tally->profile.end_ns = end;
-	tally->spans = spans;
-	tally->sums = TABLE(struct sum, entry.verdict);
-	tally->threads = TABLE(struct thread_sum, time.thread);
-	tally->counters = TABLE(struct counter_sum, counter);
-	return tally;
+	aggregate->profile.start_ns = start;
+	aggregate->profile.end_ns = end;
+	aggregate->spans = spans;
+	aggregate->sums = TABLE(struct sum, entry.verdict);
+	aggregate->threads = TABLE(struct thread_sum, time.thread);
+	aggregate->counters = TABLE(struct counter_sum, counter);
+	return aggregate;
 }
 
-u64 tally_start(const struct tally *tally)
+u64 aggregate_start(const struct aggregate *aggregate)
 {
-	return tally->profile.start_ns;
+	return aggregate->profile.start_ns;
 }
 
-void tally_pin(struct tally *tally, struct tally **list)
+void aggregate_pin(struct aggregate *aggregate, struct aggregate **list)
 {
-	tally->next = *list;
-	tally->link = list;
-	if (tally->next)
-		tally->next->link = &tally->next;
-	*list = tally;
+	aggregate->next = *list;
+	aggregate->link = list;
+	if (aggregate->next)
+		aggregate->next->link = &aggregate->next;
+	*list = aggregate;
 }
 
-static void unpin(struct tally *tally)
+static void unpin(struct aggregate *aggregate)
 {
-	if (tally->link)
-		*tally->link = tally->next;
-	if (tally->next)
-		tally->next->link = tally->link;
-	tally->next = NULL;
-	tally->link = NULL;
+	if (aggregate->link)
+		*aggregate->link = aggregate->next;
+	if (aggregate->next)
+		aggregate->next->link = aggregate->link;
+	aggregate->next = NULL;
+	aggregate->link = NULL;
 }
 
-void tally_unpin_all(struct tally **list)
+void aggregate_unpin_all(struct aggregate **list)
 {
 	while (*list)
 		unpin(*list);
 }
 
-void tally_mark_pinned(const struct tally *list)
+void aggregate_mark_pinned(const struct aggregate *list)
 {
-	for (const struct tally *tally = list; tally; tally = tally->next) {
-		array_for_each(entry, &tally->entry_list) {
+	for (const struct aggregate *aggregate = list; aggregate; aggregate = aggregate->next) {
+		array_for_each(entry, &aggregate->entry_list) {
 			mark_stack((*entry)->stack);
 			mark_waker((*entry)->waker);
 			mark_region((*entry)->region);
 		}
-		array_for_each(time, &tally->thread_list)
+		array_for_each(time, &aggregate->thread_list)
 			mark_thread((*time)->thread);
 	}
 }
 
-void tally_free(struct tally *tally)
+void aggregate_free(struct aggregate *aggregate)
 {
-	if (!tally)
+	if (!aggregate)
 		return;
-	unpin(tally);
-	table_free(&tally->sums);
-	table_free(&tally->threads);
-	table_free(&tally->counters);
-	array_free(&tally->entry_list);
-	array_free(&tally->thread_list);
-	free(tally);
+	unpin(aggregate);
+	table_free(&aggregate->sums);
+	table_free(&aggregate->threads);
+	table_free(&aggregate->counters);
+	array_free(&aggregate->entry_list);
+	array_free(&aggregate->thread_list);
+	free(aggregate);
 }
 
-static struct tracedec_entry *entry_of(struct tally *tally, const struct tracedec_event *event)
+static struct tracedec_entry *entry_of(struct aggregate *aggregate,
+				       const struct tracedec_event *event)
 {
 	const struct sum key = {
 		.group = event->counter ? event->counter->group : NULL,
@@ -124,14 +125,14 @@ static struct tracedec_entry *entry_of(struct tally *tally, const struct tracede
 		.entry.activity = event->activity,
 		.entry.verdict = event->verdict,
 	};
-	struct sum *sum = table_add(&tally->sums, &key);
+	struct sum *sum = table_add(&aggregate->sums, &key);
 
 	return sum ? &sum->entry : NULL;
 }
 
-static int add_sample(struct tally *tally, const struct tracedec_event *sample)
+static int add_sample(struct aggregate *aggregate, const struct tracedec_event *sample)
 {
-	struct counter_sum *counter = table_add(&tally->counters, &sample->counter);
+	struct counter_sum *counter = table_add(&aggregate->counters, &sample->counter);
 	struct tracedec_entry *entry;
 
 	if (!counter)
@@ -140,7 +141,7 @@ static int add_sample(struct tally *tally, const struct tracedec_event *sample)
 		counter->idle++;
 		return 0;
 	}
-	entry = entry_of(tally, sample);
+	entry = entry_of(aggregate, sample);
 	if (!entry)
 		return -ENOMEM;
 	container_of(entry, struct sum, entry)->last_ns = sample->time_ns;
@@ -152,10 +153,11 @@ static int add_sample(struct tally *tally, const struct tracedec_event *sample)
 	return 0;
 }
 
-static int add_span(struct tally *tally, const struct tracedec_event *span, u64 start, u64 end)
+static int add_span(struct aggregate *aggregate, const struct tracedec_event *span, u64 start,
+		    u64 end)
 {
 	u64 ns = end - start;
-	struct thread_sum *thread = table_add(&tally->threads, &span->thread);
+	struct thread_sum *thread = table_add(&aggregate->threads, &span->thread);
 	struct tracedec_entry *entry;
 
 	if (!thread)
@@ -171,9 +173,9 @@ static int add_span(struct tally *tally, const struct tracedec_event *span, u64 
 		thread->time.sleeping_ns += ns;
 	else
 		thread->time.uninterruptible_ns += ns;
-	if (!tally->spans)
+	if (!aggregate->spans)
 		return 0;
-	entry = entry_of(tally, span);
+	entry = entry_of(aggregate, span);
 	if (!entry)
 		return -ENOMEM;
 	entry->count++;
@@ -182,26 +184,27 @@ static int add_span(struct tally *tally, const struct tracedec_event *span, u64 
 	return 0;
 }
 
-int tally_add(struct tally *tally, const struct tracedec_event *event)
+int aggregate_add(struct aggregate *aggregate, const struct tracedec_event *event)
 {
-	u64 start = max(event->time_ns, tally->profile.start_ns);
-	u64 end = min(event->time_ns + event->duration_ns, tally->profile.end_ns);
+	u64 start = max(event->time_ns, aggregate->profile.start_ns);
+	u64 end = min(event->time_ns + event->duration_ns, aggregate->profile.end_ns);
 
 	if (event->activity != TRACEDEC_SAMPLE)
-		return start < end ? add_span(tally, event, start, end) : 0;
-	if (event->time_ns < tally->profile.start_ns || event->time_ns >= tally->profile.end_ns)
+		return start < end ? add_span(aggregate, event, start, end) : 0;
+	if (event->time_ns < aggregate->profile.start_ns ||
+	    event->time_ns >= aggregate->profile.end_ns)
 		return 0;
-	return add_sample(tally, event);
+	return add_sample(aggregate, event);
 }
 
-static struct counter_sum group_sum(const struct tally *tally, const struct tracedec_counter *group,
-				    unsigned int *members)
+static struct counter_sum group_sum(const struct aggregate *aggregate,
+				    const struct tracedec_counter *group, unsigned int *members)
 {
 	struct counter_sum total = { .counter = group };
 	const struct counter_sum *sum;
 
 	*members = 0;
-	table_for_each(sum, &tally->counters) {
+	table_for_each(sum, &aggregate->counters) {
 		if (sum->counter->group != group)
 			continue;
 		total.samples += sum->samples;
@@ -212,14 +215,14 @@ static struct counter_sum group_sum(const struct tally *tally, const struct trac
 	return total;
 }
 
-static const struct tracedec_counter *largest_group(const struct tally *tally)
+static const struct tracedec_counter *largest_group(const struct aggregate *aggregate)
 {
 	struct counter_sum best = {};
 	const struct counter_sum *sum;
 	unsigned int members;
 
-	table_for_each(sum, &tally->counters) {
-		struct counter_sum total = group_sum(tally, sum->counter->group, &members);
+	table_for_each(sum, &aggregate->counters) {
+		struct counter_sum total = group_sum(aggregate, sum->counter->group, &members);
 
 		if (total.samples + total.idle > best.samples + best.idle)
 			best = total;
@@ -227,27 +230,27 @@ static const struct tracedec_counter *largest_group(const struct tally *tally)
 	return best.counter;
 }
 
-static bool is_chosen_sample(const struct tally *tally, const struct sum *sum)
+static bool is_chosen_sample(const struct aggregate *aggregate, const struct sum *sum)
 {
-	return sum->group && sum->group == tally->profile.counter;
+	return sum->group && sum->group == aggregate->profile.counter;
 }
 
-static bool count_samples(struct tally *tally)
+static bool count_samples(struct aggregate *aggregate)
 {
 	const struct sum *sum;
 
-	table_for_each(sum, &tally->sums) {
+	table_for_each(sum, &aggregate->sums) {
 		struct thread_sum *thread;
 
-		if (!is_chosen_sample(tally, sum))
+		if (!is_chosen_sample(aggregate, sum))
 			continue;
-		thread = table_add(&tally->threads, &sum->entry.thread);
+		thread = table_add(&aggregate->threads, &sum->entry.thread);
 		if (!thread)
 			return false;
 		thread->time.last_ns = max(thread->time.last_ns, sum->last_ns);
 		thread->time.samples += sum->entry.count;
 		thread->sampled_ns += sum->entry.ns;
-		tally->profile.verdicts[sum->entry.verdict] += sum->entry.count;
+		aggregate->profile.verdicts[sum->entry.verdict] += sum->entry.count;
 	}
 	return true;
 }
@@ -272,7 +275,7 @@ static bool samples_vouch(const struct thread_sum *thread)
 }
 
 /* Decides how much of a thread's running time its samples share, and files the rest. */
-static bool split_running(struct tally *tally, struct thread_sum *thread)
+static bool split_running(struct aggregate *aggregate, struct thread_sum *thread)
 {
 	const struct tracedec_thread_time *time = &thread->time;
 	const struct tracedec_event rest = {
@@ -283,14 +286,14 @@ static bool split_running(struct tally *tally, struct thread_sum *thread)
 	u64 sampled = thread->sampled_ns;
 	struct tracedec_entry *entry;
 
-	thread->shared_ns = time->samples && (sampled || counts_time(tally->profile.counter)) ?
+	thread->shared_ns = time->samples && (sampled || counts_time(aggregate->profile.counter)) ?
 				    time->running_ns :
 				    0;
 	if (!time->running_ns || (sampled && time->samples && !samples_vouch(thread)))
 		thread->shared_ns = sampled;
-	if (!tally->spans || time->running_ns <= thread->shared_ns)
+	if (!aggregate->spans || time->running_ns <= thread->shared_ns)
 		return true;
-	entry = entry_of(tally, &rest);
+	entry = entry_of(aggregate, &rest);
 	if (!entry)
 		return false;
 	entry->count = 1;
@@ -310,50 +313,52 @@ static void share_running(struct thread_sum *thread, struct tracedec_entry *entr
 		(unsigned __int128)thread->shared_ns * thread->weight_done / whole - before;
 }
 
-static bool make_lists(struct tally *tally)
+static bool make_lists(struct aggregate *aggregate)
 {
 	struct thread_sum *thread;
 	struct sum *sum;
 
-	table_for_each(thread, &tally->threads) {
-		if (!split_running(tally, thread) ||
-		    !array_push(&tally->thread_list, &thread->time))
+	table_for_each(thread, &aggregate->threads) {
+		if (!split_running(aggregate, thread) ||
+		    !array_push(&aggregate->thread_list, &thread->time))
 			return false;
 	}
-	table_for_each(sum, &tally->sums) {
-		if (is_chosen_sample(tally, sum))
-			share_running(table_find(&tally->threads, &sum->entry.thread), &sum->entry);
+	table_for_each(sum, &aggregate->sums) {
+		if (is_chosen_sample(aggregate, sum))
+			share_running(table_find(&aggregate->threads, &sum->entry.thread),
+				      &sum->entry);
 		else if (sum->group)
 			continue;
-		if (!array_push(&tally->entry_list, &sum->entry))
+		if (!array_push(&aggregate->entry_list, &sum->entry))
 			return false;
 	}
 	return true;
 }
 
-struct tracedec_profile *tally_finish(struct tally *tally, const struct tracedec_counter *counter)
+struct tracedec_profile *aggregate_finish(struct aggregate *aggregate,
+					  const struct tracedec_counter *counter)
 {
-	struct tracedec_profile *profile = &tally->profile;
+	struct tracedec_profile *profile = &aggregate->profile;
 	struct counter_sum total;
 	unsigned int members;
 
-	profile->counter = counter ? counter->group : largest_group(tally);
-	total = group_sum(tally, profile->counter, &members);
+	profile->counter = counter ? counter->group : largest_group(aggregate);
+	total = group_sum(aggregate, profile->counter, &members);
 	profile->samples = total.samples;
 	profile->idle = total.idle;
 	profile->mixed = members > 1 && !total.without_duration;
-	if (!count_samples(tally) || !make_lists(tally)) {
-		tally_free(tally);
+	if (!count_samples(aggregate) || !make_lists(aggregate)) {
+		aggregate_free(aggregate);
 		return NULL;
 	}
-	profile->entries = tally->entry_list.items;
-	profile->nr_entries = tally->entry_list.count;
-	profile->threads = tally->thread_list.items;
-	profile->nr_threads = tally->thread_list.count;
+	profile->entries = aggregate->entry_list.items;
+	profile->nr_entries = aggregate->entry_list.count;
+	profile->threads = aggregate->thread_list.items;
+	profile->nr_threads = aggregate->thread_list.count;
 	return profile;
 }
 
-struct tally *tally_of(struct tracedec_profile *profile)
+struct aggregate *aggregate_of(struct tracedec_profile *profile)
 {
-	return container_of(profile, struct tally, profile);
+	return container_of(profile, struct aggregate, profile);
 }

@@ -7,38 +7,39 @@
 
 #include "base/types.h"
 
-struct tally;
+struct aggregate;
 
 /*
  * Sums what lies from @start and before @end, which may be UINT64_MAX. Without @spans, spans count
  * only towards the times of their threads. NULL if memory ran out.
  */
-struct tally *tally_new(u64 start, u64 end, bool spans);
-void tally_free(struct tally *tally);
+struct aggregate *aggregate_new(u64 start, u64 end, bool spans);
+void aggregate_free(struct aggregate *aggregate);
 
 /*
  * Adds a sample, or the part of a span that is in the range. A sample without a thread is one of an
  * idle CPU. Returns 0 or -ENOMEM.
  */
-int tally_add(struct tally *tally, const struct tracedec_event *event);
+int aggregate_add(struct aggregate *aggregate, const struct tracedec_event *event);
 
 /*
- * Turns the tally into a profile of the samples of @counter's group, or if that is NULL, of the
- * group with the most. The tally is gone afterwards, even if memory ran out and NULL is returned.
+ * Turns the aggregate into a profile of the samples of @counter's group, or if that is NULL, of the
+ * group with the most. The aggregate is gone afterwards, even if memory ran out and NULL is returned.
  */
-struct tracedec_profile *tally_finish(struct tally *tally, const struct tracedec_counter *counter);
+struct tracedec_profile *aggregate_finish(struct aggregate *aggregate,
+					  const struct tracedec_counter *counter);
 
-/* The tally that a profile was made of, to free it by. */
-struct tally *tally_of(struct tracedec_profile *profile);
+/* The aggregate that a profile was made of, to free it by. */
+struct aggregate *aggregate_of(struct tracedec_profile *profile);
 
 /* The start of its range. */
-u64 tally_start(const struct tally *tally);
+u64 aggregate_start(const struct aggregate *aggregate);
 
-/* Puts a tally on a list, which it leaves when it is freed. */
-void tally_pin(struct tally *tally, struct tally **list);
-void tally_unpin_all(struct tally **list);
+/* Puts an aggregate on a list, which it leaves when it is freed. */
+void aggregate_pin(struct aggregate *aggregate, struct aggregate **list);
+void aggregate_unpin_all(struct aggregate **list);
 
 /* Marks what the tallies on a list point to, for intern_sweep(). */
-void tally_mark_pinned(const struct tally *list);
+void aggregate_mark_pinned(const struct aggregate *list);
 
 #endif

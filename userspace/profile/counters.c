@@ -77,7 +77,7 @@ static void describe_by_name(const struct counters *counters, struct counter *co
 	}
 }
 
-int counters_count(struct counters *counters, const struct moment *sample,
+int counters_count(struct counters *counters, const struct decoded_event *sample,
 		   const struct counter **found, struct tracedec_error *err)
 {
 	u32 id = sample->counter_name ? ID_UNKNOWN : sample->counter;

@@ -27,7 +27,7 @@ void counters_free(struct counters *counters);
 int counters_define(struct counters *counters, const struct counter_record *record);
 
 /* Finds the counter of a sample, and counts the sample. */
-int counters_count(struct counters *counters, const struct moment *sample,
+int counters_count(struct counters *counters, const struct decoded_event *sample,
 		   const struct counter **found, struct tracedec_error *err);
 
 /* The CPU time that a sample stands for, or 0 if that is not known. */

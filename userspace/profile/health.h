@@ -56,6 +56,6 @@ int health_add_note(struct health *health, const char *code, const char *message
 int health_add_absent(struct health *health, const struct tracedec_module *module);
 
 /* Fills @health->entries, in an order that does not depend on how the trace was read. */
-int health_word(struct health *health, const struct health_context *context);
+int health_format(struct health *health, const struct health_context *context);
 
 #endif

@@ -327,7 +327,7 @@ static int by_text(const void *a, const void *b)
 	return strcmp(left->code, right->code) ?: strverscmp(left->message, right->message);
 }
 
-int health_word(struct health *health, const struct health_context *context)
+int health_format(struct health *health, const struct health_context *context)
 {
 	struct wording wording = { .health = health, .context = context };
 

@@ -62,11 +62,11 @@ static int turn(struct schedule *schedule, struct thread_state *state, u64 time,
 	return ret;
 }
 
-static void set_stack(struct thread_state *state, const struct moment *moment)
+static void set_stack(struct thread_state *state, const struct decoded_event *decoded)
 {
-	state->span.stack = moment ? moment->stack : NULL;
-	state->span.region = moment ? moment->region : NULL;
-	state->span.verdict = moment ? moment->verdict : TRACEDEC_UNCHECKED;
+	state->span.stack = decoded ? decoded->stack : NULL;
+	state->span.region = decoded ? decoded->region : NULL;
+	state->span.verdict = decoded ? decoded->verdict : TRACEDEC_UNCHECKED;
 }
 
 static void start_life(struct thread_state *state, const struct tracedec_thread *thread, u64 time)
@@ -110,144 +110,144 @@ static int occupy(struct schedule *schedule, s32 cpu, const struct tracedec_thre
 }
 
 /* Another thread has the CPU, so the one that had it left unseen, or took a new tid in exec. */
-static int evict(struct schedule *schedule, const struct moment *moment)
+static int evict(struct schedule *schedule, const struct decoded_event *decoded)
 {
 	struct thread_state *state;
 	s32 tid;
 
-	if (moment->cpu < 0 || (size_t)moment->cpu >= schedule->on_cpu.count)
+	if (decoded->cpu < 0 || (size_t)decoded->cpu >= schedule->on_cpu.count)
 		return 0;
-	tid = schedule->on_cpu.items[moment->cpu];
-	state = tid && (!moment->thread || tid != moment->thread->tid) ?
+	tid = schedule->on_cpu.items[decoded->cpu];
+	state = tid && (!decoded->thread || tid != decoded->thread->tid) ?
 			table_find(&schedule->threads, &tid) :
 			NULL;
-	if (!state || state->span.activity != TRACEDEC_RUNNING || state->span.cpu != moment->cpu)
+	if (!state || state->span.activity != TRACEDEC_RUNNING || state->span.cpu != decoded->cpu)
 		return 0;
-	return turn(schedule, state, state->exited ? 0 : moment->time, UNDECIDED);
+	return turn(schedule, state, state->exited ? 0 : decoded->time, UNDECIDED);
 }
 
 /* The thread did something that only a running one can. */
 static int found_running(struct schedule *schedule, struct thread_state *state,
-			 const struct moment *moment)
+			 const struct decoded_event *decoded)
 {
-	int ret = evict(schedule, moment);
+	int ret = evict(schedule, decoded);
 
 	if (state->span.activity == UNDECIDED && state->span.cpu < 0)
 		state->span.activity = TRACEDEC_RUNNING;
 	else if (!ret)
-		ret = turn(schedule, state, moment->time, TRACEDEC_RUNNING);
+		ret = turn(schedule, state, decoded->time, TRACEDEC_RUNNING);
 	set_stack(state, NULL);
-	state->span.cpu = moment->cpu;
-	return ret ?: occupy(schedule, moment->cpu, moment->thread, state->span.time_ns);
+	state->span.cpu = decoded->cpu;
+	return ret ?: occupy(schedule, decoded->cpu, decoded->thread, state->span.time_ns);
 }
 
 static int on_sample(struct schedule *schedule, struct thread_state *state,
-		     const struct moment *moment)
+		     const struct decoded_event *decoded)
 {
-	rename_thread(state, moment->thread);
+	rename_thread(state, decoded->thread);
 	if (likely(state->span.activity == TRACEDEC_RUNNING) || state->exited ||
 	    (state->span.activity != UNDECIDED &&
-	     moment->time < state->span.time_ns + SWITCH_SLACK))
+	     decoded->time < state->span.time_ns + SWITCH_SLACK))
 		return 0;
-	return found_running(schedule, state, moment);
+	return found_running(schedule, state, decoded);
 }
 
 static int switch_out(struct schedule *schedule, struct thread_state *state,
-		      const struct moment *moment)
+		      const struct decoded_event *decoded)
 {
 	static const u8 activities[] = {
 		[TRACECAP_STATE_RUNNABLE] = TRACEDEC_RUNNABLE,
 		[TRACECAP_STATE_SLEEPING] = TRACEDEC_SLEEPING,
 		[TRACECAP_STATE_UNINTERRUPTIBLE] = TRACEDEC_UNINTERRUPTIBLE,
 	};
-	bool lives = moment->state < ARRAY_SIZE(activities);
+	bool lives = decoded->state < ARRAY_SIZE(activities);
 	int ret = 0;
 
-	rename_thread(state, moment->thread);
+	rename_thread(state, decoded->thread);
 	/* The recorder restates the wait of a thread that it finds asleep, to give it a stack. */
-	if (state->presumed && is_blocked(state) && lives && !moment->next) {
+	if (state->presumed && is_blocked(state) && lives && !decoded->next) {
 		state->presumed = false;
-		set_stack(state, moment);
+		set_stack(state, decoded);
 		return 0;
 	}
 	if (state->span.activity == UNDECIDED)
-		ret = found_running(schedule, state, moment);
+		ret = found_running(schedule, state, decoded);
 	ret = ret   ?:
-		      turn(schedule, state, moment->time,
-			   lives ? activities[moment->state] : UNDECIDED);
-	set_stack(state, moment);
-	state->span.cpu = moment->cpu;
+		      turn(schedule, state, decoded->time,
+			   lives ? activities[decoded->state] : UNDECIDED);
+	set_stack(state, decoded);
+	state->span.cpu = decoded->cpu;
 	if (!lives)
 		table_remove(&schedule->threads, state);
 	return ret;
 }
 
-static int switch_in(struct schedule *schedule, const struct moment *moment)
+static int switch_in(struct schedule *schedule, const struct decoded_event *decoded)
 {
-	struct thread_state *state = state_of(schedule, moment->next, moment->time);
+	struct thread_state *state = state_of(schedule, decoded->next, decoded->time);
 	int ret;
 
 	if (!state)
 		return -ENOMEM;
-	rename_thread(state, moment->next);
+	rename_thread(state, decoded->next);
 	/* Its wake-up overtook its switch-out, so it never slept. */
 	if ((is_blocked(state) && state->woken_early) ||
 	    (state->span.activity == UNDECIDED && state->span.cpu < 0))
 		state->span.activity = TRACEDEC_RUNNABLE;
-	ret = turn(schedule, state, moment->time, TRACEDEC_RUNNING);
+	ret = turn(schedule, state, decoded->time, TRACEDEC_RUNNING);
 	set_stack(state, NULL);
-	state->span.cpu = moment->cpu;
+	state->span.cpu = decoded->cpu;
 	state->woken_early = false;
 	return ret;
 }
 
-static int on_switch(struct schedule *schedule, const struct moment *moment)
+static int on_switch(struct schedule *schedule, const struct decoded_event *decoded)
 {
 	int ret;
 
 	schedule->has_switches = true;
-	ret = evict(schedule, moment);
-	if (!ret && moment->thread) {
-		struct thread_state *state = state_of(schedule, moment->thread, moment->time);
+	ret = evict(schedule, decoded);
+	if (!ret && decoded->thread) {
+		struct thread_state *state = state_of(schedule, decoded->thread, decoded->time);
 
-		ret = state ? switch_out(schedule, state, moment) : -ENOMEM;
+		ret = state ? switch_out(schedule, state, decoded) : -ENOMEM;
 	}
-	if (!ret && moment->next)
-		ret = switch_in(schedule, moment);
-	return ret ?: occupy(schedule, moment->cpu, moment->next, moment->time);
+	if (!ret && decoded->next)
+		ret = switch_in(schedule, decoded);
+	return ret ?: occupy(schedule, decoded->cpu, decoded->next, decoded->time);
 }
 
 static int on_wake(struct schedule *schedule, struct thread_state *state,
-		   const struct moment *moment)
+		   const struct decoded_event *decoded)
 {
 	if (state->span.activity == UNDECIDED && state->span.cpu < 0)
 		state->span.activity = state->newborn ? TRACEDEC_RUNNABLE : TRACEDEC_SLEEPING;
 	state->woken_early = !is_blocked(state);
 	if (state->woken_early)
 		return 0;
-	state->span.waker = moment->waker;
-	return turn(schedule, state, moment->time, TRACEDEC_RUNNABLE);
+	state->span.waker = decoded->waker;
+	return turn(schedule, state, decoded->time, TRACEDEC_RUNNABLE);
 }
 
 static int on_thread(struct schedule *schedule, struct thread_state *state,
-		     const struct moment *moment)
+		     const struct decoded_event *decoded)
 {
 	int ret = 0;
 
 	if (state->span.activity == UNDECIDED) {
 		state->span.activity =
-			moment->state <= TRACEDEC_UNINTERRUPTIBLE ? moment->state : UNDECIDED;
+			decoded->state <= TRACEDEC_UNINTERRUPTIBLE ? decoded->state : UNDECIDED;
 		state->presumed = true;
-	} else if (state->span.thread != moment->thread) {
-		ret = turn(schedule, state, moment->time, state->span.activity);
+	} else if (state->span.thread != decoded->thread) {
+		ret = turn(schedule, state, decoded->time, state->span.activity);
 	}
-	state->span.thread = moment->thread;
+	state->span.thread = decoded->thread;
 	state->exited = false;
 	return ret;
 }
 
 static int on_exit_record(struct schedule *schedule, struct thread_state *state,
-			  const struct moment *moment)
+			  const struct decoded_event *decoded)
 {
 	int ret = 0;
 
@@ -255,35 +255,35 @@ static int on_exit_record(struct schedule *schedule, struct thread_state *state,
 	/* Samples may stop here, as they do with counters that belong to tasks. */
 	if (state->span.activity == TRACEDEC_RUNNING && state->span.cpu >= 0 &&
 	    schedule->has_switches)
-		ret = coverage_run(schedule->coverage, state->span.cpu, NULL, moment->time);
-	return ret ?: turn(schedule, state, moment->time, state->span.activity);
+		ret = coverage_run(schedule->coverage, state->span.cpu, NULL, decoded->time);
+	return ret ?: turn(schedule, state, decoded->time, state->span.activity);
 }
 
-int schedule_moment(struct schedule *schedule, const struct moment *moment)
+int schedule_event(struct schedule *schedule, const struct decoded_event *decoded)
 {
 	struct thread_state *state;
 
-	if (moment->type == RECORD_SWITCH)
-		return on_switch(schedule, moment);
-	if (!moment->thread || moment->thread->tid <= 0 ||
-	    (moment->type == RECORD_SAMPLE && !schedule->has_switches))
+	if (decoded->type == RECORD_SWITCH)
+		return on_switch(schedule, decoded);
+	if (!decoded->thread || decoded->thread->tid <= 0 ||
+	    (decoded->type == RECORD_SAMPLE && !schedule->has_switches))
 		return 0;
-	state = state_of(schedule, moment->thread, moment->time);
+	state = state_of(schedule, decoded->thread, decoded->time);
 	if (!state)
 		return -ENOMEM;
-	switch (moment->type) {
+	switch (decoded->type) {
 	case RECORD_SAMPLE:
-		return on_sample(schedule, state, moment);
+		return on_sample(schedule, state, decoded);
 	case RECORD_WAKE:
-		return on_wake(schedule, state, moment);
+		return on_wake(schedule, state, decoded);
 	case RECORD_FORK:
-		start_life(state, moment->thread, moment->time);
+		start_life(state, decoded->thread, decoded->time);
 		state->newborn = true;
 		return 0;
 	case RECORD_EXIT:
-		return on_exit_record(schedule, state, moment);
+		return on_exit_record(schedule, state, decoded);
 	default:
-		return on_thread(schedule, state, moment);
+		return on_thread(schedule, state, decoded);
 	}
 }
 

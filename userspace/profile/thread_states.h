@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Thread time: moments in time order cut each thread's life into spans of running, runnable and
+ * Thread time: decoded events in time order cut each thread's life into spans of running, runnable and
  * blocked time. The spans of a thread adjoin, so they add up to its life.
  */
 #ifndef PROFILE_THREAD_STATES_H
@@ -26,7 +26,7 @@ void schedule_init(struct schedule *schedule, struct span_sink *sink, struct cov
 void schedule_free(struct schedule *schedule);
 
 /* These return 0, -ENOMEM, or what the sink did. */
-int schedule_moment(struct schedule *schedule, const struct moment *moment);
+int schedule_event(struct schedule *schedule, const struct decoded_event *decoded);
 
 /* Shows @sink the spans that are still open, as if they ended at @time. */
 int schedule_open_spans(const struct schedule *schedule, u64 time, struct span_sink *sink);

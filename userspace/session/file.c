@@ -5,7 +5,7 @@
 
 struct file_session {
 	struct input *input;
-	size_t taken; /* of the ledger's events */
+	size_t taken; /* of the accounting stage's events */
 };
 
 static int file_next(struct tracedec_session *session, const struct tracedec_event **event,
@@ -13,25 +13,25 @@ static int file_next(struct tracedec_session *session, const struct tracedec_eve
 {
 	struct file_session *file = session->private;
 
-	while (file->taken >= session->ledger.events.count) {
+	while (file->taken >= session->accounting.events.count) {
 		int ret = session_step(session, err);
 
 		file->taken = 0;
 		if (ret <= 0)
 			return ret;
 	}
-	*event = &session->ledger.events.items[file->taken++];
+	*event = &session->accounting.events.items[file->taken++];
 	return 1;
 }
 
-static int file_sum(struct tracedec_session *session, struct tally *tally,
+static int file_sum(struct tracedec_session *session, struct aggregate *aggregate,
 		    struct tracedec_error *err)
 {
 	const struct tracedec_event *event;
 	int ret;
 
 	while ((ret = file_next(session, &event, err)) > 0) {
-		if (tally_add(tally, event))
+		if (aggregate_add(aggregate, event))
 			return fail_memory(err);
 	}
 	return ret;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A session over a capture: the recorder runs on a thread of its own, and feeds the pipeline. */
+/* A session over a capture: the recorder runs on a thread of its own, and chunk queues the pipeline. */
 #include <inttypes.h>
 #include <tracedec/live.h>
 
@@ -23,7 +23,7 @@
 struct live {
 	struct retention retention;
 	struct tracedec_live_usage usage;
-	struct source *feed;
+	struct source *queue;
 	struct flight *flight; /* or NULL */
 	struct recorder *recorder;
 	bool iterated; /* the caller takes events, and so minds those that expire unread */
@@ -42,7 +42,7 @@ static int put_chunk(struct chunk_sink *sink, const void *data, size_t size,
 {
 	struct live *live = container_of(sink, struct live, sink);
 	struct chunk_sink *kept = live->flight ? flight_sink(live->flight) : NULL;
-	struct chunk_sink *fed = feed_sink(live->feed);
+	struct chunk_sink *fed = chunk_queue_sink(live->queue);
 	int ret = kept ? kept->put(kept, data, size, err) : 0;
 
 	return ret ?: fed->put(fed, data, size, err);
@@ -54,7 +54,7 @@ static void *run_recorder(void *arg)
 	struct recorder_output output = { .sink = &live->sink, .batch_ns = BATCH_NS };
 
 	live->status = recorder_run(live->recorder, &output, &live->error);
-	feed_close(live->feed);
+	chunk_queue_close(live->queue);
 	return NULL;
 }
 
@@ -71,20 +71,20 @@ static int count_unread(struct tracedec_session *session, u64 *count, enum loss_
 	const struct record loss = {
 		.type = RECORD_LOSS,
 		.cpu = ID_UNKNOWN,
-		.time = session->ledger.status.retained_ns,
+		.time = session->accounting.status.retained_ns,
 		.loss = { .cause = cause, .count = live->iterated ? *count : 0 },
 	};
 
 	*count = 0;
-	return ledger_side_band(&session->ledger, &loss);
+	return accounting_side_band(&session->accounting, &loss);
 }
 
 /* Decodes a little into the window. Returns as session_step() does. */
 static int advance(struct tracedec_session *session, struct tracedec_error *err)
 {
 	struct live *live = session->private;
-	struct window *window = &live->retention.window;
-	u64 now = session->ledger.status.end_ns;
+	struct event_window *window = &live->retention.window;
+	u64 now = session->accounting.status.end_ns;
 	int ret;
 
 	if (now - live->enforced >= BATCH_NS) {
@@ -95,8 +95,8 @@ static int advance(struct tracedec_session *session, struct tracedec_error *err)
 			return fail_memory(err);
 	}
 	ret = session_step(session, err);
-	array_for_each(event, &session->ledger.events) {
-		if (window_add(window, event))
+	array_for_each(event, &session->accounting.events) {
+		if (event_window_add(window, event))
 			return fail_memory(err);
 	}
 	if (ret)
@@ -111,7 +111,7 @@ static int live_next(struct tracedec_session *session, const struct tracedec_eve
 	struct live *live = session->private;
 
 	live->iterated = true;
-	while (!(*event = window_read(&live->retention.window))) {
+	while (!(*event = event_window_read(&live->retention.window))) {
 		int ret = advance(session, err);
 
 		if (ret <= 0)
@@ -128,22 +128,22 @@ static int catch_up(struct tracedec_session *session, struct tracedec_error *err
 
 	do {
 		ret = advance(session, err);
-	} while (ret > 0 && (session->ledger.status.end_ns < called || session->ended));
+	} while (ret > 0 && (session->accounting.status.end_ns < called || session->ended));
 	return ret == -EAGAIN ? 1 : ret;
 }
 
-static int live_sum(struct tracedec_session *session, struct tally *tally,
+static int live_sum(struct tracedec_session *session, struct aggregate *aggregate,
 		    struct tracedec_error *err)
 {
 	const struct live *live = session->private;
-	struct ledger *ledger = &session->ledger;
+	struct accounting *accounting = &session->accounting;
 
-	ledger->events.count = 0;
-	if (window_sum(&live->retention.window, tally_start(tally), tally) ||
-	    (!session->ended && ledger_open_spans(ledger)))
+	accounting->events.count = 0;
+	if (event_window_sum(&live->retention.window, aggregate_start(aggregate), aggregate) ||
+	    (!session->ended && accounting_open_spans(accounting)))
 		return fail_memory(err);
-	array_for_each(span, &ledger->events) {
-		if (tally_add(tally, span))
+	array_for_each(span, &accounting->events) {
+		if (aggregate_add(aggregate, span))
 			return fail_memory(err);
 	}
 	return 0;
@@ -158,9 +158,9 @@ static void live_free(struct tracedec_session *session)
 	join(live);
 	recorder_free(live->recorder);
 	flight_free(live->flight);
-	if (live->feed)
-		live->feed->ops->free(live->feed);
-	window_free(&live->retention.window);
+	if (live->queue)
+		live->queue->ops->free(live->queue);
+	event_window_free(&live->retention.window);
 	free(live);
 }
 
@@ -216,10 +216,10 @@ static int start(struct tracedec_session *session, const struct tracedec_record_
 	ret = opts_copy(&opts, given, err) ?: set_retention(live, retain, err);
 	if (ret)
 		return ret;
-	live->feed = feed_new(QUEUE_BYTES);
-	if (!live->feed)
+	live->queue = chunk_queue_new(QUEUE_BYTES);
+	if (!live->queue)
 		return fail_errno(err, "cannot make the queue of a live session: %m");
-	ret = session_attach(session, live->feed, err);
+	ret = session_attach(session, live->queue, err);
 	ret = ret ?: recorder_new(&opts, false, &live->recorder, err);
 	ret = ret ?: recorder_start(live->recorder, err);
 	if (ret)
@@ -258,7 +258,7 @@ static struct live *live_of(const struct tracedec_session *session)
 
 int tracedec_live_fd(struct tracedec_session *session)
 {
-	return live_of(session) ? feed_fd(live_of(session)->feed) : -EINVAL;
+	return live_of(session) ? chunk_queue_fd(live_of(session)->queue) : -EINVAL;
 }
 
 int tracedec_live_update(struct tracedec_session *session, struct tracedec_error *err)
@@ -278,7 +278,7 @@ int tracedec_live_save(struct tracedec_session *session, const char *path,
 {
 	const struct live *live = live_of(session);
 	struct flight_snapshot *snapshot;
-	struct outfile file = {};
+	struct output_file file = {};
 	int ret, closed;
 
 	if (!live || !live->flight)
@@ -289,10 +289,10 @@ int tracedec_live_save(struct tracedec_session *session, const char *path,
 	ret = flight_snapshot(live->flight, &snapshot, err);
 	if (ret)
 		return ret;
-	ret = outfile_open(&file, path, err);
+	ret = output_file_open(&file, path, err);
 	ret = ret ?: flight_snapshot_write(snapshot, &file.sink, err);
-	ret = ret ?: outfile_place(&file, err);
-	closed = outfile_close(&file, ret ? NULL : err);
+	ret = ret ?: output_file_place(&file, err);
+	closed = output_file_close(&file, ret ? NULL : err);
 	flight_snapshot_free(snapshot);
 	return ret ?: closed;
 }
@@ -300,7 +300,7 @@ int tracedec_live_save(struct tracedec_session *session, const char *path,
 const struct tracedec_live_usage *tracedec_live_usage(struct tracedec_session *session)
 {
 	struct live *live = live_of(session);
-	const struct window *window;
+	const struct event_window *window;
 	struct intern_stats stats;
 
 	if (!live)
@@ -313,8 +313,8 @@ const struct tracedec_live_usage *tracedec_live_usage(struct tracedec_session *s
 			 (live->flight ? flight_size(live->flight) : 0),
 		.events = window->end - window->first,
 		.interned = stats.count,
-		.threads = session->ledger.schedule.threads.count,
-		.mappings = timeline_count(session->shared.timeline),
+		.threads = session->accounting.schedule.threads.count,
+		.mappings = process_table_count(session->shared.process_table),
 		.images = image_store_count(session->images),
 		.jit_names = jit_names_count(session->shared.jit),
 	};

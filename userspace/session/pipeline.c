@@ -7,14 +7,14 @@
 /* A batch is held in memory whole, so a longer one is cut. */
 #define MAX_BATCH_BLOCKS 1024
 
-/* A block on its way, or a run of side-band moments, which has no block. */
+/* A block on its way, or a run of side-band decoded events, which has no block. */
 struct load {
 	struct job job;
 	struct pipeline *pipeline;
 	struct load *next;
 	struct block *block;
-	struct moments moments;
-	size_t taken; /* moments that have been handed out */
+	struct decoded_events decoded_events;
+	size_t taken; /* decoded events that have been handed out */
 	size_t order; /* in its batch */
 	bool ends_batch;
 	int status;
@@ -36,7 +36,7 @@ struct pipeline {
 	/* Loads in the order of reading. The first @batch_size are being handed out. */
 	struct load *first;
 	struct load **last;
-	struct load *side; /* collects side-band moments until the next block */
+	struct load *side; /* collects side-band decoded events until the next block */
 	struct load *spare;
 	size_t nr_loads;
 	size_t nr_batches; /* that are whole */
@@ -47,7 +47,7 @@ struct pipeline {
 
 	ARRAY(struct load *) heap; /* the batch, by the time of each load's next moment */
 	struct load *current; /* whose moment was last handed out */
-	struct moment batch_end;
+	struct decoded_event batch_end;
 };
 
 struct pipeline *pipeline_new(struct source *source, const struct decoding *shared,
@@ -74,10 +74,10 @@ struct pipeline *pipeline_new(struct source *source, const struct decoding *shar
 	return NULL;
 }
 
-static void moments_free(struct moments *moments)
+static void decoded_events_free(struct decoded_events *decoded_events)
 {
-	array_free(&moments->list);
-	buffer_free(&moments->notes);
+	array_free(&decoded_events->list);
+	buffer_free(&decoded_events->notes);
 }
 
 static void free_loads(struct pipeline *pipeline, struct load *load)
@@ -87,7 +87,7 @@ static void free_loads(struct pipeline *pipeline, struct load *load)
 
 		if (load->block)
 			pipeline->source->ops->release(pipeline->source, load->block, NULL, NULL);
-		moments_free(&load->moments);
+		decoded_events_free(&load->decoded_events);
 		free(load);
 		load = next;
 	}
@@ -113,23 +113,23 @@ void pipeline_free(struct pipeline *pipeline)
 
 static int by_time(const void *a, const void *b)
 {
-	const struct moment *left = a, *right = b;
+	const struct decoded_event *left = a, *right = b;
 
 	return compare(left->time, right->time) ?: compare(left->index, right->index);
 }
 
-static void sort_moments(struct moments *moments)
+static void sort_events(struct decoded_events *decoded_events)
 {
-	for (size_t i = 1; i < moments->list.count; i++) {
-		if (moments->list.items[i].time < moments->list.items[i - 1].time) {
-			array_sort(&moments->list, by_time);
+	for (size_t i = 1; i < decoded_events->list.count; i++) {
+		if (decoded_events->list.items[i].time < decoded_events->list.items[i - 1].time) {
+			array_sort(&decoded_events->list, by_time);
 			return;
 		}
 	}
 }
 
 static int decode(struct pipeline *pipeline, unsigned int index, struct block *block,
-		  struct moments *out, u32 only, struct tracedec_error *err)
+		  struct decoded_events *out, u32 only, struct tracedec_error *err)
 {
 	struct worker *worker = &pipeline->workers[index];
 
@@ -142,10 +142,10 @@ static void run_load(struct job *job, unsigned int worker)
 {
 	struct load *load = container_of(job, struct load, job);
 
-	load->status = decode(load->pipeline, worker, load->block, &load->moments, EVERY_EVENT,
-			      &load->error);
+	load->status = decode(load->pipeline, worker, load->block, &load->decoded_events,
+			      EVERY_EVENT, &load->error);
 	if (!load->block->unsorted)
-		sort_moments(&load->moments);
+		sort_events(&load->decoded_events);
 }
 
 static struct load *get_load(struct pipeline *pipeline)
@@ -158,8 +158,8 @@ static struct load *get_load(struct pipeline *pipeline)
 	load->job.run = run_load;
 	load->pipeline = pipeline;
 	load->next = NULL;
-	load->moments.list.count = 0;
-	buffer_clear(&load->moments.notes);
+	load->decoded_events.list.count = 0;
+	buffer_clear(&load->decoded_events.notes);
 	load->taken = 0;
 	load->ends_batch = false;
 	load->status = 0;
@@ -197,7 +197,7 @@ int pipeline_add_side_band(struct pipeline *pipeline, const struct record *recor
 	if (!open_side_load(pipeline))
 		return -ENOMEM;
 	return resolver_side_band(&pipeline->workers[0].resolver, record, time,
-				  &pipeline->side->moments);
+				  &pipeline->side->decoded_events);
 }
 
 static int read_block(struct pipeline *pipeline, struct tracedec_error *err)
@@ -225,7 +225,7 @@ static int read_block(struct pipeline *pipeline, struct tracedec_error *err)
 	close_side_load(pipeline, false);
 	enqueue(pipeline, load, block->ends_batch || pipeline->open_size >= MAX_BATCH_BLOCKS);
 	pipeline->horizon = max(pipeline->horizon, block->last_time);
-	timeline_seal(pipeline->shared->timeline, block->last_time);
+	process_table_seal(pipeline->shared->process_table, block->last_time);
 	pool_submit(pipeline->pool, &load->job);
 	return 0;
 }
@@ -243,8 +243,8 @@ static int read_ahead(struct pipeline *pipeline, struct tracedec_error *err)
 
 static bool comes_before(const struct load *a, const struct load *b)
 {
-	u64 a_time = a->moments.list.items[a->taken].time;
-	u64 b_time = b->moments.list.items[b->taken].time;
+	u64 a_time = a->decoded_events.list.items[a->taken].time;
+	u64 b_time = b->decoded_events.list.items[b->taken].time;
 
 	return a_time < b_time || (a_time == b_time && a->order < b->order);
 }
@@ -268,7 +268,7 @@ static void sift_down(struct pipeline *pipeline, size_t parent)
 
 static int begin_batch(struct pipeline *pipeline, struct tracedec_error *err)
 {
-	pipeline->batch_end = (struct moment){ .type = RECORD_END };
+	pipeline->batch_end = (struct decoded_event){ .type = RECORD_END };
 	for (struct load *load = pipeline->first; load; load = load->next) {
 		if (load->block) {
 			pool_wait(pipeline->pool, &load->job);
@@ -277,7 +277,7 @@ static int begin_batch(struct pipeline *pipeline, struct tracedec_error *err)
 		}
 		if (load->status < 0)
 			return fail(err, load->status, "%s", load->error.message);
-		if (load->moments.list.count && !array_push(&pipeline->heap, load))
+		if (load->decoded_events.list.count && !array_push(&pipeline->heap, load))
 			return fail_memory(err);
 		pipeline->batch_size++;
 		if (load->ends_batch)
@@ -314,7 +314,7 @@ static int end_batch(struct pipeline *pipeline, struct tracedec_error *err)
 	return ret;
 }
 
-int pipeline_next(struct pipeline *pipeline, const struct moment **moment,
+int pipeline_next(struct pipeline *pipeline, const struct decoded_event **decoded,
 		  struct tracedec_error *err)
 {
 	struct load *load;
@@ -329,40 +329,41 @@ int pipeline_next(struct pipeline *pipeline, const struct moment **moment,
 			return ret;
 	}
 	if (unlikely(!pipeline->heap.count)) {
-		*moment = &pipeline->batch_end;
+		*decoded = &pipeline->batch_end;
 		return end_batch(pipeline, err) ?: 1;
 	}
 	load = pipeline->heap.items[0];
-	*moment = &load->moments.list.items[load->taken++];
-	if (load->taken == load->moments.list.count)
+	*decoded = &load->decoded_events.list.items[load->taken++];
+	if (load->taken == load->decoded_events.list.count)
 		pipeline->heap.items[0] = pipeline->heap.items[--pipeline->heap.count];
 	sift_down(pipeline, 0);
 	pipeline->current = load;
 	return 1;
 }
 
-static const struct moment *current_moment(const struct pipeline *pipeline)
+static const struct decoded_event *current_event(const struct pipeline *pipeline)
 {
-	return &pipeline->current->moments.list.items[pipeline->current->taken - 1];
+	return &pipeline->current->decoded_events.list.items[pipeline->current->taken - 1];
 }
 
 const void *pipeline_notes(const struct pipeline *pipeline)
 {
-	const struct moment *moment = current_moment(pipeline);
+	const struct decoded_event *decoded = current_event(pipeline);
 
-	return moment->notes_size ? pipeline->current->moments.notes.data + moment->notes : NULL;
+	return decoded->notes_size ? pipeline->current->decoded_events.notes.data + decoded->notes :
+				     NULL;
 }
 
 int pipeline_revisit(struct pipeline *pipeline, struct tracedec_error *err)
 {
-	struct moments scratch = {};
+	struct decoded_events scratch = {};
 	int ret;
 
 	if (!pipeline->current || !pipeline->current->block)
 		return fail(err, -EINVAL, "there is no sample to look at again");
 	ret = decode(pipeline, 0, pipeline->current->block, &scratch,
-		     current_moment(pipeline)->index, err);
-	moments_free(&scratch);
+		     current_event(pipeline)->index, err);
+	decoded_events_free(&scratch);
 	return ret;
 }
 
@@ -389,14 +390,14 @@ void pipeline_each_resolver(struct pipeline *pipeline, void (*fn)(struct resolve
 static void mark_loads(const struct load *load)
 {
 	for (; load; load = load->next) {
-		array_for_each(moment, &load->moments.list) {
-			mark_thread(moment->thread);
-			mark_stack(moment->stack);
-			mark_region(moment->region);
-			if (moment->type == RECORD_SWITCH)
-				mark_thread(moment->next);
-			else if (moment->type == RECORD_WAKE)
-				mark_waker(moment->waker);
+		array_for_each(decoded, &load->decoded_events.list) {
+			mark_thread(decoded->thread);
+			mark_stack(decoded->stack);
+			mark_region(decoded->region);
+			if (decoded->type == RECORD_SWITCH)
+				mark_thread(decoded->next);
+			else if (decoded->type == RECORD_WAKE)
+				mark_waker(decoded->waker);
 		}
 	}
 }

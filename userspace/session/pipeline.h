@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The pipeline reads a source a little ahead, has workers turn its blocks into moments, and hands
+ * The pipeline reads a source a little ahead, has workers turn its blocks into decoded events, and hands
  * those out in time order. The thread that calls it is the reader, and works too while it waits.
  */
 #ifndef SESSION_PIPELINE_H
@@ -21,7 +21,7 @@ void pipeline_free(struct pipeline *pipeline);
  * Returns 1 with the next moment, 0 at the end of the trace, or a negative errno value. The end of
  * a batch is a moment of the type RECORD_END, whose time the trace has reached.
  */
-int pipeline_next(struct pipeline *pipeline, const struct moment **moment,
+int pipeline_next(struct pipeline *pipeline, const struct decoded_event **decoded,
 		  struct tracedec_error *err);
 
 /* The inspector's notes on the moment that was last handed out. */
@@ -30,7 +30,7 @@ const void *pipeline_notes(const struct pipeline *pipeline);
 /* Decodes that moment's record again. */
 int pipeline_revisit(struct pipeline *pipeline, struct tracedec_error *err);
 
-/* For @side_band: puts a thread's birth, change or exit among the moments. */
+/* For @side_band: puts a thread's birth, change or exit among the decoded events. */
 int pipeline_add_side_band(struct pipeline *pipeline, const struct record *record, u64 time);
 
 /* The latest time of the blocks that have been read. */
@@ -42,7 +42,7 @@ void pipeline_pause(struct pipeline *pipeline);
 /* Pauses, and calls @fn for each worker's resolver. */
 void pipeline_each_resolver(struct pipeline *pipeline, void (*fn)(struct resolver *resolver));
 
-/* Pauses, and marks the moments that are yet to be handed out, for intern_sweep(). */
+/* Pauses, and marks the decoded events that are yet to be handed out, for intern_sweep(). */
 void pipeline_mark(struct pipeline *pipeline);
 
 #endif

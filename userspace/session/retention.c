@@ -25,22 +25,22 @@ static size_t interned_bytes(const struct tracedec_session *session)
 
 static void sweep(struct retention *retention, struct tracedec_session *session)
 {
-	struct ledger *ledger = &session->ledger;
-	u64 dead = ledger->status.end_ns - min(ledger->status.end_ns, AFTERLIFE_NS);
+	struct accounting *accounting = &session->accounting;
+	u64 dead = accounting->status.end_ns - min(accounting->status.end_ns, AFTERLIFE_NS);
 
 	session_expire(session, dead);
-	schedule_expire(&ledger->schedule, dead);
+	schedule_expire(&accounting->schedule, dead);
 	image_store_sweep(session->images);
 
 	pipeline_mark(session->pipeline);
-	schedule_mark(&ledger->schedule);
-	coverage_mark(&ledger->coverage);
-	window_mark(&retention->window);
-	tally_mark_pinned(session->profiles);
+	schedule_mark(&accounting->schedule);
+	coverage_mark(&accounting->coverage);
+	event_window_mark(&retention->window);
+	aggregate_mark_pinned(session->profiles);
 	intern_sweep(session->shared.interned);
 
 	retention->interned_bytes = interned_bytes(session);
-	retention->swept = ledger->status.end_ns;
+	retention->swept = accounting->status.end_ns;
 	if (retention->swept - retention->trimmed >= TRIM_INTERVAL_NS) {
 		retention->trimmed = retention->swept;
 		malloc_trim(0);
@@ -49,13 +49,13 @@ static void sweep(struct retention *retention, struct tracedec_session *session)
 
 void retention_enforce(struct retention *retention, struct tracedec_session *session)
 {
-	struct tracedec_status *status = &session->ledger.status;
-	struct window *window = &retention->window;
+	struct tracedec_status *status = &session->accounting.status;
+	struct event_window *window = &retention->window;
 	size_t headroom = retention->budget / HEADROOM_SHARE, room = retention->budget - headroom;
 	u64 oldest = status->end_ns - min(status->end_ns, retention->span_ns);
 
 	pipeline_pause(session->pipeline);
-	window_trim(window, oldest, room);
+	event_window_trim(window, oldest, room);
 	retention->swept = retention->swept ?: status->end_ns;
 	if (status->end_ns - retention->swept >= SWEEP_INTERVAL_NS ||
 	    interned_bytes(session) > retention->interned_bytes + headroom)
@@ -65,7 +65,7 @@ void retention_enforce(struct retention *retention, struct tracedec_session *ses
 	while (window->bytes + retention->interned_bytes > room) {
 		size_t before = window->bytes;
 
-		window_trim(window, oldest, before - before / 4);
+		event_window_trim(window, oldest, before - before / 4);
 		if (window->bytes == before)
 			break;
 		sweep(retention, session);

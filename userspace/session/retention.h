@@ -13,7 +13,7 @@
 struct retention {
 	u64 span_ns;
 	size_t budget; /* for the window and the interned objects together */
-	struct window window;
+	struct event_window window;
 	size_t interned_bytes; /* after the last sweep */
 	u64 swept; /* the time of the trace then */
 	u64 trimmed; /* and when the heap was last trimmed */

@@ -6,8 +6,8 @@
 	(TRACEDEC_OPEN_INLINE | TRACEDEC_OPEN_ADDRESSES | TRACEDEC_OPEN_SPANS | \
 	 TRACEDEC_OPEN_IDLE | TRACEDEC_OPEN_IMPORTED_IDLE)
 
-/* Threads that have exited are dropped from the schedule after this many moments. */
-#define MOMENTS_PER_EXPIRY 65536
+/* Threads that have exited are dropped from the schedule after this many decoded events. */
+#define EVENTS_PER_EXPIRY 65536
 
 static bool keep_string(struct tracedec_session *session, const char **text)
 {
@@ -48,9 +48,9 @@ static bool make_tables(struct tracedec_session *session)
 
 	session->images = image_store_new(shared->opts.sysroot);
 	shared->interned = intern_new();
-	shared->timeline = timeline_new(session->images);
+	shared->process_table = process_table_new(session->images);
 	shared->jit = jit_names_new();
-	return session->images && shared->interned && shared->timeline && shared->jit;
+	return session->images && shared->interned && shared->process_table && shared->jit;
 }
 
 int session_new(const struct session_ops *ops, const struct tracedec_open_opts *opts,
@@ -66,7 +66,7 @@ int session_new(const struct session_ops *ops, const struct tracedec_open_opts *
 	session->shared.kernel_build_id = "";
 	session->shared.imported = true;
 	session->shared.swept = ops->catch_up;
-	ledger_init(&session->ledger, &session->shared.opts);
+	accounting_init(&session->accounting, &session->shared.opts);
 	ret = take_opts(session, opts, err);
 	if (!ret && !make_tables(session))
 		ret = fail_memory(err);
@@ -82,7 +82,7 @@ int session_attach(struct tracedec_session *session, struct source *source,
 		   struct tracedec_error *err)
 {
 	session->source = source;
-	session->ledger.status.format = source->ops->format;
+	session->accounting.status.format = source->ops->format;
 	session->pipeline = pipeline_new(source, &session->shared, &session->side_band);
 	return session->pipeline ? 0 : fail_memory(err);
 }
@@ -91,64 +91,65 @@ void tracedec_close(struct tracedec_session *session)
 {
 	if (!session)
 		return;
-	tally_unpin_all(&session->profiles);
+	aggregate_unpin_all(&session->profiles);
 	pipeline_free(session->pipeline);
 	if (session->private)
 		session->ops->free(session);
 	vmlinux_close(session->shared.vmlinux);
-	ledger_free(&session->ledger);
+	accounting_free(&session->accounting);
 	jit_names_free(session->shared.jit);
-	timeline_free(session->shared.timeline);
+	process_table_free(session->shared.process_table);
 	intern_free(session->shared.interned);
 	image_store_free(session->images);
 	arena_free(&session->strings);
 	free(session);
 }
 
-static int enter(struct tracedec_session *session, const struct moment *moment,
+static int enter(struct tracedec_session *session, const struct decoded_event *decoded,
 		 struct tracedec_error *err)
 {
 	struct inspector *inspector = session->shared.inspector;
-	struct ledger *ledger = &session->ledger;
+	struct accounting *accounting = &session->accounting;
 	const struct tracedec_event *last;
-	int ret = ledger_enter(ledger, moment, err);
+	int ret = accounting_add(accounting, decoded, err);
 
-	if (ledger->entered % MOMENTS_PER_EXPIRY == 0)
-		schedule_expire(&ledger->schedule, moment->time - min(moment->time, AFTERLIFE_NS));
-	if (!ret && inspector && inspector->moment)
-		ret = inspector->moment(inspector, moment, err);
-	if (ret || !inspector || !inspector->collect || !ledger->events.count)
+	if (accounting->entered % EVENTS_PER_EXPIRY == 0)
+		schedule_expire(&accounting->schedule,
+				decoded->time - min(decoded->time, AFTERLIFE_NS));
+	if (!ret && inspector && inspector->decoded)
+		ret = inspector->decoded(inspector, decoded, err);
+	if (ret || !inspector || !inspector->collect || !accounting->events.count)
 		return ret;
-	last = &ledger->events.items[ledger->events.count - 1];
+	last = &accounting->events.items[accounting->events.count - 1];
 	if (last->activity != TRACEDEC_SAMPLE || !last->thread)
 		return 0;
 	return inspector->collect(inspector, last, pipeline_notes(session->pipeline),
-				  moment->notes_size, err);
+				  decoded->notes_size, err);
 }
 
 static int finish(struct tracedec_session *session, struct tracedec_error *err)
 {
 	session->ended = true;
-	ledger_advance(&session->ledger, session->end_time);
-	if (ledger_open_spans(&session->ledger))
+	accounting_advance(&session->accounting, session->end_time);
+	if (accounting_open_spans(&session->accounting))
 		return fail_memory(err);
-	return ledger_check_event(&session->ledger, err) ?: 1;
+	return accounting_check_event(&session->accounting, err) ?: 1;
 }
 
 static int step(struct tracedec_session *session, struct tracedec_error *err)
 {
-	const struct moment *moment;
+	const struct decoded_event *decoded;
 	int ret;
 
-	while (!session->ledger.events.count) {
-		ret = pipeline_next(session->pipeline, &moment, err);
+	while (!session->accounting.events.count) {
+		ret = pipeline_next(session->pipeline, &decoded, err);
 		if (ret <= 0)
 			return ret ?: finish(session, err);
-		if (moment->type == RECORD_END) {
-			ledger_advance(&session->ledger, moment->time);
+		if (decoded->type == RECORD_END) {
+			accounting_advance(&session->accounting, decoded->time);
 			break;
 		}
-		ret = enter(session, moment, err);
+		ret = enter(session, decoded, err);
 		if (ret)
 			return ret;
 	}
@@ -160,14 +161,14 @@ int session_step(struct tracedec_session *session, struct tracedec_error *err)
 	struct tracedec_error *failure = &session->failure;
 	int ret = failure->code;
 
-	session->ledger.events.count = 0;
+	session->accounting.events.count = 0;
 	if (!ret && !session->ended)
 		ret = step(session, failure);
 	if (ret == -EAGAIN) {
 		failure->code = 0;
 	} else if (ret < 0) {
 		failure->code = ret;
-		session->ledger.events.count = 0;
+		session->accounting.events.count = 0;
 		if (err)
 			*err = *failure;
 	}
@@ -205,9 +206,9 @@ int tracedec_dispatch(struct tracedec_session *session,
 int tracedec_status(struct tracedec_session *session, const struct tracedec_status **status,
 		    struct tracedec_error *err)
 {
-	if (ledger_update_status(&session->ledger))
+	if (accounting_update_status(&session->accounting))
 		return fail_memory(err);
-	*status = &session->ledger.status;
+	*status = &session->accounting.status;
 	return 0;
 }
 
@@ -215,9 +216,9 @@ int tracedec_profile(struct tracedec_session *session, uint64_t start_ns, uint64
 		     struct tracedec_profile **profile, struct tracedec_error *err)
 {
 	const struct tracedec_open_opts *opts = &session->shared.opts;
-	const struct ledger *ledger = &session->ledger;
+	const struct accounting *accounting = &session->accounting;
 	struct tracedec_profile *sum;
-	struct tally *tally;
+	struct aggregate *aggregate;
 	u64 first, last;
 	int ret;
 
@@ -227,28 +228,28 @@ int tracedec_profile(struct tracedec_session *session, uint64_t start_ns, uint64
 	ret = session->ops->catch_up ? session->ops->catch_up(session, err) : 0;
 	if (ret < 0)
 		return ret;
-	first = session->ops->catch_up ? max(start_ns, ledger->status.retained_ns) : start_ns;
-	tally = tally_new(first, end_ns, opts->flags & TRACEDEC_OPEN_SPANS);
-	if (!tally)
+	first = session->ops->catch_up ? max(start_ns, accounting->status.retained_ns) : start_ns;
+	aggregate = aggregate_new(first, end_ns, opts->flags & TRACEDEC_OPEN_SPANS);
+	if (!aggregate)
 		return fail_memory(err);
-	ret = session->ops->sum(session, tally, err);
+	ret = session->ops->sum(session, aggregate, err);
 	if (ret) {
-		tally_free(tally);
+		aggregate_free(aggregate);
 		return ret;
 	}
-	sum = tally_finish(tally,
-			   opts->event ? counters_named(&ledger->counters, opts->event) : NULL);
+	sum = aggregate_finish(
+		aggregate, opts->event ? counters_named(&accounting->counters, opts->event) : NULL);
 	if (!sum)
 		return fail_memory(err);
 
-	last = min(end_ns, ledger_until(ledger));
-	last = min(last, ledger->status.end_ns);
-	sum->start_ns = max(first, ledger_from(ledger));
+	last = min(end_ns, accounting_until(accounting));
+	last = min(last, accounting->status.end_ns);
+	sum->start_ns = max(first, accounting_from(accounting));
 	sum->end_ns = max(last, sum->start_ns);
-	first = max(start_ns, ledger->status.start_ns);
-	last = min(end_ns, ledger->status.retained_ns);
+	first = max(start_ns, accounting->status.start_ns);
+	last = min(end_ns, accounting->status.retained_ns);
 	sum->expired_ns = start_ns && last > first ? last - first : 0;
-	tally_pin(tally, &session->profiles);
+	aggregate_pin(aggregate, &session->profiles);
 	*profile = sum;
 	return 0;
 }
@@ -256,7 +257,7 @@ int tracedec_profile(struct tracedec_session *session, uint64_t start_ns, uint64
 void tracedec_profile_free(struct tracedec_profile *profile)
 {
 	if (profile)
-		tally_free(tally_of(profile));
+		aggregate_free(aggregate_of(profile));
 }
 
 const char *tracedec_verdict_name(enum tracedec_verdict verdict)

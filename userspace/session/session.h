@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The inside of a session: a source, the pipeline that decodes it, and the ledger. */
+/* The inside of a session: a source, the pipeline that decodes it, and the accounting stage. */
 #ifndef SESSION_SESSION_H
 #define SESSION_SESSION_H
 
@@ -20,8 +20,8 @@ struct session_ops {
 	int (*next)(struct tracedec_session *session, const struct tracedec_event **event,
 		    struct tracedec_error *err);
 
-	/* Adds all the events that there are to @tally. */
-	int (*sum)(struct tracedec_session *session, struct tally *tally,
+	/* Adds all the events that there are to @aggregate. */
+	int (*sum)(struct tracedec_session *session, struct aggregate *aggregate,
 		   struct tracedec_error *err);
 
 	/* Decodes and retains what has arrived; fails with a negative errno value. NULL in a file. */
@@ -39,12 +39,12 @@ struct tracedec_session {
 	struct image_store *images;
 	struct pipeline *pipeline;
 	struct record_sink side_band;
-	struct ledger ledger;
-	struct tally *profiles; /* those that have not been freed */
+	struct accounting accounting;
+	struct aggregate *profiles; /* those that have not been freed */
 	bool has_host;
 	bool ended;
 	u64 end_time; /* of RECORD_END */
-	u64 changes; /* to the timeline, since it last expired anything */
+	u64 changes; /* to the process table, since it last expired anything */
 	u64 changes_allowed;
 	struct tracedec_error failure; /* a session that has failed stays so */
 };
@@ -57,7 +57,7 @@ int session_attach(struct tracedec_session *session, struct source *source,
 		   struct tracedec_error *err);
 
 /*
- * Decodes until the ledger has events, or a batch has ended. Returns 1, 0 when the trace has ended
+ * Decodes until the accounting stage has events, or a batch has ended. Returns 1, 0 when the trace has ended
  * and all its events have been left there, or a negative errno value.
  */
 int session_step(struct tracedec_session *session, struct tracedec_error *err);

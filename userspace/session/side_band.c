@@ -2,31 +2,31 @@
 /* Routing the side band and the assets to those who keep them. */
 #include "session/session.h"
 
-/* The timeline is swept when it has had this many changes, and as many as it then held. */
+/* The process table is swept when it has had this many changes, and as many as it then held. */
 #define MIN_CHANGES_PER_SWEEP 50000
 
-static bool space_is_gone(void *timeline, u32 pid, u64 time)
+static bool space_is_gone(void *process_table, u32 pid, u64 time)
 {
-	return !timeline_has_space(timeline, pid, time);
+	return !process_table_has_space(process_table, pid, time);
 }
 
 void session_expire(struct tracedec_session *session, u64 time)
 {
-	struct timeline *timeline = session->shared.timeline;
+	struct process_table *process_table = session->shared.process_table;
 
 	pipeline_each_resolver(session->pipeline, resolver_clear);
-	timeline_expire(timeline, time);
+	process_table_expire(process_table, time);
 	/* A file gives the names of processes that are yet to come, and keeps them to its end. */
 	if (session->shared.swept)
-		jit_names_expire(session->shared.jit, time, space_is_gone, timeline);
+		jit_names_expire(session->shared.jit, time, space_is_gone, process_table);
 	session->changes = 0;
-	session->changes_allowed = timeline_count(timeline);
+	session->changes_allowed = process_table_count(process_table);
 }
 
 static void expire_if_due(struct tracedec_session *session)
 {
 	/* An inspector may go back to the batch that is being handed out. */
-	u64 now = session->shared.inspector ? session->ledger.status.end_ns :
+	u64 now = session->shared.inspector ? session->accounting.status.end_ns :
 					      pipeline_horizon(session->pipeline);
 
 	if (++session->changes > MIN_CHANGES_PER_SWEEP + session->changes_allowed)
@@ -48,15 +48,15 @@ static int take_host(struct tracedec_session *session, const struct record *reco
 	shared->kernel_build_id = build_id;
 	shared->pointer_mask = host->pointer_mask;
 	shared->imported = !backend[0];
-	session->ledger.status.arch = shared->arch ? shared->arch->name : "";
-	session->ledger.status.backend = backend;
-	return ledger_side_band(&session->ledger, record);
+	session->accounting.status.arch = shared->arch ? shared->arch->name : "";
+	session->accounting.status.backend = backend;
+	return accounting_side_band(&session->accounting, record);
 }
 
 static int take_change(struct tracedec_session *session, const struct record *record)
 {
 	u64 time;
-	int ret = timeline_apply(session->shared.timeline, record, &time);
+	int ret = process_table_apply(session->shared.process_table, record, &time);
 
 	if (!ret && record->type != RECORD_MAP && record->type != RECORD_KERNEL_SYMBOL)
 		ret = pipeline_add_side_band(session->pipeline, record, time);
@@ -81,7 +81,7 @@ static int take(struct tracedec_session *session, const struct record *record)
 		session->end_time = record->time;
 		return 0;
 	default:
-		return ledger_side_band(&session->ledger, record);
+		return accounting_side_band(&session->accounting, record);
 	}
 }
 

@@ -8,7 +8,7 @@
 #include "trace/record.h"
 
 /**
- * struct moment - a sample, switch or wake-up, or a thread's birth, change of name or exit
+ * struct decoded_event - a sample, switch or wake-up, or a thread's birth, change of name or exit
  * @time: when
  * @thread: the one sampled, switched out or woken; NULL if that is idle or not a target
  * @stack: of @thread, or NULL
@@ -27,7 +27,7 @@
  * @verdict: enum tracedec_verdict of @stack
  * @state: in a switch, enum tracecap_task_state; for RECORD_THREAD, enum tracedec_activity
  */
-struct moment {
+struct decoded_event {
 	u64 time;
 	const struct tracedec_thread *thread;
 	const struct tracedec_stack *stack;
@@ -49,8 +49,8 @@ struct moment {
 	u8 state;
 };
 
-struct moments {
-	ARRAY(struct moment) list;
+struct decoded_events {
+	ARRAY(struct decoded_event) list;
 	struct buffer notes;
 };
 

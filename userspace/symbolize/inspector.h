@@ -12,7 +12,7 @@
  * @again: this is the call that session_reinspect() asked for
  * @record: the sample; it has a stack that is not STACK_NAMED
  * @thread: its thread
- * @walker: what the user half was walked with
+ * @input: what the user half was walked with
  * @kernel_symbols: the kernel's symbols at the time
  * @kernel: the kernel's own chain
  * @user: the user half
@@ -24,10 +24,10 @@ struct inspection {
 	bool again;
 	const struct record *record;
 	const struct tracedec_thread *thread;
-	const struct walker *walker;
+	const struct unwind_input *input;
 	struct layout *kernel_symbols;
-	const struct walk *kernel;
-	const struct walk *user;
+	const struct unwind_result *kernel;
+	const struct unwind_result *user;
 	enum tracedec_verdict verdict;
 	struct buffer *notes;
 };
@@ -39,10 +39,10 @@ struct inspector {
 		       struct tracedec_error *err);
 
 	/* Every moment in time order, before the filters, on the reading thread. */
-	int (*moment)(struct inspector *inspector, const struct moment *moment,
-		      struct tracedec_error *err);
+	int (*decoded)(struct inspector *inspector, const struct decoded_event *decoded,
+		       struct tracedec_error *err);
 
-	/* On any worker. Sites and mappings may be freed afterwards; images stay. */
+	/* On any worker. pc_infos and mappings may be freed afterwards; images stay. */
 	int (*inspect)(struct inspector *inspector, struct inspection *sample);
 
 	/* In time order, as tracedec_next() delivers a sample. The notes are aligned to 8 bytes. */

@@ -12,20 +12,22 @@ struct recent_stack {
 	const struct tracedec_stack *stack;
 };
 
-void catalog_clear(struct catalog *catalog)
+void intern_cache_clear(struct intern_cache *intern_cache)
 {
-	free(catalog->recent);
-	for (size_t i = 0; i < NR_TRAILS; i++)
-		array_free(&catalog->trails[i]);
-	*catalog = (struct catalog){ .table = catalog->table, .arena = catalog->arena };
+	free(intern_cache->recent);
+	for (size_t i = 0; i < NR_LAST_STACKS; i++)
+		array_free(&intern_cache->last_stacks[i]);
+	*intern_cache =
+		(struct intern_cache){ .table = intern_cache->table, .arena = intern_cache->arena };
 }
 
-const void *catalog_add(struct catalog *catalog, const void *object, size_t size)
+const void *intern_cache_add(struct intern_cache *intern_cache, const void *object, size_t size)
 {
-	const void *copy =
-		catalog->failed ? NULL : intern(catalog->table, catalog->arena, object, size);
+	const void *copy = intern_cache->failed ?
+				   NULL :
+				   intern(intern_cache->table, intern_cache->arena, object, size);
 
-	catalog->failed = !copy;
+	intern_cache->failed = !copy;
 	return copy;
 }
 
@@ -33,76 +35,80 @@ const void *catalog_add(struct catalog *catalog, const void *object, size_t size
  * A string is interned with its NUL, so that no name, however crafted, can equal a struct: those
  * that end in a zero byte hold a pointer, which has zero bytes before that.
  */
-const char *catalog_string(struct catalog *catalog, const char *text)
+const char *intern_cache_string(struct intern_cache *intern_cache, const char *text)
 {
-	return text ? catalog_add(catalog, text, strlen(text) + 1) : NULL;
+	return text ? intern_cache_add(intern_cache, text, strlen(text) + 1) : NULL;
 }
 
-const struct tracedec_module *catalog_module(struct catalog *catalog, const char *name,
-					     const char *path, const char *build_id,
-					     enum tracedec_code code, enum image_state state)
+const struct tracedec_module *intern_cache_module(struct intern_cache *intern_cache,
+						  const char *name, const char *path,
+						  const char *build_id, enum tracedec_code code,
+						  enum image_state state)
 {
 	const struct module module = {
-		.public.name = catalog_string(catalog, name),
-		.public.path = catalog_string(catalog, path),
-		.public.build_id = catalog_string(catalog, build_id),
+		.public.name = intern_cache_string(intern_cache, name),
+		.public.path = intern_cache_string(intern_cache, path),
+		.public.build_id = intern_cache_string(intern_cache, build_id),
 		.public.code = code,
 		.state = state,
 	};
 
-	return catalog_add(catalog, &module, sizeof(module));
+	return intern_cache_add(intern_cache, &module, sizeof(module));
 }
 
-const struct tracedec_frame *catalog_frame(struct catalog *catalog, struct tracedec_frame frame)
+const struct tracedec_frame *intern_cache_frame(struct intern_cache *intern_cache,
+						struct tracedec_frame frame)
 {
-	frame.name = catalog_string(catalog, frame.name);
-	frame.file = catalog_string(catalog, frame.file);
-	return catalog_add(catalog, &frame, sizeof(frame));
+	frame.name = intern_cache_string(intern_cache, frame.name);
+	frame.file = intern_cache_string(intern_cache, frame.file);
+	return intern_cache_add(intern_cache, &frame, sizeof(frame));
 }
 
-static const struct tracedec_stack *
-extend(struct catalog *catalog, const struct tracedec_stack *caller, const struct trail_step *step)
+static const struct tracedec_stack *extend(struct intern_cache *intern_cache,
+					   const struct tracedec_stack *caller,
+					   const struct last_stack_entry *step)
 {
-	struct recent_stack *recent = &catalog->recent[step->hash % NR_RECENT];
+	struct recent_stack *recent = &intern_cache->recent[step->hash % NR_RECENT];
 	const struct tracedec_stack key = { caller, step->frame };
 
 	if (recent->stack && recent->key.caller == caller && recent->key.frame == step->frame)
 		return recent->stack;
 	recent->key = key;
-	recent->stack =
-		intern_hashed(catalog->table, catalog->arena, &key, sizeof(key), step->hash);
-	catalog->failed |= !recent->stack;
+	recent->stack = intern_hashed(intern_cache->table, intern_cache->arena, &key, sizeof(key),
+				      step->hash);
+	intern_cache->failed |= !recent->stack;
 	return recent->stack;
 }
 
-const struct tracedec_stack *catalog_stack(struct catalog *catalog, u32 tid,
-					   const struct tracedec_frame *const *frames, size_t count)
+const struct tracedec_stack *intern_cache_stack(struct intern_cache *intern_cache, u32 tid,
+						const struct tracedec_frame *const *frames,
+						size_t count)
 {
-	__auto_type trail = &catalog->trails[tid % NR_TRAILS];
-	size_t shared = 0, most = min(count, trail->count);
-	struct trail_step *steps;
+	__auto_type last = &intern_cache->last_stacks[tid % NR_LAST_STACKS];
+	size_t shared = 0, most = min(count, last->count);
+	struct last_stack_entry *steps;
 
-	if (!catalog->recent)
-		catalog->recent = calloc_resident(NR_RECENT, sizeof(*catalog->recent));
-	if (!catalog->recent || !array_reserve(trail, count))
-		catalog->failed = true;
-	if (catalog->failed || !count)
+	if (!intern_cache->recent)
+		intern_cache->recent = calloc_resident(NR_RECENT, sizeof(*intern_cache->recent));
+	if (!intern_cache->recent || !array_reserve(last, count))
+		intern_cache->failed = true;
+	if (intern_cache->failed || !count)
 		return NULL;
-	steps = trail->items;
+	steps = last->items;
 	while (shared < most && steps[shared].frame == frames[count - 1 - shared])
 		shared++;
 	if (shared < count)
-		trail->count = count;
+		last->count = count;
 
 	/* Hashing frames, not callers, lets the cache misses of all the new links overlap. */
 	for (size_t i = shared; i < count; i++) {
 		steps[i].frame = frames[count - 1 - i];
 		steps[i].hash = hash_pair(i ? steps[i - 1].hash : 0, (uintptr_t)steps[i].frame);
-		__builtin_prefetch(&catalog->recent[steps[i].hash % NR_RECENT]);
-		intern_prefetch(catalog->table, steps[i].hash);
+		__builtin_prefetch(&intern_cache->recent[steps[i].hash % NR_RECENT]);
+		intern_prefetch(intern_cache->table, steps[i].hash);
 	}
 	for (size_t i = shared; i < count; i++)
-		steps[i].stack = extend(catalog, i ? steps[i - 1].stack : NULL, &steps[i]);
+		steps[i].stack = extend(intern_cache, i ? steps[i - 1].stack : NULL, &steps[i]);
 	return steps[count - 1].stack;
 }
 

@@ -2,7 +2,7 @@
 /*
  * The interned objects of the public model, and a worker's way to them.
  *
- * A catalog is one worker's private cache in front of the shared table. If memory runs out its
+ * An intern cache is one worker's private cache in front of the shared table. If memory runs out its
  * functions return NULL and it is marked as failed, so a worker checks once for each record.
  */
 #ifndef SYMBOLIZE_INTERN_CACHE_H
@@ -24,43 +24,46 @@ struct thread {
 	u64 wanted; /* it passes the session's filters */
 };
 
-#define NR_TRAILS 16
+#define NR_LAST_STACKS 16
 
-struct trail_step {
+struct last_stack_entry {
 	const struct tracedec_frame *frame;
 	const struct tracedec_stack *stack;
 	u64 hash; /* of the frames from the root to here */
 };
 
 /* Zero it, then set @table, and @arena if the table is never swept. */
-struct catalog {
+struct intern_cache {
 	struct intern *table;
 	struct arena *arena;
 	bool failed;
 	struct recent_stack *recent;
-	ARRAY(struct trail_step) trails[NR_TRAILS]; /* the last stacks, root first */
+	ARRAY(struct last_stack_entry)
+	last_stacks[NR_LAST_STACKS]; /* the last stacks, root first */
 };
 
 /* Forgets what it has cached, as it must before a sweep. */
-void catalog_clear(struct catalog *catalog);
+void intern_cache_clear(struct intern_cache *intern_cache);
 
 /* @object has no padding, and its pointers are interned. */
-const void *catalog_add(struct catalog *catalog, const void *object, size_t size);
+const void *intern_cache_add(struct intern_cache *intern_cache, const void *object, size_t size);
 
 /* NULL stays NULL. */
-const char *catalog_string(struct catalog *catalog, const char *text);
+const char *intern_cache_string(struct intern_cache *intern_cache, const char *text);
 
-const struct tracedec_module *catalog_module(struct catalog *catalog, const char *name,
-					     const char *path, const char *build_id,
-					     enum tracedec_code code, enum image_state state);
+const struct tracedec_module *intern_cache_module(struct intern_cache *intern_cache,
+						  const char *name, const char *path,
+						  const char *build_id, enum tracedec_code code,
+						  enum image_state state);
 
 /* The strings of @frame need not be interned. */
-const struct tracedec_frame *catalog_frame(struct catalog *catalog, struct tracedec_frame frame);
+const struct tracedec_frame *intern_cache_frame(struct intern_cache *intern_cache,
+						struct tracedec_frame frame);
 
 /* @frames are leaf first. Stacks of one @tid tend to share their outer frames. */
-const struct tracedec_stack *catalog_stack(struct catalog *catalog, u32 tid,
-					   const struct tracedec_frame *const *frames,
-					   size_t count);
+const struct tracedec_stack *intern_cache_stack(struct intern_cache *intern_cache, u32 tid,
+						const struct tracedec_frame *const *frames,
+						size_t count);
 
 static inline enum image_state module_state(const struct tracedec_module *module)
 {

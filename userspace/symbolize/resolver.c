@@ -3,24 +3,24 @@
 #include "symbolize/waker.h"
 
 /* About 150 bytes each. Past this many, a worker starts afresh at the next block. */
-#define MAX_SITES 500000
+#define MAX_CACHED_PCS 500000
 
 void resolver_doubt_jit(struct resolver *resolver)
 {
-	resolver->sites.jit_round++;
+	resolver->pc_cache.jit_round++;
 }
 
-static void resolver_forget_sites(struct resolver *resolver)
+static void resolver_clear_pc_cache(struct resolver *resolver)
 {
-	site_cache_clear(&resolver->sites);
-	namer_clear(&resolver->namer);
+	pc_cache_clear(&resolver->pc_cache);
+	symbolizer_clear(&resolver->symbolizer);
 }
 
 void resolver_clear(struct resolver *resolver)
 {
-	resolver_forget_sites(resolver);
-	roster_clear(&resolver->roster);
-	catalog_clear(&resolver->catalog);
+	resolver_clear_pc_cache(resolver);
+	thread_cache_clear(&resolver->thread_cache);
+	intern_cache_clear(&resolver->intern_cache);
 	array_free(&resolver->kernel.frames);
 	array_free(&resolver->user.frames);
 }
@@ -31,23 +31,24 @@ void resolver_free(struct resolver *resolver)
 	arena_free(&resolver->interned);
 }
 
-void resolver_begin(struct resolver *resolver, struct moments *out, u32 only)
+void resolver_begin(struct resolver *resolver, struct decoded_events *out, u32 only)
 {
-	if (resolver->sites.count > MAX_SITES || resolver->sites.arch != resolver->shared->arch)
-		resolver_forget_sites(resolver);
-	resolver->sites.arch = resolver->shared->arch;
-	resolver->namer.kernel_build_id = resolver->shared->kernel_build_id;
-	resolver->namer.vmlinux = resolver->shared->vmlinux;
-	roster_refresh(&resolver->roster);
+	if (resolver->pc_cache.count > MAX_CACHED_PCS ||
+	    resolver->pc_cache.arch != resolver->shared->arch)
+		resolver_clear_pc_cache(resolver);
+	resolver->pc_cache.arch = resolver->shared->arch;
+	resolver->symbolizer.kernel_build_id = resolver->shared->kernel_build_id;
+	resolver->symbolizer.vmlinux = resolver->shared->vmlinux;
+	thread_cache_refresh(&resolver->thread_cache);
 	resolver->out = out;
 	resolver->index = 0;
 	resolver->only = only;
 }
 
-static bool walk_holds(const struct walk *walk, const char *function)
+static bool walk_holds(const struct unwind_result *walk, const char *function)
 {
 	array_for_each(frame, &walk->frames) {
-		if (frame->site->mapping && !strcmp(frame->site->mapping->symbol, function))
+		if (frame->info->mapping && !strcmp(frame->info->mapping->symbol, function))
 			return true;
 	}
 	return false;
@@ -59,7 +60,7 @@ static bool walk_holds(const struct walk *walk, const char *function)
  */
 static void drop_stale_user_half(struct resolver *resolver)
 {
-	struct walk *user = &resolver->user;
+	struct unwind_result *user = &resolver->user;
 
 	if (user->end == END_ROOT || !(walk_holds(&resolver->kernel, "load_elf_binary") ||
 				       walk_holds(&resolver->kernel, "do_exit")))
@@ -69,7 +70,8 @@ static void drop_stale_user_half(struct resolver *resolver)
 	user->verdict = TRACEDEC_COMPLETE;
 }
 
-static int inspect(struct resolver *resolver, struct inspection *sample, struct moment *moment)
+static int inspect(struct resolver *resolver, struct inspection *sample,
+		   struct decoded_event *decoded)
 {
 	struct inspector *inspector = resolver->shared->inspector;
 	struct buffer *notes = &resolver->out->notes;
@@ -77,98 +79,98 @@ static int inspect(struct resolver *resolver, struct inspection *sample, struct 
 
 	while (notes->size % sizeof(u64) && !notes->failed)
 		buffer_byte(notes, 0);
-	moment->notes = notes->size;
+	decoded->notes = notes->size;
 	sample->worker = resolver->worker;
 	sample->again = resolver->only != EVERY_EVENT;
 	sample->kernel = &resolver->kernel;
 	sample->user = &resolver->user;
-	sample->verdict = moment->verdict;
+	sample->verdict = decoded->verdict;
 	sample->notes = notes;
 	ret = inspector->inspect(inspector, sample);
-	moment->verdict = sample->verdict;
-	moment->notes_size = notes->size - moment->notes;
+	decoded->verdict = sample->verdict;
+	decoded->notes_size = notes->size - decoded->notes;
 	return notes->failed || notes->size > UINT32_MAX ? -ENOMEM : ret;
 }
 
 static int unwind(struct resolver *resolver, const struct record *record,
-		  const struct member *member, struct moment *moment)
+		  const struct member *member, struct decoded_event *decoded)
 {
 	const struct decoding *shared = resolver->shared;
-	struct roster *roster = &resolver->roster;
-	const struct walker walker = {
-		.sites = &resolver->sites,
-		.layout = roster_layout(roster, member->space, record->time),
+	struct thread_cache *thread_cache = &resolver->thread_cache;
+	const struct unwind_input input = {
+		.pc_cache = &resolver->pc_cache,
+		.layout = thread_cache_layout(thread_cache, member->space, record->time),
 		.stack = record->stack,
 		.time = record->time,
 		.pointer_mask = shared->pointer_mask,
 	};
-	struct inspection sample = { .record = record,
-				     .thread = member->thread,
-				     .walker = &walker };
+	struct inspection sample = { .record = record, .thread = member->thread, .input = &input };
 	struct layout *modules = NULL;
 
 	if (record->stack->nr_kernel || shared->inspector) {
-		sample.kernel_symbols = roster_layout(
-			roster, timeline_kernel_symbols(shared->timeline), record->time);
-		modules = roster_layout(roster, timeline_kernel_modules(shared->timeline),
-					record->time);
+		sample.kernel_symbols = thread_cache_layout(
+			thread_cache, process_table_kernel_symbols(shared->process_table),
+			record->time);
+		modules = thread_cache_layout(thread_cache,
+					      process_table_kernel_modules(shared->process_table),
+					      record->time);
 		if (!sample.kernel_symbols || !modules)
 			return -ENOMEM;
 	}
-	if (!walker.layout || walk_user(&walker, &resolver->user) ||
-	    walk_kernel_chain(walker.sites, sample.kernel_symbols, modules, record->stack,
-			      record->type != RECORD_SAMPLE, &resolver->kernel))
+	if (!input.layout || unwind_user(&input, &resolver->user) ||
+	    unwind_kernel_chain(input.pc_cache, sample.kernel_symbols, modules, record->stack,
+				record->type != RECORD_SAMPLE, &resolver->kernel))
 		return -ENOMEM;
 	drop_stale_user_half(resolver);
-	namer_add_kernel(&resolver->namer, &resolver->kernel);
-	namer_add_user(&resolver->namer, &resolver->user, &walker, member->thread);
+	symbolizer_add_kernel(&resolver->symbolizer, &resolver->kernel);
+	symbolizer_add_user(&resolver->symbolizer, &resolver->user, &input, member->thread);
 
-	moment->verdict = max(resolver->kernel.verdict, resolver->user.verdict);
+	decoded->verdict = max(resolver->kernel.verdict, resolver->user.verdict);
 	/* Of a kernel that is not at hand we know only what perf's chain claims. */
-	if (!resolver->namer.frames.count ||
+	if (!resolver->symbolizer.frames.count ||
 	    (shared->imported && sample.kernel_symbols && !sample.kernel_symbols->ranges.count &&
 	     !resolver->user.frames.count))
-		moment->verdict = max(moment->verdict, TRACEDEC_UNCHECKED);
+		decoded->verdict = max(decoded->verdict, TRACEDEC_UNCHECKED);
 	if (record->type == RECORD_SAMPLE && shared->inspector && shared->inspector->inspect)
-		return inspect(resolver, &sample, moment);
+		return inspect(resolver, &sample, decoded);
 	return 0;
 }
 
-/* Leaves the frames of the record's stack in the namer, and the verdict in @moment. */
+/* Leaves the frames of the record's stack in the symbolizer, and the verdict in @decoded. */
 static int name_stack(struct resolver *resolver, const struct record *record,
-		      const struct member *member, struct moment *moment)
+		      const struct member *member, struct decoded_event *decoded)
 {
 	const struct raw_stack *stack = record->stack;
 
-	namer_begin(&resolver->namer);
+	symbolizer_begin(&resolver->symbolizer);
 	if (!stack)
 		return 0;
 	if (!(stack->flags & STACK_NAMED))
-		return unwind(resolver, record, member, moment);
-	namer_add_named(&resolver->namer, stack->named, stack->nr_named);
-	moment->verdict = min((u32)stack->verdict, (u32)TRACEDEC_BROKEN);
+		return unwind(resolver, record, member, decoded);
+	symbolizer_add_named(&resolver->symbolizer, stack->named, stack->nr_named);
+	decoded->verdict = min((u32)stack->verdict, (u32)TRACEDEC_BROKEN);
 	return 0;
 }
 
 /* Sets the moment's thread, and if that is wanted and @with_stack, its stack. */
 static int resolve_thread(struct resolver *resolver, const struct record *record, bool with_stack,
-			  struct moment *moment)
+			  struct decoded_event *decoded)
 {
-	const struct member *member = roster_member(&resolver->roster, record->pid, record->tid,
-						    record->comm, record->time);
-	struct namer *namer = &resolver->namer;
+	const struct member *member = thread_cache_member(&resolver->thread_cache, record->pid,
+							  record->tid, record->comm, record->time);
+	struct symbolizer *symbolizer = &resolver->symbolizer;
 	int ret;
 
 	if (!member)
 		return -ENOMEM;
-	moment->thread = member->thread;
+	decoded->thread = member->thread;
 	if (!with_stack || !thread_is_wanted(member->thread))
 		return 0;
-	ret = name_stack(resolver, record, member, moment);
-	moment->stack = catalog_stack(&resolver->catalog, record->tid, namer->frames.items,
-				      namer->frames.count);
-	moment->region = namer->region;
-	moment->missing = namer->missing;
+	ret = name_stack(resolver, record, member, decoded);
+	decoded->stack = intern_cache_stack(&resolver->intern_cache, record->tid,
+					    symbolizer->frames.items, symbolizer->frames.count);
+	decoded->region = symbolizer->region;
+	decoded->missing = symbolizer->missing;
 	return ret;
 }
 
@@ -184,7 +186,7 @@ static int find_thread(struct resolver *resolver, u32 pid, u32 tid, const char *
 
 	if (!is_task(tid))
 		return 0;
-	member = roster_member(&resolver->roster, pid, tid, comm, time);
+	member = thread_cache_member(&resolver->thread_cache, pid, tid, comm, time);
 	if (!member)
 		return -ENOMEM;
 	*thread = member->thread;
@@ -192,65 +194,67 @@ static int find_thread(struct resolver *resolver, u32 pid, u32 tid, const char *
 }
 
 static int resolve_sample(struct resolver *resolver, const struct record *record,
-			  struct moment *moment)
+			  struct decoded_event *decoded)
 {
 	const struct decoding *shared = resolver->shared;
 	u32 idle_flags = TRACEDEC_OPEN_IDLE | (shared->imported ? TRACEDEC_OPEN_IMPORTED_IDLE : 0);
 
-	moment->period = record->sample.period;
-	moment->counter = record->sample.counter;
-	moment->counter_name = catalog_string(&resolver->catalog, record->sample.counter_name);
+	decoded->period = record->sample.period;
+	decoded->counter = record->sample.counter;
+	decoded->counter_name =
+		intern_cache_string(&resolver->intern_cache, record->sample.counter_name);
 	if (record->tid == TRACECAP_PID_IDLE && !(shared->opts.flags & idle_flags))
 		return 0;
-	return resolve_thread(resolver, record, true, moment);
+	return resolve_thread(resolver, record, true, decoded);
 }
 
 static int resolve_switch(struct resolver *resolver, const struct record *record,
-			  struct moment *moment)
+			  struct decoded_event *decoded)
 {
 	const struct switch_record *sched = &record->sched;
 	int ret = find_thread(resolver, sched->next_pid, sched->next_tid, sched->next_comm,
-			      record->time, &moment->next);
+			      record->time, &decoded->next);
 
-	moment->state = sched->state;
+	decoded->state = sched->state;
 	if (ret || !is_task(record->tid))
 		return ret;
 	return resolve_thread(resolver, record, resolver->shared->opts.flags & TRACEDEC_OPEN_SPANS,
-			      moment);
+			      decoded);
 }
 
 static int resolve_wake(struct resolver *resolver, const struct record *record,
-			struct moment *moment)
+			struct decoded_event *decoded)
 {
 	const struct member *waker;
 	int ret = find_thread(resolver, record->wake.pid, record->wake.tid, NULL, record->time,
-			      &moment->thread);
+			      &decoded->thread);
 
-	if (ret || !moment->thread || !(resolver->shared->opts.flags & TRACEDEC_OPEN_SPANS))
+	if (ret || !decoded->thread || !(resolver->shared->opts.flags & TRACEDEC_OPEN_SPANS))
 		return ret;
-	waker = roster_member(&resolver->roster, record->pid, record->tid, record->comm,
-			      record->time);
+	waker = thread_cache_member(&resolver->thread_cache, record->pid, record->tid, record->comm,
+				    record->time);
 	if (!waker)
 		return -ENOMEM;
-	ret = name_stack(resolver, record, waker, moment);
-	if (!ret && !resolver->catalog.failed)
-		moment->waker = waker_of(&resolver->namer, waker->thread, record->wake.flags);
+	ret = name_stack(resolver, record, waker, decoded);
+	if (!ret && !resolver->intern_cache.failed)
+		decoded->waker = waker_of(&resolver->symbolizer, waker->thread, record->wake.flags);
 	return ret;
 }
 
-static struct moment *add_moment(struct moments *out, const struct record *record, u32 index)
+static struct decoded_event *add_decoded(struct decoded_events *out, const struct record *record,
+					 u32 index)
 {
-	struct moment *moment = array_add(&out->list);
+	struct decoded_event *decoded = array_add(&out->list);
 
-	if (moment)
-		*moment = (struct moment){
+	if (decoded)
+		*decoded = (struct decoded_event){
 			.time = record->time,
 			.cpu = record->cpu < MAX_CPUS ? (s32)record->cpu : -1,
 			.index = index,
 			.type = record->type,
 			.verdict = TRACEDEC_UNCHECKED,
 		};
-	return moment;
+	return decoded;
 }
 
 static int put_event(struct record_sink *sink, const struct record *record,
@@ -258,39 +262,39 @@ static int put_event(struct record_sink *sink, const struct record *record,
 {
 	struct resolver *resolver = container_of(sink, struct resolver, sink);
 	u32 index = resolver->index++;
-	struct moment *moment;
+	struct decoded_event *decoded;
 	int ret;
 
 	if (unlikely(resolver->only != EVERY_EVENT && resolver->only != index))
 		return 0;
 	if (record->type < RECORD_SAMPLE || record->type > RECORD_WAKE)
 		return 0;
-	moment = add_moment(resolver->out, record, index);
-	if (!moment)
+	decoded = add_decoded(resolver->out, record, index);
+	if (!decoded)
 		return fail_memory(err);
 	if (record->type == RECORD_SAMPLE)
-		ret = resolve_sample(resolver, record, moment);
+		ret = resolve_sample(resolver, record, decoded);
 	else if (record->type == RECORD_SWITCH)
-		ret = resolve_switch(resolver, record, moment);
+		ret = resolve_switch(resolver, record, decoded);
 	else
-		ret = resolve_wake(resolver, record, moment);
-	if (unlikely(ret == -ENOMEM || resolver->catalog.failed || resolver->sites.failed))
+		ret = resolve_wake(resolver, record, decoded);
+	if (unlikely(ret == -ENOMEM || resolver->intern_cache.failed || resolver->pc_cache.failed))
 		return fail_memory(err);
 	return ret ? fail(err, ret, "cannot inspect a sample: %m") : 0;
 }
 
 int resolver_side_band(struct resolver *resolver, const struct record *record, u64 time,
-		       struct moments *out)
+		       struct decoded_events *out)
 {
-	struct moment *moment = add_moment(out, record, out->list.count);
+	struct decoded_event *decoded = add_decoded(out, record, out->list.count);
 
-	if (!moment)
+	if (!decoded)
 		return -ENOMEM;
-	moment->time = time;
+	decoded->time = time;
 	if (record->type == RECORD_THREAD && record->thread.change == THREAD_PRESENT)
-		moment->state = record->thread.activity;
-	roster_refresh(&resolver->roster);
-	return find_thread(resolver, record->pid, record->tid, NULL, time, &moment->thread);
+		decoded->state = record->thread.activity;
+	thread_cache_refresh(&resolver->thread_cache);
+	return find_thread(resolver, record->pid, record->tid, NULL, time, &decoded->thread);
 }
 
 void resolver_init(struct resolver *resolver, const struct decoding *shared, unsigned int worker)
@@ -299,10 +303,12 @@ void resolver_init(struct resolver *resolver, const struct decoding *shared, uns
 		.sink.put = put_event,
 		.shared = shared,
 		.worker = worker,
-		.catalog.table = shared->interned,
-		.catalog.arena = shared->swept ? NULL : &resolver->interned,
-		.sites.jit = shared->jit,
+		.intern_cache.table = shared->interned,
+		.intern_cache.arena = shared->swept ? NULL : &resolver->interned,
+		.pc_cache.jit = shared->jit,
 	};
-	roster_init(&resolver->roster, shared->timeline, &resolver->catalog, &shared->opts);
-	namer_init(&resolver->namer, &resolver->catalog, &resolver->sites, shared->opts.flags);
+	thread_cache_init(&resolver->thread_cache, shared->process_table, &resolver->intern_cache,
+			  &shared->opts);
+	symbolizer_init(&resolver->symbolizer, &resolver->intern_cache, &resolver->pc_cache,
+			shared->opts.flags);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* One worker's whole job: it unwinds, names and interns records, and leaves moments. */
+/* One worker's whole job: it unwinds, names and interns records, and leaves decoded events. */
 #ifndef SYMBOLIZE_RESOLVER_H
 #define SYMBOLIZE_RESOLVER_H
 
@@ -12,7 +12,7 @@
 struct decoding {
 	struct tracedec_open_opts opts;
 	struct intern *interned;
-	struct timeline *timeline;
+	struct process_table *process_table;
 	struct jit_names *jit;
 	struct inspector *inspector; /* or NULL */
 	const struct arch *arch; /* or NULL */
@@ -29,16 +29,16 @@ struct resolver {
 	struct record_sink sink; /* takes the events of a block */
 	const struct decoding *shared;
 	unsigned int worker;
-	struct moments *out;
+	struct decoded_events *out;
 	u32 index;
 	u32 only;
 	struct arena interned; /* unless they expire, the objects that this worker interned first */
-	struct catalog catalog;
-	struct site_cache sites;
-	struct roster roster;
-	struct namer namer;
-	struct walk kernel;
-	struct walk user;
+	struct intern_cache intern_cache;
+	struct pc_cache pc_cache;
+	struct thread_cache thread_cache;
+	struct symbolizer symbolizer;
+	struct unwind_result kernel;
+	struct unwind_result user;
 };
 
 /* A resolver must not move afterwards. */
@@ -54,10 +54,10 @@ void resolver_doubt_jit(struct resolver *resolver);
 void resolver_clear(struct resolver *resolver);
 
 /* Starts a block. Unless @only is EVERY_EVENT, just the event with that index is looked at. */
-void resolver_begin(struct resolver *resolver, struct moments *out, u32 only);
+void resolver_begin(struct resolver *resolver, struct decoded_events *out, u32 only);
 
-/* Adds the moment of a thread's birth, change or exit, which the timeline has just applied. */
+/* Adds the moment of a thread's birth, change or exit, which the process table has just applied. */
 int resolver_side_band(struct resolver *resolver, const struct record *record, u64 time,
-		       struct moments *out);
+		       struct decoded_events *out);
 
 #endif

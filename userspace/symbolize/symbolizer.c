@@ -15,7 +15,7 @@
 #define JIT "[jit]"
 #define EMULATED " [emulated]"
 
-/* A site's memo. JIT code without a name has no frames, since it is named after its thread. */
+/* A pc_info's memo. JIT code without a name has no frames, since it is named after its thread. */
 struct naming {
 	const struct tracedec_region *region;
 	const struct tracedec_module *missing;
@@ -30,36 +30,37 @@ struct image_module {
 	const struct tracedec_module *module;
 };
 
-void namer_init(struct namer *namer, struct catalog *catalog, struct site_cache *sites, u32 flags)
+void symbolizer_init(struct symbolizer *symbolizer, struct intern_cache *intern_cache,
+		     struct pc_cache *pc_cache, u32 flags)
 {
-	namer->catalog = catalog;
-	namer->sites = sites;
-	namer->flags = flags;
-	namer->kernel_build_id = "";
-	namer->modules = TABLE(struct image_module, emulated);
+	symbolizer->intern_cache = intern_cache;
+	symbolizer->pc_cache = pc_cache;
+	symbolizer->flags = flags;
+	symbolizer->kernel_build_id = "";
+	symbolizer->modules = TABLE(struct image_module, emulated);
 }
 
-void namer_clear(struct namer *namer)
+void symbolizer_clear(struct symbolizer *symbolizer)
 {
-	table_free(&namer->modules);
-	namer->last_named = NULL;
-	buffer_free(&namer->text);
-	array_free(&namer->frames);
+	table_free(&symbolizer->modules);
+	symbolizer->last_named = NULL;
+	buffer_free(&symbolizer->text);
+	array_free(&symbolizer->frames);
 }
 
-static void *out_of_memory(struct namer *namer)
+static void *out_of_memory(struct symbolizer *symbolizer)
 {
-	namer->catalog->failed = true;
+	symbolizer->intern_cache->failed = true;
 	return NULL;
 }
 
 /* Formats a name, which is valid until the next one. */
-#define format(namer, ...)                                                    \
-	({                                                                    \
-		buffer_clear(&(namer)->text);                                 \
-		buffer_printf(&(namer)->text, __VA_ARGS__);                   \
-		(namer)->catalog->failed |= (namer)->text.failed;             \
-		(namer)->text.failed ? "" : (const char *)(namer)->text.data; \
+#define format(symbolizer, ...)                                                         \
+	({                                                                              \
+		buffer_clear(&(symbolizer)->text);                                      \
+		buffer_printf(&(symbolizer)->text, __VA_ARGS__);                        \
+		(symbolizer)->intern_cache->failed |= (symbolizer)->text.failed;        \
+		(symbolizer)->text.failed ? "" : (const char *)(symbolizer)->text.data; \
 	})
 
 static const char *last_part(const char *path)
@@ -69,68 +70,70 @@ static const char *last_part(const char *path)
 	return slash && slash[1] ? slash + 1 : path;
 }
 
-static const struct tracedec_module *plain_module(struct namer *namer, const char *name,
+static const struct tracedec_module *plain_module(struct symbolizer *symbolizer, const char *name,
 						  enum tracedec_code code)
 {
-	return catalog_module(namer->catalog, name, name, "", code, IMAGE_LOADED);
+	return intern_cache_module(symbolizer->intern_cache, name, name, "", code, IMAGE_LOADED);
 }
 
-static const struct tracedec_module *image_module(struct namer *namer, struct image *image,
-						  bool emulated)
+static const struct tracedec_module *image_module(struct symbolizer *symbolizer,
+						  struct image *image, bool emulated)
 {
 	struct image_module key = { image, emulated, NULL };
-	struct image_module *entry = table_add(&namer->modules, &key);
+	struct image_module *entry = table_add(&symbolizer->modules, &key);
 	const struct file_id *id = image_id(image);
 	char build_id[2 * MAX_BUILD_ID + 1] = "";
 
 	if (!entry)
-		return out_of_memory(namer);
+		return out_of_memory(symbolizer);
 	if (entry->module)
 		return entry->module;
 	hex_format(build_id, id->build_id, min(id->build_id_size, (u8)MAX_BUILD_ID));
-	entry->module = catalog_module(
-		namer->catalog,
-		format(namer, "%s%s", last_part(id->path), emulated ? EMULATED : ""), id->path,
+	entry->module = intern_cache_module(
+		symbolizer->intern_cache,
+		format(symbolizer, "%s%s", last_part(id->path), emulated ? EMULATED : ""), id->path,
 		build_id, emulated ? TRACEDEC_CODE_EMULATED : TRACEDEC_CODE_NATIVE,
 		image_state(image));
 	return entry->module;
 }
 
 /* @path is a module's name or file, or one of the names that perf has for the kernel. */
-static const struct tracedec_module *kernel_module(struct namer *namer, const char *path)
+static const struct tracedec_module *kernel_module(struct symbolizer *symbolizer, const char *path)
 {
 	const char *name = last_part(path), *suffix = strstr(name, ".ko");
 
 	if (!*name || starts_with(name, "[kernel") || starts_with(name, "vmlinux"))
-		return catalog_module(namer->catalog, KERNEL, KERNEL, namer->kernel_build_id,
-				      TRACEDEC_CODE_KERNEL, IMAGE_LOADED);
+		return intern_cache_module(symbolizer->intern_cache, KERNEL, KERNEL,
+					   symbolizer->kernel_build_id, TRACEDEC_CODE_KERNEL,
+					   IMAGE_LOADED);
 	if (*name != '[')
-		name = format(namer, "[%.*s]", (int)(suffix ? suffix - name : INT16_MAX), name);
-	return plain_module(namer, name, TRACEDEC_CODE_KERNEL);
+		name = format(symbolizer, "[%.*s]", (int)(suffix ? suffix - name : INT16_MAX),
+			      name);
+	return plain_module(symbolizer, name, TRACEDEC_CODE_KERNEL);
 }
 
-static u64 shown_address(const struct namer *namer, u64 address)
+static u64 shown_address(const struct symbolizer *symbolizer, u64 address)
 {
-	return namer->flags & TRACEDEC_OPEN_ADDRESSES ? address : 0;
+	return symbolizer->flags & TRACEDEC_OPEN_ADDRESSES ? address : 0;
 }
 
 /* A naming with a frame for each of @lines, or with one frame if there are none. */
-static struct naming *make_naming(struct namer *namer, const struct site *site, const char *name,
-				  const struct tracedec_module *module,
+static struct naming *make_naming(struct symbolizer *symbolizer, const struct pc_info *info,
+				  const char *name, const struct tracedec_module *module,
 				  const struct source_line *lines, size_t nr_lines)
 {
 	size_t count = name ? max(nr_lines, (size_t)1) : 0;
-	struct naming *naming = arena_alloc(&namer->sites->arena,
+	struct naming *naming = arena_alloc(&symbolizer->pc_cache->arena,
 					    sizeof(*naming) + count * sizeof(naming->frames[0]));
 
 	if (!naming)
-		return out_of_memory(namer);
+		return out_of_memory(symbolizer);
 	*naming = (struct naming){ .count = count };
 	for (size_t i = 0; i < count; i++) {
 		struct tracedec_frame frame = {
 			.name = name,
 			.module = module,
-			.address = shown_address(namer, site->offset),
+			.address = shown_address(symbolizer, info->offset),
 		};
 
 		if (i < nr_lines) {
@@ -139,295 +142,311 @@ static struct naming *make_naming(struct namer *namer, const struct site *site, 
 			frame.line = lines[i].line;
 			frame.flags = i + 1 < nr_lines ? TRACEDEC_FRAME_INLINED : 0;
 		}
-		naming->frames[i] = catalog_frame(namer->catalog, frame);
+		naming->frames[i] = intern_cache_frame(symbolizer->intern_cache, frame);
 	}
 	return naming;
 }
 
-static struct naming *name_function(struct namer *namer, const struct site *site,
+static struct naming *name_function(struct symbolizer *symbolizer, const struct pc_info *info,
 				    const struct tracedec_module *module, struct symbol symbol)
 {
 	struct source_line lines[MAX_INLINE_DEPTH];
 	struct naming *naming;
 	int nr_lines = 0;
 
-	if (site->kind == SITE_FILE && namer->flags & TRACEDEC_OPEN_INLINE)
-		nr_lines = image_lines(site->image, site->address, lines, ARRAY_SIZE(lines));
+	if (info->kind == PC_FILE && symbolizer->flags & TRACEDEC_OPEN_INLINE)
+		nr_lines = image_lines(info->image, info->address, lines, ARRAY_SIZE(lines));
 	if (nr_lines < 0)
-		return out_of_memory(namer);
+		return out_of_memory(symbolizer);
 	if (!symbol.name)
-		symbol.name = format(namer, "%s+0x%" PRIx64, last_part(module->path), symbol.start);
-	naming = make_naming(namer, site, symbol.name, module, lines, nr_lines);
+		symbol.name =
+			format(symbolizer, "%s+0x%" PRIx64, last_part(module->path), symbol.start);
+	naming = make_naming(symbolizer, info, symbol.name, module, lines, nr_lines);
 	if (naming && module_state(module) != IMAGE_LOADED)
 		naming->missing = module;
 	return naming;
 }
 
-static struct naming *name_in_file(struct namer *namer, const struct site *site, bool emulated)
+static struct naming *name_in_file(struct symbolizer *symbolizer, const struct pc_info *info,
+				   bool emulated)
 {
-	const struct tracedec_module *module = image_module(namer, site->image, emulated);
+	const struct tracedec_module *module = image_module(symbolizer, info->image, emulated);
 	struct symbol symbol;
 
 	if (!module)
-		return out_of_memory(namer);
-	if (!site_symbol(namer->sites, site, &symbol))
-		symbol = (struct symbol){ .start = site->address };
-	return name_function(namer, site, module, symbol);
+		return out_of_memory(symbolizer);
+	if (!pc_symbol(symbolizer->pc_cache, info, &symbol))
+		symbol = (struct symbol){ .start = info->address };
+	return name_function(symbolizer, info, module, symbol);
 }
 
-/* Without addresses and lines, all the sites of a function share one naming. */
-static const struct naming *name_native(struct namer *namer, struct site *site)
+/* Without addresses and lines, all the pc_infos of a function share one naming. */
+static const struct naming *name_native(struct symbolizer *symbolizer, struct pc_info *info)
 {
-	struct function *function = site_function(namer->sites, site);
+	struct function *function = pc_function(symbolizer->pc_cache, info);
 
-	if (!function || namer->flags & (TRACEDEC_OPEN_INLINE | TRACEDEC_OPEN_ADDRESSES))
-		return name_in_file(namer, site, false);
-	function->memo = function->memo ?: name_in_file(namer, site, false);
+	if (!function || symbolizer->flags & (TRACEDEC_OPEN_INLINE | TRACEDEC_OPEN_ADDRESSES))
+		return name_in_file(symbolizer, info, false);
+	function->memo = function->memo ?: name_in_file(symbolizer, info, false);
 	return function->memo;
 }
 
-static struct naming *name_in_guest(struct namer *namer, const struct guest_place *place)
+static struct naming *name_in_guest(struct symbolizer *symbolizer,
+				    const struct qemu_guest_code *place)
 {
-	struct site site = { .image = place->image,
-			     .address = place->offset,
-			     .offset = place->offset };
+	struct pc_info info = { .image = place->image,
+				.address = place->offset,
+				.offset = place->offset };
 	struct naming *naming;
 	int ret;
 
 	if (!place->image) {
-		naming = make_naming(namer, &site, NULL, NULL, NULL, 0);
+		naming = make_naming(symbolizer, &info, NULL, NULL, NULL, 0);
 		if (naming)
 			naming->emulated = true;
 		return naming;
 	}
-	ret = image_address(place->image, place->offset, &site.address);
-	site.kind = ret ? SITE_FILE : SITE_OPAQUE;
-	return ret < 0 ? out_of_memory(namer) : name_in_file(namer, &site, true);
+	ret = image_address(place->image, place->offset, &info.address);
+	info.kind = ret ? PC_FILE : PC_MISSING_FILE;
+	return ret < 0 ? out_of_memory(symbolizer) : name_in_file(symbolizer, &info, true);
 }
 
-static struct naming *name_jit_code(struct namer *namer, const struct site *site,
+static struct naming *name_jit_code(struct symbolizer *symbolizer, const struct pc_info *info,
 				    struct layout *layout)
 {
-	const struct jit_code *code = site->jit.code;
-	struct guest_place place;
+	const struct jit_code *code = info->jit.code;
+	struct qemu_guest_code place;
 	struct source_line line;
 	struct symbol symbol;
-	int ret = code ? guest_find(layout, code, &place) : 0;
+	int ret = code ? qemu_find_guest_code(layout, code, &place) : 0;
 
 	if (ret)
-		return ret < 0 ? out_of_memory(namer) : name_in_guest(namer, &place);
+		return ret < 0 ? out_of_memory(symbolizer) : name_in_guest(symbolizer, &place);
 	if (!code)
-		return make_naming(namer, site, NULL, NULL, NULL, 0);
+		return make_naming(symbolizer, info, NULL, NULL, NULL, 0);
 	jit_code_symbol(code, &symbol);
-	return make_naming(
-		namer, site, symbol.name, plain_module(namer, JIT, TRACEDEC_CODE_JIT), &line,
-		namer->flags & TRACEDEC_OPEN_INLINE && jit_code_line(code, site->address, &line));
+	return make_naming(symbolizer, info, symbol.name,
+			   plain_module(symbolizer, JIT, TRACEDEC_CODE_JIT), &line,
+			   symbolizer->flags & TRACEDEC_OPEN_INLINE &&
+				   jit_code_line(code, info->address, &line));
 }
 
-static struct naming *name_in_jit(struct namer *namer, const struct site *site,
+static struct naming *name_in_jit(struct symbolizer *symbolizer, const struct pc_info *info,
 				  struct layout *layout)
 {
-	struct naming *naming = name_jit_code(namer, site, layout);
+	struct naming *naming = name_jit_code(symbolizer, info, layout);
 	struct tracedec_region region = {
-		.path = catalog_string(namer->catalog, site->mapping->path),
-		.start = site->mapping->start,
-		.end = site->mapping->end,
+		.path = intern_cache_string(symbolizer->intern_cache, info->mapping->path),
+		.start = info->mapping->start,
+		.end = info->mapping->end,
 	};
 
-	if (site->jit.code)
-		region.names = jit_code_origin(site->jit.code) == JIT_DUMP ? TRACEDEC_JIT_DUMP :
+	if (info->jit.code)
+		region.names = jit_code_origin(info->jit.code) == JIT_DUMP ? TRACEDEC_JIT_DUMP :
 									     TRACEDEC_JIT_PERF_MAP;
 	if (naming)
-		naming->region = catalog_add(namer->catalog, &region, sizeof(region));
+		naming->region =
+			intern_cache_add(symbolizer->intern_cache, &region, sizeof(region));
 	return naming;
 }
 
-static struct naming *name_in_kernel(struct namer *namer, const struct site *site)
+static struct naming *name_in_kernel(struct symbolizer *symbolizer, const struct pc_info *info)
 {
-	const struct mapping *mapping = site->mapping;
-	const struct tracedec_module *module = kernel_module(namer, mapping ? mapping->path : "");
+	const struct mapping *mapping = info->mapping;
+	const struct tracedec_module *module =
+		kernel_module(symbolizer, mapping ? mapping->path : "");
 	struct source_line lines[MAX_INLINE_DEPTH];
 	const char *name;
 	int nr_lines = 0;
 
 	if (!mapping || !mapping->symbol[0])
-		return make_naming(namer, site, UNKNOWN, module, NULL, 0);
-	name = demangle(mapping->symbol, &namer->text);
-	if (name && module && namer->vmlinux && !strcmp(module->name, KERNEL))
-		nr_lines = vmlinux_lines(namer->vmlinux, name, mapping->start, site->address, lines,
-					 ARRAY_SIZE(lines));
+		return make_naming(symbolizer, info, UNKNOWN, module, NULL, 0);
+	name = demangle(mapping->symbol, &symbolizer->text);
+	if (name && module && symbolizer->vmlinux && !strcmp(module->name, KERNEL))
+		nr_lines = vmlinux_lines(symbolizer->vmlinux, name, mapping->start, info->address,
+					 lines, ARRAY_SIZE(lines));
 	if (!name || nr_lines < 0)
-		return out_of_memory(namer);
-	return make_naming(namer, site, name, module, lines, nr_lines);
+		return out_of_memory(symbolizer);
+	return make_naming(symbolizer, info, name, module, lines, nr_lines);
 }
 
-static const struct naming *name_site(struct namer *namer, struct site *site, struct layout *layout)
+static const struct naming *name_pc(struct symbolizer *symbolizer, struct pc_info *info,
+				    struct layout *layout)
 {
-	switch (site->kind) {
-	case SITE_FILE:
-	case SITE_OPAQUE:
-		return name_native(namer, site);
-	case SITE_JIT:
-		return name_in_jit(namer, site, layout);
-	case SITE_KERNEL:
-		return name_in_kernel(namer, site);
+	switch (info->kind) {
+	case PC_FILE:
+	case PC_MISSING_FILE:
+		return name_native(symbolizer, info);
+	case PC_JIT:
+		return name_in_jit(symbolizer, info, layout);
+	case PC_KERNEL:
+		return name_in_kernel(symbolizer, info);
 	default:
-		return make_naming(namer, site, UNKNOWN,
-				   plain_module(namer, UNKNOWN, TRACEDEC_CODE_NATIVE), NULL, 0);
+		return make_naming(symbolizer, info, UNKNOWN,
+				   plain_module(symbolizer, UNKNOWN, TRACEDEC_CODE_NATIVE), NULL,
+				   0);
 	}
 }
 
-void namer_begin(struct namer *namer)
+void symbolizer_begin(struct symbolizer *symbolizer)
 {
-	namer->frames.count = 0;
-	namer->region = NULL;
-	namer->missing = NULL;
+	symbolizer->frames.count = 0;
+	symbolizer->region = NULL;
+	symbolizer->missing = NULL;
 }
 
-static void add_frame(struct namer *namer, const struct tracedec_frame *frame)
+static void add_frame(struct symbolizer *symbolizer, const struct tracedec_frame *frame)
 {
-	if (unlikely(!array_push(&namer->frames, frame)))
-		out_of_memory(namer);
+	if (unlikely(!array_push(&symbolizer->frames, frame)))
+		out_of_memory(symbolizer);
 }
 
-/* Adds the frames of a site. False if it is JIT code without a name. */
-static inline bool add_site(struct namer *namer, struct site *site, struct layout *layout)
+/* Adds the frames of a pc_info. False if it is JIT code without a name. */
+static inline bool add_pc_info(struct symbolizer *symbolizer, struct pc_info *info,
+			       struct layout *layout)
 {
-	const struct naming *naming = site->memo;
+	const struct naming *naming = info->memo;
 
 	if (unlikely(!naming)) {
-		naming = name_site(namer, site, layout);
+		naming = name_pc(symbolizer, info, layout);
 		if (!naming)
 			return true;
-		site->memo = naming;
+		info->memo = naming;
 		if (naming->count == 1 && !naming->region && !naming->missing)
-			site->plain_memo = naming->frames[0];
+			info->plain_memo = naming->frames[0];
 	}
-	namer->region = namer->region ?: naming->region;
-	namer->missing = namer->missing ?: naming->missing;
+	symbolizer->region = symbolizer->region ?: naming->region;
+	symbolizer->missing = symbolizer->missing ?: naming->missing;
 	for (size_t i = 0; i < naming->count; i++)
-		add_frame(namer, naming->frames[i]);
+		add_frame(symbolizer, naming->frames[i]);
 	return naming->count;
 }
 
-void namer_add_kernel(struct namer *namer, const struct walk *walk)
+void symbolizer_add_kernel(struct symbolizer *symbolizer, const struct unwind_result *walk)
 {
 	array_for_each(frame, &walk->frames)
-		add_site(namer, frame->site, NULL);
+		add_pc_info(symbolizer, frame->info, NULL);
 }
 
 /* The module of JIT code that has no name: JIT_<thread name>_<start module>. */
-static const struct tracedec_module *thread_jit_module(struct namer *namer, const struct walk *walk,
-						       const struct walker *walker,
+static const struct tracedec_module *thread_jit_module(struct symbolizer *symbolizer,
+						       const struct unwind_result *walk,
+						       const struct unwind_input *input,
 						       const struct tracedec_thread *thread,
 						       bool emulated)
 {
-	struct image *image = thread->pid == thread->tid ? walker->layout->executable :
-							   origin_of_thread(walker, walk);
+	struct image *image =
+		thread->pid == thread->tid ? input->layout->executable : thread_origin(input, walk);
 	const char *start = image ? last_part(image_id(image)->path) : "unknown";
 
 	return plain_module(
-		namer, format(namer, "JIT_%s_%s%s", thread->name, start, emulated ? EMULATED : ""),
+		symbolizer,
+		format(symbolizer, "JIT_%s_%s%s", thread->name, start, emulated ? EMULATED : ""),
 		emulated ? TRACEDEC_CODE_EMULATED : TRACEDEC_CODE_JIT);
 }
 
 /* Adds frames for as long as they need nothing but that, and returns the first that needs more. */
-static const struct walk_frame *add_plain(struct namer *namer, const struct walk_frame *frame,
-					  const struct walk_frame *end)
+static const struct unwind_frame *add_plain(struct symbolizer *symbolizer,
+					    const struct unwind_frame *frame,
+					    const struct unwind_frame *end)
 {
 	const struct tracedec_frame **next;
 
-	if (!array_reserve(&namer->frames, namer->frames.count + (end - frame)))
+	if (!array_reserve(&symbolizer->frames, symbolizer->frames.count + (end - frame)))
 		return frame;
-	next = namer->frames.items + namer->frames.count;
-	for (; frame < end && frame->site->plain_memo; frame++)
-		*next++ = frame->site->plain_memo;
-	namer->frames.count = next - namer->frames.items;
+	next = symbolizer->frames.items + symbolizer->frames.count;
+	for (; frame < end && frame->info->plain_memo; frame++)
+		*next++ = frame->info->plain_memo;
+	symbolizer->frames.count = next - symbolizer->frames.items;
 	return frame;
 }
 
-void namer_add_user(struct namer *namer, const struct walk *walk, const struct walker *walker,
-		    const struct tracedec_thread *thread)
+void symbolizer_add_user(struct symbolizer *symbolizer, const struct unwind_result *walk,
+			 const struct unwind_input *input, const struct tracedec_thread *thread)
 {
 	const struct tracedec_module *modules[2] = {}; /* of native code, and of emulated */
-	const struct walk_frame *frame = walk->frames.items, *end;
+	const struct unwind_frame *frame = walk->frames.items, *end;
 
 	if (!walk->frames.count)
 		return;
-	for (end = frame + walk->frames.count; (frame = add_plain(namer, frame, end)) < end;
+	for (end = frame + walk->frames.count; (frame = add_plain(symbolizer, frame, end)) < end;
 	     frame++) {
 		const struct tracedec_module *module;
 		struct tracedec_frame unnamed;
 		bool emulated;
 
-		if (likely(add_site(namer, frame->site, walker->layout)))
+		if (likely(add_pc_info(symbolizer, frame->info, input->layout)))
 			continue;
-		emulated = ((const struct naming *)frame->site->memo)->emulated;
+		emulated = ((const struct naming *)frame->info->memo)->emulated;
 		module = modules[emulated] ?:
-					     thread_jit_module(namer, walk, walker, thread, emulated);
+				 thread_jit_module(symbolizer, walk, input, thread, emulated);
 		if (!module)
 			return;
 		modules[emulated] = module;
 		unnamed = (struct tracedec_frame){
 			.name = module->name,
 			.module = module,
-			.address = shown_address(namer, frame->site->address),
+			.address = shown_address(symbolizer, frame->info->address),
 		};
-		add_frame(namer, catalog_add(namer->catalog, &unnamed, sizeof(unnamed)));
+		add_frame(symbolizer,
+			  intern_cache_add(symbolizer->intern_cache, &unnamed, sizeof(unnamed)));
 	}
 }
 
-static const struct tracedec_module *named_module(struct namer *namer,
+static const struct tracedec_module *named_module(struct symbolizer *symbolizer,
 						  const struct named_frame *named)
 {
 	const char *name = named->module;
 
 	if (!*name && named->code == TRACEDEC_CODE_KERNEL)
-		return kernel_module(namer, named->path);
+		return kernel_module(symbolizer, named->path);
 	if (!*name && named->code == TRACEDEC_CODE_JIT)
-		return plain_module(namer, JIT, TRACEDEC_CODE_JIT);
+		return plain_module(symbolizer, JIT, TRACEDEC_CODE_JIT);
 	if (!*name)
 		name = *named->path ? last_part(named->path) : UNKNOWN;
-	return catalog_module(namer->catalog, name, *named->path ? named->path : name,
-			      named->build_id, min(named->code, TRACEDEC_CODE_EMULATED),
-			      IMAGE_LOADED);
+	return intern_cache_module(symbolizer->intern_cache, name,
+				   *named->path ? named->path : name, named->build_id,
+				   min(named->code, TRACEDEC_CODE_EMULATED), IMAGE_LOADED);
 }
 
 /* Frames come in runs from one file, and interning a module takes four look-ups. */
-static const struct tracedec_module *recent_module(struct namer *namer,
+static const struct tracedec_module *recent_module(struct symbolizer *symbolizer,
 						   const struct named_frame *named)
 {
-	const struct tracedec_module *last = namer->last_named;
+	const struct tracedec_module *last = symbolizer->last_named;
 
 	if (*named->module || named->code != TRACEDEC_CODE_NATIVE)
-		return named_module(namer, named);
+		return named_module(symbolizer, named);
 	if (!last || strcmp(last->path, named->path) != 0 ||
 	    strcmp(last->build_id, named->build_id) != 0)
-		namer->last_named = named_module(namer, named);
-	return namer->last_named;
+		symbolizer->last_named = named_module(symbolizer, named);
+	return symbolizer->last_named;
 }
 
-static const struct tracedec_frame *name_named(struct namer *namer, const struct named_frame *named)
+static const struct tracedec_frame *name_named(struct symbolizer *symbolizer,
+					       const struct named_frame *named)
 {
 	struct tracedec_frame frame = {
-		.module = recent_module(namer, named),
-		.address = shown_address(namer, named->address),
+		.module = recent_module(symbolizer, named),
+		.address = shown_address(symbolizer, named->address),
 		.flags = named->inlined ? TRACEDEC_FRAME_INLINED : 0,
 	};
 
-	frame.name = *named->name ? demangle(named->name, &namer->text) : UNKNOWN;
-	if (namer->flags & TRACEDEC_OPEN_INLINE && *named->file) {
+	frame.name = *named->name ? demangle(named->name, &symbolizer->text) : UNKNOWN;
+	if (symbolizer->flags & TRACEDEC_OPEN_INLINE && *named->file) {
 		frame.file = named->file;
 		frame.line = named->line;
 	}
-	return frame.name ? catalog_frame(namer->catalog, frame) : out_of_memory(namer);
+	return frame.name ? intern_cache_frame(symbolizer->intern_cache, frame) :
+			    out_of_memory(symbolizer);
 }
 
-void namer_add_named(struct namer *namer, struct named_frame *const *frames, size_t count)
+void symbolizer_add_named(struct symbolizer *symbolizer, struct named_frame *const *frames,
+			  size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		if (unlikely(!frames[i]->memo))
-			frames[i]->memo = name_named(namer, frames[i]);
-		add_frame(namer, frames[i]->memo);
+			frames[i]->memo = name_named(symbolizer, frames[i]);
+		add_frame(symbolizer, frames[i]->memo);
 	}
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Naming code: a site becomes frames once, and keeps them as its memo. */
+/* Naming code: a pc_info becomes frames once, and keeps them as its memo. */
 #ifndef SYMBOLIZE_SYMBOLIZER_H
 #define SYMBOLIZE_SYMBOLIZER_H
 
@@ -9,10 +9,10 @@
 #include "symbolize/intern_cache.h"
 #include "unwind/unwind.h"
 
-/* Zero it, then call namer_init(). Failures to allocate are left in the catalog. */
-struct namer {
-	struct catalog *catalog;
-	struct site_cache *sites;
+/* Zero it, then call symbolizer_init(). Failures to allocate are left in the intern cache. */
+struct symbolizer {
+	struct intern_cache *intern_cache;
+	struct pc_cache *pc_cache;
 	u32 flags; /* TRACEDEC_OPEN_* */
 	const char *kernel_build_id;
 	struct vmlinux *vmlinux; /* or NULL */
@@ -26,16 +26,18 @@ struct namer {
 	const struct tracedec_module *missing; /* the innermost whose file is not at hand */
 };
 
-void namer_init(struct namer *namer, struct catalog *catalog, struct site_cache *sites, u32 flags);
+void symbolizer_init(struct symbolizer *symbolizer, struct intern_cache *intern_cache,
+		     struct pc_cache *pc_cache, u32 flags);
 
-/* Frees its memory and leaves it usable. Needed whenever the site cache is cleared. */
-void namer_clear(struct namer *namer);
+/* Frees its memory and leaves it usable. Needed whenever the pc_info cache is cleared. */
+void symbolizer_clear(struct symbolizer *symbolizer);
 
 /* Starts a new stack. The next three add frames to its outer end. */
-void namer_begin(struct namer *namer);
-void namer_add_kernel(struct namer *namer, const struct walk *walk);
-void namer_add_user(struct namer *namer, const struct walk *walk, const struct walker *walker,
-		    const struct tracedec_thread *thread);
-void namer_add_named(struct namer *namer, struct named_frame *const *frames, size_t count);
+void symbolizer_begin(struct symbolizer *symbolizer);
+void symbolizer_add_kernel(struct symbolizer *symbolizer, const struct unwind_result *walk);
+void symbolizer_add_user(struct symbolizer *symbolizer, const struct unwind_result *walk,
+			 const struct unwind_input *input, const struct tracedec_thread *thread);
+void symbolizer_add_named(struct symbolizer *symbolizer, struct named_frame *const *frames,
+			  size_t count);
 
 #endif

@@ -7,17 +7,17 @@
 #define MAX_KEPT_LAYOUTS 256
 
 struct layout_entry {
-	const struct space *space;
-	u64 round; /* in which it was last compared with the timeline */
+	const struct address_space *space;
+	u64 round; /* in which it was last compared with the process table */
 	struct layout *layout;
 };
 
-void roster_init(struct roster *roster, struct timeline *timeline, struct catalog *catalog,
-		 const struct tracedec_open_opts *filters)
+void thread_cache_init(struct thread_cache *thread_cache, struct process_table *process_table,
+		       struct intern_cache *intern_cache, const struct tracedec_open_opts *filters)
 {
-	*roster = (struct roster){
-		.timeline = timeline,
-		.catalog = catalog,
+	*thread_cache = (struct thread_cache){
+		.process_table = process_table,
+		.intern_cache = intern_cache,
 		.filters = filters,
 		.members = TABLE(struct member, tid),
 		.layouts = TABLE(struct layout_entry, space),
@@ -25,27 +25,27 @@ void roster_init(struct roster *roster, struct timeline *timeline, struct catalo
 	};
 }
 
-void roster_clear(struct roster *roster)
+void thread_cache_clear(struct thread_cache *thread_cache)
 {
 	struct layout_entry *entry;
 
-	table_for_each(entry, &roster->layouts) {
+	table_for_each(entry, &thread_cache->layouts) {
 		if (entry->layout)
 			array_free(&entry->layout->ranges);
 		free(entry->layout);
 	}
-	table_free(&roster->layouts);
-	table_free(&roster->members);
-	roster->last = NULL;
+	table_free(&thread_cache->layouts);
+	table_free(&thread_cache->members);
+	thread_cache->last = NULL;
 }
 
-void roster_refresh(struct roster *roster)
+void thread_cache_refresh(struct thread_cache *thread_cache)
 {
-	if (roster->layouts.count > MAX_KEPT_LAYOUTS)
-		roster_clear(roster);
-	table_clear(&roster->members);
-	roster->last = NULL;
-	roster->round++;
+	if (thread_cache->layouts.count > MAX_KEPT_LAYOUTS)
+		thread_cache_clear(thread_cache);
+	table_clear(&thread_cache->members);
+	thread_cache->last = NULL;
+	thread_cache->round++;
 }
 
 /* Is @path the cgroup @parent or below it? Slashes at the ends of either do not matter. */
@@ -76,55 +76,58 @@ static bool passes(const struct tracedec_open_opts *filters, const struct traced
 	return listed;
 }
 
-static bool look_up(struct roster *roster, struct member *member, const char *comm, u64 time)
+static bool look_up(struct thread_cache *thread_cache, struct member *member, const char *comm,
+		    u64 time)
 {
-	struct catalog *catalog = roster->catalog;
+	struct intern_cache *intern_cache = thread_cache->intern_cache;
 	struct thread thread;
 	struct task task;
 	char number[16];
 
-	timeline_task(roster->timeline, member->pid, member->tid, time, &task);
+	process_table_task(thread_cache->process_table, member->pid, member->tid, time, &task);
 	comm = comm ?: task.comm ?: task.process_comm;
 	if (!comm && member->tid != TRACECAP_PID_IDLE)
 		snprintf(number, sizeof(number), ":%d", (s32)member->tid);
 	comm = comm ?: member->tid == TRACECAP_PID_IDLE ? "swapper" : number;
 	thread.public = (struct tracedec_thread){
-		.name = catalog_string(catalog, comm),
-		.process_name = catalog_string(catalog, task.process_comm ?: comm),
-		.cgroup = catalog_string(catalog, task.cgroup),
+		.name = intern_cache_string(intern_cache, comm),
+		.process_name = intern_cache_string(intern_cache, task.process_comm ?: comm),
+		.cgroup = intern_cache_string(intern_cache, task.cgroup),
 		.pid = (s32)task.pid,
 		.tid = (s32)member->tid,
 		.start_ns = task.start,
 		.process_start_ns = task.process_start,
 	};
-	thread.wanted = !catalog->failed && passes(roster->filters, &thread.public);
-	member->thread = catalog_add(catalog, &thread, sizeof(thread));
+	thread.wanted = !intern_cache->failed && passes(thread_cache->filters, &thread.public);
+	member->thread = intern_cache_add(intern_cache, &thread, sizeof(thread));
 	member->space = task.space;
 	member->from = task.from;
 	member->until = task.until;
 	return member->thread;
 }
 
-const struct member *roster_member(struct roster *roster, u32 pid, u32 tid, const char *comm,
-				   u64 time)
+const struct member *thread_cache_member(struct thread_cache *thread_cache, u32 pid, u32 tid,
+					 const char *comm, u64 time)
 {
-	struct member *member = roster->last;
+	struct member *member = thread_cache->last;
 
 	if (!member || member->tid != tid || member->pid != pid) {
-		member = table_add(&roster->members, &(struct member){ .pid = pid, .tid = tid });
-		roster->last = member;
+		member = table_add(&thread_cache->members,
+				   &(struct member){ .pid = pid, .tid = tid });
+		thread_cache->last = member;
 	}
 	if (!member)
 		return NULL;
 	if (member->thread && time >= member->from && time < member->until &&
 	    (!comm || !strcmp(comm, member->thread->name)))
 		return member;
-	return look_up(roster, member, comm, time) ? member : NULL;
+	return look_up(thread_cache, member, comm, time) ? member : NULL;
 }
 
-struct layout *roster_layout(struct roster *roster, const struct space *space, u64 time)
+struct layout *thread_cache_layout(struct thread_cache *thread_cache,
+				   const struct address_space *space, u64 time)
 {
-	struct layout_entry *entry = table_add(&roster->layouts, &space);
+	struct layout_entry *entry = table_add(&thread_cache->layouts, &space);
 	struct layout *layout;
 
 	if (entry && !entry->layout)
@@ -132,10 +135,10 @@ struct layout *roster_layout(struct roster *roster, const struct space *space, u
 	layout = entry ? entry->layout : NULL;
 	if (!layout || !space)
 		return layout;
-	if (entry->round == roster->round && time >= layout->from && time < layout->until)
+	if (entry->round == thread_cache->round && time >= layout->from && time < layout->until)
 		return layout;
-	if (timeline_layout(roster->timeline, space, time, layout))
+	if (process_table_layout(thread_cache->process_table, space, time, layout))
 		return NULL;
-	entry->round = roster->round;
+	entry->round = thread_cache->round;
 	return layout;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* One worker's cache of the timeline: who a tid is, whether it is wanted, and what it has mapped. */
+/* One worker's cache of the process table: who a tid is, whether it is wanted, and what it has mapped. */
 #ifndef SYMBOLIZE_THREAD_CACHE_H
 #define SYMBOLIZE_THREAD_CACHE_H
 
@@ -9,9 +9,9 @@
 #include "process/process_table.h"
 #include "symbolize/intern_cache.h"
 
-struct roster {
-	struct timeline *timeline;
-	struct catalog *catalog;
+struct thread_cache {
+	struct process_table *process_table;
+	struct intern_cache *intern_cache;
 	const struct tracedec_open_opts *filters;
 	struct table members;
 	struct table layouts;
@@ -25,23 +25,24 @@ struct member {
 	u64 from;
 	u64 until;
 	const struct tracedec_thread *thread;
-	const struct space *space; /* or NULL */
+	const struct address_space *space; /* or NULL */
 };
 
-void roster_init(struct roster *roster, struct timeline *timeline, struct catalog *catalog,
-		 const struct tracedec_open_opts *filters);
+void thread_cache_init(struct thread_cache *thread_cache, struct process_table *process_table,
+		       struct intern_cache *intern_cache, const struct tracedec_open_opts *filters);
 
-/* Frees its memory and leaves it usable. Needed before the timeline expires anything. */
-void roster_clear(struct roster *roster);
+/* Frees its memory and leaves it usable. Needed before the process table expires anything. */
+void thread_cache_clear(struct thread_cache *thread_cache);
 
-/* The timeline may have moved on: call this before each block. */
-void roster_refresh(struct roster *roster);
+/* The process table may have moved on: call this before each block. */
+void thread_cache_refresh(struct thread_cache *thread_cache);
 
-/* @comm, if not NULL, overrides the timeline. Valid until the next call; NULL if memory ran out. */
-const struct member *roster_member(struct roster *roster, u32 pid, u32 tid, const char *comm,
-				   u64 time);
+/* @comm, if not NULL, overrides the process table. Valid until the next call; NULL if memory ran out. */
+const struct member *thread_cache_member(struct thread_cache *thread_cache, u32 pid, u32 tid,
+					 const char *comm, u64 time);
 
-/* @space may be NULL. Valid until the roster is refreshed; NULL if memory ran out. */
-struct layout *roster_layout(struct roster *roster, const struct space *space, u64 time);
+/* @space may be NULL. Valid until the thread cache is refreshed; NULL if memory ran out. */
+struct layout *thread_cache_layout(struct thread_cache *thread_cache,
+				   const struct address_space *space, u64 time);
 
 #endif

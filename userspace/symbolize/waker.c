@@ -35,12 +35,12 @@ static bool runs_timer(const char *name)
 	return starts_with_any(name, runners);
 }
 
-const struct tracedec_waker *waker_of(struct namer *namer, const struct tracedec_thread *running,
-				      u32 wake_flags)
+const struct tracedec_waker *waker_of(struct symbolizer *symbolizer,
+				      const struct tracedec_thread *running, u32 wake_flags)
 {
-	const struct tracedec_frame *const *frames = namer->frames.items;
+	const struct tracedec_frame *const *frames = symbolizer->frames.items;
 	struct tracedec_waker waker = { .name = running->name, .tid = running->tid };
-	size_t count = namer->frames.count, depth = 0;
+	size_t count = symbolizer->frames.count, depth = 0;
 	bool entered = false, timer = false;
 
 	/* What an interrupt interrupted had no part in the wake-up, so its frames are left out. */
@@ -54,10 +54,11 @@ const struct tracedec_waker *waker_of(struct namer *namer, const struct tracedec
 	}
 	if (entered || timer || wake_flags & TRACECAP_WAKE_INTERRUPT) {
 		waker.kind = timer ? TRACEDEC_WAKER_TIMER : TRACEDEC_WAKER_INTERRUPT;
-		waker.name = catalog_string(namer->catalog, timer ? "[timer]" : "[interrupt]");
+		waker.name = intern_cache_string(symbolizer->intern_cache,
+						 timer ? "[timer]" : "[interrupt]");
 		waker.tid = -1;
 		count = depth;
 	}
-	waker.stack = catalog_stack(namer->catalog, ~running->tid, frames, count);
-	return catalog_add(namer->catalog, &waker, sizeof(waker));
+	waker.stack = intern_cache_stack(symbolizer->intern_cache, ~running->tid, frames, count);
+	return intern_cache_add(symbolizer->intern_cache, &waker, sizeof(waker));
 }

@@ -5,8 +5,8 @@
 
 #include "symbolize/symbolizer.h"
 
-/* @namer holds the stack of the wake-up, @running the task that was on the CPU. */
-const struct tracedec_waker *waker_of(struct namer *namer, const struct tracedec_thread *running,
-				      u32 wake_flags);
+/* @symbolizer holds the stack of the wake-up, @running the task that was on the CPU. */
+const struct tracedec_waker *waker_of(struct symbolizer *symbolizer,
+				      const struct tracedec_thread *running, u32 wake_flags);
 
 #endif

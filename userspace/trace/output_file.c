@@ -15,7 +15,7 @@
 
 #define TEMPORARY_NAME ".tracedec-XXXXXX"
 
-static bool is_stdout(const struct outfile *file)
+static bool is_stdout(const struct output_file *file)
 {
 	return !strcmp(file->path, "-");
 }
@@ -72,7 +72,7 @@ static bool is_special(const char *path)
 	       S_ISLNK(st.st_mode);
 }
 
-static int open_temporary(struct outfile *file)
+static int open_temporary(struct output_file *file)
 {
 	const char *slash = strrchr(file->path, '/'), *name = slash ? slash + 1 : file->path;
 	char *temporary;
@@ -94,19 +94,19 @@ static int open_temporary(struct outfile *file)
 	return fd;
 }
 
-static int cannot_open(const struct outfile *file, struct tracedec_error *err)
+static int cannot_open(const struct output_file *file, struct tracedec_error *err)
 {
 	return fail_errno(err, "cannot write %s: %m; name another file with -o", file->path);
 }
 
-static int make(struct outfile *file, struct tracedec_error *err)
+static int make(struct output_file *file, struct tracedec_error *err)
 {
 	if (file->fd < 0)
 		file->fd = open_temporary(file);
 	return file->fd < 0 ? cannot_open(file, err) : 0;
 }
 
-static void remove_temporary(struct outfile *file)
+static void remove_temporary(struct output_file *file)
 {
 	if (file->temporary)
 		unlink(file->temporary);
@@ -117,7 +117,7 @@ static void remove_temporary(struct outfile *file)
 static int put_chunk(struct chunk_sink *sink, const void *data, size_t size,
 		     struct tracedec_error *err)
 {
-	struct outfile *file = container_of(sink, struct outfile, sink);
+	struct output_file *file = container_of(sink, struct output_file, sink);
 	int ret = make(file, err);
 
 	if (ret)
@@ -134,9 +134,9 @@ static int put_chunk(struct chunk_sink *sink, const void *data, size_t size,
 				    "record less");
 }
 
-int outfile_open(struct outfile *file, const char *path, struct tracedec_error *err)
+int output_file_open(struct output_file *file, const char *path, struct tracedec_error *err)
 {
-	*file = (struct outfile){ .sink.put = put_chunk, .path = strdup(path), .fd = -1 };
+	*file = (struct output_file){ .sink.put = put_chunk, .path = strdup(path), .fd = -1 };
 	if (!file->path)
 		return fail_memory(err);
 	if (is_stdout(file) && isatty(STDOUT_FILENO))
@@ -160,7 +160,7 @@ int outfile_open(struct outfile *file, const char *path, struct tracedec_error *
 	return 0;
 }
 
-int outfile_place(struct outfile *file, struct tracedec_error *err)
+int output_file_place(struct output_file *file, struct tracedec_error *err)
 {
 	char old[PATH_MAX + sizeof(".old")];
 	int ret = make(file, err);
@@ -180,7 +180,7 @@ int outfile_place(struct outfile *file, struct tracedec_error *err)
 	return 0;
 }
 
-int outfile_close(struct outfile *file, struct tracedec_error *err)
+int output_file_close(struct output_file *file, struct tracedec_error *err)
 {
 	int ret = 0;
 

@@ -12,14 +12,14 @@
 #include "trace/tdc/writer.h"
 
 /**
- * struct outfile - a zeroed one may be closed
+ * struct output_file - a zeroed one may be closed
  * @sink: writes to it
  * @path: its name, or "-" for standard output
  * @temporary: its name until it is placed, or NULL
  * @fd: its descriptor, or -1 until it is made
  * @size: bytes written
  */
-struct outfile {
+struct output_file {
 	struct chunk_sink sink;
 	char *path;
 	char *temporary;
@@ -27,12 +27,12 @@ struct outfile {
 	u64 size;
 };
 
-int outfile_open(struct outfile *file, const char *path, struct tracedec_error *err);
+int output_file_open(struct output_file *file, const char *path, struct tracedec_error *err);
 
 /* Gives it its name. What had that name becomes "NAME.old". */
-int outfile_place(struct outfile *file, struct tracedec_error *err);
+int output_file_place(struct output_file *file, struct tracedec_error *err);
 
 /* Removes it if it was not placed. Some file systems report a failure to write only now. */
-int outfile_close(struct outfile *file, struct tracedec_error *err);
+int output_file_close(struct output_file *file, struct tracedec_error *err);
 
 #endif

@@ -10,11 +10,11 @@
 #define MAX_STORES 24
 #define MAX_OFFSET (1 << 28)
 
-static const struct foreseen unknown = { .base = NO_REG };
+static const struct symbolic_value unknown = { .base = NO_REG };
 
 struct store {
-	struct foreseen address;
-	struct foreseen value;
+	struct symbolic_value address;
+	struct symbolic_value value;
 };
 
 struct way {
@@ -23,7 +23,7 @@ struct way {
 	u64 spilled; /* registers whose present value has been stored somewhere */
 	u64 forgotten; /* bases of the stores that found no room */
 	unsigned int nr_stores;
-	struct foreseen regs[MAX_REGS];
+	struct symbolic_value regs[MAX_REGS];
 	struct store stores[MAX_STORES];
 };
 
@@ -37,20 +37,20 @@ struct search {
 	struct way forks[MAX_FORKS];
 };
 
-struct code_view code_view_of(struct site_cache *sites, const struct site *site,
+struct code_view code_view_of(struct pc_cache *pc_cache, const struct pc_info *info,
 			      const struct kernel_code *kernel, u64 time)
 {
-	struct code_view code = { .arch = sites->arch, .time = time };
+	struct code_view code = { .arch = pc_cache->arch, .time = time };
 	struct symbol symbol;
 
-	if (site->kind == SITE_KERNEL) {
+	if (info->kind == PC_KERNEL) {
 		code.kernel = kernel;
-		code.function_start = site->mapping ? site->mapping->start : 0;
-		code.function_end = site->mapping ? site->mapping->end : 0;
+		code.function_start = info->mapping ? info->mapping->start : 0;
+		code.function_end = info->mapping ? info->mapping->end : 0;
 		return code;
 	}
-	code.text = site_text(site, &code.start, &code.size);
-	if (site_symbol(sites, site, &symbol)) {
+	code.text = pc_text(info, &code.start, &code.size);
+	if (pc_symbol(pc_cache, info, &symbol)) {
 		code.function_start = symbol.start;
 		code.function_end = symbol.start + symbol.size;
 	}
@@ -71,7 +71,7 @@ bool code_view_decode(const struct code_view *code, u64 address, struct insn *in
 	       code->arch->decode(code->text + at, code->size - at, address, insn);
 }
 
-static struct foreseen plus(struct foreseen value, s64 offset)
+static struct symbolic_value plus(struct symbolic_value value, s64 offset)
 {
 	if (value.base == NO_REG || (value.load && offset) ||
 	    llabs(value.offset + offset) > MAX_OFFSET)
@@ -80,7 +80,7 @@ static struct foreseen plus(struct foreseen value, s64 offset)
 	return value;
 }
 
-static struct store *store_at(struct way *way, struct foreseen address)
+static struct store *store_at(struct way *way, struct symbolic_value address)
 {
 	for (struct store *store = way->stores; store < way->stores + way->nr_stores; store++)
 		if (store->address.base == address.base && store->address.offset == address.offset)
@@ -88,7 +88,7 @@ static struct store *store_at(struct way *way, struct foreseen address)
 	return NULL;
 }
 
-static struct foreseen load(struct way *way, struct foreseen address, u8 reg)
+static struct symbolic_value load(struct way *way, struct symbolic_value address, u8 reg)
 {
 	const struct store *store = store_at(way, address);
 
@@ -103,7 +103,7 @@ static struct foreseen load(struct way *way, struct foreseen address, u8 reg)
 	return address;
 }
 
-static void store(struct way *way, struct foreseen address, struct foreseen value)
+static void store(struct way *way, struct symbolic_value address, struct symbolic_value value)
 {
 	struct store *slot = store_at(way, address);
 
@@ -127,7 +127,7 @@ static bool is_stack_probe(const struct insn *insn)
 
 static void execute(const struct arch *arch, struct way *way, const struct insn *insn)
 {
-	struct foreseen results[ARRAY_SIZE(insn->moves)], sp = way->regs[arch->sp];
+	struct symbolic_value results[ARRAY_SIZE(insn->moves)], sp = way->regs[arch->sp];
 	u64 written = insn->written;
 
 	for (size_t i = 0; i < ARRAY_SIZE(insn->moves); i++) {
@@ -156,9 +156,9 @@ static void execute(const struct arch *arch, struct way *way, const struct insn 
 		way->regs[arch->sp] = unknown;
 }
 
-static bool arrive(const struct arch *arch, struct way *way, struct foresight *result)
+static bool arrive(const struct arch *arch, struct way *way, struct return_state *result)
 {
-	struct foreseen sp = way->regs[arch->sp];
+	struct symbolic_value sp = way->regs[arch->sp];
 
 	if (sp.base == NO_REG || sp.load)
 		return false;
@@ -185,7 +185,7 @@ static bool is_new_target(struct search *search, u64 target)
 	return true;
 }
 
-static bool follow(struct search *search, struct way *way, struct foresight *result)
+static bool follow(struct search *search, struct way *way, struct return_state *result)
 {
 	const struct code_view *code = search->code;
 	struct insn insn;
@@ -221,7 +221,7 @@ static bool follow(struct search *search, struct way *way, struct foresight *res
 }
 
 static bool search_from(const struct code_view *code, u64 address, bool may_assume,
-			struct foresight *result)
+			struct return_state *result)
 {
 	struct way way = { .address = address };
 	struct search search;
@@ -232,7 +232,7 @@ static bool search_from(const struct code_view *code, u64 address, bool may_assu
 	search.nr_forks = 0;
 	search.nr_targets = 0;
 	for (u8 reg = 0; reg < MAX_REGS; reg++)
-		way.regs[reg] = (struct foreseen){ .base = reg };
+		way.regs[reg] = (struct symbolic_value){ .base = reg };
 	while (!follow(&search, &way, result)) {
 		if (!search.nr_forks)
 			return false;
@@ -241,9 +241,10 @@ static bool search_from(const struct code_view *code, u64 address, bool may_assu
 	return true;
 }
 
-void foresee(const struct code_view *code, u64 address, bool may_assume, struct foresight *result)
+void emulate_return(const struct code_view *code, u64 address, bool may_assume,
+		    struct return_state *result)
 {
-	*result = (struct foresight){};
+	*result = (struct return_state){};
 	if (address != code->function_end && !search_from(code, address, false, result) &&
 	    may_assume)
 		search_from(code, address, true, result);

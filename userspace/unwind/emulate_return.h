@@ -12,7 +12,7 @@
 #include "image/kernel/kernel_code.h"
 #include "unwind/pc_info.h"
 
-/* The instructions around a site, in a file or in the kernel. */
+/* The instructions around a pc_info, in a file or in the kernel. */
 struct code_view {
 	const struct arch *arch;
 	const struct kernel_code *kernel;
@@ -24,8 +24,8 @@ struct code_view {
 	u64 function_end;
 };
 
-/* Addresses are in the terms of @site->address. @kernel is needed only for a site in the kernel. */
-struct code_view code_view_of(struct site_cache *sites, const struct site *site,
+/* Addresses are in the terms of @info->address. @kernel is needed only for a pc_info in the kernel. */
+struct code_view code_view_of(struct pc_cache *pc_cache, const struct pc_info *info,
 			      const struct kernel_code *kernel, u64 time);
 bool code_view_decode(const struct code_view *code, u64 address, struct insn *insn);
 
@@ -35,25 +35,26 @@ static inline bool code_view_holds(const struct code_view *code, u64 address)
 }
 
 /* A value in terms of the present state: base + offset, or the word at that address. */
-struct foreseen {
+struct symbolic_value {
 	u8 base; /* NO_REG if it is not known */
 	bool load;
 	s32 offset;
 };
 
 /**
- * struct foresight - the state of a function as it returns
+ * struct return_state - the state of a function as it returns
  * @returns: a way to a return was found
  * @assumed: that way passes a call, which may never return, or ends in a jump out of sight
  * @regs: the caller's registers, with the return address as the program counter
  */
-struct foresight {
+struct return_state {
 	bool returns;
 	bool assumed;
-	struct foreseen regs[MAX_REGS];
+	struct symbolic_value regs[MAX_REGS];
 };
 
 /* Follows the code from @address. Only with @may_assume does it look for an @assumed way too. */
-void foresee(const struct code_view *code, u64 address, bool may_assume, struct foresight *result);
+void emulate_return(const struct code_view *code, u64 address, bool may_assume,
+		    struct return_state *result);
 
 #endif

@@ -6,131 +6,131 @@
  */
 #include "unwind/state.h"
 
-bool chain_find(struct climb *climb, u32 *index)
+bool fp_chain_find(struct unwind_state *state, u32 *index)
 {
-	const struct raw_stack *stack = climb->in.stack;
+	const struct raw_stack *stack = state->in.stack;
 	u64 record;
 
-	if (stack->flags & STACK_FOREIGN_CHAIN || !(stack->user.valid & BIT(climb->arch->fp)))
+	if (stack->flags & STACK_FOREIGN_CHAIN || !(stack->user.valid & BIT(state->arch->fp)))
 		return false;
-	record = stack->user.values[climb->arch->fp];
+	record = stack->user.values[state->arch->fp];
 	for (*index = 0; *index < stack->nr_chain; ++*index) {
-		if (record == climb_top(climb)->fp)
+		if (record == unwind_top(state)->fp)
 			return true;
-		if (!memory_word(&climb->memory, record, &record))
+		if (!memory_word(&state->memory, record, &record))
 			break;
 	}
 	return false;
 }
 
 /* We know neither the instructions nor the frames of a 32-bit task or another machine. */
-static bool can_judge(const struct climb *climb)
+static bool can_judge(const struct unwind_state *state)
 {
-	return climb->in.sites->arch &&
-	       !(climb->in.stack->flags & (TRACECAP_STACK_COMPAT | STACK_FOREIGN_CHAIN));
+	return state->in.pc_cache->arch &&
+	       !(state->in.stack->flags & (TRACECAP_STACK_COMPAT | STACK_FOREIGN_CHAIN));
 }
 
-static bool is_named(struct climb *climb, const struct walk_frame *frame, const char *name)
+static bool is_named(struct unwind_state *state, const struct unwind_frame *frame, const char *name)
 {
 	struct symbol symbol;
 
-	return site_symbol(climb->in.sites, frame->site, &symbol) && symbol.name &&
+	return pc_symbol(state->in.pc_cache, frame->info, &symbol) && symbol.name &&
 	       !strcmp(symbol.name, name);
 }
 
 /* A C library without frame pointers ends the chain in the function that starts the thread. */
-static bool starts_thread(struct climb *climb)
+static bool starts_thread(struct unwind_state *state)
 {
 	static const char *const starters[] = { "__libc_start_call_main", "__libc_start_main",
 						"libc_start_main_stage2", "start_thread" };
-	const struct walk_frame *frame = climb_top(climb);
+	const struct unwind_frame *frame = unwind_top(state);
 
 	if (frame->interrupted)
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(starters); i++) {
-		if (is_named(climb, frame, starters[i]))
+		if (is_named(state, frame, starters[i]))
 			return true;
 	}
-	return frame->site->kind == SITE_FILE && frame->site->image != frame[-1].site->image &&
-	       is_named(climb, frame - 1, "main");
+	return frame->info->kind == PC_FILE && frame->info->image != frame[-1].info->image &&
+	       is_named(state, frame - 1, "main");
 }
 
-static bool at_root(const struct climb *climb)
+static bool at_root(const struct unwind_state *state)
 {
-	return climb_top(climb)->site->entry || site_has_root_rule(climb_top(climb)->site);
+	return unwind_top(state)->info->entry || pc_has_root_rule(unwind_top(state)->info);
 }
 
 /* Adds the caller that returns to @address, unless the address fails its checks. */
-static bool follow(struct climb *climb, u64 address, enum step_method method)
+static bool follow(struct unwind_state *state, u64 address, enum step_method method)
 {
-	struct walk_frame *frame = climb_top(climb);
-	bool interrupted = frame->site->injected;
-	struct site *site;
+	struct unwind_frame *frame = unwind_top(state);
+	bool interrupted = frame->info->injected;
+	struct pc_info *info;
 
-	address &= ~climb->in.pointer_mask;
+	address &= ~state->in.pointer_mask;
 	frame->step = (struct step){ .return_address = address };
-	frame->fault = climb_check_return(climb, address + interrupted, &site);
-	if (frame->fault == FAULT_NO_CALL && (interrupted || !can_judge(climb)))
+	frame->fault = unwind_check_return(state, address + interrupted, &info);
+	if (frame->fault == FAULT_NO_CALL && (interrupted || !can_judge(state)))
 		frame->fault = FAULT_NONE;
 	if (frame->fault)
 		return false;
 	frame->method = method;
-	climb->regs.valid = 0;
-	frame_regs_set(&climb->regs, climb->arch->pc, address);
-	return climb_push(climb, site, interrupted);
+	state->regs.valid = 0;
+	frame_regs_set(&state->regs, state->arch->pc, address);
+	return unwind_push(state, info, interrupted);
 }
 
 /* The caller of a leaf that has not saved its link register is missing from the chain. */
-static void follow_link_register(struct climb *climb)
+static void follow_link_register(struct unwind_state *state)
 {
-	const struct rule *rule = climb_top(climb)->site->rule;
-	u8 lr = climb->arch->lr;
+	const struct rule *rule = unwind_top(state)->info->rule;
+	u8 lr = state->arch->lr;
 
-	if (lr != NO_REG && climb->regs.valid & BIT(lr) && rule &&
+	if (lr != NO_REG && state->regs.valid & BIT(lr) && rule &&
 	    rule->return_address.base == lr && !rule->return_address.load)
-		follow(climb, climb->regs.value[lr], METHOD_RULE);
+		follow(state, state->regs.value[lr], METHOD_RULE);
 }
 
 /* The chain gives no caller for the last frame. @sound says that it should have. */
-static enum walk_end chain_end(struct climb *climb, bool exhausted, bool sound)
+static enum unwind_end chain_end(struct unwind_state *state, bool exhausted, bool sound)
 {
-	u32 flags = climb->in.stack->flags;
+	u32 flags = state->in.stack->flags;
 
-	if (starts_thread(climb))
+	if (starts_thread(state))
 		return END_ROOT;
-	if (climb->walk->frames.count == MAX_FRAMES)
+	if (state->walk->frames.count == MAX_FRAMES)
 		return END_DEPTH_LIMIT;
 	if (exhausted && flags & TRACECAP_STACK_CHAIN_LIMIT)
 		return END_CHAIN_LIMIT;
 	if (flags & TRACECAP_STACK_SNAPSHOT_CUT)
 		return END_SNAPSHOT_CUT;
-	if (flags & STACK_NO_CHAIN || !can_judge(climb))
+	if (flags & STACK_NO_CHAIN || !can_judge(state))
 		return END_NO_EVIDENCE;
 	return !exhausted && sound ? END_FAULT : END_CHAIN_LOST;
 }
 
-enum walk_end chain_on(struct climb *climb, u32 index)
+enum unwind_end fp_chain_unwind(struct unwind_state *state, u32 index)
 {
-	const struct raw_stack *stack = climb->in.stack;
+	const struct raw_stack *stack = state->in.stack;
 	bool astray = false;
 
-	if (!can_judge(climb))
-		climb_doubt(climb, TRACEDEC_UNCHECKED);
-	else if (climb->walk->frames.count == 1)
-		follow_link_register(climb);
+	if (!can_judge(state))
+		unwind_lower_verdict(state, TRACEDEC_UNCHECKED);
+	else if (state->walk->frames.count == 1)
+		follow_link_register(state);
 
-	for (; !at_root(climb); index++) {
-		enum site_frame whose = FRAME_UNSURE;
+	for (; !at_root(state); index++) {
+		enum frame_state whose = FRAME_UNSURE;
 
-		if (can_judge(climb) && !climb_top(climb)->site->switches_stack)
-			whose = climb_frame(climb);
-		if (index == stack->nr_chain || !follow(climb, stack->chain[index], METHOD_CHAIN))
-			return chain_end(climb, index == stack->nr_chain,
+		if (can_judge(state) && !unwind_top(state)->info->switches_stack)
+			whose = unwind_frame_state(state);
+		if (index == stack->nr_chain || !follow(state, stack->chain[index], METHOD_CHAIN))
+			return chain_end(state, index == stack->nr_chain,
 					 whose == FRAME_OWN && !astray);
 		/* A caller is missing. The frames are real, but only the stack could fill the gap. */
 		if (whose == FRAME_NOT_OWN) {
 			astray = true;
-			climb_doubt(climb, TRACEDEC_UNCHECKED);
+			unwind_lower_verdict(state, TRACEDEC_UNCHECKED);
 		}
 	}
 	return END_ROOT;

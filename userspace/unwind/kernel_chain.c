@@ -23,8 +23,8 @@ static u32 count_probe_frames(struct layout *symbols, const struct raw_stack *st
 	return count;
 }
 
-int walk_kernel_chain(struct site_cache *sites, struct layout *symbols, struct layout *modules,
-		      const struct raw_stack *stack, bool in_probe, struct walk *walk)
+int unwind_kernel_chain(struct pc_cache *pc_cache, struct layout *symbols, struct layout *modules,
+			const struct raw_stack *stack, bool in_probe, struct unwind_result *walk)
 {
 	walk->frames.count = 0;
 	walk->verdict = TRACEDEC_COMPLETE;
@@ -41,8 +41,8 @@ int walk_kernel_chain(struct site_cache *sites, struct layout *symbols, struct l
 
 		if (!mapping)
 			mapping = layout_find(symbols, pc) ?: layout_find(modules, pc);
-		walk->frames.items[walk->frames.count++] = (struct walk_frame){
-			.site = site_in_kernel(sites, mapping, pc - !interrupted),
+		walk->frames.items[walk->frames.count++] = (struct unwind_frame){
+			.info = pc_info_in_kernel(pc_cache, mapping, pc - !interrupted),
 			.pc = pc,
 			.method = i + 1 < stack->nr_kernel ? METHOD_CHAIN : METHOD_NONE,
 			.interrupted = interrupted,
@@ -58,5 +58,5 @@ int walk_kernel_chain(struct site_cache *sites, struct layout *symbols, struct l
 		walk->end = END_NO_EVIDENCE;
 		walk->verdict = TRACEDEC_UNCHECKED;
 	}
-	return sites->failed ? -ENOMEM : 0;
+	return pc_cache->failed ? -ENOMEM : 0;
 }

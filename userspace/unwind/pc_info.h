@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A site is all that is known about one address of code: its rule, and the results of its checks.
+ * A pc_info is all that is known about one address of code: its rule, and the results of its checks.
  *
- * Each worker has a cache of its own, so a hit takes no lock. Sites in files are keyed by image and
- * offset, and so serve every process that maps the file. The site of a caller is that of the last
+ * Each worker has a cache of its own, so a hit takes no lock. pc_infos in files are keyed by image and
+ * offset, and so serve every process that maps the file. The pc_info of a caller is that of the last
  * byte of its call, which lies in the right function even when the call never returns.
  */
 #ifndef UNWIND_PC_INFO_H
@@ -16,16 +16,16 @@
 #include "process/address_space.h"
 #include "unwind/step_cache.h"
 
-enum site_kind {
-	SITE_UNMAPPED, /* not in executable memory */
-	SITE_FILE,
-	SITE_OPAQUE, /* in a file that is not at hand */
-	SITE_JIT,
-	SITE_KERNEL,
+enum pc_kind {
+	PC_UNMAPPED, /* not in executable memory */
+	PC_FILE,
+	PC_MISSING_FILE, /* in a file that is not at hand */
+	PC_JIT,
+	PC_KERNEL,
 };
 
-/* What comes before the byte after the site, if that is taken for a return address. */
-enum site_call {
+/* What comes before the byte after the pc_info, if that is taken for a return address. */
+enum pc_call {
 	CALL_UNASKED,
 	CALL_NONE,
 	CALL_DIRECT,
@@ -35,7 +35,7 @@ enum site_call {
 };
 
 /* Does the frame pointer belong to this function? */
-enum site_frame {
+enum frame_state {
 	FRAME_UNASKED,
 	FRAME_OWN,
 	FRAME_NOT_OWN,
@@ -43,19 +43,19 @@ enum site_frame {
 };
 
 /* Can the function that a direct call enters hand over to other code without a call? */
-enum site_callee {
+enum pc_callee {
 	CALLEE_UNASKED,
 	CALLEE_STAYS,
 	CALLEE_MAY_LEAVE,
 };
 
 /**
- * struct function - what the sites of one function in a file have in common
+ * struct function - what the pc_infos of one function in a file have in common
  * @symbol: its name and bounds
- * @memo: as in a site
- * @prologue_end: sites before this address have no frame yet
- * @frame: enum site_frame of the others, by the prologue
- * @callee: enum site_callee
+ * @memo: as in a pc_info
+ * @prologue_end: pc_infos before this address have no frame yet
+ * @frame: enum frame_state of the others, by the prologue
+ * @callee: enum pc_callee
  */
 struct function {
 	struct symbol symbol;
@@ -66,29 +66,29 @@ struct function {
 };
 
 /**
- * struct site - one address of code
+ * struct pc_info - one address of code
  * @rule: its unwind rule, or NULL
- * @memo: NULL at first, then the consumer's: the frames that name the site
+ * @memo: NULL at first, then the consumer's: the frames that name the pc_info
  * @plain_memo: likewise: the frame, if one says it all
- * @kind: enum site_kind
- * @call: enum site_call; ask site_call()
+ * @kind: enum pc_kind
+ * @call: enum pc_call; ask pc_call()
  * @entry: in a function that has no caller
  * @sigreturn: in the trampoline that a signal handler returns to, and @rule does not say so
  * @switches_stack: only the frame pointer leads on, and to another stack
  * @injected: in a function that a signal handler made it look as if its caller had called
- * @callee: enum site_callee; ask shape_callee_stays()
- * @frames: enum site_frame as a caller, and when interrupted; ask shape_frame()
- * @return_slots: likewise, plus one; ask shape_return_slot()
- * @function: for SITE_FILE; ask site_function()
- * @address: the image's own address in SITE_FILE, the file offset in SITE_OPAQUE, else the real one
- * @offset: the file offset in SITE_FILE, else @address
+ * @callee: enum pc_callee; ask callee_makes_no_tail_call()
+ * @frames: enum frame_state as a caller, and when interrupted; ask prologue_frame_state()
+ * @return_slots: likewise, plus one; ask prologue_return_slot()
+ * @function: for PC_FILE; ask pc_function()
+ * @address: the image's own address in PC_FILE, the file offset in PC_MISSING_FILE, else the real one
+ * @offset: the file offset in PC_FILE, else @address
  * @call_target: for CALL_DIRECT, as @address
- * @image: for SITE_FILE and SITE_OPAQUE
- * @mapping: for SITE_JIT; for SITE_KERNEL the symbol, else the module, else NULL
- * @jit: for SITE_JIT
+ * @image: for PC_FILE and PC_MISSING_FILE
+ * @mapping: for PC_JIT; for PC_KERNEL the symbol, else the module, else NULL
+ * @jit: for PC_JIT
  * @jit_round: the cache's, when @jit was looked up
  */
-struct site {
+struct pc_info {
 	const struct rule *rule;
 	const void *memo;
 	const void *plain_memo;
@@ -111,94 +111,97 @@ struct site {
 	u64 jit_round;
 };
 
-struct site_slot {
+struct pc_cache_slot {
 	const void *owner;
 	u64 offset;
-	struct site *site;
+	struct pc_info *info;
 };
 
 /* Zero it, then set @arch and @jit. After a failed allocation @failed stays set. */
-struct site_cache {
+struct pc_cache {
 	const struct arch *arch;
 	struct jit_names *jit;
 	u64 jit_round; /* raise it whenever JIT names are added */
 	bool failed;
 	size_t count;
 	size_t mask;
-	struct site_slot *slots;
-	struct hop *hops; /* NR_HOPS, by a hash of the address; a walk can do without */
+	struct pc_cache_slot *slots;
+	struct cached_step
+		*step_cache; /* STEP_CACHE_SIZE, by a hash of the address; a walk can do without */
 	struct flow *flows; /* instructions that shape.c has decoded */
 	struct table functions;
 	struct arena arena;
-	struct site nowhere;
+	struct pc_info nowhere;
 	struct function no_function;
 };
 
-/* Frees every site. Needed whenever a mapping, an image or a JIT name is freed. */
-void site_cache_clear(struct site_cache *cache);
+/* Frees every pc_info. Needed whenever a mapping, an image or a JIT name is freed. */
+void pc_cache_clear(struct pc_cache *cache);
 
-struct site *site_miss(struct site_cache *cache, struct layout *layout,
-		       const struct mapping *mapping, u64 address, u64 time);
+struct pc_info *pc_cache_miss(struct pc_cache *cache, struct layout *layout,
+			      const struct mapping *mapping, u64 address, u64 time);
 
-static inline struct site_slot *site_probe(const struct site_cache *cache, const void *owner,
-					   u64 offset)
+static inline struct pc_cache_slot *pc_cache_probe(const struct pc_cache *cache, const void *owner,
+						   u64 offset)
 {
 	for (size_t i = hash_pair((uintptr_t)owner, offset);; i++) {
-		struct site_slot *slot = &cache->slots[i & cache->mask];
+		struct pc_cache_slot *slot = &cache->slots[i & cache->mask];
 
-		if (!slot->site || (slot->owner == owner && slot->offset == offset))
+		if (!slot->info || (slot->owner == owner && slot->offset == offset))
 			return slot;
 	}
 }
 
-/* The site of a user address. Never NULL: all unmapped addresses share one site. */
-static inline struct site *site_at(struct site_cache *cache, struct layout *layout, u64 address,
-				   u64 time)
+/* The pc_info of a user address. Never NULL: all unmapped addresses share one pc_info. */
+static inline struct pc_info *pc_info_at(struct pc_cache *cache, struct layout *layout, u64 address,
+					 u64 time)
 {
 	const struct mapping *mapping = layout_find(layout, address);
 
 	if (likely(mapping && mapping->kind == MAP_KIND_CODE && cache->count)) {
 		u64 offset = address - mapping->start + mapping->offset;
-		struct site *site = site_probe(cache, mapping->image, offset)->site;
+		struct pc_info *info = pc_cache_probe(cache, mapping->image, offset)->info;
 
-		if (likely(site))
-			return site;
+		if (likely(info))
+			return info;
 	}
-	return site_miss(cache, layout, mapping, address, time);
+	return pc_cache_miss(cache, layout, mapping, address, time);
 }
 
 /* Is this still the JIT code that is at its address? */
-static inline bool site_holds_at(const struct site_cache *cache, const struct site *site, u64 time)
+static inline bool pc_info_holds_at(const struct pc_cache *cache, const struct pc_info *info,
+				    u64 time)
 {
-	return site->jit_round == cache->jit_round && time >= site->jit.from &&
-	       time < site->jit.until;
+	return info->jit_round == cache->jit_round && time >= info->jit.from &&
+	       time < info->jit.until;
 }
 
-/* The site of a kernel address in @mapping, which may be NULL. */
-struct site *site_in_kernel(struct site_cache *cache, const struct mapping *mapping, u64 address);
+/* The pc_info of a kernel address in @mapping, which may be NULL. */
+struct pc_info *pc_info_in_kernel(struct pc_cache *cache, const struct mapping *mapping,
+				  u64 address);
 
-/* The code around a site, or NULL; *@start is its address, in the terms of @site->address. */
-const u8 *site_text(const struct site *site, u64 *start, size_t *size);
+/* The code around a pc_info, or NULL; *@start is its address, in the terms of @info->address. */
+const u8 *pc_text(const struct pc_info *info, u64 *start, size_t *size);
 
-/* The function that holds a user site. False if none is known. */
-bool site_symbol(struct site_cache *cache, const struct site *site, struct symbol *symbol);
+/* The function that holds a user pc_info. False if none is known. */
+bool pc_symbol(struct pc_cache *cache, const struct pc_info *info, struct symbol *symbol);
 
-/* The same for a site in a file, which remembers it. NULL if none is known. */
-struct function *site_function(struct site_cache *cache, struct site *site);
+/* The same for a pc_info in a file, which remembers it. NULL if none is known. */
+struct function *pc_function(struct pc_cache *cache, struct pc_info *info);
 
-void site_check_call(struct site_cache *cache, struct site *site);
+void pc_check_call(struct pc_cache *cache, struct pc_info *info);
 
-static inline enum site_call site_call(struct site_cache *cache, struct site *site)
+static inline enum pc_call pc_call(struct pc_cache *cache, struct pc_info *info)
 {
-	if (unlikely(site->call == CALL_UNASKED))
-		site_check_call(cache, site);
-	return site->call;
+	if (unlikely(info->call == CALL_UNASKED))
+		pc_check_call(cache, info);
+	return info->call;
 }
 
-/* Does the site's rule say that it has no caller? */
-static inline bool site_has_root_rule(const struct site *site)
+/* Does the pc_info's rule say that it has no caller? */
+static inline bool pc_has_root_rule(const struct pc_info *info)
 {
-	return site->rule && site->rule->return_address.base == RULE_BASE_UNDEFINED;
+	return info->rule && info->rule->return_address.base == RULE_BASE_UNDEFINED;
 }
 
 #endif

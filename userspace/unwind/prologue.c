@@ -6,7 +6,7 @@
 #define MAX_READ_FUNCTION (8 * KIB)
 #define NR_FLOWS 2048
 
-/* What an instruction does to the flow of control and to SP. Nearby sites ask about the same ones. */
+/* What an instruction does to the flow of control and to SP. Nearby pc_infos ask about the same ones. */
 struct flow {
 	const u8 *text;
 	u64 address;
@@ -25,10 +25,10 @@ struct code {
 	size_t size;
 };
 
-static bool code_of(struct site_cache *cache, const struct site *site, struct code *code)
+static bool code_of(struct pc_cache *cache, const struct pc_info *info, struct code *code)
 {
 	code->arch = cache->arch;
-	code->text = site_text(site, &code->start, &code->size);
+	code->text = pc_text(info, &code->start, &code->size);
 	if (!code->arch || !code->text)
 		return false;
 	cache->flows = cache->flows ?: calloc(NR_FLOWS, sizeof(*cache->flows));
@@ -61,7 +61,7 @@ static bool decode(const struct code *code, u64 address, struct flow *flow)
 	return flow->size;
 }
 
-static enum site_frame frame_by_rule(const struct arch *arch, const struct rule *rule)
+static enum frame_state frame_by_rule(const struct arch *arch, const struct rule *rule)
 {
 	if (rule->cfa.base == arch->fp)
 		return FRAME_OWN;
@@ -119,31 +119,33 @@ static bool is_frameless(const struct code *code, u64 address)
 	return false;
 }
 
-static enum site_frame frame_by_code(struct site_cache *cache, struct site *site, bool interrupted)
+static enum frame_state frame_by_code(struct pc_cache *cache, struct pc_info *info,
+				      bool interrupted)
 {
 	struct function *function;
 	struct code code;
 
-	if (!code_of(cache, site, &code))
+	if (!code_of(cache, info, &code))
 		return FRAME_UNSURE;
-	if (interrupted && is_frameless(&code, site->address))
+	if (interrupted && is_frameless(&code, info->address))
 		return FRAME_NOT_OWN;
 	/* JIT code has entry points that its names do not show, and checks before its prologue. */
-	function = site_function(cache, site);
+	function = pc_function(cache, info);
 	if (!function || !function->symbol.name)
 		return FRAME_UNSURE;
 	if (function->frame == FRAME_UNASKED)
 		read_prologue(&code, function);
-	return site->address < function->prologue_end ? FRAME_NOT_OWN : function->frame;
+	return info->address < function->prologue_end ? FRAME_NOT_OWN : function->frame;
 }
 
-enum site_frame shape_frame(struct site_cache *cache, struct site *site, bool interrupted)
+enum frame_state prologue_frame_state(struct pc_cache *cache, struct pc_info *info,
+				      bool interrupted)
 {
-	u8 *frame = &site->frames[interrupted];
+	u8 *frame = &info->frames[interrupted];
 
 	if (*frame == FRAME_UNASKED)
-		*frame = site->rule && cache->arch ? frame_by_rule(cache->arch, site->rule) :
-						     frame_by_code(cache, site, interrupted);
+		*frame = info->rule && cache->arch ? frame_by_rule(cache->arch, info->rule) :
+						     frame_by_code(cache, info, interrupted);
 	return *frame;
 }
 
@@ -167,19 +169,19 @@ static u16 find_return_slot(const struct code *code, u64 address)
 	return NO_RETURN_SLOT;
 }
 
-u16 shape_return_slot(struct site_cache *cache, struct site *site, bool interrupted)
+u16 prologue_return_slot(struct pc_cache *cache, struct pc_info *info, bool interrupted)
 {
-	u16 *slot = &site->return_slots[interrupted];
+	u16 *slot = &info->return_slots[interrupted];
 	struct code code;
 
 	if (!*slot)
-		*slot = 1 + (!site->rule && code_of(cache, site, &code) ?
-				     find_return_slot(&code, site->address + !interrupted) :
+		*slot = 1 + (!info->rule && code_of(cache, info, &code) ?
+				     find_return_slot(&code, info->address + !interrupted) :
 				     NO_RETURN_SLOT);
 	return *slot - 1;
 }
 
-static enum site_callee read_callee(const struct code *code, const struct symbol *symbol)
+static enum pc_callee read_callee(const struct code *code, const struct symbol *symbol)
 {
 	enum insn_kind last = INSN_OTHER;
 	struct flow insn;
@@ -203,15 +205,15 @@ static enum site_callee read_callee(const struct code *code, const struct symbol
 									       CALLEE_MAY_LEAVE;
 }
 
-static enum site_callee callee_of(struct site_cache *cache, const struct site *site)
+static enum pc_callee callee_of(struct pc_cache *cache, const struct pc_info *info)
 {
-	struct site entry = { .kind = SITE_FILE,
-			      .image = site->image,
-			      .address = site->call_target };
+	struct pc_info entry = { .kind = PC_FILE,
+				 .image = info->image,
+				 .address = info->call_target };
 	struct function *function;
 	struct code code;
 
-	function = code_of(cache, &entry, &code) ? site_function(cache, &entry) : NULL;
+	function = code_of(cache, &entry, &code) ? pc_function(cache, &entry) : NULL;
 	if (!function)
 		return CALLEE_MAY_LEAVE;
 	if (function->callee == CALLEE_UNASKED)
@@ -219,11 +221,11 @@ static enum site_callee callee_of(struct site_cache *cache, const struct site *s
 	return function->callee;
 }
 
-bool shape_callee_stays(struct site_cache *cache, struct site *site)
+bool callee_makes_no_tail_call(struct pc_cache *cache, struct pc_info *info)
 {
-	if (site->kind != SITE_FILE || site_call(cache, site) != CALL_DIRECT)
+	if (info->kind != PC_FILE || pc_call(cache, info) != CALL_DIRECT)
 		return false;
-	if (site->callee == CALLEE_UNASKED)
-		site->callee = callee_of(cache, site);
-	return site->callee == CALLEE_STAYS;
+	if (info->callee == CALLEE_UNASKED)
+		info->callee = callee_of(cache, info);
+	return info->callee == CALLEE_STAYS;
 }

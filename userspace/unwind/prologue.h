@@ -10,13 +10,14 @@
 
 #define NO_RETURN_SLOT (UINT16_MAX - 1)
 
-/* Judges by the rule if the site has one, else by its instructions. */
-enum site_frame shape_frame(struct site_cache *cache, struct site *site, bool interrupted);
+/* Judges by the rule if the pc_info has one, else by its instructions. */
+enum frame_state prologue_frame_state(struct pc_cache *cache, struct pc_info *info,
+				      bool interrupted);
 
 /* Where code without a rule will find its return address, above SP; or NO_RETURN_SLOT. */
-u16 shape_return_slot(struct site_cache *cache, struct site *site, bool interrupted);
+u16 prologue_return_slot(struct pc_cache *cache, struct pc_info *info, bool interrupted);
 
-/* Does a site call a function that makes no tail call, so that only that one can return there? */
-bool shape_callee_stays(struct site_cache *cache, struct site *site);
+/* Does a pc_info call a function that makes no tail call, so that only that one can return there? */
+bool callee_makes_no_tail_call(struct pc_cache *cache, struct pc_info *info);
 
 #endif

@@ -12,197 +12,198 @@
 #define MAX_PUSHED_WORDS 12
 
 /* Walks on as if the last frame returned by @step with @fp, or undoes the attempt. */
-static bool attempt(struct climb *climb, struct site *site, const struct step *step, u64 fp)
+static bool attempt(struct unwind_state *state, struct pc_info *info, const struct step *step,
+		    u64 fp)
 {
-	const struct arch *arch = climb->arch;
-	const struct frame_regs regs = climb->regs;
-	const enum tracedec_verdict worst = climb->worst;
-	const size_t count = climb->walk->frames.count;
-	const unsigned int scans = climb->scans;
-	struct walk_frame *frame;
+	const struct arch *arch = state->arch;
+	const struct frame_regs regs = state->regs;
+	const enum tracedec_verdict worst = state->worst;
+	const size_t count = state->walk->frames.count;
+	const unsigned int scans = state->scans;
+	struct unwind_frame *frame;
 	bool reached;
 
-	climb->regs.valid &= arch->callee_saved;
-	frame_regs_set(&climb->regs, arch->sp, step->cfa);
-	frame_regs_set(&climb->regs, arch->pc, step->return_address);
-	frame_regs_set(&climb->regs, arch->fp, fp);
+	state->regs.valid &= arch->callee_saved;
+	frame_regs_set(&state->regs, arch->sp, step->cfa);
+	frame_regs_set(&state->regs, arch->pc, step->return_address);
+	frame_regs_set(&state->regs, arch->fp, fp);
 	/* A direct call reaches JIT code only by a tail call: too weak a guess to build another on. */
-	if (climb_top(climb)->site->kind == SITE_JIT && site->kind == SITE_FILE &&
-	    site->call == CALL_DIRECT)
-		climb->scans = MAX_NESTED_SCANS;
+	if (unwind_top(state)->info->kind == PC_JIT && info->kind == PC_FILE &&
+	    info->call == CALL_DIRECT)
+		state->scans = MAX_NESTED_SCANS;
 	else
-		climb->scans++;
-	reached = climb_push(climb, site, false) && climb_on(climb) == END_ROOT;
-	climb->scans = scans;
+		state->scans++;
+	reached = unwind_push(state, info, false) && unwind_continue(state) == END_ROOT;
+	state->scans = scans;
 	if (!reached) {
-		climb->walk->frames.count = count;
-		climb->regs = regs;
-		climb->worst = worst;
+		state->walk->frames.count = count;
+		state->regs = regs;
+		state->worst = worst;
 		return false;
 	}
-	frame = &climb->walk->frames.items[count - 1];
+	frame = &state->walk->frames.items[count - 1];
 	frame->method = METHOD_SCAN;
-	if (!frame->site->rule)
+	if (!frame->info->rule)
 		frame->step = *step;
-	climb_doubt(climb, TRACEDEC_RECOVERED);
+	unwind_lower_verdict(state, TRACEDEC_RECOVERED);
 	return true;
 }
 
-/* Does @site call a function that is not the last frame's, and cannot have led to that? */
-static bool calls_another(struct climb *climb, struct site *site)
+/* Does @info call a function that is not the last frame's, and cannot have led to that? */
+static bool calls_another(struct unwind_state *state, struct pc_info *info)
 {
-	const struct site *callee = climb_top(climb)->site;
+	const struct pc_info *callee = unwind_top(state)->info;
 	struct symbol symbol;
 
-	if (!shape_callee_stays(climb->in.sites, site))
+	if (!callee_makes_no_tail_call(state->in.pc_cache, info))
 		return false;
-	if (callee->image != site->image)
+	if (callee->image != info->image)
 		return true;
-	return site_symbol(climb->in.sites, callee, &symbol) &&
-	       site->call_target - symbol.start >= symbol.size;
+	return pc_symbol(state->in.pc_cache, callee, &symbol) &&
+	       info->call_target - symbol.start >= symbol.size;
 }
 
 /* Tries a return address with each value that the caller's frame pointer may have. */
-static bool try_return(struct climb *climb, struct step step)
+static bool try_return(struct unwind_state *state, struct step step)
 {
-	const struct walk_frame frame = *climb_top(climb);
-	struct site *site;
+	const struct unwind_frame frame = *unwind_top(state);
+	struct pc_info *info;
 	u64 word;
 
-	step.return_address &= ~climb->in.pointer_mask;
-	if (climb_check_return(climb, step.return_address, &site) || site->kind == SITE_OPAQUE ||
-	    calls_another(climb, site))
+	step.return_address &= ~state->in.pointer_mask;
+	if (unwind_check_return(state, step.return_address, &info) ||
+	    info->kind == PC_MISSING_FILE || calls_another(state, info))
 		return false;
-	if (step.return_slot != frame.fp + sizeof(u64) && attempt(climb, site, &step, frame.fp))
+	if (step.return_slot != frame.fp + sizeof(u64) && attempt(state, info, &step, frame.fp))
 		return true;
 	for (u64 i = 1; step.return_slot && i <= MAX_PUSHED_WORDS; i++) {
 		u64 slot = step.return_slot - i * sizeof(u64);
 
-		if (slot < frame.sp || !memory_word(&climb->memory, slot, &word))
+		if (slot < frame.sp || !memory_word(&state->memory, slot, &word))
 			break;
 		/* The frame pointer's own record needs no proof; others must lead up the stack. */
 		if (slot == frame.fp ||
 		    (word != frame.fp && word >= step.cfa && word - step.cfa < MAX_SCANNED_BYTES)) {
-			if (attempt(climb, site, &step, word))
+			if (attempt(state, info, &step, word))
 				return true;
 		}
 		/* Only a caller with a rule can tell a saved frame pointer from another pointer. */
-		if (!site->rule)
+		if (!info->rule)
 			break;
 	}
 	return false;
 }
 
-static bool try_slot(struct climb *climb, u64 slot)
+static bool try_slot(struct unwind_state *state, u64 slot)
 {
 	struct step step = { .cfa = slot + sizeof(u64), .return_slot = slot };
 
-	return memory_word(&climb->memory, slot, &step.return_address) && try_return(climb, step);
+	return memory_word(&state->memory, slot, &step.return_address) && try_return(state, step);
 }
 
 /* Tries where the code itself will look for its return address. */
-static bool try_likeliest(struct climb *climb)
+static bool try_likeliest(struct unwind_state *state)
 {
-	const struct walk_frame frame = *climb_top(climb);
-	const struct arch *arch = climb->arch;
-	u16 slot = shape_return_slot(climb->in.sites, frame.site, frame.interrupted);
+	const struct unwind_frame frame = *unwind_top(state);
+	const struct arch *arch = state->arch;
+	u16 slot = prologue_return_slot(state->in.pc_cache, frame.info, frame.interrupted);
 	struct step step;
 
 	if (arch->lr == NO_REG)
-		return slot != NO_RETURN_SLOT && try_slot(climb, frame.sp + slot);
-	if (!frame.interrupted || !(climb->regs.valid & BIT(arch->lr)))
+		return slot != NO_RETURN_SLOT && try_slot(state, frame.sp + slot);
+	if (!frame.interrupted || !(state->regs.valid & BIT(arch->lr)))
 		return false;
 	step = (struct step){
 		.cfa = frame.sp + (slot == NO_RETURN_SLOT ? 0 : slot & ~15),
-		.return_address = climb->regs.value[arch->lr],
+		.return_address = state->regs.value[arch->lr],
 	};
-	return try_return(climb, step);
+	return try_return(state, step);
 }
 
 /* Nothing vouches for a guess that points into code we cannot see, but a good step from it. */
-static bool is_blind_guess(const struct climb *climb)
+static bool is_blind_guess(const struct unwind_state *state)
 {
-	const struct walk_frame *frame = climb_top(climb);
+	const struct unwind_frame *frame = unwind_top(state);
 
-	return climb->scans && frame->site->call == CALL_NO_TEXT && frame[-1].method == METHOD_NONE;
+	return state->scans && frame->info->call == CALL_NO_TEXT && frame[-1].method == METHOD_NONE;
 }
 
-bool scan_on(struct climb *climb)
+bool scan_unwind(struct unwind_state *state)
 {
-	const u64 start = ALIGN_UP(climb_top(climb)->sp, sizeof(u64));
+	const u64 start = ALIGN_UP(unwind_top(state)->sp, sizeof(u64));
 	u64 word;
 
-	if (climb->scans == MAX_NESTED_SCANS || is_blind_guess(climb))
+	if (state->scans == MAX_NESTED_SCANS || is_blind_guess(state))
 		return false;
-	if (try_likeliest(climb))
+	if (try_likeliest(state))
 		return true;
-	if (climb_top(climb)->site->entry)
+	if (unwind_top(state)->info->entry)
 		return false;
-	for (u64 at = 0; at < MAX_SCANNED_BYTES && climb->budget; at += sizeof(u64)) {
-		if (!memory_word(&climb->memory, start + at, &word))
+	for (u64 at = 0; at < MAX_SCANNED_BYTES && state->budget; at += sizeof(u64)) {
+		if (!memory_word(&state->memory, start + at, &word))
 			break;
-		climb->budget--;
-		if (try_slot(climb, start + at))
+		state->budget--;
+		if (try_slot(state, start + at))
 			return true;
 	}
 	return false;
 }
 
-static bool is_compiled(const struct site *site)
+static bool is_compiled(const struct pc_info *info)
 {
-	return site && site->kind == SITE_FILE && site->rule;
+	return info && info->kind == PC_FILE && info->rule;
 }
 
-/* The site that @address returns to, if it can be a return address. */
-static struct site *return_site(struct climb *climb, u64 address)
+/* The pc_info that @address returns to, if it can be a return address. */
+static struct pc_info *return_info(struct unwind_state *state, u64 address)
 {
-	struct site *site;
+	struct pc_info *info;
 
-	if (climb_check_return(climb, address & ~climb->in.pointer_mask, &site))
+	if (unwind_check_return(state, address & ~state->in.pointer_mask, &info))
 		return NULL;
-	return site->kind == SITE_OPAQUE ? NULL : site;
+	return info->kind == PC_MISSING_FILE ? NULL : info;
 }
 
-static struct site *return_site_in(struct climb *climb, u64 slot)
+static struct pc_info *return_info_in(struct unwind_state *state, u64 slot)
 {
 	u64 word;
 
-	return memory_word(&climb->memory, slot, &word) ? return_site(climb, word) : NULL;
+	return memory_word(&state->memory, slot, &word) ? return_info(state, word) : NULL;
 }
 
 /* In a prologue, or at the last instruction, the return address is not in a frame record. */
-static bool is_between_frames(struct climb *climb, const struct site *caller)
+static bool is_between_frames(struct unwind_state *state, const struct pc_info *caller)
 {
-	const struct walk_frame *frame = climb_top(climb);
-	u8 lr = climb->arch->lr;
-	const struct site *site;
+	const struct unwind_frame *frame = unwind_top(state);
+	u8 lr = state->arch->lr;
+	const struct pc_info *info;
 	u64 word;
 
 	if (lr == NO_REG) {
-		bool pushed = memory_word(&climb->memory, frame->sp, &word) && word == frame->fp;
+		bool pushed = memory_word(&state->memory, frame->sp, &word) && word == frame->fp;
 
-		return return_site_in(climb, frame->sp + (pushed ? sizeof(u64) : 0));
+		return return_info_in(state, frame->sp + (pushed ? sizeof(u64) : 0));
 	}
-	site = climb->regs.valid & BIT(lr) ? return_site(climb, climb->regs.value[lr]) : NULL;
-	return site != caller && is_compiled(site);
+	info = state->regs.valid & BIT(lr) ? return_info(state, state->regs.value[lr]) : NULL;
+	return info != caller && is_compiled(info);
 }
 
-bool scan_suspects_skip(struct climb *climb, struct site *caller)
+bool scan_suspects_skip(struct unwind_state *state, struct pc_info *caller)
 {
-	const struct walk_frame *frame = climb_top(climb);
+	const struct unwind_frame *frame = unwind_top(state);
 
-	if (frame->site->kind == SITE_OPAQUE)
+	if (frame->info->kind == PC_MISSING_FILE)
 		return false;
-	if (frame->interrupted && is_between_frames(climb, caller))
+	if (frame->interrupted && is_between_frames(state, caller))
 		return true;
-	if (frame->site->kind != SITE_JIT || !is_compiled(caller))
+	if (frame->info->kind != PC_JIT || !is_compiled(caller))
 		return false;
 
 	/* Compiled code enters JIT code through a pointer: is there such a call below this one? */
 	for (u64 i = 0; i < MAX_PUSHED_WORDS && frame->sp + i * sizeof(u64) < frame->fp; i++) {
-		const struct site *site = return_site_in(climb, frame->sp + i * sizeof(u64));
+		const struct pc_info *info = return_info_in(state, frame->sp + i * sizeof(u64));
 
-		if (is_compiled(site) && site->call == CALL_INDIRECT)
+		if (is_compiled(info) && info->call == CALL_INDIRECT)
 			return true;
 	}
 	return caller->call == CALL_DIRECT;

@@ -6,10 +6,10 @@
 #include "unwind/prologue.h"
 #include "unwind/unwind.h"
 
-struct climb {
-	struct walker in;
+struct unwind_state {
+	struct unwind_input in;
 	const struct arch *arch;
-	struct walk *walk;
+	struct unwind_result *walk;
 	struct memory memory;
 	struct frame_regs regs; /* of the last frame */
 	enum tracedec_verdict worst; /* of the steps so far */
@@ -17,44 +17,45 @@ struct climb {
 	unsigned int budget; /* steps left to guesses */
 };
 
-static inline struct walk_frame *climb_top(const struct climb *climb)
+static inline struct unwind_frame *unwind_top(const struct unwind_state *state)
 {
-	return &climb->walk->frames.items[climb->walk->frames.count - 1];
+	return &state->walk->frames.items[state->walk->frames.count - 1];
 }
 
 /* Whose is the frame pointer in the last frame? */
-static inline enum site_frame climb_frame(const struct climb *climb)
+static inline enum frame_state unwind_frame_state(const struct unwind_state *state)
 {
-	return shape_frame(climb->in.sites, climb_top(climb)->site, climb_top(climb)->interrupted);
+	return prologue_frame_state(state->in.pc_cache, unwind_top(state)->info,
+				    unwind_top(state)->interrupted);
 }
 
-static inline void climb_doubt(struct climb *climb, enum tracedec_verdict verdict)
+static inline void unwind_lower_verdict(struct unwind_state *state, enum tracedec_verdict verdict)
 {
-	climb->worst = max(climb->worst, verdict);
+	state->worst = max(state->worst, verdict);
 }
 
-/* Checks that @address can be a return address, and finds the caller's site. */
-enum step_fault climb_check_return(struct climb *climb, u64 address, struct site **site);
+/* Checks that @address can be a return address, and finds the caller's pc_info. */
+enum step_fault unwind_check_return(struct unwind_state *state, u64 address, struct pc_info **info);
 
 /* Adds a frame with the present registers. False if there is no room for it. */
-bool climb_push(struct climb *climb, struct site *site, bool interrupted);
+bool unwind_push(struct unwind_state *state, struct pc_info *info, bool interrupted);
 
 /* Walks on from the last frame as far as it can. */
-enum walk_end climb_on(struct climb *climb);
+enum unwind_end unwind_continue(struct unwind_state *state);
 
 /* Takes as many ordinary steps as follow each other. True if they reach the root. */
-bool hop_on(struct climb *climb);
+bool step_cache_unwind(struct unwind_state *state);
 
 /* Looks for a caller of the last frame from which the root is reached, and walks there. */
-bool scan_on(struct climb *climb);
+bool scan_unwind(struct unwind_state *state);
 
 /* Is there a sign that the frame pointer, which leads to @caller, belongs to an outer frame? */
-bool scan_suspects_skip(struct climb *climb, struct site *caller);
+bool scan_suspects_skip(struct unwind_state *state, struct pc_info *caller);
 
 /* Where the chain goes on from the last frame's frame pointer. False if it is not on the chain. */
-bool chain_find(struct climb *climb, u32 *index);
+bool fp_chain_find(struct unwind_state *state, u32 *index);
 
 /* Walks on from the last frame, whose caller is entry @index of the chain. */
-enum walk_end chain_on(struct climb *climb, u32 index);
+enum unwind_end fp_chain_unwind(struct unwind_state *state, u32 index);
 
 #endif

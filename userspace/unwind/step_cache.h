@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A hop is all that the ordinary step from one return address needs, in half a cache line: the
+ * A cached step is all that the ordinary step from one return address needs, in half a cache line: the
  * address has passed its checks, and the next one lies at a fixed distance from SP or the frame
  * pointer. Nearly every frame of every stack is such a one.
  *
- * Hops only save time. A walk gives the same frames with them as without.
+ * Cached steps only save time. A walk gives the same frames with them as without.
  */
 #ifndef UNWIND_STEP_CACHE_H
 #define UNWIND_STEP_CACHE_H
@@ -12,35 +12,35 @@
 #include "base/types.h"
 
 /* The fuzzers have so few that addresses compete for them. */
-#ifndef NR_HOPS
-#define NR_HOPS 16384
+#ifndef STEP_CACHE_SIZE
+#define STEP_CACHE_SIZE 16384
 #endif
 
-enum hop_kind {
-	HOP_NEVER, /* the address is no plain return address */
-	HOP_ROOT,
-	HOP_LAST, /* the step from here is not an ordinary one */
-	HOP_RULE_FROM_SP,
-	HOP_RULE_FROM_FP,
-	HOP_FRAME_POINTER,
+enum cached_step_kind {
+	CACHED_NOT_RETURN, /* the address is no plain return address */
+	CACHED_ROOT,
+	CACHED_SLOW_PATH, /* the step from here is not an ordinary one */
+	CACHED_RULE_FROM_SP,
+	CACHED_RULE_FROM_FP,
+	CACHED_FRAME_POINTER,
 };
 
 /**
- * struct hop - the step from a return address
+ * struct cached_step - the step from a return address
  * @address: the return address
  * @mapping: the one that held its call
- * @site: that of the call
+ * @info: that of the call
  * @cfa_offset: from SP or the frame pointer
  * @return_offset: from the CFA to the next return address
  * @fp_offset: from the CFA to the caller's frame pointer, or 0 if that is unchanged
- * @kind: enum hop_kind
- * @in_jit: @site holds only for a time
- * @has_rule: @site has one
+ * @kind: enum cached_step_kind
+ * @in_jit: @info holds only for a time
+ * @has_rule: @info has one
  */
-struct hop {
+struct cached_step {
 	u64 address;
 	const struct mapping *mapping;
-	struct site *site;
+	struct pc_info *info;
 	u16 cfa_offset;
 	s16 return_offset;
 	s16 fp_offset;

@@ -4,24 +4,24 @@
 /* A thread's outermost frames are clone, the C library's starter and then the start routine. */
 #define LIBRARY_FRAMES 2
 
-static struct image *origin_by_frames(const struct walk *walk)
+static struct image *origin_by_frames(const struct unwind_result *walk)
 {
-	const struct walk_frame *frames = walk->frames.items;
+	const struct unwind_frame *frames = walk->frames.items;
 	size_t root = walk->frames.count - 1;
 	/* A chain ends at the starter, since clone has no frame. */
-	size_t skipped = frames[root].sp || frames[root].site->entry ? LIBRARY_FRAMES : 1;
+	size_t skipped = frames[root].sp || frames[root].info->entry ? LIBRARY_FRAMES : 1;
 
 	for (size_t i = root - min(root, skipped); i <= root; i++) {
-		if (frames[i].site->image)
-			return frames[i].site->image;
+		if (frames[i].info->image)
+			return frames[i].info->image;
 	}
 	return NULL;
 }
 
 /* The outermost frames never return, so the words at the top of the stack are theirs. */
-static struct image *origin_by_words(const struct walker *walker)
+static struct image *origin_by_words(const struct unwind_input *input)
 {
-	struct memory memory = memory_of(walker->stack, 0);
+	struct memory memory = memory_of(input->stack, 0);
 	const struct segment *top = NULL;
 	struct image *library = NULL;
 	u64 word;
@@ -31,27 +31,27 @@ static struct image *origin_by_words(const struct walker *walker)
 			top = &memory.segments[i];
 	}
 	for (u64 at = top ? top->size / sizeof(word) : 0; at--;) {
-		struct site *site;
+		struct pc_info *info;
 
 		if (!memory_word(&memory, top->address + at * sizeof(word), &word))
 			break;
-		site = site_at(walker->sites, walker->layout, (word & ~walker->pointer_mask) - 1,
-			       walker->time);
-		if (site->kind != SITE_FILE || site_call(walker->sites, site) == CALL_NONE)
+		info = pc_info_at(input->pc_cache, input->layout, (word & ~input->pointer_mask) - 1,
+				  input->time);
+		if (info->kind != PC_FILE || pc_call(input->pc_cache, info) == CALL_NONE)
 			continue;
-		if (library && site->image != library)
-			return site->image;
-		library = site->image;
+		if (library && info->image != library)
+			return info->image;
+		library = info->image;
 	}
 	return library;
 }
 
-struct image *origin_of_thread(const struct walker *walker, const struct walk *walk)
+struct image *thread_origin(const struct unwind_input *input, const struct unwind_result *walk)
 {
 	const u32 partial =
 		TRACECAP_STACK_SNAPSHOT_LIMIT | TRACECAP_STACK_SNAPSHOT_CUT | TRACECAP_STACK_NO_TOP;
 
 	if (walk->end == END_ROOT)
 		return origin_by_frames(walk);
-	return walker->stack->flags & partial ? NULL : origin_by_words(walker);
+	return input->stack->flags & partial ? NULL : origin_by_words(input);
 }

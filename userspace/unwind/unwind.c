@@ -5,72 +5,73 @@
 /* Steps that one sample may spend on guesses, so that no stack can stall the decoder. */
 #define SCAN_BUDGET 100000
 
-static struct site *site_of(struct climb *climb, u64 address)
+static struct pc_info *pc_info_of(struct unwind_state *state, u64 address)
 {
-	return site_at(climb->in.sites, climb->in.layout, address, climb->in.time);
+	return pc_info_at(state->in.pc_cache, state->in.layout, address, state->in.time);
 }
 
-enum step_fault climb_check_return(struct climb *climb, u64 address, struct site **site)
+enum step_fault unwind_check_return(struct unwind_state *state, u64 address, struct pc_info **info)
 {
-	*site = site_of(climb, address - 1);
-	switch (site_call(climb->in.sites, *site)) {
+	*info = pc_info_of(state, address - 1);
+	switch (pc_call(state->in.pc_cache, *info)) {
 	case CALL_NONE:
-		return (*site)->kind == SITE_UNMAPPED ? FAULT_NOT_CODE : FAULT_NO_CALL;
+		return (*info)->kind == PC_UNMAPPED ? FAULT_NOT_CODE : FAULT_NO_CALL;
 	case CALL_PLANTED:
-		*site = site_of(climb, address);
+		*info = pc_info_of(state, address);
 		/* A caller's @call is read without asking, and must not depend on earlier walks. */
-		site_call(climb->in.sites, *site);
+		pc_call(state->in.pc_cache, *info);
 		return FAULT_NONE;
 	default:
 		return FAULT_NONE;
 	}
 }
 
-bool climb_push(struct climb *climb, struct site *site, bool interrupted)
+bool unwind_push(struct unwind_state *state, struct pc_info *info, bool interrupted)
 {
-	const struct frame_regs *regs = &climb->regs;
-	const struct arch *arch = climb->arch;
-	struct walk_frame *frame;
+	const struct frame_regs *regs = &state->regs;
+	const struct arch *arch = state->arch;
+	struct unwind_frame *frame;
 
-	if (unlikely(climb->walk->frames.count == MAX_FRAMES))
+	if (unlikely(state->walk->frames.count == MAX_FRAMES))
 		return false;
-	frame = array_add(&climb->walk->frames);
+	frame = array_add(&state->walk->frames);
 	if (unlikely(!frame)) {
-		climb->in.sites->failed = true;
+		state->in.pc_cache->failed = true;
 		return false;
 	}
-	*frame = (struct walk_frame){
-		.site = site,
+	*frame = (struct unwind_frame){
+		.info = info,
 		.pc = regs->value[arch->pc],
 		.sp = regs->valid & BIT(arch->sp) ? regs->value[arch->sp] : 0,
 		.fp = regs->valid & BIT(arch->fp) ? regs->value[arch->fp] : 0,
 		.interrupted = interrupted,
 	};
-	if (unlikely(site->kind == SITE_OPAQUE))
-		climb_doubt(climb, TRACEDEC_UNCHECKED);
+	if (unlikely(info->kind == PC_MISSING_FILE))
+		unwind_lower_verdict(state, TRACEDEC_UNCHECKED);
 	return true;
 }
 
 /* The caller that a step leads to. */
 struct caller {
-	struct site *site;
+	struct pc_info *info;
 	bool interrupted;
 };
 
-static enum step_fault check_caller(struct climb *climb, struct walk_frame *frame,
+static enum step_fault check_caller(struct unwind_state *state, struct unwind_frame *frame,
 				    struct caller *caller)
 {
-	frame->step.return_address &= ~climb->in.pointer_mask;
+	frame->step.return_address &= ~state->in.pointer_mask;
 	if (likely(!caller->interrupted))
-		return climb_check_return(climb, frame->step.return_address, &caller->site);
-	caller->site = site_of(climb, frame->step.return_address);
-	return caller->site->kind == SITE_UNMAPPED ? FAULT_NOT_CODE : FAULT_NONE;
+		return unwind_check_return(state, frame->step.return_address, &caller->info);
+	caller->info = pc_info_of(state, frame->step.return_address);
+	return caller->info->kind == PC_UNMAPPED ? FAULT_NOT_CODE : FAULT_NONE;
 }
 
-static enum step_fault by_rule(struct climb *climb, struct walk_frame *frame, struct caller *caller)
+static enum step_fault by_rule(struct unwind_state *state, struct unwind_frame *frame,
+			       struct caller *caller)
 {
-	const struct rule *rule = frame->site->rule;
-	enum step_fault fault = step_locate(rule, &climb->regs, &climb->memory, &frame->step);
+	const struct rule *rule = frame->info->rule;
+	enum step_fault fault = step_locate(rule, &state->regs, &state->memory, &frame->step);
 
 	/* A leaf that holds its return address in a register may have no frame at all. */
 	if (frame->step.cfa && !rule->signal &&
@@ -78,26 +79,26 @@ static enum step_fault by_rule(struct climb *climb, struct walk_frame *frame, st
 		return FAULT_SP_NOT_RISING;
 	if (fault)
 		return fault;
-	caller->interrupted = rule->signal || frame->site->injected;
-	fault = check_caller(climb, frame, caller);
+	caller->interrupted = rule->signal || frame->info->injected;
+	fault = check_caller(state, frame, caller);
 	if (fault)
 		return fault;
-	step_restore(climb->arch, rule, &frame->step, &climb->memory, &climb->regs);
+	step_restore(state->arch, rule, &frame->step, &state->memory, &state->regs);
 	frame->method = rule->signal ? METHOD_SIGNAL : METHOD_RULE;
 	return FAULT_NONE;
 }
 
-static enum step_fault by_signal(struct climb *climb, struct walk_frame *frame,
+static enum step_fault by_signal(struct unwind_state *state, struct unwind_frame *frame,
 				 struct caller *caller)
 {
-	struct frame_regs regs = climb->regs;
-	enum step_fault fault = step_over_signal(climb->arch, &climb->memory, &regs, &frame->step);
+	struct frame_regs regs = state->regs;
+	enum step_fault fault = step_over_signal(state->arch, &state->memory, &regs, &frame->step);
 
 	caller->interrupted = true;
-	fault = fault ?: check_caller(climb, frame, caller);
+	fault = fault ?: check_caller(state, frame, caller);
 	if (fault)
 		return fault;
-	climb->regs = regs;
+	state->regs = regs;
 	frame->method = METHOD_SIGNAL;
 	return FAULT_NONE;
 }
@@ -106,27 +107,27 @@ static enum step_fault by_signal(struct climb *climb, struct walk_frame *frame,
  * On arm64 a frame record may lie anywhere in its frame, so a step by it leaves SP too low. If the
  * caller has a record too, its rule tells how far above that its CFA is, and so where its SP was.
  */
-static void settle_sp(struct climb *climb, struct site *caller)
+static void settle_sp(struct unwind_state *state, struct pc_info *caller)
 {
-	const struct arch *arch = climb->arch;
+	const struct arch *arch = state->arch;
 	const struct rule *rule = caller->rule;
 	u64 sp;
 
 	if (arch->lr == NO_REG || !rule || rule->cfa.base != arch->sp ||
 	    rule->return_address.base != RULE_BASE_CFA ||
-	    shape_frame(climb->in.sites, caller, false) != FRAME_OWN)
+	    prologue_frame_state(state->in.pc_cache, caller, false) != FRAME_OWN)
 		return;
-	sp = climb->regs.value[arch->fp] + sizeof(u64) - rule->return_address.offset -
+	sp = state->regs.value[arch->fp] + sizeof(u64) - rule->return_address.offset -
 	     rule->cfa.offset;
-	climb->regs.value[arch->sp] = max(sp, climb->regs.value[arch->sp]);
+	state->regs.value[arch->sp] = max(sp, state->regs.value[arch->sp]);
 }
 
-static enum step_fault by_frame_pointer(struct climb *climb, struct walk_frame *frame,
+static enum step_fault by_frame_pointer(struct unwind_state *state, struct unwind_frame *frame,
 					struct caller *caller)
 {
-	const struct arch *arch = climb->arch;
-	struct site *site = frame->site;
-	enum site_frame whose = site->switches_stack ? FRAME_OWN : climb_frame(climb);
+	const struct arch *arch = state->arch;
+	struct pc_info *info = frame->info;
+	enum frame_state whose = info->switches_stack ? FRAME_OWN : unwind_frame_state(state);
 	enum step_fault fault;
 	u64 caller_fp;
 
@@ -134,28 +135,28 @@ static enum step_fault by_frame_pointer(struct climb *climb, struct walk_frame *
 		return FAULT_NO_FRAME;
 	frame->step.return_slot = frame->fp + sizeof(u64);
 	frame->step.cfa = frame->fp + 2 * sizeof(u64);
-	if (frame->fp < frame->sp && !site->switches_stack)
+	if (frame->fp < frame->sp && !info->switches_stack)
 		return FAULT_SP_NOT_RISING;
-	if (!memory_word(&climb->memory, frame->fp, &caller_fp) ||
-	    !memory_word(&climb->memory, frame->step.return_slot, &frame->step.return_address))
+	if (!memory_word(&state->memory, frame->fp, &caller_fp) ||
+	    !memory_word(&state->memory, frame->step.return_slot, &frame->step.return_address))
 		return FAULT_NO_BYTES;
-	caller->interrupted = site->injected;
-	fault = check_caller(climb, frame, caller);
+	caller->interrupted = info->injected;
+	fault = check_caller(state, frame, caller);
 	if (fault)
 		return fault;
-	if (whose == FRAME_UNSURE && scan_suspects_skip(climb, caller->site))
+	if (whose == FRAME_UNSURE && scan_suspects_skip(state, caller->info))
 		return FAULT_NO_FRAME;
 
-	step_restore_record(arch, &frame->step, caller_fp, &climb->regs);
-	settle_sp(climb, caller->site);
+	step_restore_record(arch, &frame->step, caller_fp, &state->regs);
+	settle_sp(state, caller->info);
 	frame->method = METHOD_FRAME_POINTER;
 	return FAULT_NONE;
 }
 
 /* Why the walk lacks a word above the stack pointer, or END_FAULT if it should not need it. */
-static enum walk_end shortage(const struct climb *climb)
+static enum unwind_end shortage(const struct unwind_state *state)
 {
-	const struct raw_stack *stack = climb->in.stack;
+	const struct raw_stack *stack = state->in.stack;
 
 	if (stack->flags & TRACECAP_STACK_SNAPSHOT_CUT)
 		return END_SNAPSHOT_CUT;
@@ -165,9 +166,9 @@ static enum walk_end shortage(const struct climb *climb)
 }
 
 /* Does @address fall between the frame and a part of the snapshot, in a page that was not read? */
-static bool in_hole(const struct climb *climb, const struct walk_frame *frame, u64 address)
+static bool in_hole(const struct unwind_state *state, const struct unwind_frame *frame, u64 address)
 {
-	const struct memory *memory = &climb->memory;
+	const struct memory *memory = &state->memory;
 	bool frame_was_read = false, more_above = false;
 
 	for (u32 i = 0; i < memory->nr_segments; i++) {
@@ -182,67 +183,67 @@ static bool in_hole(const struct climb *climb, const struct walk_frame *frame, u
 }
 
 /* The last frame's own method has failed: tries the others, or says why the walk ends. */
-static enum walk_end recover(struct climb *climb)
+static enum unwind_end recover(struct unwind_state *state)
 {
-	const struct walk_frame frame = *climb_top(climb);
-	bool has_rule = frame.site->rule && !frame.site->switches_stack;
+	const struct unwind_frame frame = *unwind_top(state);
+	bool has_rule = frame.info->rule && !frame.info->switches_stack;
 	bool lacks_input = frame.fault == FAULT_NO_BYTES || frame.fault == FAULT_NO_REGISTER;
-	enum walk_end end = shortage(climb);
+	enum unwind_end end = shortage(state);
 	u32 index;
 
 	if (frame.fault == FAULT_NO_BYTES) {
-		if (end == END_FAULT && in_hole(climb, &frame, frame.step.return_slot ?: frame.sp))
+		if (end == END_FAULT && in_hole(state, &frame, frame.step.return_slot ?: frame.sp))
 			end = END_NO_BYTES;
-		if ((frame.site->switches_stack ||
-		     (end != END_FAULT && climb_frame(climb) != FRAME_NOT_OWN)) &&
-		    chain_find(climb, &index))
-			return chain_on(climb, index);
+		if ((frame.info->switches_stack ||
+		     (end != END_FAULT && unwind_frame_state(state) != FRAME_NOT_OWN)) &&
+		    fp_chain_find(state, &index))
+			return fp_chain_unwind(state, index);
 		/* The caller lies in bytes that we lack, so all that a scan could find is stale. */
 		if (has_rule && end != END_FAULT)
-			return frame.site->entry ? END_ROOT : end;
+			return frame.info->entry ? END_ROOT : end;
 	}
 	/* The callers are on another stack, so all that this one holds is stale. */
-	if (frame.site->switches_stack)
+	if (frame.info->switches_stack)
 		return end == END_FAULT ? END_NO_BYTES : end;
 	/* A guess stands only if the rules above it hold. */
-	if (has_rule && climb->scans)
+	if (has_rule && state->scans)
 		return END_FAULT;
-	if (scan_on(climb) || frame.site->entry)
+	if (scan_unwind(state) || frame.info->entry)
 		return END_ROOT;
-	if (lacks_input && !(climb->in.stack->user.valid & BIT(climb->arch->fp)))
+	if (lacks_input && !(state->in.stack->user.valid & BIT(state->arch->fp)))
 		return END_NO_BYTES;
 	return has_rule && !lacks_input ? END_FAULT : end;
 }
 
-enum walk_end climb_on(struct climb *climb)
+enum unwind_end unwind_continue(struct unwind_state *state)
 {
-	while (!hop_on(climb)) {
-		struct walk_frame *frame = climb_top(climb);
-		const struct site *site = frame->site;
+	while (!step_cache_unwind(state)) {
+		struct unwind_frame *frame = unwind_top(state);
+		const struct pc_info *info = frame->info;
 		struct caller caller;
 
 		/* Parent and child run the same code after clone: a leaf may yet have a caller. */
-		if (unlikely(site_has_root_rule(site) || (site->entry && !frame->interrupted)))
+		if (unlikely(pc_has_root_rule(info) || (info->entry && !frame->interrupted)))
 			return END_ROOT;
-		if (unlikely(climb->scans)) {
-			if (!climb->budget)
+		if (unlikely(state->scans)) {
+			if (!state->budget)
 				return END_FAULT;
-			climb->budget--;
+			state->budget--;
 		}
 		/* Before Go 1.21 these keep no frame, and the frame pointer skips their caller. */
-		if (unlikely(site->switches_stack) && climb_frame(climb) == FRAME_NOT_OWN)
-			climb_doubt(climb, TRACEDEC_RECOVERED);
-		if (unlikely(site->sigreturn))
-			frame->fault = by_signal(climb, frame, &caller);
-		else if (likely(site->rule && !site->switches_stack))
-			frame->fault = by_rule(climb, frame, &caller);
-		else if (site->entry)
+		if (unlikely(info->switches_stack) && unwind_frame_state(state) == FRAME_NOT_OWN)
+			unwind_lower_verdict(state, TRACEDEC_RECOVERED);
+		if (unlikely(info->sigreturn))
+			frame->fault = by_signal(state, frame, &caller);
+		else if (likely(info->rule && !info->switches_stack))
+			frame->fault = by_rule(state, frame, &caller);
+		else if (info->entry)
 			frame->fault = FAULT_NO_FRAME;
 		else
-			frame->fault = by_frame_pointer(climb, frame, &caller);
+			frame->fault = by_frame_pointer(state, frame, &caller);
 		if (unlikely(frame->fault))
-			return recover(climb);
-		if (unlikely(!climb_push(climb, caller.site, caller.interrupted)))
+			return recover(state);
+		if (unlikely(!unwind_push(state, caller.info, caller.interrupted)))
 			return END_DEPTH_LIMIT;
 	}
 	return END_ROOT;
@@ -252,34 +253,34 @@ enum walk_end climb_on(struct climb *climb)
  * A thread that clone has just made is still in its parent's code, under its parent's rule, but on
  * an empty stack. The system call's result, in register 0 on both machines, tells the two apart.
  */
-static bool is_newborn(struct climb *climb)
+static bool is_newborn(struct unwind_state *state)
 {
-	const struct site *leaf = climb->walk->frames.items[0].site;
-	const struct registers *regs = &climb->in.stack->user;
+	const struct pc_info *leaf = state->walk->frames.items[0].info;
+	const struct registers *regs = &state->in.stack->user;
 	struct symbol symbol;
 	const char *name;
 
-	if (leaf->kind != SITE_FILE || !(regs->valid & BIT(0)) || regs->values[0])
+	if (leaf->kind != PC_FILE || !(regs->valid & BIT(0)) || regs->values[0])
 		return false;
 	if (leaf->rule && leaf->rule->origin == RULE_CONVENTION &&
-	    climb->walk->frames.items[0].fault)
+	    state->walk->frames.items[0].fault)
 		return true;
-	if (!site_symbol(climb->in.sites, leaf, &symbol) || !symbol.name)
+	if (!pc_symbol(state->in.pc_cache, leaf, &symbol) || !symbol.name)
 		return false;
 	name = symbol.name + strspn(symbol.name, "_");
 	return !strcmp(name, "clone") || !strcmp(name, "clone3");
 }
 
-static enum walk_end climb_snapshot(struct climb *climb)
+static enum unwind_end unwind_snapshot(struct unwind_state *state)
 {
-	enum walk_end end = climb_on(climb);
+	enum unwind_end end = unwind_continue(state);
 
-	if (likely(end == END_ROOT && climb->worst == TRACEDEC_COMPLETE) || !is_newborn(climb))
+	if (likely(end == END_ROOT && state->worst == TRACEDEC_COMPLETE) || !is_newborn(state))
 		return end;
-	climb->walk->frames.count = 1;
-	climb_top(climb)->method = METHOD_NONE;
-	climb_top(climb)->fault = FAULT_NONE;
-	climb->worst = TRACEDEC_COMPLETE;
+	state->walk->frames.count = 1;
+	unwind_top(state)->method = METHOD_NONE;
+	unwind_top(state)->fault = FAULT_NONE;
+	state->worst = TRACEDEC_COMPLETE;
 	return END_ROOT;
 }
 
@@ -292,17 +293,17 @@ static bool has_user_memory(const struct raw_stack *stack)
 	return false;
 }
 
-static enum tracedec_verdict verdict_of(const struct climb *climb, enum walk_end end)
+static enum tracedec_verdict verdict_of(const struct unwind_state *state, enum unwind_end end)
 {
 	switch (end) {
 	case END_ROOT:
-		return climb->worst;
+		return state->worst;
 	case END_NO_EVIDENCE:
 		return TRACEDEC_UNCHECKED;
 	case END_FAULT:
 	case END_CHAIN_LOST:
 		/* Without the file, neither a step from it nor the root can be recognised. */
-		if (climb->worst == TRACEDEC_UNCHECKED && climb_top(climb)->site->kind != SITE_FILE)
+		if (state->worst == TRACEDEC_UNCHECKED && unwind_top(state)->info->kind != PC_FILE)
 			return TRACEDEC_UNCHECKED;
 		return end == END_FAULT ? TRACEDEC_BROKEN : TRACEDEC_TRUNCATED;
 	default:
@@ -318,12 +319,12 @@ static struct arch foreign_arch(const struct raw_stack *stack)
 	return (struct arch){ .nr_regs = pc + 1, .pc = pc, .sp = 63, .fp = 63, .lr = NO_REG };
 }
 
-int walk_user(const struct walker *walker, struct walk *walk)
+int unwind_user(const struct unwind_input *input, struct unwind_result *walk)
 {
-	const struct raw_stack *stack = walker->stack;
-	const struct arch *arch = walker->sites->arch;
+	const struct raw_stack *stack = input->stack;
+	const struct arch *arch = input->pc_cache->arch;
 	struct arch foreign;
-	struct climb climb;
+	struct unwind_state state;
 
 	if (unlikely(!arch)) {
 		foreign = foreign_arch(stack);
@@ -340,21 +341,21 @@ int walk_user(const struct walker *walker, struct walk *walk)
 		return 0;
 	}
 
-	climb.in = *walker;
-	climb.arch = arch;
-	climb.walk = walk;
-	climb.memory = memory_of(stack, 0);
-	climb.worst = TRACEDEC_COMPLETE;
-	climb.scans = 0;
-	climb.budget = SCAN_BUDGET;
-	frame_regs_load(&climb.regs, arch, &stack->user);
-	if (!climb_push(&climb, site_of(&climb, climb.regs.value[arch->pc]), true))
+	state.in = *input;
+	state.arch = arch;
+	state.walk = walk;
+	state.memory = memory_of(stack, 0);
+	state.worst = TRACEDEC_COMPLETE;
+	state.scans = 0;
+	state.budget = SCAN_BUDGET;
+	frame_regs_load(&state.regs, arch, &stack->user);
+	if (!unwind_push(&state, pc_info_of(&state, state.regs.value[arch->pc]), true))
 		return -ENOMEM;
-	if (climb.regs.valid & BIT(arch->sp) && has_user_memory(stack) &&
+	if (state.regs.valid & BIT(arch->sp) && has_user_memory(stack) &&
 	    !(stack->flags & TRACECAP_STACK_COMPAT))
-		walk->end = climb_snapshot(&climb);
+		walk->end = unwind_snapshot(&state);
 	else
-		walk->end = chain_on(&climb, 0);
-	walk->verdict = verdict_of(&climb, walk->end);
-	return walker->sites->failed ? -ENOMEM : 0;
+		walk->end = fp_chain_unwind(&state, 0);
+	walk->verdict = verdict_of(&state, walk->end);
+	return input->pc_cache->failed ? -ENOMEM : 0;
 }

@@ -23,8 +23,8 @@ enum step_method {
 };
 
 /**
- * struct walk_frame - a frame, and the step from it to its caller
- * @site: the site of @pc if the frame was interrupted or planted, else of the byte before
+ * struct unwind_frame - a frame, and the step from it to its caller
+ * @info: the pc_info of @pc if the frame was interrupted or planted, else of the byte before
  * @pc: where the frame will go on
  * @sp: its stack pointer, or 0 if it came from a chain
  * @fp: its frame pointer register, or 0 if that is not known
@@ -33,8 +33,8 @@ enum step_method {
  * @fault: enum step_fault of the rule, or where there is none, of the frame pointer or the chain
  * @interrupted: it made no call: it is the leaf, or lies under a signal frame
  */
-struct walk_frame {
-	struct site *site;
+struct unwind_frame {
+	struct pc_info *info;
 	u64 pc;
 	u64 sp;
 	u64 fp;
@@ -44,7 +44,7 @@ struct walk_frame {
 	bool interrupted;
 };
 
-enum walk_end {
+enum unwind_end {
 	END_ROOT,
 	END_FAULT, /* see the last frame */
 	END_SNAPSHOT_LIMIT,
@@ -57,22 +57,22 @@ enum walk_end {
 };
 
 /* Leaf first. A zeroed one is empty, and one can be used again and again. */
-struct walk {
-	ARRAY(struct walk_frame) frames;
+struct unwind_result {
+	ARRAY(struct unwind_frame) frames;
 	enum tracedec_verdict verdict;
-	enum walk_end end;
+	enum unwind_end end;
 };
 
 /**
- * struct walker - what a walk needs
- * @sites: the worker's cache, which names the machine; NULL there if we cannot unwind it
+ * struct unwind_input - what a walk needs
+ * @pc_cache: the worker's cache, which names the machine; NULL there if we cannot unwind it
  * @layout: the process at @time
  * @stack: the evidence
  * @time: when it was taken
  * @pointer_mask: bits to clear in return addresses
  */
-struct walker {
-	struct site_cache *sites;
+struct unwind_input {
+	struct pc_cache *pc_cache;
 	struct layout *layout;
 	const struct raw_stack *stack;
 	u64 time;
@@ -80,10 +80,10 @@ struct walker {
 };
 
 /* Walks the user half. A stack without one gives no frames, and is complete. */
-int walk_user(const struct walker *walker, struct walk *walk);
+int unwind_user(const struct unwind_input *input, struct unwind_result *walk);
 
 /* Takes the kernel half as the kernel's own unwinder gave it; @in_probe, at a tracepoint. */
-int walk_kernel_chain(struct site_cache *sites, struct layout *symbols, struct layout *modules,
-		      const struct raw_stack *stack, bool in_probe, struct walk *walk);
+int unwind_kernel_chain(struct pc_cache *pc_cache, struct layout *symbols, struct layout *modules,
+			const struct raw_stack *stack, bool in_probe, struct unwind_result *walk);
 
 #endif

@@ -10,8 +10,8 @@ enum finding_kind advice_kind(enum cause cause)
 		return FINDING_KERNEL_MISMATCH;
 	case CAUSE_NO_RULE:
 		return FINDING_NO_RULE;
-	case CAUSE_SKIPS:
-	case CAUSE_ASTRAY:
+	case CAUSE_NO_FRAME:
+	case CAUSE_FP_CLOBBERED:
 		return FINDING_NO_FRAME_POINTER;
 	case CAUSE_LIMIT:
 		return FINDING_DEPTH_LIMIT;
@@ -39,8 +39,8 @@ const char *advice_cause_name(const struct blame *blame)
 		[CAUSE_FAULT] = "failed-check",
 		[CAUSE_MISMATCH] = "mismatch",
 		[CAUSE_NO_RULE] = "no-rule",
-		[CAUSE_SKIPS] = "skips-caller",
-		[CAUSE_ASTRAY] = "goes-astray",
+		[CAUSE_NO_FRAME] = "skips-caller",
+		[CAUSE_FP_CLOBBERED] = "goes-astray",
 	};
 
 	if (blame->cause != CAUSE_LIMIT)
@@ -90,7 +90,7 @@ const char *advice_fault(enum step_fault fault)
 	}
 }
 
-void advice_value(struct buffer *out, const struct arch *arch, struct foreseen value)
+void advice_value(struct buffer *out, const struct arch *arch, struct symbolic_value value)
 {
 	const char *base = "undefined";
 
@@ -214,11 +214,11 @@ void advice_message(struct buffer *out, const struct setting *setting, const str
 			out,
 			"there is neither an unwind rule nor a frame, so the caller can only be guessed");
 		break;
-	case CAUSE_SKIPS:
+	case CAUSE_NO_FRAME:
 		buffer_printf(out,
 			      "there is no frame here, so a frame-pointer walk skips the caller");
 		break;
-	case CAUSE_ASTRAY:
+	case CAUSE_FP_CLOBBERED:
 		buffer_printf(out,
 			      "%s holds no frame pointer here, so a frame-pointer walk goes astray",
 			      setting->arch->reg_names[setting->arch->fp]);

@@ -31,7 +31,7 @@ const char *advice_origin(enum rule_origin origin);
 const char *advice_fault(enum step_fault fault);
 
 /* "%rsp+16", "[CFA-8]". */
-void advice_value(struct buffer *out, const struct arch *arch, struct foreseen value);
+void advice_value(struct buffer *out, const struct arch *arch, struct symbolic_value value);
 
 void advice_message(struct buffer *out, const struct setting *setting, const struct blame *blame);
 void advice_fix(struct buffer *out, const struct setting *setting, const struct blame *blame);

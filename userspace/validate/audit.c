@@ -13,8 +13,8 @@ struct stack_count {
 /* One half of a sample: its walk, and the index of its leaf in the whole stack. */
 struct half {
 	struct audit_notes *notes;
-	const struct walker *walker;
-	const struct walk *walk;
+	const struct unwind_input *input;
+	const struct unwind_result *walk;
 	size_t first;
 };
 
@@ -52,25 +52,25 @@ static int observe(struct inspector *inspector, const struct record *record,
 
 static void charge(const struct half *half, struct blame blame)
 {
-	const struct walk_frame *frame = &half->walk->frames.items[blame.frame];
-	const struct site *site = frame->site;
-	struct code_view code = code_view_of(half->walker->sites, site, NULL, 0);
+	const struct unwind_frame *frame = &half->walk->frames.items[blame.frame];
+	const struct pc_info *info = frame->info;
+	struct code_view code = code_view_of(half->input->pc_cache, info, NULL, 0);
 
 	blame.frame += half->first;
 	half->notes->charges[half->notes->nr_charges++] = (struct charge){
 		.blame = blame,
-		.image = site->kind == SITE_FILE ? site->image : NULL,
-		.address = site->address,
+		.image = info->kind == PC_FILE ? info->image : NULL,
+		.address = info->address,
 		.function_start = code.function_start,
 		.offset = code.function_end ?
-				  site->address + !frame->interrupted - code.function_start :
+				  info->address + !frame->interrupted - code.function_start :
 				  0,
 	};
 }
 
 static void charge_limit(const struct half *half)
 {
-	const struct walk *walk = half->walk;
+	const struct unwind_result *walk = half->walk;
 
 	if (walk->frames.count && (walk->end == END_SNAPSHOT_LIMIT ||
 				   walk->end == END_CHAIN_LIMIT || walk->end == END_DEPTH_LIMIT))
@@ -82,15 +82,15 @@ static void charge_limit(const struct half *half)
 /* Frames past a guess may not be real, so only the first counts. */
 static void charge_no_rule(const struct half *half, size_t trusted)
 {
-	const struct walk *walk = half->walk;
+	const struct unwind_result *walk = half->walk;
 
 	for (u32 i = 0; i < min(walk->frames.count, trusted); i++) {
-		const struct walk_frame *frame = &walk->frames.items[i];
+		const struct unwind_frame *frame = &walk->frames.items[i];
 
 		if (!frame->fault || !frame->sp)
 			continue;
 		if (frame->method == METHOD_SCAN || (!frame->method && walk->end == END_FAULT))
-			if (blame_lacks_rule(half->walker->sites, frame->site))
+			if (blame_lacks_rule(half->input->pc_cache, frame->info))
 				charge(half, (struct blame){ .frame = i, .cause = CAUSE_NO_RULE });
 		return;
 	}
@@ -100,13 +100,13 @@ static int audit_kernel(struct audit *audit, struct audit_worker *worker, struct
 {
 	const struct raw_stack *stack = sample->record->stack;
 	struct kernel_walk *second = &worker->second;
-	struct half half = { &worker->notes, sample->walker, sample->kernel, 0 };
-	const struct walk_frame *frames;
+	struct half half = { &worker->notes, sample->input, sample->kernel, 0 };
+	const struct unwind_frame *frames;
 	struct blame blame;
 	int ret;
 
 	charge_limit(&half);
-	ret = walk_kernel(sample->walker, audit->kernel, sample->kernel_symbols, second);
+	ret = walk_kernel(sample->input, audit->kernel, sample->kernel_symbols, second);
 	worker->notes.second_walk = second->walk.frames.count && second->agreed &&
 				    second->walk.verdict != TRACEDEC_UNCHECKED;
 	worker->notes.chain_only = stack->nr_kernel && !worker->notes.second_walk;
@@ -133,25 +133,26 @@ static int audit_kernel(struct audit *audit, struct audit_worker *worker, struct
 			       .expected = at < second->walk.frames.count ? frames[at].pc : 0,
 		       });
 	} else if (!second->frame_pointers) {
-		ret = blame_rule(&worker->blamer, sample->walker, audit->kernel, half.walk, &blame);
+		ret = blame_rule(&worker->blamer, sample->input, audit->kernel, half.walk, &blame);
 		if (ret > 0 && blame.frame < second->agreed)
 			charge(&half, blame);
 		else
 			charge_no_rule(&half, second->agreed);
 	} else if (second->walk.end == END_FAULT) {
-		charge(&half, (struct blame){ .frame = second->agreed - 1, .cause = CAUSE_ASTRAY });
+		charge(&half,
+		       (struct blame){ .frame = second->agreed - 1, .cause = CAUSE_FP_CLOBBERED });
 	}
 	return min(ret, 0);
 }
 
 static int audit_user(struct audit_worker *worker, const struct inspection *sample)
 {
-	const struct half half = { &worker->notes, sample->walker, sample->user,
+	const struct half half = { &worker->notes, sample->input, sample->user,
 				   sample->kernel->frames.count };
 	struct blame blame;
-	int ret = blame_rule(&worker->blamer, half.walker, NULL, half.walk, &blame);
-	const struct walk_frame *leaf = half.walk->frames.items;
-	enum parting parting;
+	int ret = blame_rule(&worker->blamer, half.input, NULL, half.walk, &blame);
+	const struct unwind_frame *leaf = half.walk->frames.items;
+	enum fp_divergence divergence;
 	u32 frame;
 
 	if (ret) {
@@ -159,17 +160,18 @@ static int audit_user(struct audit_worker *worker, const struct inspection *samp
 			charge(&half, blame);
 		return min(ret, 0);
 	}
-	parting = parting_of(half.walker, half.walk, &frame);
-	if (parting != PARTING_PROLOGUE && parting != PARTING_EPILOGUE)
+	divergence = fp_divergence_of(half.input, half.walk, &frame);
+	if (divergence != DIVERGENCE_PROLOGUE && divergence != DIVERGENCE_EPILOGUE)
 		charge_no_rule(&half, SIZE_MAX);
 	charge_limit(&half);
-	if (half.walk->frames.count && leaf->site->jit.code && leaf->method == METHOD_FRAME_POINTER)
+	if (half.walk->frames.count && leaf->info->jit.code && leaf->method == METHOD_FRAME_POINTER)
 		worker->notes.framed = half.first + 1;
-	worker->notes.parting = parting;
-	if (parting == PARTING_SKIPS || parting == PARTING_ASTRAY)
+	worker->notes.divergence = divergence;
+	if (divergence == DIVERGENCE_NO_FRAME || divergence == DIVERGENCE_FP_CLOBBERED)
 		charge(&half, (struct blame){ .frame = frame,
-					      .cause = parting == PARTING_SKIPS ? CAUSE_SKIPS :
-										  CAUSE_ASTRAY });
+					      .cause = divergence == DIVERGENCE_NO_FRAME ?
+							       CAUSE_NO_FRAME :
+							       CAUSE_FP_CLOBBERED });
 	return 0;
 }
 
@@ -182,7 +184,7 @@ static int inspect(struct inspector *inspector, struct inspection *sample)
 
 	memset(notes, 0, offsetof(struct audit_notes, charges));
 	worker->second.walk.frames.count = 0;
-	ret = sample->walker->sites->arch ?
+	ret = sample->input->pc_cache->arch ?
 		      audit_kernel(audit, worker, sample) ?: audit_user(worker, sample) :
 		      0;
 	buffer_append(sample->notes, notes,
@@ -207,14 +209,14 @@ static bool is_wanted(const struct findings *findings, const struct tracedec_sta
 	return false;
 }
 
-static void count_parting(struct tracedec_frame_pointers *walks, enum parting parting)
+static void count_divergence(struct tracedec_frame_pointers *walks, enum fp_divergence divergence)
 {
-	walks->agree += parting == PARTING_NEVER;
-	walks->skip += parting == PARTING_SKIPS;
-	walks->astray += parting == PARTING_ASTRAY;
-	walks->prologue += parting == PARTING_PROLOGUE;
-	walks->epilogue += parting == PARTING_EPILOGUE;
-	walks->signal += parting == PARTING_SIGNAL;
+	walks->agree += divergence == DIVERGENCE_NONE;
+	walks->skip += divergence == DIVERGENCE_NO_FRAME;
+	walks->astray += divergence == DIVERGENCE_FP_CLOBBERED;
+	walks->prologue += divergence == DIVERGENCE_PROLOGUE;
+	walks->epilogue += divergence == DIVERGENCE_EPILOGUE;
+	walks->signal += divergence == DIVERGENCE_SIGNAL;
 }
 
 static int collect(struct inspector *inspector, const struct tracedec_event *sample,
@@ -253,7 +255,7 @@ static int collect(struct inspector *inspector, const struct tracedec_event *sam
 	count->verdicts[sample->verdict]++;
 	findings_count_process(findings, sample->thread->process_name, sample->thread->pid,
 			       sample->verdict, 1);
-	count_parting(&findings->frame_pointers, notes->parting);
+	count_divergence(&findings->frame_pointers, notes->divergence);
 	findings->result.kernel_stacks += notes->second_walk;
 	audit->chains_only += notes->chain_only;
 	audit->named_only += !size;

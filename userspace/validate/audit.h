@@ -16,7 +16,7 @@
 
 /**
  * struct audit_notes - what a worker found in a sample
- * @parting: enum parting
+ * @divergence: enum fp_divergence
  * @second_walk: the kernel half was walked again
  * @chain_only: it has a kernel half that could not be
  * @framed: one more than the index of a leaf in JIT code that had a frame, or 0
@@ -24,7 +24,7 @@
  * @charges: their frames count from the leaf of the whole stack
  */
 struct audit_notes {
-	u8 parting;
+	u8 divergence;
 	bool second_walk;
 	bool chain_only;
 	u8 nr_charges;

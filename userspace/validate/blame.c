@@ -2,36 +2,36 @@
 /* Finding the frame to blame in a sampled stack, where the only truth is the code itself. */
 #include "validate/blame.h"
 
-#define MAX_CACHED_FORESIGHTS 32768
+#define MAX_CACHED_RETURN_STATES 32768
 #define MAX_SCANNED_CODE (16 * KIB)
 #define MAX_MISSING_BYTES 256
 #define MAX_PADDING 64 /* between functions */
 
-struct cached_foresight {
+struct cached_return_state {
 	const struct image *image;
 	u64 address;
 	u64 may_assume;
-	struct foresight foresight;
+	struct return_state at_return;
 };
 
 struct inquiry {
 	struct blamer *blamer;
-	const struct walker *walker;
+	const struct unwind_input *input;
 	const struct kernel_code *kernel;
 	const struct arch *arch;
-	const struct walk_frame *frames;
+	const struct unwind_frame *frames;
 	struct memory memory;
 	struct frame_regs regs; /* of the frame at hand */
 };
 
 void blamer_init(struct blamer *blamer)
 {
-	*blamer = (struct blamer){ .foresights = TABLE(struct cached_foresight, may_assume) };
+	*blamer = (struct blamer){ .return_states = TABLE(struct cached_return_state, may_assume) };
 }
 
 void blamer_free(struct blamer *blamer)
 {
-	table_free(&blamer->foresights);
+	table_free(&blamer->return_states);
 	array_free(&blamer->confirmed);
 }
 
@@ -84,55 +84,55 @@ static bool is_startup_code(const char *function)
 	return false;
 }
 
-bool blame_lacks_rule(struct site_cache *sites, const struct site *site)
+bool blame_lacks_rule(struct pc_cache *pc_cache, const struct pc_info *info)
 {
 	struct code_view code;
 	struct symbol symbol;
 
-	if (site->rule || site->entry || site->sigreturn || site->switches_stack)
+	if (info->rule || info->entry || info->sigreturn || info->switches_stack)
 		return false;
-	if (site->kind != SITE_FILE)
-		return site->kind == SITE_KERNEL || site->kind == SITE_JIT;
-	if (site_symbol(sites, site, &symbol) && symbol.name && is_startup_code(symbol.name))
+	if (info->kind != PC_FILE)
+		return info->kind == PC_KERNEL || info->kind == PC_JIT;
+	if (pc_symbol(pc_cache, info, &symbol) && symbol.name && is_startup_code(symbol.name))
 		return false;
-	code = code_view_of(sites, site, NULL, 0);
+	code = code_view_of(pc_cache, info, NULL, 0);
 	return !any_insn(&code, sets_frame, 0) || function_clobbers(&code, code.arch->fp);
 }
 
 static struct code_view code_of(const struct inquiry *inquiry, size_t index)
 {
-	return code_view_of(inquiry->walker->sites, inquiry->frames[index].site, inquiry->kernel,
-			    inquiry->walker->time);
+	return code_view_of(inquiry->input->pc_cache, inquiry->frames[index].info, inquiry->kernel,
+			    inquiry->input->time);
 }
 
 /* Kernel code changes, so only that of files is cached. */
 static void look_ahead(struct inquiry *inquiry, size_t index, bool may_assume,
-		       struct foresight *foresight)
+		       struct return_state *at_return)
 {
-	const struct walk_frame *frame = &inquiry->frames[index];
-	struct table *cache = &inquiry->blamer->foresights;
-	struct cached_foresight key = { .image = frame->site->image,
-					.address = frame->site->address + !frame->interrupted,
-					.may_assume = may_assume + 2 * frame->interrupted };
-	struct cached_foresight *cached = key.image ? table_find(cache, &key) : NULL;
+	const struct unwind_frame *frame = &inquiry->frames[index];
+	struct table *cache = &inquiry->blamer->return_states;
+	struct cached_return_state key = { .image = frame->info->image,
+					   .address = frame->info->address + !frame->interrupted,
+					   .may_assume = may_assume + 2 * frame->interrupted };
+	struct cached_return_state *cached = key.image ? table_find(cache, &key) : NULL;
 	struct code_view code;
 
 	if (cached) {
-		*foresight = cached->foresight;
+		*at_return = cached->at_return;
 		return;
 	}
 	code = code_of(inquiry, index);
-	foresee(&code, key.address, may_assume, foresight);
+	emulate_return(&code, key.address, may_assume, at_return);
 	/* The call that the frame is in may be one that never returns. */
-	foresight->assumed |= !frame->interrupted;
-	if (cache->count == MAX_CACHED_FORESIGHTS)
+	at_return->assumed |= !frame->interrupted;
+	if (cache->count == MAX_CACHED_RETURN_STATES)
 		table_clear(cache);
 	cached = key.image ? table_add(cache, &key) : NULL;
 	if (cached)
-		cached->foresight = *foresight;
+		cached->at_return = *at_return;
 }
 
-static bool evaluate(struct inquiry *inquiry, struct foreseen how, u64 *value)
+static bool evaluate(struct inquiry *inquiry, struct symbolic_value how, u64 *value)
 {
 	if (how.base == NO_REG || !(inquiry->regs.valid & BIT(how.base)))
 		return false;
@@ -141,7 +141,7 @@ static bool evaluate(struct inquiry *inquiry, struct foreseen how, u64 *value)
 }
 
 /* A register that is copied, or loaded from a caller's frame, may be a result instead. */
-static bool is_restored(struct inquiry *inquiry, u8 reg, struct foreseen how, u64 cfa)
+static bool is_restored(struct inquiry *inquiry, u8 reg, struct symbolic_value how, u64 cfa)
 {
 	u64 slot;
 
@@ -153,23 +153,23 @@ static bool is_restored(struct inquiry *inquiry, u8 reg, struct foreseen how, u6
 }
 
 /* The caller's registers by the code. False if not even its SP is known. */
-static bool find_truth(struct inquiry *inquiry, const struct foresight *foresight,
+static bool find_truth(struct inquiry *inquiry, const struct return_state *at_return,
 		       const struct rule *rule, struct frame_regs *truth)
 {
 	const struct arch *arch = inquiry->arch;
 	u64 saved = rule->origin == RULE_ORC ? BIT(arch->fp) : arch->callee_saved, value;
 
 	truth->valid = 0;
-	if (!foresight->returns || !evaluate(inquiry, foresight->regs[arch->sp], &value))
+	if (!at_return->returns || !evaluate(inquiry, at_return->regs[arch->sp], &value))
 		return false;
 	frame_regs_set(truth, arch->sp, value);
-	if (evaluate(inquiry, foresight->regs[arch->pc], &value))
-		frame_regs_set(truth, arch->pc, value & ~inquiry->walker->pointer_mask);
+	if (evaluate(inquiry, at_return->regs[arch->pc], &value))
+		frame_regs_set(truth, arch->pc, value & ~inquiry->input->pointer_mask);
 	for (; saved && rule->origin != RULE_GO_TABLE; saved &= saved - 1) {
 		u8 reg = __builtin_ctzll(saved);
 
-		if (is_restored(inquiry, reg, foresight->regs[reg], truth->value[arch->sp]) &&
-		    evaluate(inquiry, foresight->regs[reg], &value))
+		if (is_restored(inquiry, reg, at_return->regs[reg], truth->value[arch->sp]) &&
+		    evaluate(inquiry, at_return->regs[reg], &value))
 			frame_regs_set(truth, reg, value);
 	}
 	return true;
@@ -177,23 +177,23 @@ static bool find_truth(struct inquiry *inquiry, const struct foresight *foresigh
 
 static bool follows_call(const struct inquiry *inquiry, u64 address)
 {
-	const struct walker *walker = inquiry->walker;
+	const struct unwind_input *input = inquiry->input;
 	u8 text[8];
 	struct insn call;
 
 	if (!inquiry->kernel)
-		return site_call(walker->sites, site_at(walker->sites, walker->layout, address - 1,
-							walker->time)) != CALL_NONE;
-	return kernel_code_read(inquiry->kernel, address - sizeof(text), walker->time, text,
+		return pc_call(input->pc_cache, pc_info_at(input->pc_cache, input->layout,
+							   address - 1, input->time)) != CALL_NONE;
+	return kernel_code_read(inquiry->kernel, address - sizeof(text), input->time, text,
 				sizeof(text)) == sizeof(text) &&
 	       inquiry->arch->call_before(text, sizeof(text), address, &call);
 }
 
-static bool is_ordinary(const struct site *site)
+static bool is_ordinary(const struct pc_info *info)
 {
-	return site->rule && !site->rule->signal && site->rule->origin != RULE_CONVENTION &&
-	       !site_has_root_rule(site) && !site->entry && !site->sigreturn &&
-	       !site->switches_stack && !site->injected;
+	return info->rule && !info->rule->signal && info->rule->origin != RULE_CONVENTION &&
+	       !pc_has_root_rule(info) && !info->entry && !info->sigreturn &&
+	       !info->switches_stack && !info->injected;
 }
 
 /* How much it takes to be believed over a rule. */
@@ -207,51 +207,51 @@ enum suspicion {
 static bool cross_examine(struct inquiry *inquiry, size_t index, enum suspicion suspicion,
 			  u64 *confirmed, struct blame *blame)
 {
-	const struct walk_frame *frame = &inquiry->frames[index];
-	struct foresight foresight;
+	const struct unwind_frame *frame = &inquiry->frames[index];
+	struct return_state at_return;
 	struct frame_regs truth;
-	const struct trial trial = { inquiry->arch,
-				     frame->site->rule,
-				     &inquiry->regs,
-				     &inquiry->memory,
-				     inquiry->walker->pointer_mask,
-				     &truth };
+	const struct rule_check check = { inquiry->arch,
+					  frame->info->rule,
+					  &inquiry->regs,
+					  &inquiry->memory,
+					  inquiry->input->pointer_mask,
+					  &truth };
 	struct code_view code;
 
 	*confirmed = 0;
-	if (!is_ordinary(frame->site))
+	if (!is_ordinary(frame->info))
 		return false;
-	look_ahead(inquiry, index, suspicion != SUSPECT_NOTHING, &foresight);
-	if (!find_truth(inquiry, &foresight, trial.rule, &truth))
+	look_ahead(inquiry, index, suspicion != SUSPECT_NOTHING, &at_return);
+	if (!find_truth(inquiry, &at_return, check.rule, &truth))
 		return false;
-	if (!blame_contradiction(&trial, blame)) {
+	if (!blame_contradiction(&check, blame)) {
 		*confirmed = truth.valid;
 		return false;
 	}
 	blame->frame = index;
 	if (blame->cause == CAUSE_REGISTER)
 		return true;
-	if ((foresight.assumed && suspicion != SUSPECT_ALL) || !blame->expected ||
+	if ((at_return.assumed && suspicion != SUSPECT_ALL) || !blame->expected ||
 	    !follows_call(inquiry, blame->expected))
 		return false;
 	/* A rule may rightly pass over a call within its function, as in a retpoline. */
 	code = code_of(inquiry, index);
 	return frame->fault ||
-	       !code_view_holds(&code, blame->expected - frame->pc + frame->site->address);
+	       !code_view_holds(&code, blame->expected - frame->pc + frame->info->address);
 }
 
 /* Takes the registers up to the next frame as the walk did, but forgets what it only hoped. */
-static void replay_step(struct inquiry *inquiry, const struct walk_frame *frame)
+static void replay_step(struct inquiry *inquiry, const struct unwind_frame *frame)
 {
 	const struct arch *arch = inquiry->arch;
 	struct frame_regs *regs = &inquiry->regs;
 	struct step unused;
 
-	if (frame->method == METHOD_SIGNAL && frame->site->sigreturn && !inquiry->kernel) {
+	if (frame->method == METHOD_SIGNAL && frame->info->sigreturn && !inquiry->kernel) {
 		step_over_signal(arch, &inquiry->memory, regs, &unused);
-	} else if (frame->site->rule &&
+	} else if (frame->info->rule &&
 		   (frame->method == METHOD_RULE || frame->method == METHOD_SIGNAL)) {
-		step_restore(arch, frame->site->rule, &frame->step, &inquiry->memory, regs);
+		step_restore(arch, frame->info->rule, &frame->step, &inquiry->memory, regs);
 	} else {
 		regs->valid = 0;
 		if (frame->method != METHOD_FRAME_POINTER)
@@ -284,8 +284,8 @@ static bool blame_callee(struct inquiry *inquiry, size_t index, u8 reg, struct b
 
 	if (reg == inquiry->arch->fp && function_clobbers(&code, reg))
 		return false;
-	while (index-- && is_ordinary(inquiry->frames[index].site)) {
-		const struct rule *rule = inquiry->frames[index].site->rule;
+	while (index-- && is_ordinary(inquiry->frames[index].info)) {
+		const struct rule *rule = inquiry->frames[index].info->rule;
 		bool confirmed = inquiry->blamer->confirmed.items[index] & BIT(reg);
 
 		if (restores(rule, reg) && (confirmed || plausible))
@@ -315,23 +315,23 @@ static bool jumps_away(const struct code_view *code, const struct insn *insn, u8
 /* Is the frame's supposed caller a call of some other function, which cannot have led here? */
 static bool has_stale_caller(struct inquiry *inquiry, size_t index)
 {
-	const struct site *caller = inquiry->frames[index + 1].site;
+	const struct pc_info *caller = inquiry->frames[index + 1].info;
 	struct code_view code = code_of(inquiry, index);
-	struct site target = { .kind = SITE_FILE,
-			       .image = caller->image,
-			       .address = caller->call_target };
+	struct pc_info target = { .kind = PC_FILE,
+				  .image = caller->image,
+				  .address = caller->call_target };
 	u64 start;
 
 	if (caller->call != CALL_DIRECT || inquiry->frames[index + 1].interrupted ||
-	    (caller->image == inquiry->frames[index].site->image &&
+	    (caller->image == inquiry->frames[index].info->image &&
 	     code_view_holds(&code, caller->call_target)))
 		return false;
 	if (!(inquiry->blamer->confirmed.items[index] & BIT(inquiry->arch->sp)) && inquiry->kernel)
 		return true;
-	if (caller->kind != SITE_FILE)
+	if (caller->kind != PC_FILE)
 		return false;
 	start = code.function_start;
-	code = code_view_of(inquiry->walker->sites, &target, NULL, 0);
+	code = code_view_of(inquiry->input->pc_cache, &target, NULL, 0);
 	/* Assembly may run on into the next function. */
 	return code.function_end && start - code.function_end >= MAX_PADDING &&
 	       code.function_end - code.function_start <= MAX_SCANNED_CODE &&
@@ -344,9 +344,9 @@ static bool has_stale_caller(struct inquiry *inquiry, size_t index)
  */
 static bool blame_short_frame(const struct inquiry *inquiry, size_t index, struct blame *blame)
 {
-	while (index-- && is_ordinary(inquiry->frames[index].site)) {
-		const struct walk_frame *frame = &inquiry->frames[index];
-		const struct rule *rule = frame->site->rule;
+	while (index-- && is_ordinary(inquiry->frames[index].info)) {
+		const struct unwind_frame *frame = &inquiry->frames[index];
+		const struct rule *rule = frame->info->rule;
 		u64 missing = frame->step.return_slot + sizeof(u64) - frame[1].sp;
 
 		if (frame->step.return_slot < frame[1].sp || missing > MAX_MISSING_BYTES ||
@@ -367,23 +367,23 @@ static bool blame_short_frame(const struct inquiry *inquiry, size_t index, struc
 /* No rule up to the one that failed, at @index, contradicts its code where that can be followed. */
 static bool blame_by_circumstance(struct inquiry *inquiry, size_t index, struct blame *blame)
 {
-	const struct rule *rule = inquiry->frames[index].site->rule;
+	const struct rule *rule = inquiry->frames[index].info->rule;
 	const struct arch *arch = inquiry->arch;
 	bool by_register = rule->cfa.base < MAX_REGS && rule->cfa.base != arch->sp;
 	struct code_view code = code_of(inquiry, index);
 	enum step_fault fault = inquiry->frames[index].fault;
 
 	if (!(inquiry->regs.valid & BIT(by_register ? rule->cfa.base : arch->sp)) ||
-	    (!inquiry->kernel && !is_ordinary(inquiry->frames[index].site)))
+	    (!inquiry->kernel && !is_ordinary(inquiry->frames[index].info)))
 		return false;
 	if (by_register && blame_callee(inquiry, index, rule->cfa.base, blame))
 		return true;
 	if (!by_register && blame_short_frame(inquiry, index, blame))
 		return true;
-	for (size_t i = index; i-- && is_ordinary(inquiry->frames[i].site);) {
+	for (size_t i = index; i-- && is_ordinary(inquiry->frames[i].info);) {
 		if (has_stale_caller(inquiry, i)) {
 			index = i;
-			rule = inquiry->frames[i].site->rule;
+			rule = inquiry->frames[i].info->rule;
 			fault = FAULT_NONE;
 			by_register = false;
 			break;
@@ -406,13 +406,13 @@ static bool blame_by_circumstance(struct inquiry *inquiry, size_t index, struct 
 }
 
 /* The first frame whose rule failed, else the leaf. */
-static size_t first_fault(const struct walk *walk, enum suspicion *suspicion)
+static size_t first_fault(const struct unwind_result *walk, enum suspicion *suspicion)
 {
 	*suspicion = SUSPECT_NOTHING;
 	array_for_each(frame, &walk->frames) {
 		if (!frame->sp)
 			break;
-		if (!frame->fault || !frame->site->rule || frame->site->switches_stack)
+		if (!frame->fault || !frame->info->rule || frame->info->switches_stack)
 			continue;
 		if (walk->end == END_NO_EVIDENCE || frame->fault == FAULT_NO_REGISTER ||
 		    frame->fault == FAULT_EXPRESSION ||
@@ -426,14 +426,15 @@ static size_t first_fault(const struct walk *walk, enum suspicion *suspicion)
 	return 0;
 }
 
-int blame_rule(struct blamer *blamer, const struct walker *walker, const struct kernel_code *kernel,
-	       const struct walk *walk, struct blame *blame)
+int blame_rule(struct blamer *blamer, const struct unwind_input *input,
+	       const struct kernel_code *kernel, const struct unwind_result *walk,
+	       struct blame *blame)
 {
-	const struct raw_stack *stack = walker->stack;
+	const struct raw_stack *stack = input->stack;
 	struct inquiry inquiry = { .blamer = blamer,
-				   .walker = walker,
+				   .input = input,
 				   .kernel = kernel,
-				   .arch = walker->sites->arch,
+				   .arch = input->pc_cache->arch,
 				   .frames = walk->frames.items,
 				   .memory =
 					   memory_of(stack, kernel ? TRACECAP_SEGMENT_KERNEL : 0) };

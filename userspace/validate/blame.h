@@ -20,9 +20,9 @@ enum cause {
 	CAUSE_FAULT, /* its step fails with @fault, and the code does not tell why */
 	CAUSE_MISMATCH, /* the kernel gave @value for the caller, and we @expected; 0 for none */
 	CAUSE_NO_RULE,
-	CAUSE_SKIPS, /* the function has no frame, and leaves the frame pointer alone */
-	CAUSE_ASTRAY, /* it keeps something else in the frame pointer */
-	CAUSE_LIMIT, /* the walk ended for the reason in @fault, an enum walk_end */
+	CAUSE_NO_FRAME, /* the function has no frame, and leaves the frame pointer alone */
+	CAUSE_FP_CLOBBERED, /* it keeps something else in the frame pointer */
+	CAUSE_LIMIT, /* the walk ended for the reason in @fault, an enum unwind_end */
 };
 
 /**
@@ -43,15 +43,15 @@ struct blame {
 	u8 fault;
 	u8 reg;
 	u8 origin;
-	struct foreseen said;
-	struct foreseen truth;
+	struct symbolic_value said;
+	struct symbolic_value truth;
 	u64 value;
 	u64 expected;
 };
 
 /* One for each worker. */
 struct blamer {
-	struct table foresights;
+	struct table return_states;
 	ARRAY(u64) confirmed;
 };
 
@@ -62,11 +62,12 @@ void blamer_free(struct blamer *blamer);
  * Looks for a wrong rule in a walk, which is one of the kernel half if @kernel is not NULL.
  * Returns 1 if it found one, 0 if not, or -ENOMEM.
  */
-int blame_rule(struct blamer *blamer, const struct walker *walker, const struct kernel_code *kernel,
-	       const struct walk *walk, struct blame *blame);
+int blame_rule(struct blamer *blamer, const struct unwind_input *input,
+	       const struct kernel_code *kernel, const struct unwind_result *walk,
+	       struct blame *blame);
 
 /**
- * struct trial - a rule, and what it should yield
+ * struct rule_check - a rule, and what it should yield
  * @arch: the machine
  * @rule: the rule
  * @regs: the frame's registers
@@ -74,7 +75,7 @@ int blame_rule(struct blamer *blamer, const struct walker *walker, const struct 
  * @pointer_mask: bits to clear in return addresses
  * @truth: the caller's SP and those of its other registers that are known
  */
-struct trial {
+struct rule_check {
 	const struct arch *arch;
 	const struct rule *rule;
 	const struct frame_regs *regs;
@@ -84,9 +85,9 @@ struct trial {
 };
 
 /* Does the rule contradict the truth? What it cannot compute for lack of input does not count. */
-bool blame_contradiction(const struct trial *trial, struct blame *blame);
+bool blame_contradiction(const struct rule_check *check, struct blame *blame);
 
 /* Has the frame neither a rule nor a frame record, here or in the body of its function? */
-bool blame_lacks_rule(struct site_cache *sites, const struct site *site);
+bool blame_lacks_rule(struct pc_cache *pc_cache, const struct pc_info *info);
 
 #endif

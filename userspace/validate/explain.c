@@ -44,12 +44,12 @@ static void say_value(struct explainer *ex, const char *name, const struct rule_
 {
 	say(ex, "%s = ", name);
 	advice_value(&ex->line, ex->arch,
-		     (struct foreseen){ value->base, value->load, value->offset });
+		     (struct symbolic_value){ value->base, value->load, value->offset });
 }
 
-static void explain_rule(struct explainer *ex, const struct site *site)
+static void explain_rule(struct explainer *ex, const struct pc_info *info)
 {
-	const struct rule *rule = site->rule;
+	const struct rule *rule = info->rule;
 
 	if (rule) {
 		say(ex, "%s, from 0x%" PRIx64 ": ", advice_origin(rule->origin),
@@ -63,15 +63,15 @@ static void explain_rule(struct explainer *ex, const struct site *site)
 			say_value(ex, ex->arch->reg_names[rule->saved[i].reg], &rule->saved[i]);
 		}
 	} else {
-		say(ex, site->kind == SITE_OPAQUE ? "none: the file is not at hand" : "none");
+		say(ex, info->kind == PC_MISSING_FILE ? "none: the file is not at hand" : "none");
 	}
 	fact(ex, "rule");
 }
 
-static void explain_words(struct explainer *ex, const struct walk_frame *frame, u32 kind)
+static void explain_words(struct explainer *ex, const struct unwind_frame *frame, u32 kind)
 {
 	struct memory memory = memory_of(ex->sample->record->stack, kind);
-	const struct rule *rule = frame->site->rule;
+	const struct rule *rule = frame->info->rule;
 	u64 word;
 
 	if (!frame->step.return_slot)
@@ -96,23 +96,23 @@ static void explain_words(struct explainer *ex, const struct walk_frame *frame, 
 	fact(ex, "read");
 }
 
-static bool follows_call(const struct walk_frame *caller)
+static bool follows_call(const struct unwind_frame *caller)
 {
 	return !caller->interrupted &&
-	       (caller->site->call == CALL_DIRECT || caller->site->call == CALL_INDIRECT);
+	       (caller->info->call == CALL_DIRECT || caller->info->call == CALL_INDIRECT);
 }
 
-static void explain_call(struct explainer *ex, const struct walk_frame *caller)
+static void explain_call(struct explainer *ex, const struct unwind_frame *caller)
 {
-	const struct site *site = caller->site;
+	const struct pc_info *info = caller->info;
 
 	if (caller->interrupted)
 		say(ex, "none: the caller was interrupted");
-	else if (site->call == CALL_DIRECT)
-		say(ex, "call 0x%" PRIx64, site->call_target - site->address + caller->pc - 1);
-	else if (site->call == CALL_INDIRECT)
+	else if (info->call == CALL_DIRECT)
+		say(ex, "call 0x%" PRIx64, info->call_target - info->address + caller->pc - 1);
+	else if (info->call == CALL_INDIRECT)
 		say(ex, "an indirect call");
-	else if (site->call == CALL_NO_TEXT)
+	else if (info->call == CALL_NO_TEXT)
 		say(ex, "not checked: the caller's code is not at hand");
 	else
 		say(ex, "none, but this return address is known to be planted or patched");
@@ -135,7 +135,7 @@ static const char *method_name(enum step_method method)
 	}
 }
 
-static const char *end_name(enum walk_end end)
+static const char *end_name(enum unwind_end end)
 {
 	switch (end) {
 	case END_ROOT:
@@ -159,11 +159,11 @@ static const char *end_name(enum walk_end end)
 	}
 }
 
-static void explain_step(struct explainer *ex, const struct walk *walk,
-			 const struct walk_frame *frame, u32 kind)
+static void explain_step(struct explainer *ex, const struct unwind_result *walk,
+			 const struct unwind_frame *frame, u32 kind)
 {
 	if (ex->arch && (frame->sp || !kind))
-		explain_rule(ex, frame->site);
+		explain_rule(ex, frame->info);
 	if (ex->arch && frame->sp) {
 		say(ex, "SP = 0x%" PRIx64 ", %s = 0x%" PRIx64, frame->sp,
 		    ex->arch->reg_names[ex->arch->fp], frame->fp);
@@ -208,7 +208,7 @@ static void explain_charges(struct explainer *ex, size_t index, const struct tra
 
 /* The first @nr_named frames are those of the sample's stack from @first on. */
 static void explain_walk(struct explainer *ex, const char *key, const char *title,
-			 const struct walk *walk, u32 kind, size_t first, size_t nr_named)
+			 const struct unwind_result *walk, u32 kind, size_t first, size_t nr_named)
 {
 	const struct tracedec_stack *stack = audit_frame(ex->event->stack, first);
 
@@ -217,14 +217,14 @@ static void explain_walk(struct explainer *ex, const char *key, const char *titl
 	else if (walk->frames.count)
 		fprintf(ex->out, "\n%s: %s\n", title, tracedec_verdict_name(walk->verdict));
 	for (size_t i = 0; i < walk->frames.count; i++) {
-		const struct walk_frame *frame = &walk->frames.items[i];
+		const struct unwind_frame *frame = &walk->frames.items[i];
 		const struct tracedec_frame *named = stack && i < nr_named ? stack->frame : NULL;
-		const struct mapping *symbol = kind ? frame->site->mapping : NULL;
+		const struct mapping *symbol = kind ? frame->info->mapping : NULL;
 		struct code_view code =
-			code_view_of(ex->sample->walker->sites, frame->site, NULL, 0);
+			code_view_of(ex->sample->input->pc_cache, frame->info, NULL, 0);
 		const char *function = named ? named->name : symbol ? symbol->symbol : "[unknown]";
 		const char *module = named ? named->module->name : "[kernel]";
-		u64 offset = code.function_end ? frame->site->address + !frame->interrupted -
+		u64 offset = code.function_end ? frame->info->address + !frame->interrupted -
 							 code.function_start :
 						 0;
 
@@ -257,7 +257,7 @@ static void explain_sample(struct explainer *ex)
 {
 	const struct kernel_walk *second = &ex->audit.workers[ex->sample->worker].second;
 	const struct tracedec_event *event = ex->event;
-	const struct walk *chain = ex->sample->kernel, none = {};
+	const struct unwind_result *chain = ex->sample->kernel, none = {};
 	const char *verdict = tracedec_verdict_name(ex->sample->verdict);
 	bool walked = second->walk.frames.count;
 
@@ -309,7 +309,7 @@ static int inspect(struct inspector *inspector, struct inspection *sample)
 	if (ret)
 		return ret;
 	ex->sample = sample;
-	ex->arch = sample->walker->sites->arch;
+	ex->arch = sample->input->pc_cache->arch;
 	explain_sample(ex);
 	ex->explained = true;
 	return ex->line.failed ? -ENOMEM : 0;

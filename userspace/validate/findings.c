@@ -314,7 +314,7 @@ static bool acquit(struct findings *findings, const struct place *place)
 	    !table_find(&findings->framed, &(struct framed){ place->module, place->function }))
 		return false;
 	if (kind == FINDING_NO_FRAME_POINTER) {
-		u64 *from = blame->cause == CAUSE_SKIPS ? &walks->skip : &walks->astray;
+		u64 *from = blame->cause == CAUSE_NO_FRAME ? &walks->skip : &walks->astray;
 		u64 *to = place->offset < MAX_PROLOGUE_SIZE ? &walks->prologue : &walks->epilogue;
 
 		*from -= place->samples;

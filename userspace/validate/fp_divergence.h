@@ -8,18 +8,19 @@
 
 #include "validate/blame.h"
 
-enum parting {
-	PARTING_UNKNOWN, /* the stack cannot be followed far enough to tell */
-	PARTING_NEVER, /* not before the C library's code that starts the thread */
-	PARTING_SKIPS, /* in a function without a frame, whose caller is left out */
-	PARTING_ASTRAY, /* in one that keeps something else in the frame pointer */
-	PARTING_PROLOGUE, /* in a function that has a frame, but not yet */
-	PARTING_EPILOGUE, /* or no longer */
-	PARTING_SIGNAL, /* at a signal frame, whose interrupted function is left out */
-	NR_PARTINGS
+enum fp_divergence {
+	DIVERGENCE_UNKNOWN, /* the stack cannot be followed far enough to tell */
+	DIVERGENCE_NONE, /* not before the C library's code that starts the thread */
+	DIVERGENCE_NO_FRAME, /* in a function without a frame, whose caller is left out */
+	DIVERGENCE_FP_CLOBBERED, /* in one that keeps something else in the frame pointer */
+	DIVERGENCE_PROLOGUE, /* in a function that has a frame, but not yet */
+	DIVERGENCE_EPILOGUE, /* or no longer */
+	DIVERGENCE_SIGNAL, /* at a signal frame, whose interrupted function is left out */
+	NR_DIVERGENCES
 };
 
 /* Sets @index to the frame at which the user half parts. */
-enum parting parting_of(const struct walker *walker, const struct walk *walk, u32 *index);
+enum fp_divergence fp_divergence_of(const struct unwind_input *input,
+				    const struct unwind_result *walk, u32 *index);
 
 #endif

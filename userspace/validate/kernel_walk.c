@@ -38,28 +38,28 @@ static const struct kernel_page *page_of(const struct ascent *ascent, u64 addres
 	return kernel_code_page(ascent->code, address, ascent->time);
 }
 
-/* Describes @address in the site after the last frame's. */
-static struct site *next_site(struct ascent *ascent, u64 address)
+/* Describes @address in the pc_info after the last frame's. */
+static struct pc_info *next_info(struct ascent *ascent, u64 address)
 {
 	const struct kernel_page *page = page_of(ascent, address);
 	union orc_rule *rule = &ascent->out->rules[depth(ascent)];
-	struct site *site = &ascent->out->sites[depth(ascent)];
+	struct pc_info *info = &ascent->out->pc_cache[depth(ascent)];
 	u64 start;
 	const u8 *row = page ? kernel_page_row(page, address, &start) : NULL;
 	enum orc_type type = row ? orc_rule(page->layout, row, rule) : ORC_UNDEFINED;
 
-	*site = (struct site){ .kind = SITE_KERNEL,
-			       .address = address,
-			       .offset = address,
-			       .mapping = layout_find(ascent->symbols, address),
-			       .entry = type == ORC_END ||
-					(page && (page->flags & KERNEL_PAGE_FREED)) };
+	*info = (struct pc_info){ .kind = PC_KERNEL,
+				  .address = address,
+				  .offset = address,
+				  .mapping = layout_find(ascent->symbols, address),
+				  .entry = type == ORC_END ||
+					   (page && (page->flags & KERNEL_PAGE_FREED)) };
 	if (type == ORC_CALL || type == ORC_REGS || type == ORC_IRET) {
 		rule->rule.function_start = start;
-		site->rule = &rule->rule;
-		site->sigreturn = type != ORC_CALL;
+		info->rule = &rule->rule;
+		info->sigreturn = type != ORC_CALL;
 	}
-	return site;
+	return info;
 }
 
 static bool starts(const struct ascent *ascent, u64 address, const char *prefix)
@@ -91,14 +91,14 @@ static bool was_call(const struct ascent *ascent, const u8 *text, size_t size)
 static enum step_fault check_return(struct ascent *ascent, u64 address)
 {
 	const struct kernel_page *page = page_of(ascent, address - 1);
-	struct site *site = next_site(ascent, address - 1);
+	struct pc_info *info = next_info(ascent, address - 1);
 	u8 text[MAX_INSN_SIZE];
 	size_t size = sizeof(text);
 	struct insn call;
 
 	/* A new task returns to the start of this function. */
 	if (starts(ascent, address, "ret_from_fork")) {
-		next_site(ascent, address)->call = CALL_PLANTED;
+		next_info(ascent, address)->call = CALL_PLANTED;
 		return FAULT_NONE;
 	}
 	if (!page)
@@ -106,12 +106,12 @@ static enum step_fault check_return(struct ascent *ascent, u64 address)
 	if (!page_of(ascent, address - size))
 		size = (address - 1) % KERNEL_PAGE_SIZE + 1;
 	if (kernel_code_read(ascent->code, address - size, ascent->time, text, size) != size) {
-		site->call = CALL_NO_TEXT;
+		info->call = CALL_NO_TEXT;
 	} else if (ascent->arch->call_before(text, size, address, &call)) {
-		site->call = call.target ? CALL_DIRECT : CALL_INDIRECT;
-		site->call_target = call.target;
-	} else if (site->entry || was_call(ascent, text, size)) {
-		site->call = CALL_PLANTED;
+		info->call = call.target ? CALL_DIRECT : CALL_INDIRECT;
+		info->call_target = call.target;
+	} else if (info->entry || was_call(ascent, text, size)) {
+		info->call = CALL_PLANTED;
 	} else {
 		return FAULT_NO_CALL;
 	}
@@ -141,7 +141,7 @@ static enum step_fault check_caller(struct ascent *ascent, struct step *step)
 	}
 	if (!ascent->interrupted)
 		return check_return(ascent, step->return_address);
-	next_site(ascent, step->return_address);
+	next_info(ascent, step->return_address);
 	return step->return_address >> 63 ? FAULT_NONE : FAULT_NOT_CODE;
 }
 
@@ -161,34 +161,34 @@ static bool sp_falls(struct ascent *ascent, u64 from, u64 to)
 	       segment_holds_word(&ascent->memory.recent, to);
 }
 
-static enum step_fault by_rule(struct ascent *ascent, struct walk_frame *frame)
+static enum step_fault by_rule(struct ascent *ascent, struct unwind_frame *frame)
 {
-	const struct site *site = frame->site;
+	const struct pc_info *info = frame->info;
 	const struct arch *arch = ascent->arch;
 	struct frame_regs regs = ascent->regs;
-	enum step_fault fault = step_locate(site->rule, &regs, &ascent->memory, &frame->step);
+	enum step_fault fault = step_locate(info->rule, &regs, &ascent->memory, &frame->step);
 
-	if (fault == FAULT_NO_BYTES && site->rule->cfa.base == arch->sp &&
-	    frame->step.return_slot && frame->step.return_slot < frame->sp && !site->rule->cfa.load)
+	if (fault == FAULT_NO_BYTES && info->rule->cfa.base == arch->sp &&
+	    frame->step.return_slot && frame->step.return_slot < frame->sp && !info->rule->cfa.load)
 		return FAULT_SP_NOT_RISING;
 	if (fault)
 		return fault;
-	ascent->done = site->sigreturn && returns_to_user(ascent, &frame->step);
+	ascent->done = info->sigreturn && returns_to_user(ascent, &frame->step);
 	if (ascent->done)
 		return FAULT_NONE;
-	ascent->interrupted = site->rule->signal;
-	step_restore(arch, site->rule, &frame->step, &ascent->memory, &regs);
+	ascent->interrupted = info->rule->signal;
+	step_restore(arch, info->rule, &frame->step, &ascent->memory, &regs);
 	if (sp_falls(ascent, frame->sp, regs.value[arch->sp]))
 		return FAULT_SP_NOT_RISING;
 	fault = check_caller(ascent, &frame->step);
 	if (fault)
 		return fault;
 	/* Entry code that has pushed no registers yet has changed none either. */
-	if (site->sigreturn && frame->interrupted)
+	if (info->sigreturn && frame->interrupted)
 		regs.valid |= ascent->regs.valid;
 	regs.value[arch->pc] = frame->step.return_address;
 	ascent->regs = regs;
-	frame->method = site->sigreturn ? METHOD_SIGNAL : METHOD_RULE;
+	frame->method = info->sigreturn ? METHOD_SIGNAL : METHOD_RULE;
 	return FAULT_NONE;
 }
 
@@ -211,7 +211,7 @@ static bool is_exception_record(struct ascent *ascent, u64 record, u64 caller_fp
 	       memory_word(&ascent->memory, record - ARM64_RECORD_TO_FP, &fp) && fp == caller_fp;
 }
 
-static enum step_fault by_frame_pointer(struct ascent *ascent, struct walk_frame *frame)
+static enum step_fault by_frame_pointer(struct ascent *ascent, struct unwind_frame *frame)
 {
 	/* x86-64's entry code points BP to its struct pt_regs, plus one (ENCODE_FRAME_POINTER). */
 	bool encoded = ascent->arch == &arch_x86_64 && (frame->fp & 1);
@@ -251,7 +251,7 @@ static enum step_fault by_frame_pointer(struct ascent *ascent, struct walk_frame
 }
 
 /* Looks on the stack for the caller that the kernel found, as it can in an ftrace trampoline. */
-static bool by_kernels_word(struct ascent *ascent, struct walk_frame *frame)
+static bool by_kernels_word(struct ascent *ascent, struct unwind_frame *frame)
 {
 	u64 wanted = kernels_caller(ascent), slot = frame->sp, word = 0;
 
@@ -270,7 +270,7 @@ static bool by_kernels_word(struct ascent *ascent, struct walk_frame *frame)
 }
 
 /* BPF programs and trampolines have no rows. Like the kernel, hope that they have a frame. */
-static enum step_fault by_guess(struct ascent *ascent, struct walk_frame *frame)
+static enum step_fault by_guess(struct ascent *ascent, struct unwind_frame *frame)
 {
 	const struct frame_regs regs = ascent->regs;
 	enum step_fault fault = by_frame_pointer(ascent, frame);
@@ -297,7 +297,7 @@ static bool is_erased(const struct ascent *ascent, u64 address)
 }
 
 /* Is the fault of the last frame perhaps only a gap in the trace? */
-static bool is_excused(const struct ascent *ascent, const struct walk_frame *last)
+static bool is_excused(const struct ascent *ascent, const struct unwind_frame *last)
 {
 	const struct kernel_page *page = page_of(ascent, last->step.return_address - 1);
 
@@ -314,31 +314,31 @@ static bool is_excused(const struct ascent *ascent, const struct walk_frame *las
 	if (ascent->guessed != SIZE_MAX && kernels_caller(ascent))
 		return true;
 	array_for_each(frame, &ascent->out->walk.frames) {
-		page = page_of(ascent, frame->site->address);
+		page = page_of(ascent, frame->info->address);
 		if (!page || kernel_page_in_doubt(page, ascent->time))
 			return true;
 	}
 	return false;
 }
 
-static enum walk_end ascend(struct ascent *ascent)
+static enum unwind_end ascend(struct ascent *ascent)
 {
 	struct kernel_walk *out = ascent->out;
 	const struct arch *arch = ascent->arch;
 
 	while (depth(ascent) < MAX_KERNEL_FRAMES) {
-		struct site *site = &out->sites[depth(ascent)];
-		struct walk_frame *frame = &out->walk.frames.items[out->walk.frames.count++];
+		struct pc_info *info = &out->pc_cache[depth(ascent)];
+		struct unwind_frame *frame = &out->walk.frames.items[out->walk.frames.count++];
 		enum step_fault fault;
 
-		*frame = (struct walk_frame){ .site = site,
-					      .pc = ascent->regs.value[arch->pc],
-					      .sp = ascent->regs.value[arch->sp],
-					      .fp = ascent->regs.value[arch->fp],
-					      .interrupted = ascent->interrupted };
-		if (site->entry)
+		*frame = (struct unwind_frame){ .info = info,
+						.pc = ascent->regs.value[arch->pc],
+						.sp = ascent->regs.value[arch->sp],
+						.fp = ascent->regs.value[arch->fp],
+						.interrupted = ascent->interrupted };
+		if (info->entry)
 			return END_ROOT;
-		if (site->rule)
+		if (info->rule)
 			fault = by_rule(ascent, frame);
 		else if (out->frame_pointers)
 			fault = by_frame_pointer(ascent, frame);
@@ -358,7 +358,7 @@ static void compare_with_kernel(const struct ascent *ascent)
 {
 	const struct raw_stack *stack = ascent->stack;
 	struct kernel_walk *out = ascent->out;
-	const struct walk_frame *frames = out->walk.frames.items;
+	const struct unwind_frame *frames = out->walk.frames.items;
 	size_t agreed = 0;
 
 	while (agreed < min(depth(ascent), (size_t)stack->nr_kernel) &&
@@ -368,7 +368,7 @@ static void compare_with_kernel(const struct ascent *ascent)
 	if (!agreed || agreed > ascent->guessed)
 		return;
 	for (size_t i = 0; i < min(agreed + 1, depth(ascent)); i++) {
-		const struct kernel_page *page = page_of(ascent, frames[i].site->address);
+		const struct kernel_page *page = page_of(ascent, frames[i].info->address);
 
 		/* The kernel does not take its freed init text for code. */
 		if (!page || kernel_page_in_doubt(page, ascent->time) ||
@@ -383,19 +383,19 @@ static void compare_with_kernel(const struct ascent *ascent)
 			!(stack->flags & (TRACECAP_STACK_KERNEL_LIMIT | STACK_NO_KERNEL_CHAIN));
 }
 
-int walk_kernel(const struct walker *walker, const struct kernel_code *code, struct layout *symbols,
-		struct kernel_walk *second)
+int walk_kernel(const struct unwind_input *input, const struct kernel_code *code,
+		struct layout *symbols, struct kernel_walk *second)
 {
-	const struct arch *arch = walker->sites->arch;
-	struct walk *walk = &second->walk;
+	const struct arch *arch = input->pc_cache->arch;
+	struct unwind_result *walk = &second->walk;
 	const struct kernel_page *page;
 	struct ascent ascent = { .arch = arch,
-				 .stack = walker->stack,
+				 .stack = input->stack,
 				 .code = code,
 				 .symbols = symbols,
-				 .time = walker->time,
+				 .time = input->time,
 				 .out = second,
-				 .memory = memory_of(walker->stack, TRACECAP_SEGMENT_KERNEL),
+				 .memory = memory_of(input->stack, TRACECAP_SEGMENT_KERNEL),
 				 .guessed = SIZE_MAX,
 				 .interrupted = true };
 	u64 needed = arch ? BIT(arch->pc) | BIT(arch->sp) | BIT(arch->fp) : 0;
@@ -408,7 +408,7 @@ int walk_kernel(const struct walker *walker, const struct kernel_code *code, str
 	if (!array_reserve(&walk->frames, MAX_KERNEL_FRAMES))
 		return -ENOMEM;
 	frame_regs_load(&ascent.regs, arch, &ascent.stack->kernel_regs);
-	page = page_of(&ascent, next_site(&ascent, ascent.regs.value[arch->pc])->address);
+	page = page_of(&ascent, next_info(&ascent, ascent.regs.value[arch->pc])->address);
 	second->frame_pointers =
 		page ? page->flags & KERNEL_PAGE_FRAME_POINTERS : arch != &arch_x86_64;
 	walk->end = ascend(&ascent);

@@ -19,20 +19,20 @@
  * @agreed: how many frames, from the leaf on, the kernel's chain has too
  * @mismatch: the kernel's chain differs after those, and nothing excuses that
  * @frame_pointers: the kernel is built without ORC
- * @sites: those of the frames, which belong to no cache
- * @rules: those of the sites
+ * @pc_cache: those of the frames, which belong to no cache
+ * @rules: those of the pc_infos
  */
 struct kernel_walk {
-	struct walk walk;
+	struct unwind_result walk;
 	size_t agreed;
 	bool mismatch;
 	bool frame_pointers;
-	struct site sites[MAX_KERNEL_FRAMES + 1];
+	struct pc_info pc_cache[MAX_KERNEL_FRAMES + 1];
 	union orc_rule rules[MAX_KERNEL_FRAMES + 1];
 };
 
-/* Of @walker only the machine, the stack and the time are used. Returns 0 or -ENOMEM. */
-int walk_kernel(const struct walker *walker, const struct kernel_code *code, struct layout *symbols,
-		struct kernel_walk *second);
+/* Of @input only the machine, the stack and the time are used. Returns 0 or -ENOMEM. */
+int walk_kernel(const struct unwind_input *input, const struct kernel_code *code,
+		struct layout *symbols, struct kernel_walk *second);
 
 #endif

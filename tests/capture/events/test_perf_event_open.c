@@ -46,15 +46,17 @@ TEST(a_rate_that_the_kernel_has_come_to_forbid_is_lowered)
 	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE, .freq = 1 };
 
 	attr.sample_freq = highest_rate() + 1000;
-	ASSERT_LE(0, perf_call(attr, 0, -1, 0));
+	ASSERT_LE(0, perf_event_open_retrying(attr, 0, -1, 0));
 	EXPECT_EQ(highest_rate(), accepted.sample_freq);
 }
 
 TEST(guests_are_left_out_only_for_a_pmu_that_insists)
 {
-	ASSERT_LE(0, perf_call((struct perf_event_attr){ .type = PERF_TYPE_RAW }, 0, -1, 0));
+	ASSERT_LE(0, perf_event_open_retrying((struct perf_event_attr){ .type = PERF_TYPE_RAW }, 0,
+					      -1, 0));
 	EXPECT_FALSE(!!accepted.exclude_guest);
-	ASSERT_LE(0, perf_call((struct perf_event_attr){ .type = PERF_TYPE_HARDWARE }, 0, -1, 0));
+	ASSERT_LE(0, perf_event_open_retrying(
+			     (struct perf_event_attr){ .type = PERF_TYPE_HARDWARE }, 0, -1, 0));
 	EXPECT_TRUE(!!accepted.exclude_guest);
 }
 
@@ -63,8 +65,8 @@ TEST(a_refusal_that_has_no_answer_is_passed_on)
 	struct perf_event_attr unknown = { .type = PERF_TYPE_HARDWARE, .config = NO_PMU_EVENT };
 	struct perf_event_attr endless = { .type = PERF_TYPE_SOFTWARE, .sample_period = BIT(63) };
 
-	EXPECT_EQ(-EOPNOTSUPP, perf_call(unknown, 0, -1, 0));
-	EXPECT_EQ(-EINVAL, perf_call(endless, 0, -1, 0));
+	EXPECT_EQ(-EOPNOTSUPP, perf_event_open_retrying(unknown, 0, -1, 0));
+	EXPECT_EQ(-EINVAL, perf_event_open_retrying(endless, 0, -1, 0));
 }
 
 TEST_HARNESS_MAIN

@@ -10,7 +10,7 @@ FIXTURE(watched)
 {
 	struct backend backend;
 	struct capture capture;
-	struct tap_ring rings[NR_CPUS];
+	struct perf_ring rings[NR_CPUS];
 	bool present[NR_CPUS];
 	struct event *event;
 	struct watchdog *watchdog;
@@ -34,7 +34,7 @@ FIXTURE_SETUP(watched)
 	self->backend.ops = &ops;
 	self->capture = (struct capture){ .config.nr_cpus = NR_CPUS,
 					  .backend = &self->backend,
-					  .sideband.rings = self->rings,
+					  .side_band.per_cpu = self->rings,
 					  .events = { &self->event, 1, 1 },
 					  .present = self->present };
 	self->watchdog = watchdog_new(&self->capture, 0);

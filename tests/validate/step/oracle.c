@@ -27,9 +27,9 @@ struct thread_top {
 struct oracle {
 	struct step_observer observer;
 	struct step_code code;
-	struct space *space;
+	struct address_space *space;
 	struct layout layout;
-	struct walk walk;
+	struct unwind_result walk;
 	struct table tops;
 	struct table wrongs;
 	u64 time;
@@ -62,7 +62,7 @@ static int on_map(struct step_observer *observer, u32 tid, struct step_mapping *
 	if (map->kind == MAP_KIND_CODE)
 		model.image = need(step_code_image(&oracle->code, tid, map));
 	mapping->watched = true;
-	return space_map(oracle->space, &model) ?:
+	return address_space_map(oracle->space, &model) ?:
 		       layout_update(&oracle->layout, oracle->space, oracle->time);
 }
 
@@ -99,7 +99,7 @@ static void add_doubt(struct shadow_frame *frame, const struct tracedec_frame *f
 
 static void judge(struct oracle *oracle, const struct step_point *step)
 {
-	const struct walk *walk = &oracle->walk;
+	const struct unwind_result *walk = &oracle->walk;
 	struct shadow_frame *top = shadow_top(step->stack);
 	size_t depth = step->stack->frames.count, agreed = 1;
 	bool whole = walk->verdict <= TRACEDEC_RECOVERED;
@@ -112,7 +112,7 @@ static void judge(struct oracle *oracle, const struct step_point *step)
 		oracle->right[walk->verdict]++;
 	else
 		add_doubt(top + 1 - agreed,
-			  step_code_name(&oracle->code, walk->frames.items[agreed - 1].site),
+			  step_code_name(&oracle->code, walk->frames.items[agreed - 1].info),
 			  walk->verdict);
 }
 
@@ -127,11 +127,11 @@ static int on_step(struct step_observer *observer, const struct step_point *step
 					 .nr_segments = 1,
 					 .segments = &segment,
 					 .user = { step->regs, BIT(arch->nr_regs) - 1 } };
-	const struct walker walker = { .sites = &oracle->code.sites,
-				       .layout = &oracle->layout,
-				       .stack = &stack,
-				       .time = oracle->time,
-				       .pointer_mask = step->pointer_mask };
+	const struct unwind_input input = { .pc_cache = &oracle->code.pc_cache,
+					    .layout = &oracle->layout,
+					    .stack = &stack,
+					    .time = oracle->time,
+					    .pointer_mask = step->pointer_mask };
 
 	thread->top = thread->top ?: step->regs[arch->sp] + 64;
 	if (step->stack->frames.items[0].kind != SHADOW_ROOT ||
@@ -146,7 +146,7 @@ static int on_step(struct step_observer *observer, const struct step_point *step
 		segment.size = step_read(step->tid, segment.address, oracle->bytes,
 					 thread->top - segment.address);
 	}
-	if (walk_user(&walker, &oracle->walk))
+	if (unwind_user(&input, &oracle->walk))
 		return -ENOMEM;
 	judge(oracle, step);
 	return 0;
@@ -178,7 +178,7 @@ int main(int argc, char **argv)
 
 	oracle.tops = TABLE(struct thread_top, tid);
 	oracle.wrongs = TABLE(struct doubt, verdict);
-	oracle.space = need(space_new(1, 0));
+	oracle.space = need(address_space_new(1, 0));
 	if (argc < 2 || step_code_init(&oracle.code))
 		return 2;
 	if (step_command(&run, &oracle.observer, &err)) {

@@ -377,7 +377,7 @@ int binaries_ready(struct binaries *binaries, struct writer *writer, u64 time, b
 	struct copier *copier = &binaries->copier;
 	int done;
 
-	if (errand_is_busy(&copier->errand))
+	if (background_job_is_busy(&copier->job))
 		return 0;
 	done = copier_collect(copier, writer, &binaries->batch_copied, err);
 	if (done < 0)
@@ -399,7 +399,7 @@ int binaries_flush(struct binaries *binaries, struct writer *writer, u64 time, b
 	int ret;
 
 	while (!(ret = binaries_ready(binaries, writer, time, last, err)))
-		errand_wait(&binaries->copier.errand);
+		background_job_wait(&binaries->copier.job);
 	binaries->batch_copied = 0;
 	return min(ret, 0);
 }

@@ -33,9 +33,9 @@ static int copy_piece(struct copier *copier, const struct open_file *file)
 	return excerpt_put(copier->excerpt, &record, &copier->sink, NULL);
 }
 
-static void copy_share(struct errand *errand)
+static void copy_share(struct background_job *job)
 {
-	struct copier *copier = container_of(errand, struct copier, errand);
+	struct copier *copier = container_of(job, struct copier, job);
 
 	while (!copier->failed && copier->nr_done < copier->files.count &&
 	       copier->copied < COPY_SHARE) {
@@ -61,7 +61,7 @@ bool copier_start(struct copier *copier, struct open_file *const *files, size_t 
 	copier->files.count = count;
 	copier->sink.put = pack_piece;
 	copier->time = time;
-	errand_start(&copier->errand, "tracedec-copy", copy_share);
+	background_job_start(&copier->job, "tracedec-copy", copy_share);
 	return true;
 }
 
@@ -80,7 +80,7 @@ int copier_collect(struct copier *copier, struct writer *writer, size_t *copied,
 
 void copier_free(struct copier *copier)
 {
-	errand_wait(&copier->errand);
+	background_job_wait(&copier->job);
 	excerpt_free(copier->excerpt);
 	array_free(&copier->files);
 	buffer_free(&copier->chunks);

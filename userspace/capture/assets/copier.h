@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Reading and compressing copies of files for the trace, as an errand: a disk may take its time. */
+/* Reading and compressing copies of files for the trace, as a background job: a disk may take its time. */
 #ifndef CAPTURE_ASSETS_COPIER_H
 #define CAPTURE_ASSETS_COPIER_H
 
@@ -7,7 +7,7 @@
 #include "base/background_job.h"
 #include "trace/tdc/chunk.h"
 
-#define COPY_SHARE (4 * MIB) /* what one errand reads */
+#define COPY_SHARE (4 * MIB) /* what one background job reads */
 
 struct open_file {
 	struct file_id id;
@@ -16,7 +16,7 @@ struct open_file {
 
 /**
  * struct copier - a zeroed one is idle
- * @errand: has all the rest while it is busy
+ * @job: has all the rest while it is busy
  * @sink: turns pieces into @chunks
  * @files: to be copied, in order
  * @nr_done: how many of them are done with
@@ -29,7 +29,7 @@ struct open_file {
  * @failed: memory ran out
  */
 struct copier {
-	struct errand errand;
+	struct background_job job;
 	struct record_sink sink;
 	ARRAY(const struct open_file *) files;
 	size_t nr_done;
@@ -43,7 +43,7 @@ struct copier {
 };
 
 /*
- * Copies the next share of @files, which must start with those that the last errand was not done
+ * Copies the next share of @files, which must start with those that the last background job was not done
  * with. They stay as they are until copier_collect(). False if memory ran out.
  */
 bool copier_start(struct copier *copier, struct open_file *const *files, size_t count, u64 time);

@@ -142,7 +142,7 @@ static u64 start_time(const struct watched *process, u64 seen)
 	return max(clock_read(CLOCK_REALTIME), age) - age;
 }
 
-/* Opens the folder of the file @path as the process sees it; no link can lead out of its root. */
+/* Opens the directory of the file @path as the process sees it; no link can lead out of its root. */
 static int open_folder(const struct watched *process, const char *path, bool as_we_see_it)
 {
 	struct open_how how = { .flags = O_PATH | O_DIRECTORY | O_CLOEXEC,

@@ -2,7 +2,7 @@
 /*
  * Copying the names of JIT code into the trace.
  *
- * A process is watched from its first JIT region on. The folders of its files are opened at once,
+ * A process is watched from its first JIT region on. The directories of its files are opened at once,
  * as it sees them, so that a map which it writes only as it exits is found even if its container
  * is gone by then.
  */

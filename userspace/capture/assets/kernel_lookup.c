@@ -16,9 +16,9 @@ struct lookup_bpf *kernel_lookup_open(void)
 	/* BPF would tell the names even then, but hiding them is what the administrator asked for. */
 	if (!bpf_is_permitted() || !kallsyms_shows_addresses())
 		return NULL;
-	printer = bpf_hush();
+	printer = silence_libbpf();
 	lookup = lookup_bpf__open_and_load();
-	bpf_unhush(printer);
+	restore_libbpf_printer(printer);
 	return lookup;
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The kernel is asked for each new address, if it can be. What it does not name is looked up in the
- * list of /proc/kallsyms. Reading that takes longer than a ring takes to fill, so an errand does
+ * list of /proc/kallsyms. Reading that takes longer than a ring takes to fill, so a background job does
  * it: once, and again only after a module has been loaded. BPF programs join the list by their ids.
  */
 #include <string.h>
@@ -46,7 +46,7 @@ struct kernel_names {
 	struct table seen;
 	struct table written;
 	struct lookup_bpf *lookup;
-	struct errand loader;
+	struct background_job loader;
 	struct kallsyms kallsyms;
 	int loader_ret;
 	bool listed;
@@ -70,7 +70,7 @@ void kernel_names_free(struct kernel_names *names)
 {
 	if (!names)
 		return;
-	errand_wait(&names->loader);
+	background_job_wait(&names->loader);
 	kallsyms_clear(&names->kallsyms);
 	kernel_lookup_close(names->lookup);
 	table_free(&names->seen);
@@ -79,7 +79,7 @@ void kernel_names_free(struct kernel_names *names)
 	free(names);
 }
 
-static void load(struct errand *loader)
+static void load(struct background_job *loader)
 {
 	struct kernel_names *names = container_of(loader, struct kernel_names, loader);
 
@@ -90,7 +90,7 @@ static void load(struct errand *loader)
 static void start_loading(struct kernel_names *names)
 {
 	names->listed = true;
-	errand_start(&names->loader, "kallsyms", load);
+	background_job_start(&names->loader, "kallsyms", load);
 }
 
 void kernel_names_prepare(struct kernel_names *names, bool listed)
@@ -169,7 +169,7 @@ int kernel_names_ready(struct kernel_names *names)
 	struct kallsyms *kallsyms = &names->kallsyms;
 	bool outside = false;
 
-	if (errand_is_busy(&names->loader))
+	if (background_job_is_busy(&names->loader))
 		return 0;
 	for (; names->checked < names->noted.count; names->checked++)
 		outside |= names->noted.items[names->checked] - kallsyms->core.start >=
@@ -187,7 +187,7 @@ int kernel_names_update(struct kernel_names *names)
 	int ret;
 
 	while (!(ret = kernel_names_ready(names)))
-		errand_wait(&names->loader);
+		background_job_wait(&names->loader);
 	return min(ret, 0);
 }
 

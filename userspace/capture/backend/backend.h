@@ -26,7 +26,7 @@ enum target_kind {
 /**
  * struct capture_config - what to capture; it outlives the back end
  * @target: which tasks
- * @cgroup_fd: the open cgroup v2 folder, for TARGET_CGROUP
+ * @cgroup_fd: the open cgroup v2 directory, for TARGET_CGROUP
  * @nr_cpus: one more than the highest possible CPU
  * @present: whether each of those exists, online or not
  * @nr_present: how many do

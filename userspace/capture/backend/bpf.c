@@ -29,7 +29,7 @@ struct mapping {
  * @config: what to capture
  * @skeleton: the programs and maps
  * @bell: the reader of the map of that name
- * @tap: the sampling events, whose own rings get nothing but word of throttling
+ * @counters: the sampling events, whose own rings get nothing but word of throttling
  * @cpu_map: the mapping of that map
  * @ring_map: likewise
  * @rings: NR_RINGS for each CPU
@@ -41,7 +41,7 @@ struct bpf_backend {
 	const struct capture_config *config;
 	struct tracecap_bpf *skeleton;
 	struct ring_buffer *bell;
-	struct tap tap;
+	struct perf_rings counters;
 	struct mapping cpu_map;
 	struct mapping ring_map;
 	struct ring *rings;
@@ -60,7 +60,7 @@ static void bpf_close(struct backend *backend)
 {
 	struct bpf_backend *bpf = to_bpf(backend);
 
-	tap_close(&bpf->tap);
+	perf_rings_close(&bpf->counters);
 	ring_buffer__free(bpf->bell);
 	if (bpf->ring_map.start)
 		munmap(bpf->ring_map.start, bpf->ring_map.size);
@@ -217,10 +217,10 @@ static int load(struct bpf_backend *bpf, struct tracedec_error *err)
 
 static int load_quietly(struct bpf_backend *bpf, struct tracedec_error *err)
 {
-	libbpf_print_fn_t printer = bpf_hush();
+	libbpf_print_fn_t printer = silence_libbpf();
 	int ret = load(bpf, err);
 
-	bpf_unhush(printer);
+	restore_libbpf_printer(printer);
 	return ret;
 }
 
@@ -237,7 +237,7 @@ static int bpf_open(const struct capture_config *config, struct backend **backen
 		return fail_memory(err);
 	bpf->config = config;
 	bpf->rings = calloc((size_t)config->nr_cpus * NR_RINGS, sizeof(*bpf->rings));
-	ret = bpf->rings ? tap_open(&bpf->tap, config, 0, 0, err) : fail_memory(err);
+	ret = bpf->rings ? perf_rings_open(&bpf->counters, config, 0, 0, err) : fail_memory(err);
 	if (!ret)
 		ret = load_quietly(bpf, err);
 	if (ret) {
@@ -257,20 +257,20 @@ static int bpf_open(const struct capture_config *config, struct backend **backen
 static int attach_counter(struct bpf_backend *bpf, const struct counter_spec *spec, u32 cpu)
 {
 	int program = bpf_program__fd(bpf->skeleton->progs.on_overflow);
-	struct tap_source source = {
+	struct perf_ring_source source = {
 		.attr = spec->attr,
 		.tag = spec->id,
 		.cpus = spec->cpus,
 		.only_cpu = cpu,
 		.target = TARGET_SYSTEM,
 	};
-	size_t first = bpf->tap.events.count;
+	size_t first = bpf->counters.events.count;
 	int ret;
 
 	source.attr.disabled = 1;
-	ret = tap_attach(&bpf->tap, &source);
-	for (size_t i = first; !ret && i < bpf->tap.events.count; i++) {
-		const struct tap_event *event = &bpf->tap.events.items[i];
+	ret = perf_rings_attach(&bpf->counters, &source);
+	for (size_t i = first; !ret && i < bpf->counters.events.count; i++) {
+		const struct perf_ring_event *event = &bpf->counters.events.items[i];
 
 		__atomic_store_n(&cpu_state(bpf, event->cpu)->counter, spec->id, __ATOMIC_RELAXED);
 		if (ioctl(event->fd, PERF_EVENT_IOC_SET_BPF, program) ||
@@ -284,7 +284,7 @@ static void bpf_remove_counter(struct backend *backend, u32 id)
 {
 	struct bpf_backend *bpf = to_bpf(backend);
 
-	tap_detach(&bpf->tap, id, TAP_ALL);
+	perf_rings_detach(&bpf->counters, id, PERF_RINGS_ALL);
 	for (size_t i = bpf->specs.count; i--;) {
 		if (bpf->specs.items[i]->id == id)
 			bpf->specs.items[i] = bpf->specs.items[--bpf->specs.count];
@@ -295,7 +295,8 @@ static int bpf_add_counter(struct backend *backend, const struct counter_spec *s
 			   struct tracedec_error *err)
 {
 	struct bpf_backend *bpf = to_bpf(backend);
-	int ret = array_push(&bpf->specs, spec) ? attach_counter(bpf, spec, TAP_ALL) : -ENOMEM;
+	int ret =
+		array_push(&bpf->specs, spec) ? attach_counter(bpf, spec, PERF_RINGS_ALL) : -ENOMEM;
 
 	if (!ret)
 		return 0;
@@ -308,7 +309,7 @@ static int bpf_cpu_online(struct backend *backend, u32 cpu, struct tracedec_erro
 	struct bpf_backend *bpf = to_bpf(backend);
 	int ret = 0;
 
-	tap_detach(&bpf->tap, TAP_ALL, cpu);
+	perf_rings_detach(&bpf->counters, PERF_RINGS_ALL, cpu);
 	for (size_t i = 0; !ret && i < bpf->specs.count; i++)
 		ret = attach_counter(bpf, bpf->specs.items[i], cpu);
 	return ret ? privilege_explain(ret, "sample a CPU that came online", err) : 0;
@@ -331,7 +332,7 @@ static void set_enabled(struct bpf_backend *bpf, bool on)
 
 static int bpf_start(struct backend *backend, struct tracedec_error *err)
 {
-	tap_enable(&to_bpf(backend)->tap);
+	perf_rings_enable(&to_bpf(backend)->counters);
 	set_enabled(to_bpf(backend), true);
 	return 0;
 }
@@ -340,7 +341,7 @@ static int bpf_start(struct backend *backend, struct tracedec_error *err)
 static void bpf_stop(struct backend *backend)
 {
 	set_enabled(to_bpf(backend), false);
-	tap_stop(&to_bpf(backend)->tap);
+	perf_rings_stop(&to_bpf(backend)->counters);
 }
 
 static int bpf_drain(struct backend *backend, struct round *round, struct tracedec_error *err)
@@ -358,7 +359,7 @@ static int bpf_drain(struct backend *backend, struct round *round, struct traced
 					 __atomic_load_n(&state->head, __ATOMIC_ACQUIRE), round,
 					 err);
 	}
-	return ret ?: tap_drain(&bpf->tap, round, NULL, NULL, err);
+	return ret ?: perf_rings_drain(&bpf->counters, round, NULL, NULL, err);
 }
 
 static void bpf_release(struct backend *backend)
@@ -372,7 +373,7 @@ static void bpf_release(struct backend *backend)
 		__atomic_store_n(&state->tail, bpf->rings[i].tail, __ATOMIC_RELEASE);
 		__atomic_store_n(&state->bell_rung, false, __ATOMIC_RELEASE);
 	}
-	tap_release(&bpf->tap);
+	perf_rings_release(&bpf->counters);
 }
 
 static void bpf_status(struct backend *backend, struct cpu_status *status)
@@ -382,11 +383,11 @@ static void bpf_status(struct backend *backend, struct cpu_status *status)
 	/* Through the mapping: while a system call holds a map, its CPU takes no samples. */
 	for (u32 cpu = 0; cpu < bpf->config->nr_cpus; cpu++) {
 		status[cpu].counters = cpu_state(bpf, cpu)->counters;
-		status[cpu].counters.throttles = bpf->tap.rings[cpu].throttles;
+		status[cpu].counters.throttles = bpf->counters.per_cpu[cpu].throttles;
 	}
 	/* Reading an event interrupts its CPU, and a software event is never off the PMU. */
 	if (bpf->specs.count && bpf->specs.items[0]->attr.type != PERF_TYPE_SOFTWARE)
-		tap_off_pmu(&bpf->tap, status);
+		perf_rings_off_pmu(&bpf->counters, status);
 }
 
 const struct backend_ops backend_bpf = {

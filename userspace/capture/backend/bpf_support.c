@@ -39,12 +39,12 @@ bool bpf_kernel_is_safe(const char *release, const char *version)
 	       (number >= VERSION(6, 1, 36) && number < VERSION(6, 2, 0));
 }
 
-libbpf_print_fn_t bpf_hush(void)
+libbpf_print_fn_t silence_libbpf(void)
 {
 	return secure_getenv("TRACEDEC_BPF_LOG") ? NULL : libbpf_set_print(NULL);
 }
 
-void bpf_unhush(libbpf_print_fn_t printer)
+void restore_libbpf_printer(libbpf_print_fn_t printer)
 {
 	if (printer)
 		libbpf_set_print(printer);

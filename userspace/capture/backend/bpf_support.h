@@ -18,8 +18,8 @@
 bool bpf_kernel_is_safe(const char *release, const char *version);
 
 /* libbpf has one printer for the whole process, which writes to standard error by default. */
-libbpf_print_fn_t bpf_hush(void);
-void bpf_unhush(libbpf_print_fn_t printer);
+libbpf_print_fn_t silence_libbpf(void);
+void restore_libbpf_printer(libbpf_print_fn_t printer);
 
 /* Has this process the capabilities to load a tracing program? */
 bool bpf_is_permitted(void);

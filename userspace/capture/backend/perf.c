@@ -43,8 +43,8 @@ struct perf_backend {
 	struct backend backend;
 	const struct capture_config *config;
 	struct perf_layout layout;
-	struct tap samples;
-	struct tap switches;
+	struct perf_rings samples;
+	struct perf_rings switches;
 	struct perf_cpu *cpus;
 	ARRAY(const struct counter_spec *) specs;
 	struct id_list pids;
@@ -59,20 +59,20 @@ static void perf_close(struct backend *backend)
 {
 	struct perf_backend *perf = to_perf(backend);
 
-	tap_close(&perf->samples);
-	tap_close(&perf->switches);
+	perf_rings_close(&perf->samples);
+	perf_rings_close(&perf->switches);
 	array_free(&perf->specs);
 	array_free(&perf->pids);
 	free(perf->cpus);
 	free(perf);
 }
 
-static struct tap_source source_for(const struct perf_backend *perf, struct perf_event_attr attr,
-				    u32 tid, u32 cpu)
+static struct perf_ring_source source_for(const struct perf_backend *perf,
+					  struct perf_event_attr attr, u32 tid, u32 cpu)
 {
 	attr.disabled = !perf->started;
 	attr.enable_on_exec = !perf->started && perf->config->on_exec;
-	return (struct tap_source){
+	return (struct perf_ring_source){
 		.attr = attr,
 		.only_cpu = cpu,
 		.target = perf->config->target,
@@ -88,15 +88,15 @@ static int attach_switches(struct perf_backend *perf, u32 tid, u32 cpu)
 		.exclude_kernel = 1,
 		.context_switch = 1,
 	};
-	struct tap_source source = source_for(perf, attr, tid, cpu);
+	struct perf_ring_source source = source_for(perf, attr, tid, cpu);
 
-	return perf->config->sched ? tap_attach(&perf->switches, &source) : 0;
+	return perf->config->sched ? perf_rings_attach(&perf->switches, &source) : 0;
 }
 
 static int attach_counter(struct perf_backend *perf, const struct counter_spec *spec, u32 tid,
 			  u32 cpu)
 {
-	struct tap_source source = source_for(perf, spec->attr, tid, cpu);
+	struct perf_ring_source source = source_for(perf, spec->attr, tid, cpu);
 	struct perf_event_attr *attr = &source.attr;
 
 	if (perf->backend.host_flags & HOST_USER_ONLY) {
@@ -112,7 +112,7 @@ static int attach_counter(struct perf_backend *perf, const struct counter_spec *
 	attr->sample_stack_user = perf->backend.stack_limit;
 	source.tag = spec->id;
 	source.cpus = spec->cpus;
-	return tap_attach(&perf->samples, &source);
+	return perf_rings_attach(&perf->samples, &source);
 }
 
 /*
@@ -123,8 +123,8 @@ static int attach_threads(struct perf_backend *perf, const struct counter_spec *
 			  const struct id_list *tids)
 {
 	array_for_each(tid, tids) {
-		int ret = spec ? attach_counter(perf, spec, *tid, TAP_ALL) :
-				 attach_switches(perf, *tid, TAP_ALL);
+		int ret = spec ? attach_counter(perf, spec, *tid, PERF_RINGS_ALL) :
+				 attach_switches(perf, *tid, PERF_RINGS_ALL);
 
 		if (ret && ret != -ESRCH)
 			return ret;
@@ -164,7 +164,7 @@ static void perf_remove_counter(struct backend *backend, u32 id)
 {
 	struct perf_backend *perf = to_perf(backend);
 
-	tap_detach(&perf->samples, id, TAP_ALL);
+	perf_rings_detach(&perf->samples, id, PERF_RINGS_ALL);
 	for (size_t i = perf->specs.count; i--;) {
 		if (perf->specs.items[i]->id == id)
 			perf->specs.items[i] = perf->specs.items[--perf->specs.count];
@@ -176,9 +176,9 @@ static void perf_remove_counter(struct backend *backend, u32 id)
 /* Events of tasks come with add_process(). Try one on ourselves now, to fail where others do. */
 static int try_counter(struct perf_backend *perf, const struct counter_spec *spec)
 {
-	int ret = attach_counter(perf, spec, gettid(), TAP_ALL);
+	int ret = attach_counter(perf, spec, gettid(), PERF_RINGS_ALL);
 
-	tap_detach(&perf->samples, spec->id, TAP_ALL);
+	perf_rings_detach(&perf->samples, spec->id, PERF_RINGS_ALL);
 	return ret;
 }
 
@@ -190,13 +190,13 @@ static int perf_add_counter(struct backend *backend, const struct counter_spec *
 	int ret = 0;
 
 	if (perf->config->target != TARGET_PROCESSES)
-		ret = attach_counter(perf, spec, 0, TAP_ALL);
+		ret = attach_counter(perf, spec, 0, PERF_RINGS_ALL);
 	else if (!perf->started)
 		ret = try_counter(perf, spec);
 	if (!ret && !array_push(&perf->specs, spec))
 		ret = -ENOMEM;
 	if (ret) {
-		tap_detach(&perf->samples, spec->id, TAP_ALL);
+		perf_rings_detach(&perf->samples, spec->id, PERF_RINGS_ALL);
 		return fail(err, ret, "cannot open the event %s: %m", spec->name);
 	}
 	for (u32 i = 0; i < perf->config->nr_cpus; i++) {
@@ -218,8 +218,8 @@ static int perf_cpu_online(struct backend *backend, u32 cpu, struct tracedec_err
 
 	if (perf->config->target == TARGET_PROCESSES)
 		return 0;
-	tap_detach(&perf->samples, TAP_ALL, cpu);
-	tap_detach(&perf->switches, TAP_ALL, cpu);
+	perf_rings_detach(&perf->samples, PERF_RINGS_ALL, cpu);
+	perf_rings_detach(&perf->switches, PERF_RINGS_ALL, cpu);
 	ret = attach_switches(perf, 0, cpu);
 	for (size_t i = 0; !ret && i < perf->specs.count; i++)
 		ret = attach_counter(perf, perf->specs.items[i], 0, cpu);
@@ -233,7 +233,7 @@ static bool may_sample_kernel(void)
 		.config = PERF_COUNT_SW_DUMMY,
 		.disabled = 1,
 	};
-	int fd = perf_call(attr, 0, -1, 0);
+	int fd = perf_event_open_retrying(attr, 0, -1, 0);
 
 	if (fd >= 0)
 		close(fd);
@@ -261,20 +261,21 @@ static void describe(struct perf_backend *perf)
 	backend->limits = perf->limits;
 }
 
-static int open_taps(struct perf_backend *perf, struct tracedec_error *err)
+static int open_rings(struct perf_backend *perf, struct tracedec_error *err)
 {
 	const struct capture_config *config = perf->config;
 	u64 switch_ring = privilege_has(CAP_IPC_LOCK) ? config->ring_size / 2 : LOCKED_SWITCH_RING;
 	int ret;
 
-	ret = tap_open(&perf->switches, config, config->sched ? switch_ring : 0, 0, err);
+	ret = perf_rings_open(&perf->switches, config, config->sched ? switch_ring : 0, 0, err);
 	if (!ret)
-		ret = tap_open(&perf->samples, config, config->ring_size, SMALLEST_RING, err);
+		ret = perf_rings_open(&perf->samples, config, config->ring_size, SMALLEST_RING,
+				      err);
 	if (!ret)
-		ret = tap_join(&perf->samples, &perf->switches, err);
+		ret = perf_rings_join(&perf->samples, &perf->switches, err);
 	if (ret || config->target == TARGET_PROCESSES)
 		return ret;
-	ret = attach_switches(perf, 0, TAP_ALL);
+	ret = attach_switches(perf, 0, PERF_RINGS_ALL);
 	if (ret == -ENOENT && config->target == TARGET_CGROUP)
 		return fail(
 			err, ret,
@@ -297,7 +298,7 @@ static int perf_open(const struct capture_config *config, struct backend **backe
 	perf->in_pid_namespace = proc_in_pid_namespace();
 	perf->layout = perf_layout_of_host();
 	perf->cpus = calloc(config->nr_cpus, sizeof(*perf->cpus));
-	ret = perf->cpus ? open_taps(perf, err) : fail_memory(err);
+	ret = perf->cpus ? open_rings(perf, err) : fail_memory(err);
 	if (ret) {
 		perf_close(&perf->backend);
 		return ret;
@@ -313,19 +314,19 @@ static int perf_start(struct backend *backend, struct tracedec_error *err)
 
 	perf->started = true;
 	if (!perf->config->on_exec) {
-		tap_enable(&perf->switches);
-		tap_enable(&perf->samples);
+		perf_rings_enable(&perf->switches);
+		perf_rings_enable(&perf->samples);
 	}
 	return 0;
 }
 
 static void perf_stop(struct backend *backend)
 {
-	tap_stop(&to_perf(backend)->samples);
-	tap_stop(&to_perf(backend)->switches);
+	perf_rings_stop(&to_perf(backend)->samples);
+	perf_rings_stop(&to_perf(backend)->switches);
 }
 
-static int parse_sample(void *arg, struct tap_record *from, struct round *round)
+static int parse_sample(void *arg, struct perf_ring_record *from, struct round *round)
 {
 	struct perf_backend *perf = arg;
 	struct perf_cpu *cpu = &perf->cpus[from->cpu];
@@ -352,7 +353,7 @@ static int parse_sample(void *arg, struct tap_record *from, struct round *round)
 }
 
 /* Each task reports its own half of a switch. */
-static int parse_switch(void *arg, struct tap_record *from, struct round *round)
+static int parse_switch(void *arg, struct perf_ring_record *from, struct round *round)
 {
 	bool out = from->misc & PERF_RECORD_MISC_SWITCH_OUT;
 	bool blocked = out && !(from->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
@@ -376,14 +377,14 @@ static int perf_drain(struct backend *backend, struct round *round, struct trace
 	struct perf_backend *perf = to_perf(backend);
 	int ret;
 
-	ret = tap_drain(&perf->switches, round, parse_switch, NULL, err);
-	return ret ?: tap_drain(&perf->samples, round, parse_sample, perf, err);
+	ret = perf_rings_drain(&perf->switches, round, parse_switch, NULL, err);
+	return ret ?: perf_rings_drain(&perf->samples, round, parse_sample, perf, err);
 }
 
 static void perf_release(struct backend *backend)
 {
-	tap_release(&to_perf(backend)->samples);
-	tap_release(&to_perf(backend)->switches);
+	perf_rings_release(&to_perf(backend)->samples);
+	perf_rings_release(&to_perf(backend)->switches);
 }
 
 static void perf_status(struct backend *backend, struct cpu_status *status)
@@ -393,15 +394,15 @@ static void perf_status(struct backend *backend, struct cpu_status *status)
 	for (u32 cpu = 0; cpu < perf->config->nr_cpus; cpu++) {
 		struct tracecap_counters *counters = &status[cpu].counters;
 
-		counters->samples_lost = tap_lost(&perf->samples, cpu);
+		counters->samples_lost = perf_rings_lost(&perf->samples, cpu);
 		counters->samples = perf->cpus[cpu].samples + counters->samples_lost;
 		counters->overflows = perf->cpus[cpu].overflows + counters->samples_lost;
-		counters->throttles = perf->samples.rings[cpu].throttles;
-		counters->sched_lost = tap_lost(&perf->switches, cpu);
+		counters->throttles = perf->samples.per_cpu[cpu].throttles;
+		counters->sched_lost = perf_rings_lost(&perf->switches, cpu);
 	}
 	/* The event of a task counts as enabled, but not running, while that is on another CPU. */
 	if (perf->config->target == TARGET_SYSTEM)
-		tap_off_pmu(&perf->samples, status);
+		perf_rings_off_pmu(&perf->samples, status);
 }
 
 const struct backend_ops backend_perf = {

@@ -16,9 +16,9 @@
 /* A thread that is born while we attach may have been missed, so look again this often. */
 #define ATTACH_PASSES 4
 
-static struct tap_source source_for(const struct tap *tap, u32 cpu)
+static struct perf_ring_source source_for(const struct perf_rings *rings, u32 cpu)
 {
-	return (struct tap_source){
+	return (struct perf_ring_source){
 		.attr = {
 			.type = PERF_TYPE_SOFTWARE,
 			.config = PERF_COUNT_SW_DUMMY,
@@ -31,25 +31,25 @@ static struct tap_source source_for(const struct tap *tap, u32 cpu)
 			.task = 1,
 		},
 		.only_cpu = cpu,
-		.target = tap->target,
+		.target = rings->target,
 	};
 }
 
-int sideband_cpu_online(struct tap *tap, u32 cpu, struct tracedec_error *err)
+int side_band_cpu_online(struct perf_rings *rings, u32 cpu, struct tracedec_error *err)
 {
-	struct tap_source source = source_for(tap, cpu);
+	struct perf_ring_source source = source_for(rings, cpu);
 	int ret;
 
 	if (source.target == TARGET_PROCESSES)
 		return 0;
-	tap_detach(tap, TAP_ALL, cpu);
-	ret = tap_attach(tap, &source);
+	perf_rings_detach(rings, PERF_RINGS_ALL, cpu);
+	ret = perf_rings_attach(rings, &source);
 	/*
 	 * The cgroup has no perf_event controller. Hear of all processes, and let the caller sift.
 	 */
 	if ((ret == -ENOENT || ret == -EINVAL) && source.target == TARGET_CGROUP) {
-		tap->target = source.target = TARGET_SYSTEM;
-		ret = tap_attach(tap, &source);
+		rings->target = source.target = TARGET_SYSTEM;
+		ret = perf_rings_attach(rings, &source);
 	}
 	if (!ret)
 		return 0;
@@ -58,7 +58,8 @@ int sideband_cpu_online(struct tap *tap, u32 cpu, struct tracedec_error *err)
 		err);
 }
 
-int sideband_open(struct tap *tap, const struct capture_config *config, struct tracedec_error *err)
+int side_band_open(struct perf_rings *rings, const struct capture_config *config,
+		   struct tracedec_error *err)
 {
 	u64 size = min(max(config->ring_size / 4, LOCKED_RING), LARGEST_RING);
 	struct rlimit locked;
@@ -67,12 +68,13 @@ int sideband_open(struct tap *tap, const struct capture_config *config, struct t
 	if (!privilege_has(CAP_IPC_LOCK) && !getrlimit(RLIMIT_MEMLOCK, &locked) &&
 	    locked.rlim_cur != RLIM_INFINITY)
 		size = locked.rlim_cur / config->nr_present >= MIB ? LOCKED_RING : LOCKED_RING / 2;
-	ret = tap_open(tap, config, size, SMALLEST_RING, err);
-	return ret ?: sideband_cpu_online(tap, TAP_ALL, err);
+	ret = perf_rings_open(rings, config, size, SMALLEST_RING, err);
+	return ret ?: side_band_cpu_online(rings, PERF_RINGS_ALL, err);
 }
 
 /* Returns the number of threads that were not yet in @seen, or a negative errno value. */
-static int attach_threads(struct tap *tap, struct tap_source *source, u32 pid, struct table *seen)
+static int attach_threads(struct perf_rings *rings, struct perf_ring_source *source, u32 pid,
+			  struct table *seen)
 {
 	struct id_list tids = {};
 	int ret = sysfile_list(&tids, "/proc/%u/task", pid), found = 0;
@@ -81,7 +83,7 @@ static int attach_threads(struct tap *tap, struct tap_source *source, u32 pid, s
 		source->tid = tids.items[i];
 		if (table_find(seen, &source->tid))
 			continue;
-		ret = table_add(seen, &source->tid) ? tap_attach(tap, source) : -ENOMEM;
+		ret = table_add(seen, &source->tid) ? perf_rings_attach(rings, source) : -ENOMEM;
 		found += !ret;
 		if (ret == -ESRCH)
 			ret = 0;
@@ -90,10 +92,11 @@ static int attach_threads(struct tap *tap, struct tap_source *source, u32 pid, s
 	return ret == -ENOENT ? 0 : ret ?: found;
 }
 
-int sideband_add_process(struct tap *tap, u32 pid, bool on_exec, struct tracedec_error *err)
+int side_band_add_process(struct perf_rings *rings, u32 pid, bool on_exec,
+			  struct tracedec_error *err)
 {
 	struct table seen = TABLE_OF_KEYS(u32);
-	struct tap_source source = source_for(tap, TAP_ALL);
+	struct perf_ring_source source = source_for(rings, PERF_RINGS_ALL);
 	char what[48];
 	int ret;
 
@@ -101,11 +104,11 @@ int sideband_add_process(struct tap *tap, u32 pid, bool on_exec, struct tracedec
 	if (on_exec) {
 		source.attr.disabled = source.attr.enable_on_exec = 1;
 		source.tid = pid;
-		ret = tap_attach(tap, &source);
+		ret = perf_rings_attach(rings, &source);
 	} else {
-		ret = attach_threads(tap, &source, pid, &seen) ?: -ESRCH;
+		ret = attach_threads(rings, &source, pid, &seen) ?: -ESRCH;
 		for (int pass = 1; ret > 0 && pass < ATTACH_PASSES; pass++)
-			ret = attach_threads(tap, &source, pid, &seen);
+			ret = attach_threads(rings, &source, pid, &seen);
 		table_free(&seen);
 	}
 	if (ret >= 0)
@@ -132,7 +135,7 @@ static void parse_map(struct cursor *cur, struct record *record)
 	map->file.path = cursor_string(cur);
 }
 
-static int parse(void *arg, struct tap_record *from, struct round *round)
+static int parse(void *arg, struct perf_ring_record *from, struct round *round)
 {
 	struct record record = { .cpu = from->cpu, .time = from->time };
 	struct cursor *cur = &from->body;
@@ -171,7 +174,7 @@ static int parse(void *arg, struct tap_record *from, struct round *round)
 	return array_push(&round->records, record) ? 0 : -ENOMEM;
 }
 
-int sideband_drain(struct tap *tap, struct round *round, struct tracedec_error *err)
+int side_band_drain(struct perf_rings *rings, struct round *round, struct tracedec_error *err)
 {
-	return tap_drain(tap, round, parse, NULL, err);
+	return perf_rings_drain(rings, round, parse, NULL, err);
 }

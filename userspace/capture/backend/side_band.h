@@ -10,15 +10,17 @@
 
 #include "capture/backend/perf_rings.h"
 
-/* The tap is closed with tap_close(), also after a failure. */
-int sideband_open(struct tap *tap, const struct capture_config *config, struct tracedec_error *err);
+/* The set of perf rings is closed with perf_rings_close(), also after a failure. */
+int side_band_open(struct perf_rings *rings, const struct capture_config *config,
+		   struct tracedec_error *err);
 
 /* Follows every thread of a process, from its next exec with @on_exec. -ESRCH if it is gone. */
-int sideband_add_process(struct tap *tap, u32 pid, bool on_exec, struct tracedec_error *err);
+int side_band_add_process(struct perf_rings *rings, u32 pid, bool on_exec,
+			  struct tracedec_error *err);
 
 /* An event of a CPU dies when that goes offline. */
-int sideband_cpu_online(struct tap *tap, u32 cpu, struct tracedec_error *err);
+int side_band_cpu_online(struct perf_rings *rings, u32 cpu, struct tracedec_error *err);
 
-int sideband_drain(struct tap *tap, struct round *round, struct tracedec_error *err);
+int side_band_drain(struct perf_rings *rings, struct round *round, struct tracedec_error *err);
 
 #endif

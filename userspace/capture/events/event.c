@@ -260,7 +260,7 @@ enum pmu_state event_probe_pmu(void)
 		free(cycles);
 	}
 
-	fd = perf_call(attr, 0, -1, 0);
+	fd = perf_event_open_retrying(attr, 0, -1, 0);
 	if (fd < 0)
 		return fd == -EACCES || fd == -EPERM ? PMU_FORBIDDEN :
 		       fd == -EBUSY		     ? PMU_TAKEN :

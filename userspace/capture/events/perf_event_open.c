@@ -41,7 +41,7 @@ static bool is_worth_another_try(struct perf_event_attr *attr, int error)
 	}
 }
 
-int perf_call(struct perf_event_attr attr, int pid, int cpu, unsigned long flags)
+int perf_event_open_retrying(struct perf_event_attr attr, int pid, int cpu, unsigned long flags)
 {
 	int fd;
 

@@ -6,6 +6,6 @@
 #include <linux/perf_event.h>
 
 /* Opens an event of no group, as near to @attr as the kernel allows. Or a negative errno value. */
-int perf_call(struct perf_event_attr attr, int pid, int cpu, unsigned long flags);
+int perf_event_open_retrying(struct perf_event_attr attr, int pid, int cpu, unsigned long flags);
 
 #endif

@@ -89,7 +89,7 @@ static bool read_stack(struct round *round, size_t index, const struct proc_stat
 	return true;
 }
 
-bool sleepers_describe(struct round *round, u64 time, u32 stack_size)
+bool blocked_at_start_describe(struct round *round, u64 time, u32 stack_size)
 {
 	size_t count = round->records.count, budget = round->arena.bytes + ALL_WAIT_STACKS;
 
@@ -122,7 +122,7 @@ bool sleepers_describe(struct round *round, u64 time, u32 stack_size)
 	return true;
 }
 
-bool sleepers_retract(struct round *round, size_t scanned)
+bool blocked_at_start_retract(struct round *round, size_t scanned)
 {
 	struct table moved = TABLE_OF_KEYS(u32);
 	struct record *records = round->records.items;

@@ -33,7 +33,7 @@ static int attach_process(struct targets *targets, u32 pid, bool on_exec,
 			  struct tracedec_error *err)
 {
 	struct capture *capture = targets->capture;
-	int ret = sideband_add_process(&capture->sideband, pid, on_exec, err);
+	int ret = side_band_add_process(&capture->side_band, pid, on_exec, err);
 
 	return ret ?: capture->backend->ops->add_process(capture->backend, pid, err);
 }
@@ -238,7 +238,7 @@ static bool see_event(struct targets *targets, const struct record *event)
 	    targets->capture->backend->host_flags & HOST_PER_TASK)
 		return target;
 	target->exited = target->described = false;
-	sideband_add_process(&targets->capture->sideband, event->pid, false, NULL);
+	side_band_add_process(&targets->capture->side_band, event->pid, false, NULL);
 	return describe(targets, event->pid);
 }
 
@@ -253,7 +253,7 @@ bool targets_concern(const struct targets *targets, const struct record *record)
 {
 	const struct capture *capture = targets->capture;
 
-	if (capture->sideband.target == capture->config.target || record->pid == ID_UNKNOWN)
+	if (capture->side_band.target == capture->config.target || record->pid == ID_UNKNOWN)
 		return true;
 	return table_find(&targets->known,
 			  record->type == RECORD_FORK ? &record->fork.parent_pid : &record->pid);

@@ -156,6 +156,6 @@ int supervisor_check(struct supervisor *supervisor, bool last, struct tracedec_e
 	if (!report.silent || returned || last)
 		return 0;
 	/* What stopped the event may have stopped the side band too. */
-	tap_enable(&supervisor->capture->sideband);
+	perf_rings_enable(&supervisor->capture->side_band);
 	return answer_silence(supervisor, &report, err);
 }

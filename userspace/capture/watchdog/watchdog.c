@@ -197,7 +197,7 @@ static u64 busy_time(struct watchdog *watchdog, u32 cpu)
 }
 
 /* The busy time without an overflow that means trouble; never, for an event that need not occur. */
-static u64 patience(const struct watchdog *watchdog)
+static u64 silence_timeout(const struct watchdog *watchdog)
 {
 	const struct event *event = capture_event(watchdog->capture);
 	const struct perf_event_attr *attr = &event->specs[0].attr;
@@ -244,7 +244,7 @@ static bool check_cpu(struct watchdog *watchdog, u32 cpu, struct round *round,
 	struct cpu_watch *watch = &watchdog->cpus[cpu];
 	const struct cpu_status *status = &watchdog->status[cpu];
 	const struct tracecap_counters *now = &status->counters, *before = &watch->status.counters;
-	u64 side_band_lost = tap_lost(&watchdog->capture->sideband, cpu);
+	u64 side_band_lost = perf_rings_lost(&watchdog->capture->side_band, cpu);
 	u64 lost[NR_LOSS_CAUSES] = {
 		[LOSS_SAMPLES] = growth(now->samples_lost, before->samples_lost),
 		[LOSS_SNAPSHOTS] = growth(now->snapshots_cut, before->snapshots_cut),
@@ -281,7 +281,7 @@ static bool check_cpu(struct watchdog *watchdog, u32 cpu, struct round *round,
 	} else {
 		watch->silent_ns += busy;
 	}
-	if (!watch->alarmed && watch->silent_ns >= patience(watchdog)) {
+	if (!watch->alarmed && watch->silent_ns >= silence_timeout(watchdog)) {
 		watch->alarmed = true;
 		if (!report->silent++) {
 			report->silent_cpu = cpu;

@@ -12,14 +12,14 @@ static __attribute__((noreturn)) void bail_out(void)
 	longjmp(*way_out, 1);
 }
 
-Dwarf *bailout_watch(Dwarf *dwarf)
+Dwarf *libdw_oom_watch(Dwarf *dwarf)
 {
 	if (dwarf)
 		dwarf_new_oom_handler(dwarf, bail_out);
 	return dwarf;
 }
 
-int bailout_run(Dwarf **dwarf, int (*work)(void *arg), void *arg)
+int libdw_oom_run(Dwarf **dwarf, int (*work)(void *arg), void *arg)
 {
 	jmp_buf here;
 	int ret;

@@ -8,13 +8,13 @@
 
 #include <elfutils/libdw.h>
 
-/* Gives @dwarf, which may be NULL, our handler. It may then be read only within bailout_run(). */
-Dwarf *bailout_watch(Dwarf *dwarf);
+/* Gives @dwarf, which may be NULL, our handler. It may then be read only within libdw_oom_run(). */
+Dwarf *libdw_oom_watch(Dwarf *dwarf);
 
 /*
  * Returns what @work does, or -ENOMEM if libdw bailed out. That leaves *@dwarf in no state to be
  * used or even ended, so it is set to NULL and its memory is lost.
  */
-int bailout_run(Dwarf **dwarf, int (*work)(void *arg), void *arg);
+int libdw_oom_run(Dwarf **dwarf, int (*work)(void *arg), void *arg);
 
 #endif

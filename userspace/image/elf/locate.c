@@ -100,7 +100,7 @@ static __printf(2, 3) enum image_state try_path(struct search *search, const cha
 	return consider(search, ret, file);
 }
 
-/* The folders in which distributions and perf keep files under their build IDs. */
+/* The directories in which distributions and perf keep files under their build IDs. */
 static void try_build_id_folders(struct search *search)
 {
 	static const char *const suffixes[] = { ".debug", "" };

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The ELF files anywhere under a folder, by build ID. The folder is walked when first searched. */
+/* The ELF files anywhere under a directory, by build ID. The directory is walked when first searched. */
 #ifndef IMAGE_ELF_SYSROOT_H
 #define IMAGE_ELF_SYSROOT_H
 

@@ -166,7 +166,7 @@ static bool is_trampoline(const struct jit_code *code, u64 size)
 	       starts_with(code->name, PYTHON_PREFIX);
 }
 
-static bool python_rule(const struct jit_code *code, u64 address, struct rule_draft *draft)
+static bool python_rule(const struct jit_code *code, u64 address, struct rule_builder *builder)
 {
 	bool pushes = is_trampoline(code, PYTHON_PUSH_SIZE);
 	u64 end = code->start + code->size;
@@ -175,44 +175,45 @@ static bool python_rule(const struct jit_code *code, u64 address, struct rule_dr
 	if (!pushes && !is_trampoline(code, PYTHON_SUB_SIZE))
 		return false;
 	if (address < body) {
-		draft->row_end = body;
+		builder->row_end = body;
 	} else if (address < end - 1) {
-		draft->row_end = end - 1;
-		draft->cfa.offset += 8;
+		builder->row_end = end - 1;
+		builder->cfa.offset += 8;
 		if (pushes)
-			draft_save(draft, arch_x86_64.fp, -16);
+			rule_builder_save(builder, arch_x86_64.fp, -16);
 	}
 	return true;
 }
 
-static bool qemu_rule(const struct jit_code *code, struct rule_draft *draft)
+static bool qemu_rule(const struct jit_code *code, struct rule_builder *builder)
 {
 	static const u8 pushed[] = { 6, 3, 12, 13, 14, 15 }; /* %rbp, %rbx, %r12 to %r15 */
 
 	if (!code->from_emulator)
 		return false;
-	draft->cfa.offset = QEMU_FRAME_SIZE;
+	builder->cfa.offset = QEMU_FRAME_SIZE;
 	for (int i = 0; i < (int)ARRAY_SIZE(pushed); i++)
-		draft_save(draft, pushed[i], -16 - 8 * i);
+		rule_builder_save(builder, pushed[i], -16 - 8 * i);
 	return true;
 }
 
 /* On arm64 both keep a frame pointer, and need no rule. */
 static bool convention_rule(const struct jit_code *code, const struct arch *arch, u64 address,
-			    struct rule_draft *draft)
+			    struct rule_builder *builder)
 {
 	if (arch != &arch_x86_64)
 		return false;
-	draft_start(draft, &arch_x86_64, RULE_CONVENTION, code->start, code->start + code->size);
-	return python_rule(code, address, draft) || qemu_rule(code, draft);
+	rule_builder_start(builder, &arch_x86_64, RULE_CONVENTION, code->start,
+			   code->start + code->size);
+	return python_rule(code, address, builder) || qemu_rule(code, builder);
 }
 
 int jit_code_rule_on(struct jit_code *code, const struct arch *arch, u64 address,
 		     const struct rule **rule)
 {
 	struct cursor table = detail(code, JIT_DETAIL_EH_FRAME);
-	struct rule_draft draft;
-	bool is_known = convention_rule(code, arch, address, &draft);
+	struct rule_builder builder;
+	bool is_known = convention_rule(code, arch, address, &builder);
 	struct jit_unwind *unwind;
 	u64 shift;
 	int ret;
@@ -223,12 +224,12 @@ int jit_code_rule_on(struct jit_code *code, const struct arch *arch, u64 address
 	if (!unwind)
 		return -ENOMEM;
 	if (is_known)
-		return rule_set_add(&unwind->rules, &draft, rule);
+		return rule_set_add(&unwind->rules, &builder, rule);
 	shift = code->start - unwind->table_start;
-	ret = unwind->cfi ? cfi_row(unwind->cfi, address - shift, &draft) : 0;
+	ret = unwind->cfi ? cfi_row(unwind->cfi, address - shift, &builder) : 0;
 	if (ret <= 0)
 		return ret;
-	draft.function_start += shift;
-	draft.function_end += shift;
-	return rule_set_add(&unwind->rules, &draft, rule);
+	builder.function_start += shift;
+	builder.function_end += shift;
+	return rule_set_add(&unwind->rules, &builder, rule);
 }

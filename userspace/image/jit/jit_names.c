@@ -59,7 +59,7 @@ struct jit_names *jit_names_new(void)
 	return names;
 }
 
-static void space_free(struct jit_names *names, struct space *space)
+static void address_space_free(struct jit_names *names, struct space *space)
 {
 	struct cell *cell;
 
@@ -80,7 +80,7 @@ void jit_names_free(struct jit_names *names)
 		return;
 	table_for_each(process, &names->processes) {
 		array_for_each(space, &process->spaces)
-			space_free(names, space);
+			address_space_free(names, space);
 		array_free(&process->spaces);
 	}
 	table_free(&names->processes);
@@ -312,7 +312,7 @@ void jit_names_expire(struct jit_names *names, u64 time,
 
 		array_for_each(space, &process->spaces) {
 			if (is_gone(arg, process->pid, space->time)) {
-				space_free(names, space);
+				address_space_free(names, space);
 				continue;
 			}
 			expire_space(names, space, time);

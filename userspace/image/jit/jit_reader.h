@@ -40,7 +40,7 @@ void jit_reader_free(struct jit_reader *reader);
 bool is_jitdump_path(const char *path);
 
 /*
- * These files lie in shared folders, where anyone could plant one. Returns why a file with this
+ * These files lie in shared directories, where anyone could plant one. Returns why a file with this
  * lstat() result must not be read for a process of this @user, or NULL.
  */
 const char *jit_file_objection(const struct stat *st, uid_t user);

@@ -41,9 +41,9 @@ static Dwarf_CFI *open_rows(struct cfi *cfi)
 {
 	if (cfi->origin != RULE_DEBUG_FRAME)
 		return dwarf_getcfi_elf(cfi->file->handle);
-	cfi->dwarf = bailout_watch(dwarf_begin_elf(cfi->file->handle, DWARF_C_READ, NULL));
-	return bailout_run(&cfi->dwarf, make_rows, cfi->dwarf) > 0 ? dwarf_getcfi(cfi->dwarf) :
-								     NULL;
+	cfi->dwarf = libdw_oom_watch(dwarf_begin_elf(cfi->file->handle, DWARF_C_READ, NULL));
+	return libdw_oom_run(&cfi->dwarf, make_rows, cfi->dwarf) > 0 ? dwarf_getcfi(cfi->dwarf) :
+								       NULL;
 }
 
 static int open_readers(struct cfi *cfi)
@@ -207,7 +207,7 @@ static u64 branch_target(const Dwarf_Op *ops, size_t count, const Dwarf_Op *bran
 }
 
 /* @value->load comes in set if @ops yield the address of the value. */
-static bool convert(const struct arch *arch, struct rule_draft *draft, const Dwarf_Op *ops,
+static bool convert(const struct arch *arch, struct rule_builder *builder, const Dwarf_Op *ops,
 		    size_t count, struct rule_value *value)
 {
 	if (count && (ops[count - 1].atom == DW_OP_stack_value || ops[0].atom == DW_OP_regx))
@@ -216,15 +216,15 @@ static bool convert(const struct arch *arch, struct rule_draft *draft, const Dwa
 		count--;
 	if (count && simplify(arch, ops, ops + count, value))
 		return true;
-	if (!count || ops[0].atom == DW_OP_regx || count > (size_t)MAX_RULE_OPS - draft->nr_ops)
+	if (!count || ops[0].atom == DW_OP_regx || count > (size_t)MAX_RULE_OPS - builder->nr_ops)
 		return false;
 	value->base = RULE_BASE_EXPRESSION;
-	value->ops = &draft->ops[draft->nr_ops];
+	value->ops = &builder->ops[builder->nr_ops];
 	value->nr_ops = count;
 	for (const Dwarf_Op *op = ops; op < ops + count; op++) {
 		bool branches = op->atom == DW_OP_skip || op->atom == DW_OP_bra;
 
-		draft->ops[draft->nr_ops++] = (struct rule_op){
+		builder->ops[builder->nr_ops++] = (struct rule_op){
 			.code = op->atom,
 			.operand = branches ? branch_target(ops, count, op) : op->number,
 			.operand2 = op->number2,
@@ -234,9 +234,9 @@ static bool convert(const struct arch *arch, struct rule_draft *draft, const Dwa
 }
 
 static bool read_return_address(const struct arch *arch, Dwarf_Frame *frame, int column,
-				struct rule_draft *draft)
+				struct rule_builder *builder)
 {
-	struct rule_value *value = &draft->return_address;
+	struct rule_value *value = &builder->return_address;
 	Dwarf_Op room[3], *ops;
 	size_t count;
 
@@ -244,7 +244,7 @@ static bool read_return_address(const struct arch *arch, Dwarf_Frame *frame, int
 		return false;
 	*value = (struct rule_value){ .load = count > 0 };
 	if (count)
-		return convert(arch, draft, ops, count, value);
+		return convert(arch, builder, ops, count, value);
 	if (ops) {
 		value->base = RULE_BASE_UNDEFINED;
 		return true;
@@ -255,7 +255,7 @@ static bool read_return_address(const struct arch *arch, Dwarf_Frame *frame, int
 }
 
 static bool read_saved(const struct arch *arch, Dwarf_Frame *frame, u8 reg,
-		       struct rule_draft *draft)
+		       struct rule_builder *builder)
 {
 	struct rule_value value = { .reg = reg, .load = true };
 	Dwarf_Op room[3], *ops;
@@ -269,10 +269,10 @@ static bool read_saved(const struct arch *arch, Dwarf_Frame *frame, u8 reg,
 	 */
 	if (!count)
 		return true;
-	if (!convert(arch, draft, ops, count, &value))
+	if (!convert(arch, builder, ops, count, &value))
 		value = (struct rule_value){ .reg = reg, .base = RULE_BASE_UNDEFINED };
 	if (reg != arch->sp || value.base != RULE_BASE_CFA || value.load || value.offset)
-		draft->saved[draft->nr_saved++] = value;
+		builder->saved[builder->nr_saved++] = value;
 	return true;
 }
 
@@ -283,13 +283,13 @@ static bool is_above_cfa(const struct rule_value *slot)
 
 /* Whether the row is just a landing pad, after which the return address is above the CFA. */
 static bool pads_short_frame(const struct arch *arch, Dwarf_CFI *rows,
-			     const struct rule_draft *draft)
+			     const struct rule_builder *builder)
 {
-	struct rule_draft next = {};
+	struct rule_builder next = {};
 	Dwarf_Frame *frame = NULL;
-	bool found = draft->row_end == draft->function_start + sizeof(u32) &&
-		     draft->row_end < draft->function_end &&
-		     !dwarf_cfi_addrframe(rows, draft->row_end, &frame) &&
+	bool found = builder->row_end == builder->function_start + sizeof(u32) &&
+		     builder->row_end < builder->function_end &&
+		     !dwarf_cfi_addrframe(rows, builder->row_end, &frame) &&
 		     read_return_address(arch, frame, arch->lr, &next);
 
 	free(frame);
@@ -301,51 +301,53 @@ static bool pads_short_frame(const struct arch *arch, Dwarf_CFI *rows,
  * caller's SP cannot be there: it is above the slot. The first row does not name the slot yet, and
  * the last one still does after it was popped.
  */
-static void mend_sp(const struct arch *arch, Dwarf_CFI *rows, struct rule_draft *draft)
+static void mend_sp(const struct arch *arch, Dwarf_CFI *rows, struct rule_builder *builder)
 {
-	if (arch->lr == NO_REG || draft->signal ||
-	    !(is_above_cfa(&draft->return_address) || pads_short_frame(arch, rows, draft)))
+	if (arch->lr == NO_REG || builder->signal ||
+	    !(is_above_cfa(&builder->return_address) || pads_short_frame(arch, rows, builder)))
 		return;
-	for (u8 i = 0; i < draft->nr_saved; i++)
-		if (draft->saved[i].reg == arch->sp)
+	for (u8 i = 0; i < builder->nr_saved; i++)
+		if (builder->saved[i].reg == arch->sp)
 			return;
-	if (draft->cfa.base == arch->sp && draft->cfa.offset < 0)
-		draft->return_address = (struct rule_value){ .base = arch->lr };
-	draft->saved[draft->nr_saved++] = (struct rule_value){ .reg = arch->sp,
-							       .base = RULE_BASE_CFA,
-							       .offset = 2 * sizeof(u64) };
+	if (builder->cfa.base == arch->sp && builder->cfa.offset < 0)
+		builder->return_address = (struct rule_value){ .base = arch->lr };
+	builder->saved[builder->nr_saved++] = (struct rule_value){ .reg = arch->sp,
+								   .base = RULE_BASE_CFA,
+								   .offset = 2 * sizeof(u64) };
 }
 
-static bool read_frame(const struct arch *arch, Dwarf_Frame *frame, struct rule_draft *draft)
+static bool read_frame(const struct arch *arch, Dwarf_Frame *frame, struct rule_builder *builder)
 {
-	int column = dwarf_frame_info(frame, &draft->row_start, &draft->row_end, &draft->signal);
+	int column =
+		dwarf_frame_info(frame, &builder->row_start, &builder->row_end, &builder->signal);
 	Dwarf_Op *ops;
 	size_t count;
 
-	draft->cfa = (struct rule_value){};
+	builder->cfa = (struct rule_value){};
 	if (column < 0 || dwarf_frame_cfa(frame, &ops, &count) ||
-	    !convert(arch, draft, ops, count, &draft->cfa) || draft->cfa.base == RULE_BASE_CFA ||
-	    !read_return_address(arch, frame, column, draft))
+	    !convert(arch, builder, ops, count, &builder->cfa) ||
+	    builder->cfa.base == RULE_BASE_CFA ||
+	    !read_return_address(arch, frame, column, builder))
 		return false;
 	for (u8 reg = 0; reg < arch->pc; reg++)
-		if (reg != column && !read_saved(arch, frame, reg, draft))
+		if (reg != column && !read_saved(arch, frame, reg, builder))
 			return false;
 	return true;
 }
 
 /* After DW_CFA_restore_state libdw gives the start of the row that was remembered. */
-static bool start_is_right(Dwarf_CFI *rows, const struct rule_draft *draft)
+static bool start_is_right(Dwarf_CFI *rows, const struct rule_builder *builder)
 {
 	Dwarf_Frame *frame = NULL;
 	Dwarf_Addr end = 0;
 
-	if (!dwarf_cfi_addrframe(rows, draft->row_start, &frame))
+	if (!dwarf_cfi_addrframe(rows, builder->row_start, &frame))
 		dwarf_frame_info(frame, NULL, &end, NULL);
 	free(frame);
-	return end == draft->row_end && draft->row_start >= draft->function_start;
+	return end == builder->row_end && builder->row_start >= builder->function_start;
 }
 
-int cfi_row(struct cfi *cfi, u64 address, struct rule_draft *draft)
+int cfi_row(struct cfi *cfi, u64 address, struct rule_builder *builder)
 {
 	Dwarf_Frame *frame = NULL;
 	struct fde_bounds bounds;
@@ -354,22 +356,22 @@ int cfi_row(struct cfi *cfi, u64 address, struct rule_draft *draft)
 
 	if (!fde_find(&cfi->index, address, &bounds))
 		return 0;
-	draft_start(draft, cfi->arch, cfi->origin, bounds.start, bounds.end);
+	rule_builder_start(builder, cfi->arch, cfi->origin, bounds.start, bounds.end);
 	reader = &cfi->readers[hash_pair(bounds.start, 0) % cfi->nr_readers];
 	pthread_mutex_lock(&reader->lock);
 	errno = 0;
 	ret = !dwarf_cfi_addrframe(reader->rows, address, &frame) &&
-	      read_frame(cfi->arch, frame, draft);
+	      read_frame(cfi->arch, frame, builder);
 	if (!ret && errno == ENOMEM)
 		ret = -ENOMEM;
 	if (ret > 0)
-		mend_sp(cfi->arch, reader->rows, draft);
-	if (ret > 0 && draft->row_start != address && !start_is_right(reader->rows, draft))
-		draft->row_start = 0;
+		mend_sp(cfi->arch, reader->rows, builder);
+	if (ret > 0 && builder->row_start != address && !start_is_right(reader->rows, builder))
+		builder->row_start = 0;
 	pthread_mutex_unlock(&reader->lock);
 	free(frame);
 	/* A row ends where the next entry starts, even in a table whose entries overlap. */
 	bounds.end = min(bounds.end, bounds.next);
-	draft->row_end = min(draft->row_end, bounds.end);
+	builder->row_end = min(builder->row_end, bounds.end);
 	return ret;
 }

@@ -18,7 +18,7 @@ void cfi_close(struct cfi *cfi);
 /* As fde_find(). Any thread may call this and cfi_row(). */
 bool cfi_bounds(const struct cfi *cfi, u64 address, struct fde_bounds *bounds);
 
-/* Returns 1 with a draft, 0 if no row holds @address or it cannot be understood, or -ENOMEM. */
-int cfi_row(struct cfi *cfi, u64 address, struct rule_draft *draft);
+/* Returns 1 with a rule builder, 0 if no row holds @address or it cannot be understood, or -ENOMEM. */
+int cfi_row(struct cfi *cfi, u64 address, struct rule_builder *builder);
 
 #endif

@@ -50,19 +50,19 @@ const struct rule *row_cache_find(const struct row_cache *cache, u64 address)
 	return row ? row->rule : NULL;
 }
 
-int row_cache_add(struct row_cache *cache, u64 address, const struct rule_draft *draft,
+int row_cache_add(struct row_cache *cache, u64 address, const struct rule_builder *builder,
 		  const struct rule **rule)
 {
 	struct cached_row **line = line_of(cache, address);
-	int ret = rule_set_add(&cache->rules, draft, rule);
+	int ret = rule_set_add(&cache->rules, builder, rule);
 	struct cached_row *row;
 
-	if (ret < 0 || address >= draft->row_end)
+	if (ret < 0 || address >= builder->row_end)
 		return ret;
 	pthread_mutex_lock(&cache->rules.lock);
 	row = arena_alloc(&cache->rules.arena, sizeof(*row));
 	if (row) {
-		*row = (struct cached_row){ *line, draft->row_start ?: address, draft->row_end,
+		*row = (struct cached_row){ *line, builder->row_start ?: address, builder->row_end,
 					    *rule };
 		__atomic_store_n(line, row, __ATOMIC_RELEASE);
 	}

@@ -24,7 +24,7 @@ void row_cache_free(struct row_cache *cache);
 const struct rule *row_cache_find(const struct row_cache *cache, u64 address);
 
 /* Keeps the rule for @address. Returns 1 or -ENOMEM. */
-int row_cache_add(struct row_cache *cache, u64 address, const struct rule_draft *draft,
+int row_cache_add(struct row_cache *cache, u64 address, const struct rule_builder *builder,
 		  const struct rule **rule);
 
 #endif

@@ -11,26 +11,26 @@ struct kept_rule {
 	const struct rule *rule;
 };
 
-void draft_start(struct rule_draft *draft, const struct arch *arch, enum rule_origin origin,
-		 u64 function_start, u64 function_end)
+void rule_builder_start(struct rule_builder *builder, const struct arch *arch,
+			enum rule_origin origin, u64 function_start, u64 function_end)
 {
-	memset(draft, 0, offsetof(struct rule_draft, saved));
-	draft->origin = origin;
-	draft->function_start = function_start;
-	draft->function_end = function_end;
-	draft->row_end = function_end;
-	draft->cfa.base = arch->sp;
-	draft->return_address.base = arch->lr;
+	memset(builder, 0, offsetof(struct rule_builder, saved));
+	builder->origin = origin;
+	builder->function_start = function_start;
+	builder->function_end = function_end;
+	builder->row_end = function_end;
+	builder->cfa.base = arch->sp;
+	builder->return_address.base = arch->lr;
 	if (arch->lr == NO_REG) {
-		draft->cfa.offset = 8;
-		draft->return_address =
+		builder->cfa.offset = 8;
+		builder->return_address =
 			(struct rule_value){ .base = RULE_BASE_CFA, .load = true, .offset = -8 };
 	}
 }
 
-void draft_save(struct rule_draft *draft, u8 reg, s32 offset)
+void rule_builder_save(struct rule_builder *builder, u8 reg, s32 offset)
 {
-	draft->saved[draft->nr_saved++] = (struct rule_value){
+	builder->saved[builder->nr_saved++] = (struct rule_value){
 		.reg = reg, .base = RULE_BASE_CFA, .load = true, .offset = offset
 	};
 }
@@ -48,47 +48,47 @@ void rule_set_free(struct rule_set *set)
 	pthread_mutex_destroy(&set->lock);
 }
 
-static struct rule_value move_value(struct rule_value value, const struct rule_draft *draft,
+static struct rule_value move_value(struct rule_value value, const struct rule_builder *builder,
 				    const struct rule_op *ops)
 {
 	if (value.ops)
-		value.ops = ops + (value.ops - draft->ops);
+		value.ops = ops + (value.ops - builder->ops);
 	return value;
 }
 
-static const struct rule *finish(struct arena *arena, const struct rule_draft *draft)
+static const struct rule *finish(struct arena *arena, const struct rule_builder *builder)
 {
-	size_t size = sizeof(struct rule) + draft->nr_saved * sizeof(struct rule_value);
-	struct rule *rule = arena_alloc(arena, size + draft->nr_ops * sizeof(struct rule_op));
+	size_t size = sizeof(struct rule) + builder->nr_saved * sizeof(struct rule_value);
+	struct rule *rule = arena_alloc(arena, size + builder->nr_ops * sizeof(struct rule_op));
 	struct rule_op *ops;
 
 	if (!rule)
 		return NULL;
-	ops = (struct rule_op *)&rule->saved[draft->nr_saved];
-	memcpy(ops, draft->ops, draft->nr_ops * sizeof(*ops));
+	ops = (struct rule_op *)&rule->saved[builder->nr_saved];
+	memcpy(ops, builder->ops, builder->nr_ops * sizeof(*ops));
 	*rule = (struct rule){
-		.origin = draft->origin,
-		.signal = draft->signal,
-		.nr_saved = draft->nr_saved,
-		.function_start = draft->function_start,
-		.function_end = draft->function_end,
-		.cfa = move_value(draft->cfa, draft, ops),
-		.return_address = move_value(draft->return_address, draft, ops),
+		.origin = builder->origin,
+		.signal = builder->signal,
+		.nr_saved = builder->nr_saved,
+		.function_start = builder->function_start,
+		.function_end = builder->function_end,
+		.cfa = move_value(builder->cfa, builder, ops),
+		.return_address = move_value(builder->return_address, builder, ops),
 	};
-	for (u8 i = 0; i < draft->nr_saved; i++)
-		rule->saved[i] = move_value(draft->saved[i], draft, ops);
+	for (u8 i = 0; i < builder->nr_saved; i++)
+		rule->saved[i] = move_value(builder->saved[i], builder, ops);
 	return rule;
 }
 
-int rule_set_add(struct rule_set *set, const struct rule_draft *draft, const struct rule **rule)
+int rule_set_add(struct rule_set *set, const struct rule_builder *builder, const struct rule **rule)
 {
-	struct kept_rule key = { draft->row_end, draft->function_start, draft->origin, NULL };
+	struct kept_rule key = { builder->row_end, builder->function_start, builder->origin, NULL };
 	struct kept_rule *kept;
 
 	pthread_mutex_lock(&set->lock);
 	kept = table_add(&set->rules, &key);
 	if (kept && !kept->rule)
-		kept->rule = finish(&set->arena, draft);
+		kept->rule = finish(&set->arena, builder);
 	*rule = kept ? kept->rule : NULL;
 	pthread_mutex_unlock(&set->lock);
 	return *rule ? 1 : -ENOMEM;

@@ -13,7 +13,7 @@
 /* Operations in all the expressions of one rule. */
 #define MAX_RULE_OPS 255
 
-struct rule_draft {
+struct rule_builder {
 	enum rule_origin origin;
 	bool signal;
 	u8 nr_saved;
@@ -35,16 +35,17 @@ struct rule_set {
 };
 
 /* Starts with the rule that holds on entry to any function of the machine. */
-void draft_start(struct rule_draft *draft, const struct arch *arch, enum rule_origin origin,
-		 u64 function_start, u64 function_end);
+void rule_builder_start(struct rule_builder *builder, const struct arch *arch,
+			enum rule_origin origin, u64 function_start, u64 function_end);
 
 /* Says that the caller's @reg is in the stack, @offset bytes from the CFA. */
-void draft_save(struct rule_draft *draft, u8 reg, s32 offset);
+void rule_builder_save(struct rule_builder *builder, u8 reg, s32 offset);
 
 void rule_set_init(struct rule_set *set);
 void rule_set_free(struct rule_set *set);
 
-/* Keeps the draft unless the set has its row already. Any thread may call. Returns 1 or -ENOMEM. */
-int rule_set_add(struct rule_set *set, const struct rule_draft *draft, const struct rule **rule);
+/* Keeps the rule builder unless the set has its row already. Any thread may call. Returns 1 or -ENOMEM. */
+int rule_set_add(struct rule_set *set, const struct rule_builder *builder,
+		 const struct rule **rule);
 
 #endif

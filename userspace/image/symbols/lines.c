@@ -80,7 +80,7 @@ static int begin_dwarf(struct elf_file *file, Dwarf **dwarf)
 		    compression.ch_size > MAX_INFLATED_SECTION)
 			return 0;
 	errno = 0;
-	*dwarf = bailout_watch(dwarf_begin_elf(file->handle, DWARF_C_READ, NULL));
+	*dwarf = libdw_oom_watch(dwarf_begin_elf(file->handle, DWARF_C_READ, NULL));
 	return *dwarf ? 1 : errno == ENOMEM ? -ENOMEM : 0;
 }
 
@@ -130,7 +130,7 @@ int line_index_open(struct elf_file *file, struct elf_file *supplement, struct l
 	index->file = file;
 	index->supplement_file = supplement;
 	pthread_mutex_lock(&file->lock);
-	ret = bailout_run(&index->dwarf, index_units, index);
+	ret = libdw_oom_run(&index->dwarf, index_units, index);
 	pthread_mutex_unlock(&file->lock);
 	if (ret > 0)
 		*result = index;
@@ -196,7 +196,7 @@ static int find_function(struct unit *unit, Dwarf_Die *unit_die, u64 address, Dw
 		/* With -gsplit-dwarf the functions are in a .dwo file, which libdw looks for. */
 		dwarf_cu_info(unit_die->cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
 		if (split.addr)
-			bailout_watch(dwarf_cu_getdwarf(split.cu));
+			libdw_oom_watch(dwarf_cu_getdwarf(split.cu));
 		die_map_free(&unit->functions);
 		if (!index_functions(&unit->functions,
 				     type == DW_UT_skeleton && split.addr ? &split : unit_die))
@@ -244,7 +244,7 @@ static const char *function_name(Dwarf_Die *die)
 
 static struct source_line call_site(Dwarf_Die *call)
 {
-	struct source_line site = {};
+	struct source_line info = {};
 	Dwarf_Attribute attribute;
 	Dwarf_Word file, line;
 	Dwarf_Files *files;
@@ -252,10 +252,10 @@ static struct source_line call_site(Dwarf_Die *call)
 
 	if (!dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) &&
 	    dwarf_diecu(call, &unit, NULL, NULL) && !dwarf_getsrcfiles(&unit, &files, NULL))
-		site.file = dwarf_filesrc(files, file, NULL, NULL);
-	if (site.file && !dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line))
-		site.line = line;
-	return site;
+		info.file = dwarf_filesrc(files, file, NULL, NULL);
+	if (info.file && !dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line))
+		info.line = line;
+	return info;
 }
 
 static int find_lines(void *arg)
@@ -303,7 +303,7 @@ int line_index_find(struct line_index *index, u64 address, struct source_line *l
 		return 0;
 	pthread_mutex_lock(&index->file->lock);
 	errno = 0;
-	ret = index->dwarf ? bailout_run(&index->dwarf, find_lines, &query) : -ENOMEM;
+	ret = index->dwarf ? libdw_oom_run(&index->dwarf, find_lines, &query) : -ENOMEM;
 	pthread_mutex_unlock(&index->file->lock);
 	return ret;
 }

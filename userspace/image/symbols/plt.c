@@ -174,18 +174,18 @@ static u64 arm64_push_end(const struct plt_stub *stub)
 }
 
 void plt_rule(const struct elf_file *file, const struct plt_stub *stub, u64 address,
-	      struct rule_draft *draft)
+	      struct rule_builder *builder)
 {
 	bool x86 = file->header.e_machine == EM_X86_64;
 	u64 push_end = x86 ? x86_push_end(stub) : arm64_push_end(stub);
 
-	draft_start(draft, arch_by_machine(file->header.e_machine), RULE_CONVENTION, stub->start,
-		    stub->start + stub->size);
+	rule_builder_start(builder, arch_by_machine(file->header.e_machine), RULE_CONVENTION,
+			   stub->start, stub->start + stub->size);
 	/* On x86 the stub that jumped to the header has pushed its number. */
 	if (x86 && stub->is_header)
-		draft->cfa.offset += 8;
+		builder->cfa.offset += 8;
 	if (address < push_end)
-		draft->row_end = push_end;
+		builder->row_end = push_end;
 	else if (push_end)
-		draft->cfa.offset += x86 ? 8 : 16;
+		builder->cfa.offset += x86 ? 8 : 16;
 }

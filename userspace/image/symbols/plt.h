@@ -25,6 +25,6 @@ struct plt_target {
 bool plt_find(const struct elf_file *file, u64 address, struct plt_stub *stub);
 struct plt_target plt_target(const struct elf_file *file, const struct plt_stub *stub);
 void plt_rule(const struct elf_file *file, const struct plt_stub *stub, u64 address,
-	      struct rule_draft *draft);
+	      struct rule_builder *builder);
 
 #endif

@@ -25,29 +25,29 @@ _Static_assert(MAX_CACHED_LINES + MAX_SCRIPT_DEPTH + 1 < CACHE_SLOTS, "a probe m
 
 struct fields {
 	u64 address;
-	struct chars symbol;
-	struct chars path;
-	struct chars file;
+	struct strview symbol;
+	struct strview path;
+	struct strview file;
 	u64 line;
 	bool inlined;
 	bool has_module;
 };
 
-bool script_is_frame(struct chars line)
+bool script_is_frame(struct strview line)
 {
-	struct chars word = chars_take_word(&line);
+	struct strview word = strview_take_word(&line);
 	u64 address;
 
-	chars_skip(&word, "0x");
-	return chars_hex(word, &address);
+	strview_skip(&word, "0x");
+	return strview_hex(word, &address);
 }
 
 /* Where the parenthesis opens that ends @text, if a space comes before it. */
-static const char *find_module(struct chars text)
+static const char *find_module(struct strview text)
 {
 	size_t depth = 0;
 
-	if (!chars_ends(text, ")"))
+	if (!strview_ends(text, ")"))
 		return NULL;
 	for (const char *at = text.end - 1; at > text.start; at--) {
 		depth += *at == ')';
@@ -58,124 +58,126 @@ static const char *find_module(struct chars text)
 		}
 	}
 	/* A path need not balance its parentheses. */
-	text.start = chars_find_last(text, " (/");
+	text.start = strview_find_last(text, " (/");
 	return text.start ? text.start + 1 : NULL;
 }
 
-static void chop_offset(struct chars *text)
+static void chop_offset(struct strview *text)
 {
-	const char *plus = chars_size(*text) ? memrchr(text->start, '+', chars_size(*text)) : NULL;
-	struct chars digits = { plus, text->end };
+	const char *plus =
+		strview_size(*text) ? memrchr(text->start, '+', strview_size(*text)) : NULL;
+	struct strview digits = { plus, text->end };
 	u64 offset;
 
-	if (plus && chars_skip(&digits, "+0x") && chars_hex(digits, &offset))
+	if (plus && strview_skip(&digits, "+0x") && strview_hex(digits, &offset))
 		text->end = plus;
 }
 
 /* "file.c:12"; where perf knows no line it prints "??:0", "module[1a40]" or "symbol+12". */
-static void parse_source(struct chars text, struct fields *fields)
+static void parse_source(struct strview text, struct fields *fields)
 {
 	const char *at;
 
-	text = chars_trim(text);
-	if (chars_chop(&text, "(inlined)"))
+	text = strview_trim(text);
+	if (strview_chop(&text, "(inlined)"))
 		fields->inlined = fields->has_module = true;
-	text.end = chars_find(text, " (discriminator ") ?: text.end;
-	text = chars_trim(text);
-	at = chars_find_last(text, ":");
-	if (at && chars_decimal((struct chars){ at + 1, text.end }, &fields->line) &&
+	text.end = strview_find(text, " (discriminator ") ?: text.end;
+	text = strview_trim(text);
+	at = strview_find_last(text, ":");
+	if (at && strview_decimal((struct strview){ at + 1, text.end }, &fields->line) &&
 	    fields->line && fields->line <= UINT32_MAX)
-		fields->file = (struct chars){ text.start, at };
+		fields->file = (struct strview){ text.start, at };
 	else
 		fields->line = 0;
 }
 
-static bool parse_fields(struct chars text, struct fields *fields)
+static bool parse_fields(struct strview text, struct fields *fields)
 {
-	struct chars rest = chars_trim(chars_take_line(&text)), word = chars_take_word(&rest);
+	struct strview rest = strview_trim(strview_take_line(&text)),
+		       word = strview_take_word(&rest);
 	const char *module;
 	bool has_address;
 
 	*fields = (struct fields){};
-	parse_source(chars_take_line(&text), fields);
-	chars_skip(&word, "0x");
-	has_address = chars_hex(word, &fields->address);
+	parse_source(strview_take_line(&text), fields);
+	strview_skip(&word, "0x");
+	has_address = strview_hex(word, &fields->address);
 	module = fields->inlined ? NULL : find_module(rest);
 	if (module) {
 		fields->has_module = true;
-		fields->path = (struct chars){ module + 1, rest.end - 1 };
+		fields->path = (struct strview){ module + 1, rest.end - 1 };
 		rest.end = module;
 		chop_offset(&fields->path); /* -F +dsoff */
-		chars_chop(&fields->path, " (deleted)");
-		fields->inlined = chars_is(fields->path, "inlined");
-		if (fields->inlined || chars_is(fields->path, "[unknown]") ||
-		    chars_is(fields->path, "unknown"))
+		strview_chop(&fields->path, " (deleted)");
+		fields->inlined = strview_is(fields->path, "inlined");
+		if (fields->inlined || strview_is(fields->path, "[unknown]") ||
+		    strview_is(fields->path, "unknown"))
 			fields->path.end = fields->path.start;
 	}
-	fields->symbol = chars_trim(rest);
+	fields->symbol = strview_trim(rest);
 
 	/* Text that is passed around may have its addresses blanked out; all else must be there. */
 	if (!has_address) {
 		fields->address = 0;
-		if (!module || !chars_size(fields->symbol))
+		if (!module || !strview_size(fields->symbol))
 			return false;
 	}
 	chop_offset(&fields->symbol);
-	if (chars_is(fields->symbol, "[unknown]"))
+	if (strview_is(fields->symbol, "[unknown]"))
 		fields->symbol.end = fields->symbol.start;
 	return true;
 }
 
-static struct chars base_name(struct chars path)
+static struct strview base_name(struct strview path)
 {
-	const char *slash = chars_find_last(path, "/");
+	const char *slash = strview_find_last(path, "/");
 
-	return (struct chars){ slash ? slash + 1 : path.start, path.end };
+	return (struct strview){ slash ? slash + 1 : path.start, path.end };
 }
 
-static bool is_kernel_itself(struct chars path)
+static bool is_kernel_itself(struct strview path)
 {
-	return chars_starts(path, "[kernel.") || chars_starts(base_name(path), "vmlinux");
+	return strview_starts(path, "[kernel.") || strview_starts(base_name(path), "vmlinux");
 }
 
-static bool is_kernel_module(struct chars name)
+static bool is_kernel_module(struct strview name)
 {
-	return chars_ends(name, ".ko") || chars_find(name, ".ko.");
+	return strview_ends(name, ".ko") || strview_find(name, ".ko.");
 }
 
 static enum tracedec_code code_of(const struct fields *fields)
 {
-	struct chars path = fields->path, name = base_name(path);
+	struct strview path = fields->path, name = base_name(path);
 
-	if (is_kernel_itself(path) || is_kernel_module(name) || chars_is(path, "[kernel]"))
+	if (is_kernel_itself(path) || is_kernel_module(name) || strview_is(path, "[kernel]"))
 		return TRACEDEC_CODE_KERNEL;
-	if ((chars_starts(name, "perf-") && chars_ends(name, ".map")) ||
-	    chars_starts(name, "jitted-") || chars_starts(path, "[JIT") ||
-	    chars_starts(path, "//anon") || chars_starts(path, "/memfd:"))
+	if ((strview_starts(name, "perf-") && strview_ends(name, ".map")) ||
+	    strview_starts(name, "jitted-") || strview_starts(path, "[JIT") ||
+	    strview_starts(path, "//anon") || strview_starts(path, "/memfd:"))
 		return TRACEDEC_CODE_JIT;
-	if (chars_ends(path, " [emulated]"))
+	if (strview_ends(path, " [emulated]"))
 		return TRACEDEC_CODE_EMULATED;
 
 	/* perf ends a failed unwind with an address of all ones. */
 	if (fields->address >= KERNEL_SPACE && fields->address != UINT64_MAX &&
-	    !chars_starts(path, "/") && !chars_is(path, "[vsyscall]"))
+	    !strview_starts(path, "/") && !strview_is(path, "[vsyscall]"))
 		return TRACEDEC_CODE_KERNEL;
 	return TRACEDEC_CODE_NATIVE;
 }
 
 /* perf-map-agent names inlined Java code "Outer::f->Inner::g". Returns where "Inner" starts. */
-static const char *last_inlined(struct chars symbol)
+static const char *last_inlined(struct strview symbol)
 {
-	const char *arrow = chars_find_last(symbol, "->");
-	struct chars outer = { symbol.start, arrow };
+	const char *arrow = strview_find_last(symbol, "->");
+	struct strview outer = { symbol.start, arrow };
 
-	if (!arrow || chars_ends(outer, "operator") || !chars_find(outer, "::") ||
-	    !chars_find((struct chars){ arrow, symbol.end }, "::") || chars_find(symbol, " "))
+	if (!arrow || strview_ends(outer, "operator") || !strview_find(outer, "::") ||
+	    !strview_find((struct strview){ arrow, symbol.end }, "::") || strview_find(symbol, " "))
 		return NULL;
 	return arrow + strlen("->");
 }
 
-static u32 split_symbol(struct chars symbol, bool may_split, struct chars *names)
+static u32 split_symbol(struct strview symbol, bool may_split, struct strview *names)
 {
 	u32 count = 0;
 
@@ -184,31 +186,31 @@ static u32 split_symbol(struct chars symbol, bool may_split, struct chars *names
 
 		if (!inner)
 			break;
-		names[count++] = (struct chars){ inner, symbol.end };
+		names[count++] = (struct strview){ inner, symbol.end };
 		symbol.end = inner - strlen("->");
 	}
 	names[count++] = symbol;
 	return count;
 }
 
-static const char *keep(struct arena *arena, struct chars text)
+static const char *keep(struct arena *arena, struct strview text)
 {
-	return chars_size(text) ? arena_copy(arena, text.start, chars_size(text)) : "";
+	return strview_size(text) ? arena_copy(arena, text.start, strview_size(text)) : "";
 }
 
 static enum tracedec_verdict mark_of(const struct fields *fields)
 {
-	if (!chars_size(fields->path) && chars_is(fields->symbol, "[truncated]"))
+	if (!strview_size(fields->path) && strview_is(fields->symbol, "[truncated]"))
 		return TRACEDEC_TRUNCATED;
-	if (!chars_size(fields->path) && chars_is(fields->symbol, "[broken]"))
+	if (!strview_size(fields->path) && strview_is(fields->symbol, "[broken]"))
 		return TRACEDEC_BROKEN;
 	return TRACEDEC_UNCHECKED;
 }
 
-static struct frame_line *new_line(struct frame_cache *cache, struct chars text,
+static struct frame_line *new_line(struct frame_cache *cache, struct strview text,
 				   const struct fields *fields)
 {
-	struct chars names[MAX_INLINE_CHAIN], rest = text;
+	struct strview names[MAX_INLINE_CHAIN], rest = text;
 	struct named_frame *frames, frame = {
 		.module = "",
 		.build_id = "",
@@ -221,11 +223,11 @@ static struct frame_line *new_line(struct frame_cache *cache, struct chars text,
 				 frame.code == TRACEDEC_CODE_JIT && !cache->exported, names);
 	struct frame_line *line;
 
-	if (!cache->last_path || !chars_is(fields->path, cache->last_path))
+	if (!cache->last_path || !strview_is(fields->path, cache->last_path))
 		cache->last_path = keep(&cache->strings, fields->path);
 	frame.path = cache->last_path;
 	frames = arena_alloc(&cache->arena,
-			     count * sizeof(frame) + sizeof(*line) + chars_size(text));
+			     count * sizeof(frame) + sizeof(*line) + strview_size(text));
 	if (!frames || !frame.path || !frame.file)
 		return NULL;
 	for (u32 i = 0; i < count; i++) {
@@ -235,13 +237,13 @@ static struct frame_line *new_line(struct frame_cache *cache, struct chars text,
 			return NULL;
 		frames[i] = frame;
 	}
-	chars_take_line(&rest);
+	strview_take_line(&rest);
 	line = (struct frame_line *)&frames[count];
 	*line = (struct frame_line){
 		.frames = frames,
-		.size = chars_size(text),
+		.size = strview_size(text),
 		.nr_frames = count,
-		.nr_lines = chars_size(rest) ? 2 : 1,
+		.nr_lines = strview_size(rest) ? 2 : 1,
 		.has_module = fields->has_module,
 		.mark = mark_of(fields),
 	};
@@ -249,9 +251,9 @@ static struct frame_line *new_line(struct frame_cache *cache, struct chars text,
 	return line;
 }
 
-int frame_cache_get(struct frame_cache *cache, struct chars text, struct frame_line **line)
+int frame_cache_get(struct frame_cache *cache, struct strview text, struct frame_line **line)
 {
-	u32 hash = hash_bytes(text.start, chars_size(text));
+	u32 hash = hash_bytes(text.start, strview_size(text));
 	struct frame_line **slot;
 	struct fields fields;
 
@@ -260,8 +262,8 @@ int frame_cache_get(struct frame_cache *cache, struct chars text, struct frame_l
 	if (unlikely(!cache->slots))
 		return -ENOMEM;
 	for (u32 i = hash; (*line = *(slot = &cache->slots[i % CACHE_SLOTS])); i++)
-		if ((*line)->hash == hash && (*line)->size == chars_size(text) &&
-		    !memcmp((*line)->text, text.start, chars_size(text)))
+		if ((*line)->hash == hash && (*line)->size == strview_size(text) &&
+		    !memcmp((*line)->text, text.start, strview_size(text)))
 			return 1;
 
 	if (!parse_fields(text, &fields))
@@ -275,23 +277,23 @@ int frame_cache_get(struct frame_cache *cache, struct chars text, struct frame_l
 	return 1;
 }
 
-void frame_cache_prefetch_slots(struct frame_cache *cache, struct chars text)
+void frame_cache_prefetch_slots(struct frame_cache *cache, struct strview text)
 {
-	cache->nr_foreseen = 0;
-	while (cache->count >= MIN_LINES_TO_PREFETCH && cache->nr_foreseen < FORESEEN_LINES &&
-	       chars_starts(text, "\t")) {
-		const char *start = chars_take_line(&text).start;
+	cache->nr_prefetched = 0;
+	while (cache->count >= MIN_LINES_TO_PREFETCH && cache->nr_prefetched < PREFETCHED_LINES &&
+	       strview_starts(text, "\t")) {
+		const char *start = strview_take_line(&text).start;
 		u32 slot = hash_bytes(start, text.start - start) % CACHE_SLOTS;
 
 		__builtin_prefetch(&cache->slots[slot]);
-		cache->foreseen[cache->nr_foreseen++] = slot;
+		cache->prefetched[cache->nr_prefetched++] = slot;
 	}
 }
 
 void frame_cache_prefetch_lines(const struct frame_cache *cache)
 {
-	for (u32 i = 0; i < cache->nr_foreseen; i++) {
-		const char *line = (const char *)cache->slots[cache->foreseen[i]];
+	for (u32 i = 0; i < cache->nr_prefetched; i++) {
+		const char *line = (const char *)cache->slots[cache->prefetched[i]];
 
 		for (int offset = -CACHE_LINE / 4; line && offset < 2 * CACHE_LINE;
 		     offset += CACHE_LINE)

@@ -38,7 +38,7 @@ struct frame_line {
 	char text[];
 };
 
-#define FORESEEN_LINES 6
+#define PREFETCHED_LINES 6
 
 /* A zeroed one is empty. */
 struct frame_cache {
@@ -47,23 +47,23 @@ struct frame_cache {
 	const char *last_path;
 	struct frame_line **slots;
 	size_t count;
-	u32 foreseen[FORESEEN_LINES]; /* slots */
-	u32 nr_foreseen;
+	u32 prefetched[PREFETCHED_LINES]; /* slots */
+	u32 nr_prefetched;
 	bool exported; /* the text is our own export, in which names are final */
 };
 
 /* Does the line start with an address? */
-bool script_is_frame(struct chars line);
+bool script_is_frame(struct strview line);
 
 /* Returns 1 with the frames of @text, 0 if it is not a frame line, or -ENOMEM. */
-int frame_cache_get(struct frame_cache *cache, struct chars text, struct frame_line **line);
+int frame_cache_get(struct frame_cache *cache, struct strview text, struct frame_line **line);
 
 /*
  * The innermost frames of a sample are seldom predicted, and each look-up then waits for memory
  * twice. These start the two loads early: of the slots of the lines that @text starts with, and
  * later of what those hold. They have no other effect.
  */
-void frame_cache_prefetch_slots(struct frame_cache *cache, struct chars text);
+void frame_cache_prefetch_slots(struct frame_cache *cache, struct strview text);
 void frame_cache_prefetch_lines(const struct frame_cache *cache);
 
 /* The inlined frame of @line, in the module of @outer. NULL if memory ran out. */

@@ -15,9 +15,9 @@ enum script_match {
 
 /* What the line does not give is empty, ID_UNKNOWN, time 0 or period 1. */
 struct script_header {
-	struct chars comm;
-	struct chars event; /* without its colon */
-	struct chars details; /* all that follows the event */
+	struct strview comm;
+	struct strview event; /* without its colon */
+	struct strview details; /* all that follows the event */
 	u64 time;
 	u64 period;
 	u32 pid;
@@ -33,12 +33,13 @@ struct script_header {
 #define SCRIPT_IDS (1U << 0)
 #define SCRIPT_EVENTS (1U << 1)
 
-enum script_match script_header_parse(struct chars line, u32 fields, struct script_header *header);
+enum script_match script_header_parse(struct strview line, u32 fields,
+				      struct script_header *header);
 
 /* Does @word start a field that follows the frames: registers, branches or an instruction? */
-bool script_is_trailer(struct chars word);
+bool script_is_trailer(struct strview word);
 
 /* The address, symbol and module that end the header of a sample without a call chain, if any. */
-struct chars script_header_frame(const struct script_header *header);
+struct strview script_header_frame(const struct script_header *header);
 
 #endif

@@ -28,25 +28,25 @@ struct census {
 };
 
 /* A thread's name may start with '#' too, but then the line has a time. */
-static bool is_comment(struct chars line, u32 fields)
+static bool is_comment(struct strview line, u32 fields)
 {
 	struct script_header header;
 
-	if (!chars_starts(line, "#"))
+	if (!strview_starts(line, "#"))
 		return false;
 	script_header_parse(line, fields, &header);
-	return !header.has_time || chars_starts(line, "# ");
+	return !header.has_time || strview_starts(line, "# ");
 }
 
-static bool is_padded(struct chars line, const struct script_header *header)
+static bool is_padded(struct strview line, const struct script_header *header)
 {
-	return chars_size(script_header_frame(header)) ||
+	return strview_size(script_header_frame(header)) ||
 	       (header->comm.end && header->comm.end - line.start == COMM_WIDTH &&
-		chars_starts(line, " ")) ||
-	       (header->has_time && !chars_size(header->comm));
+		strview_starts(line, " ")) ||
+	       (header->has_time && !strview_size(header->comm));
 }
 
-static void count_header(struct census *census, struct chars line, u32 fields, bool before_frame)
+static void count_header(struct census *census, struct strview line, u32 fields, bool before_frame)
 {
 	struct script_header header;
 	enum script_match match = script_header_parse(line, fields, &header);
@@ -64,19 +64,19 @@ static void count_header(struct census *census, struct chars line, u32 fields, b
 	}
 	census->without_id += !header.has_id;
 	census->padded_ids += header.has_id && !header.unpadded_id;
-	census->without_anchor += !header.has_time && !chars_size(header.event);
+	census->without_anchor += !header.has_time && !strview_size(header.event);
 }
 
-static struct census take_census(struct chars text, u32 fields)
+static struct census take_census(struct strview text, u32 fields)
 {
 	bool after_blank = true, in_chain = false;
 	struct census census = {};
 
-	while (chars_size(text) && (census.lines < MAX_DETECTED_LINES || !census.certain)) {
-		struct chars line = chars_take_line(&text);
+	while (strview_size(text) && (census.lines < MAX_DETECTED_LINES || !census.certain)) {
+		struct strview line = strview_take_line(&text);
 
-		census.exported |= chars_starts(line, SCRIPT_EXPORT_COMMENT);
-		if (!chars_size(chars_trim(line)) || is_comment(line, fields)) {
+		census.exported |= strview_starts(line, SCRIPT_EXPORT_COMMENT);
+		if (!strview_size(strview_trim(line)) || is_comment(line, fields)) {
 			after_blank = true;
 			in_chain = false;
 			continue;
@@ -84,7 +84,7 @@ static struct census take_census(struct chars text, u32 fields)
 		census.lines++;
 		if (*line.start != '\t') {
 			if (!in_chain)
-				count_header(&census, line, fields, chars_starts(text, "\t"));
+				count_header(&census, line, fields, strview_starts(text, "\t"));
 		} else if (script_is_frame(line)) {
 			census.frames++;
 			census.paragraphs += !in_chain;
@@ -96,7 +96,7 @@ static struct census take_census(struct chars text, u32 fields)
 	return census;
 }
 
-bool script_layout_detect(struct chars text, struct script_layout *layout)
+bool script_layout_detect(struct strview text, struct script_layout *layout)
 {
 	const u32 all = SCRIPT_IDS | SCRIPT_EVENTS;
 	struct census census = take_census(text, all);
@@ -124,17 +124,17 @@ bool script_layout_detect(struct chars text, struct script_layout *layout)
 	return census.certain;
 }
 
-bool script_layout_header(const struct script_layout *layout, struct chars line, bool after_blank,
+bool script_layout_header(const struct script_layout *layout, struct strview line, bool after_blank,
 			  struct script_header *header)
 {
 	enum script_match match;
 
-	if (!chars_size(chars_trim(line)) || is_comment(line, layout->fields))
+	if (!strview_size(strview_trim(line)) || is_comment(line, layout->fields))
 		return false;
 	if (*line.start == '\t') {
 		if (layout->has_headers || !after_blank)
 			return false;
-		script_header_parse((struct chars){ line.start, line.start }, 0, header);
+		script_header_parse((struct strview){ line.start, line.start }, 0, header);
 		return true;
 	}
 	match = script_header_parse(line, layout->fields, header);
@@ -149,10 +149,10 @@ bool script_layout_header(const struct script_layout *layout, struct chars line,
 }
 
 /* Takes the last line of @text, which ends in a newline. */
-static struct chars take_last_line(struct chars *text)
+static struct strview take_last_line(struct strview *text)
 {
-	struct chars line = { text->start, text->end - 1 };
-	const char *newline = memrchr(line.start, '\n', chars_size(line));
+	struct strview line = { text->start, text->end - 1 };
+	const char *newline = memrchr(line.start, '\n', strview_size(line));
 
 	if (newline)
 		line.start = newline + 1;
@@ -160,19 +160,20 @@ static struct chars take_last_line(struct chars *text)
 	return line;
 }
 
-const char *script_layout_last_event(const struct script_layout *layout, struct chars text)
+const char *script_layout_last_event(const struct script_layout *layout, struct strview text)
 {
-	const char *newline = memrchr(text.start, '\n', chars_size(text));
+	const char *newline = memrchr(text.start, '\n', strview_size(text));
 	struct script_header header;
-	struct chars line;
+	struct strview line;
 
 	if (!newline)
 		return text.start;
 	text.end = newline + 1;
-	for (line = take_last_line(&text); chars_size(text);) {
-		struct chars before = take_last_line(&text);
+	for (line = take_last_line(&text); strview_size(text);) {
+		struct strview before = take_last_line(&text);
 
-		if (script_layout_header(layout, line, !chars_size(chars_trim(before)), &header))
+		if (script_layout_header(layout, line, !strview_size(strview_trim(before)),
+					 &header))
 			return line.start;
 		line = before;
 	}

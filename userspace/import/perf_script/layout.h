@@ -22,13 +22,13 @@ struct script_layout {
 };
 
 /* Learns the layout from the start of a file. False if there is no event in it. */
-bool script_layout_detect(struct chars text, struct script_layout *layout);
+bool script_layout_detect(struct strview text, struct script_layout *layout);
 
 /* Does @line start an event? @after_blank says whether a blank line comes before it. */
-bool script_layout_header(const struct script_layout *layout, struct chars line, bool after_blank,
+bool script_layout_header(const struct script_layout *layout, struct strview line, bool after_blank,
 			  struct script_header *header);
 
 /* The start of the last event in @text whose first line is whole, or the start of @text. */
-const char *script_layout_last_event(const struct script_layout *layout, struct chars text);
+const char *script_layout_last_event(const struct script_layout *layout, struct strview text);
 
 #endif

@@ -22,8 +22,8 @@ struct script_parser {
 	struct named_frame unreadable; /* stands in for a frame line that was skipped */
 
 	/* The block. */
-	struct chars text; /* what is left of it */
-	struct script_tally *tally;
+	struct strview text; /* what is left of it */
+	struct script_stats *stats;
 	struct record_sink *sink;
 	struct tracedec_error *err;
 
@@ -32,7 +32,7 @@ struct script_parser {
 	bool past_frames; /* the lines that start with a tab are something else */
 	bool has_hole; /* the last frame line was skipped */
 	struct script_header header;
-	struct chars source; /* a source line that follows the header itself */
+	struct strview source; /* a source line that follows the header itself */
 	enum tracedec_verdict verdict;
 	u32 depth;
 	struct frame_line *lines[MAX_SCRIPT_DEPTH]; /* NULL for a hole */
@@ -60,9 +60,9 @@ void script_parser_free(struct script_parser *parser)
 	free(parser);
 }
 
-static const char *copy_name(char *to, size_t room, struct chars name)
+static const char *copy_name(char *to, size_t room, struct strview name)
 {
-	size_t size = min(chars_size(name), room - 1);
+	size_t size = min(strview_size(name), room - 1);
 
 	if (!size)
 		return NULL;
@@ -70,15 +70,15 @@ static const char *copy_name(char *to, size_t room, struct chars name)
 	return to;
 }
 
-static void skip_line(struct script_parser *parser, struct chars line)
+static void skip_line(struct script_parser *parser, struct strview line)
 {
-	struct script_tally *tally = parser->tally;
+	struct script_stats *stats = parser->stats;
 
-	if (!tally->skipped)
-		copy_name(tally->excerpt, sizeof(tally->excerpt), chars_trim(line));
-	if (tally->skipped < MAX_LISTED_LINES)
-		tally->first_skipped[tally->skipped] = tally->lines;
-	tally->skipped++;
+	if (!stats->skipped)
+		copy_name(stats->excerpt, sizeof(stats->excerpt), strview_trim(line));
+	if (stats->skipped < MAX_LISTED_LINES)
+		stats->first_skipped[stats->skipped] = stats->lines;
+	stats->skipped++;
 }
 
 /* perf stops at the limit in the kernel, over both halves, or when it unwinds the user's itself. */
@@ -156,10 +156,10 @@ static int build_stack(struct script_parser *parser, struct raw_stack *stack)
 /* A sample without a call chain has its one frame in the header. */
 static int take_header_frame(struct script_parser *parser)
 {
-	struct chars frame = script_header_frame(&parser->header);
+	struct strview frame = script_header_frame(&parser->header);
 	int ret;
 
-	if (!chars_size(frame))
+	if (!strview_size(frame))
 		return 0;
 	if (parser->source.end && frame.end == parser->header.details.end)
 		frame.end = parser->source.end;
@@ -180,7 +180,7 @@ static struct record record_of(const struct script_header *header, char *comm)
 	};
 
 	/* The ids of a task outside perf's PID namespace are 0 too, but it is not idle. */
-	if (!record.tid && (!record.comm || chars_starts(header->comm, "swapper")))
+	if (!record.tid && (!record.comm || strview_starts(header->comm, "swapper")))
 		record.pid = TRACECAP_PID_IDLE;
 	else if (!record.tid)
 		record.pid = record.tid = ID_UNKNOWN;
@@ -189,12 +189,12 @@ static struct record record_of(const struct script_header *header, char *comm)
 
 static void count_loss(struct script_parser *parser)
 {
-	struct chars rest = parser->header.details;
+	struct strview rest = parser->header.details;
 	u64 count;
 
-	if (chars_is(chars_take_word(&rest), "PERF_RECORD_LOST") &&
-	    chars_decimal(chars_take_last_word(&rest), &count))
-		parser->tally->lost += count;
+	if (strview_is(strview_take_word(&rest), "PERF_RECORD_LOST") &&
+	    strview_decimal(strview_take_last_word(&rest), &count))
+		parser->stats->lost += count;
 }
 
 static int put_sample(struct script_parser *parser, struct record *record, struct raw_stack *stack)
@@ -217,13 +217,13 @@ static int end_event(struct script_parser *parser)
 	char comm[MAX_NAME], next_comm[MAX_NAME];
 	struct raw_stack stack;
 	struct record record;
-	struct chars next;
+	struct strview next;
 	int ret = 0;
 
 	if (!parser->in_event)
 		return 0;
 	parser->in_event = false;
-	parser->tally->last_time = parser->header.time;
+	parser->stats->last_time = parser->header.time;
 	script_sched_identify(&parser->header);
 	record = record_of(&parser->header, comm);
 	if (parser->header.is_side_band)
@@ -238,18 +238,18 @@ static int end_event(struct script_parser *parser)
 }
 
 /* Takes the line of -F +srcline that follows a frame, if there is one. */
-static struct chars take_source_line(struct script_parser *parser)
+static struct strview take_source_line(struct script_parser *parser)
 {
-	struct chars rest = parser->text, line;
+	struct strview rest = parser->text, line;
 	struct script_header header;
 
-	if (!chars_starts(rest, "  ") || chars_starts(rest, "   "))
-		return (struct chars){};
-	line = chars_take_line(&rest);
+	if (!strview_starts(rest, "  ") || strview_starts(rest, "   "))
+		return (struct strview){};
+	line = strview_take_line(&rest);
 	if (script_is_frame(line) || script_layout_header(&parser->layout, line, false, &header))
-		return (struct chars){};
+		return (struct strview){};
 	parser->text = rest;
-	parser->tally->lines++;
+	parser->stats->lines++;
 	return line;
 }
 
@@ -262,7 +262,7 @@ static int start_event(struct script_parser *parser, const struct script_header 
 	parser->past_frames = header->is_side_band;
 	parser->has_hole = false;
 	parser->header = *header;
-	parser->source = (struct chars){};
+	parser->source = (struct strview){};
 	parser->verdict = TRACEDEC_UNCHECKED;
 	parser->depth = 0;
 	return ret;
@@ -286,7 +286,7 @@ static void follow_known_callers(struct script_parser *parser, const struct fram
 	}
 	parser->text.start = at;
 	parser->depth = depth;
-	parser->tally->lines += lines;
+	parser->stats->lines += lines;
 }
 
 /* Is this the last line of a file that was cut off before the line's module? */
@@ -294,15 +294,15 @@ static bool is_cut_off(const struct script_parser *parser, const struct frame_li
 {
 	const struct frame_line *callee = parser->depth ? parser->lines[parser->depth - 1] : NULL;
 
-	if (chars_size(parser->text) || parser->text.end[-1] == '\n')
+	if (strview_size(parser->text) || parser->text.end[-1] == '\n')
 		return false;
 	return !line || (!line->has_module && (!callee || callee->has_module));
 }
 
-static int add_frame(struct script_parser *parser, struct chars text)
+static int add_frame(struct script_parser *parser, struct strview text)
 {
 	struct frame_line *line = NULL;
-	struct chars first = text;
+	struct strview first = text;
 	int ret;
 
 	take_source_line(parser);
@@ -316,10 +316,10 @@ static int add_frame(struct script_parser *parser, struct chars text)
 		return fail_memory(parser->err);
 	if (is_cut_off(parser, line)) {
 		parser->verdict = TRACEDEC_TRUNCATED;
-		parser->tally->cut = true;
+		parser->stats->cut = true;
 		return 0;
 	}
-	if (!ret && chars_is(chars_trim(first), "tracing data:")) { /* simpleperf's */
+	if (!ret && strview_is(strview_trim(first), "tracing data:")) { /* simpleperf's */
 		parser->past_frames = true;
 		return 0;
 	}
@@ -340,13 +340,13 @@ static int add_frame(struct script_parser *parser, struct chars text)
 }
 
 /* Comments, the lines of -F +srccode, and the fields that follow a call chain. */
-static bool is_annotation(struct chars line)
+static bool is_annotation(struct strview line)
 {
 	return *line.start == '#' || *line.start == '|' ||
-	       script_is_trailer(chars_take_word(&line));
+	       script_is_trailer(strview_take_word(&line));
 }
 
-static int parse_line(struct script_parser *parser, struct chars line, bool after_blank)
+static int parse_line(struct script_parser *parser, struct strview line, bool after_blank)
 {
 	bool has_tab = *line.start == '\t';
 	struct script_header header;
@@ -366,32 +366,32 @@ static int parse_line(struct script_parser *parser, struct chars line, bool afte
 
 	/* Without its tab a frame must be whole, or any line that starts with a number would do. */
 	if (parser->in_event && script_is_frame(line) &&
-	    (is_blank(*line.start) || chars_ends(chars_trim(line), ")")))
+	    (is_blank(*line.start) || strview_ends(strview_trim(line), ")")))
 		return add_frame(parser, line);
 	skip_line(parser, line);
-	parser->tally->cut |= line.end == parser->text.end;
+	parser->stats->cut |= line.end == parser->text.end;
 	return 0;
 }
 
-int script_parse(struct script_parser *parser, struct chars text, struct script_tally *tally,
+int script_parse(struct script_parser *parser, struct strview text, struct script_stats *stats,
 		 struct record_sink *sink, struct tracedec_error *err)
 {
 	bool after_blank = true;
 	int ret = 0;
 
 	parser->text = text;
-	parser->tally = tally;
+	parser->stats = stats;
 	parser->sink = sink;
 	parser->err = err;
 	parser->in_event = false;
-	while (!ret && chars_size(parser->text)) {
-		struct chars line = chars_take_line(&parser->text);
+	while (!ret && strview_size(parser->text)) {
+		struct strview line = strview_take_line(&parser->text);
 
-		tally->lines++;
-		if (!chars_size(chars_trim(line))) {
-			struct chars ahead = parser->text;
+		stats->lines++;
+		if (!strview_size(strview_trim(line))) {
+			struct strview ahead = parser->text;
 
-			chars_take_line(&ahead); /* the next header */
+			strview_take_line(&ahead); /* the next header */
 			frame_cache_prefetch_slots(&parser->cache, ahead);
 			ret = end_event(parser);
 			frame_cache_prefetch_lines(&parser->cache);

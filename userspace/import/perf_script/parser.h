@@ -8,7 +8,7 @@
 #define MAX_LISTED_LINES 10
 
 /**
- * struct script_tally - what there is to say of some text, beside its events
+ * struct script_stats - what there is to say of some text, beside its events
  * @lines: how many it has
  * @skipped: how many of them could not be parsed
  * @first_skipped: the numbers of the first of those, from 1
@@ -17,7 +17,7 @@
  * @last_time: of the last event
  * @cut: it ends in the middle of a line
  */
-struct script_tally {
+struct script_stats {
 	u64 lines;
 	u64 skipped;
 	u64 first_skipped[MAX_LISTED_LINES];
@@ -35,7 +35,7 @@ struct script_parser *script_parser_new(const struct script_layout *layout);
 void script_parser_free(struct script_parser *parser);
 
 /* @text starts with an event or with the file, and ends with one of them. */
-int script_parse(struct script_parser *parser, struct chars text, struct script_tally *tally,
+int script_parse(struct script_parser *parser, struct strview text, struct script_stats *stats,
 		 struct record_sink *sink, struct tracedec_error *err);
 
 #endif

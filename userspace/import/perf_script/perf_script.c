@@ -22,7 +22,7 @@ struct script_block {
 	struct block block;
 	struct script_block *next_spare;
 	struct buffer text;
-	struct script_tally tally;
+	struct script_stats stats;
 };
 
 struct script {
@@ -31,7 +31,7 @@ struct script {
 	struct script_layout layout;
 	struct script_block *filling; /* starts with an event */
 	struct script_block *spare;
-	struct script_tally tally;
+	struct script_stats stats;
 	bool announced;
 };
 
@@ -40,11 +40,11 @@ static struct script *script_of(struct source *source)
 	return container_of(source, struct script, source);
 }
 
-static struct chars text_of(const struct script_block *block)
+static struct strview text_of(const struct script_block *block)
 {
 	const char *start = (const char *)block->text.data;
 
-	return (struct chars){ start, start + block->text.size };
+	return (struct strview){ start, start + block->text.size };
 }
 
 static struct script_block *get_block(struct script *script)
@@ -96,7 +96,7 @@ static int fill(struct script *script, const char **cut, struct tracedec_error *
 	struct script_block *block = script->filling;
 
 	for (bool enough = block->text.size >= BLOCK_BYTES / 2;; enough = false) {
-		struct chars text;
+		struct strview text;
 
 		if (!enough && !script->input.ended) {
 			int ret = text_input_read(&script->input, &block->text,
@@ -110,7 +110,7 @@ static int fill(struct script *script, const char **cut, struct tracedec_error *
 					     script_layout_last_event(&script->layout, text);
 		if (*cut > text.start || script->input.ended)
 			return 0;
-		if (chars_size(text) > MAX_EVENT_BYTES)
+		if (strview_size(text) > MAX_EVENT_BYTES)
 			return fail(err, -E2BIG,
 				    "%s has a line or an event of more than %zu MiB, which is the "
 				    "limit; it is damaged, or not the output of \"perf script\"",
@@ -157,10 +157,10 @@ static int script_decode(struct source *source, struct block *base, void **scrat
 		*scratch = script_parser_new(&script_of(source)->layout);
 	if (!*scratch)
 		return fail_memory(err);
-	return script_parse(*scratch, text_of(block), &block->tally, sink, err);
+	return script_parse(*scratch, text_of(block), &block->stats, sink, err);
 }
 
-static void add_tally(struct script_tally *sum, const struct script_tally *part)
+static void add_stats(struct script_stats *sum, const struct script_stats *part)
 {
 	if (!sum->skipped)
 		memcpy(sum->excerpt, part->excerpt, sizeof(sum->excerpt));
@@ -175,31 +175,31 @@ static int script_release(struct source *source, struct block *base, struct reco
 			  struct tracedec_error *err)
 {
 	struct script_block *block = container_of(base, struct script_block, block);
-	struct record record = record_of_trace(RECORD_LOSS, block->tally.last_time);
+	struct record record = record_of_trace(RECORD_LOSS, block->stats.last_time);
 	struct script *script = script_of(source);
 
-	record.loss = (struct loss_record){ LOSS_SAMPLES, block->tally.lost, record.time };
-	add_tally(&script->tally, &block->tally);
+	record.loss = (struct loss_record){ LOSS_SAMPLES, block->stats.lost, record.time };
+	add_stats(&script->stats, &block->stats);
 	put_block(script, block);
 	return sink && record.loss.count ? sink->put(sink, &record, err) : 0;
 }
 
-static int note_skipped(const struct script_tally *tally, const char *path,
+static int note_skipped(const struct script_stats *stats, const char *path,
 			struct record_sink *sink, struct tracedec_error *err)
 {
 	char numbers[MAX_LISTED_LINES * sizeof("18446744073709551615, ")], *end = numbers;
-	bool one = tally->skipped == 1;
+	bool one = stats->skipped == 1;
 
-	for (u64 i = 0; i < tally->skipped && i < MAX_LISTED_LINES; i++)
-		end += sprintf(end, "%s%" PRIu64, i ? ", " : "", tally->first_skipped[i]);
+	for (u64 i = 0; i < stats->skipped && i < MAX_LISTED_LINES; i++)
+		end += sprintf(end, "%s%" PRIu64, i ? ", " : "", stats->first_skipped[i]);
 	return put_note(
 		sink, err, "lines-skipped",
 		"%" PRIu64 " %s of %s could not be parsed and %s skipped: %s %s%s (\"%s\"). "
 		"Other output may be mixed in; keep standard error out of the file, or give "
 		"the perf.data file itself",
-		tally->skipped, one ? "line" : "lines", path, one ? "was" : "were",
+		stats->skipped, one ? "line" : "lines", path, one ? "was" : "were",
 		one ? "line" : "lines", numbers,
-		tally->skipped > MAX_LISTED_LINES ? " and more" : "", tally->excerpt);
+		stats->skipped > MAX_LISTED_LINES ? " and more" : "", stats->excerpt);
 }
 
 static int script_finish(struct source *source, struct record_sink *sink,
@@ -209,13 +209,13 @@ static int script_finish(struct source *source, struct record_sink *sink,
 	const struct input *input = script->input.input;
 	int ret = 0;
 
-	if (script->tally.skipped)
-		ret = note_skipped(&script->tally, input_name(input), sink, err);
-	if (!ret && (script->tally.cut || input_was_cut(input)))
+	if (script->stats.skipped)
+		ret = note_skipped(&script->stats, input_name(input), sink, err);
+	if (!ret && (script->stats.cut || input_was_cut(input)))
 		ret = put_note(sink, err, "file-truncated",
 			       "%s is cut off at line %" PRIu64 ", and later samples are missing. "
 			       "The disk filled or a copy stopped: run \"perf script\" again",
-			       input_name(input), script->tally.lines);
+			       input_name(input), script->stats.lines);
 	return ret;
 }
 
@@ -246,7 +246,7 @@ static const struct source_ops script_ops = {
 
 static int read_start(struct script *script, struct input *input, struct tracedec_error *err)
 {
-	struct chars start;
+	struct strview start;
 	int ret;
 
 	script->filling = get_block(script);

@@ -13,54 +13,55 @@
 
 static bool number_at(const char *start, const char *end, u32 *number)
 {
-	struct chars text = { start, end };
+	struct strview text = { start, end };
 	u64 value;
 
-	if (!chars_take_decimal(&text, &value) || value >= ID_UNKNOWN)
+	if (!strview_take_decimal(&text, &value) || value >= ID_UNKNOWN)
 		return false;
 	*number = value;
 	return true;
 }
 
 /* Reads a task in either format; @comm_key and @pid_key are those of the kernel's. */
-static bool parse_task(struct chars text, const char *comm_key, const char *pid_key,
-		       struct chars *comm, u32 *tid)
+static bool parse_task(struct strview text, const char *comm_key, const char *pid_key,
+		       struct strview *comm, u32 *tid)
 {
 	const char *at;
 
-	text = chars_trim(text);
-	if (chars_skip(&text, comm_key)) {
-		at = chars_find_last(text, pid_key);
-		*comm = (struct chars){ text.start, at };
+	text = strview_trim(text);
+	if (strview_skip(&text, comm_key)) {
+		at = strview_find_last(text, pid_key);
+		*comm = (struct strview){ text.start, at };
 		return at && number_at(at + strlen(pid_key), text.end, tid);
 	}
-	for (struct chars rest = text; (at = chars_find(rest, " [")); rest.start = at + 1) {
-		struct chars digits = { chars_find_last((struct chars){ text.start, at }, ":"),
-					at };
+	for (struct strview rest = text; (at = strview_find(rest, " [")); rest.start = at + 1) {
+		struct strview digits = {
+			strview_find_last((struct strview){ text.start, at }, ":"), at
+		};
 		u64 value;
 
-		*comm = (struct chars){ text.start, digits.start };
-		if (digits.start && chars_skip(&digits, ":") && chars_decimal(digits, &value))
+		*comm = (struct strview){ text.start, digits.start };
+		if (digits.start && strview_skip(&digits, ":") && strview_decimal(digits, &value))
 			return number_at(digits.start, at, tid);
 	}
 	return false;
 }
 
 static bool parse_switch(const struct script_header *header, struct record *record,
-			 struct chars *next_comm)
+			 struct strview *next_comm)
 {
-	struct chars details = header->details;
-	const char *arrow = chars_find(details, " ==> ");
-	struct chars prev = { details.start, arrow }, prev_comm, state;
+	struct strview details = header->details;
+	const char *arrow = strview_find(details, " ==> ");
+	struct strview prev = { details.start, arrow }, prev_comm, state;
 	u32 prev_tid, next_tid;
 
 	if (!arrow || !parse_task(prev, "prev_comm=", " prev_pid=", &prev_comm, &prev_tid) ||
-	    !parse_task((struct chars){ arrow + strlen(" ==> "), details.end },
+	    !parse_task((struct strview){ arrow + strlen(" ==> "), details.end },
 			"next_comm=", " next_pid=", next_comm, &next_tid))
 		return false;
-	state = chars_take_last_word(&prev);
-	chars_skip(&state, "prev_state=");
-	if (!chars_size(state))
+	state = strview_take_last_word(&prev);
+	strview_skip(&state, "prev_state=");
+	if (!strview_size(state))
 		return false;
 	record->type = RECORD_SWITCH;
 	record->sched = sched_switch_to(header->tid, prev_tid, next_tid);
@@ -70,21 +71,21 @@ static bool parse_switch(const struct script_header *header, struct record *reco
 
 void script_sched_identify(struct script_header *header)
 {
-	struct chars prev = header->details, comm;
+	struct strview prev = header->details, comm;
 	u32 tid;
 
-	if (header->tid != ID_UNKNOWN || !chars_find(header->event, "sched_switch"))
+	if (header->tid != ID_UNKNOWN || !strview_find(header->event, "sched_switch"))
 		return;
-	prev.end = chars_find(prev, " ==> ");
+	prev.end = strview_find(prev, " ==> ");
 	if (prev.end && parse_task(prev, "prev_comm=", " prev_pid=", &comm, &tid)) {
 		header->comm = comm;
 		header->tid = tid;
 	}
 }
 
-static bool parse_wake(struct chars details, u32 flags, struct record *record)
+static bool parse_wake(struct strview details, u32 flags, struct record *record)
 {
-	struct chars comm;
+	struct strview comm;
 	u32 tid;
 
 	if (!parse_task(details, "comm=", " pid=", &comm, &tid))
@@ -96,17 +97,17 @@ static bool parse_wake(struct chars details, u32 flags, struct record *record)
 
 /* "PERF_RECORD_SWITCH_CPU_WIDE OUT preempt  next pid/tid: 2/2", from --show-switch-events. */
 static bool parse_switch_record(const struct script_header *header, struct record *record,
-				struct chars *next_comm)
+				struct strview *next_comm)
 {
-	struct chars rest = header->details, type = chars_take_word(&rest);
-	struct chars direction = chars_take_word(&rest);
+	struct strview rest = header->details, type = strview_take_word(&rest);
+	struct strview direction = strview_take_word(&rest);
 
-	if (!chars_starts(type, "PERF_RECORD_SWITCH"))
+	if (!strview_starts(type, "PERF_RECORD_SWITCH"))
 		return false;
 	record->type = RECORD_SWITCH;
 	record->sched = (struct switch_record){ .next_pid = ID_UNKNOWN, .next_tid = ID_UNKNOWN };
-	if (chars_is(direction, "OUT")) {
-		if (!chars_is(chars_take_word(&rest), "preempt"))
+	if (strview_is(direction, "OUT")) {
+		if (!strview_is(strview_take_word(&rest), "preempt"))
 			record->sched.state = TRACECAP_STATE_SLEEPING;
 		return true;
 	}
@@ -116,32 +117,32 @@ static bool parse_switch_record(const struct script_header *header, struct recor
 	record->pid = ID_UNKNOWN;
 	record->tid = ID_UNKNOWN;
 	record->comm = NULL;
-	return chars_is(direction, "IN");
+	return strview_is(direction, "IN");
 }
 
 bool script_sched_parse(const struct script_header *header, struct record *record,
-			struct chars *next_comm)
+			struct strview *next_comm)
 {
-	struct chars name = header->event;
+	struct strview name = header->event;
 	const char *end;
 
-	*next_comm = (struct chars){};
+	*next_comm = (struct strview){};
 	if (!header->has_time)
 		return false;
 	if (header->is_side_band)
 		return parse_switch_record(header, record, next_comm);
-	chars_skip(&name, "sched:");
-	if (!chars_skip(&name, "sched_"))
+	strview_skip(&name, "sched:");
+	if (!strview_skip(&name, "sched_"))
 		return false;
 
 	/* Terms and modifiers may follow the name. */
 	for (end = name.start; end < name.end && *end != '/' && *end != ':';)
 		end++;
 	name.end = end;
-	if (chars_is(name, "switch"))
+	if (strview_is(name, "switch"))
 		return parse_switch(header, record, next_comm);
-	if (chars_is(name, "wakeup_new"))
+	if (strview_is(name, "wakeup_new"))
 		return parse_wake(header->details, TRACECAP_WAKE_NEW, record);
-	return (chars_is(name, "wakeup") || chars_is(name, "waking")) &&
+	return (strview_is(name, "wakeup") || strview_is(name, "waking")) &&
 	       parse_wake(header->details, 0, record);
 }

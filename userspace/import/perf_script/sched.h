@@ -13,6 +13,6 @@ void script_sched_identify(struct script_header *header);
  * and time. @next_comm is set to the name of a thread that is switched to.
  */
 bool script_sched_parse(const struct script_header *header, struct record *record,
-			struct chars *next_comm);
+			struct strview *next_comm);
 
 #endif

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A timeline cannot be written as its events arrive: which counter has the most samples, and what
+ * A process table cannot be written as its events arrive: which counter has the most samples, and what
  * share of its thread's running time a sample has, are known only at the end. So the events are kept,
  * and summed into a profile too. The weight that a view gives to each entry of that is then shared
- * out among the entry's events, so that a timeline has the very totals of the other views.
+ * out among the entry's events, so that a process table has the very totals of the other views.
  */
 #include "base/table.h"
 #include "output/export/event_log.h"
@@ -41,36 +41,36 @@ struct tracedec_entry entry_of_event(const struct tracedec_event *event)
 	};
 }
 
-static int collect(struct chronicle *chronicle, struct tracedec_session *session,
+static int collect(struct event_log *event_log, struct tracedec_session *session,
 		   struct tracedec_error *err)
 {
-	struct tally *tally = tally_new(0, UINT64_MAX, true);
+	struct aggregate *aggregate = aggregate_new(0, UINT64_MAX, true);
 	const struct tracedec_event *event;
-	int ret = tally ? 1 : fail_memory(err);
+	int ret = aggregate ? 1 : fail_memory(err);
 
 	while (ret > 0 && (ret = tracedec_next(session, &event, err)) > 0) {
-		struct weighed_event item = { .event = *event, .arrival = chronicle->events.count };
+		struct weighed_event item = { .event = *event, .arrival = event_log->events.count };
 
-		if (tally_add(tally, event) || !array_push(&chronicle->events, item))
+		if (aggregate_add(aggregate, event) || !array_push(&event_log->events, item))
 			ret = fail_memory(err);
 	}
 	if (ret && ret != -EAGAIN) {
-		tally_free(tally);
+		aggregate_free(aggregate);
 		return ret;
 	}
-	chronicle->profile = tally_finish(tally, NULL);
-	return chronicle->profile ? 0 : fail_memory(err);
+	event_log->profile = aggregate_finish(aggregate, NULL);
+	return event_log->profile ? 0 : fail_memory(err);
 }
 
-static void drop_other_counters(struct chronicle *chronicle)
+static void drop_other_counters(struct event_log *event_log)
 {
 	size_t kept = 0;
 
-	array_for_each(item, &chronicle->events)
+	array_for_each(item, &event_log->events)
 		if (!item->event.counter ||
-		    item->event.counter->group == chronicle->profile->counter)
-			chronicle->events.items[kept++] = *item;
-	chronicle->events.count = kept;
+		    item->event.counter->group == event_log->profile->counter)
+			event_log->events.items[kept++] = *item;
+	event_log->events.count = kept;
 }
 
 static int by_time(const void *left, const void *right)
@@ -99,10 +99,10 @@ static struct share *share_of(const struct table *shares, const struct tracedec_
 	return table_find(shares, &key);
 }
 
-static int weigh(struct chronicle *chronicle, struct tracedec_error *err)
+static int weigh(struct event_log *event_log, struct tracedec_error *err)
 {
 	struct table shares = TABLE(struct share, key.verdict);
-	const struct view *view = &chronicle->view;
+	const struct view *view = &event_log->view;
 	struct share *share;
 
 	for (size_t i = 0; i < view->profile->nr_entries; i++) {
@@ -115,12 +115,12 @@ static int weigh(struct chronicle *chronicle, struct tracedec_error *err)
 		}
 		share->weight = view->weights[i];
 	}
-	array_for_each(item, &chronicle->events) {
+	array_for_each(item, &event_log->events) {
 		share = share_of(&shares, &item->event);
 		if (share)
 			share->parts += parts_of(view, &item->event);
 	}
-	array_for_each(item, &chronicle->events) {
+	array_for_each(item, &event_log->events) {
 		u64 parts = parts_of(view, &item->event);
 
 		share = share_of(&shares, &item->event);
@@ -134,22 +134,22 @@ static int weigh(struct chronicle *chronicle, struct tracedec_error *err)
 	return 0;
 }
 
-int chronicle_read(struct chronicle *chronicle, struct tracedec_session *session,
+int event_log_read(struct event_log *event_log, struct tracedec_session *session,
 		   const struct tracedec_view_opts *opts, struct tracedec_error *err)
 {
-	int ret = collect(chronicle, session, err) ?:
-			  view_init(&chronicle->view, chronicle->profile, opts, err);
+	int ret = collect(event_log, session, err) ?:
+			  view_init(&event_log->view, event_log->profile, opts, err);
 
 	if (ret)
 		return ret;
-	drop_other_counters(chronicle);
-	array_sort(&chronicle->events, by_time);
-	return weigh(chronicle, err);
+	drop_other_counters(event_log);
+	array_sort(&event_log->events, by_time);
+	return weigh(event_log, err);
 }
 
-void chronicle_free(struct chronicle *chronicle)
+void event_log_free(struct event_log *event_log)
 {
-	view_free(&chronicle->view);
-	tracedec_profile_free(chronicle->profile);
-	array_free(&chronicle->events);
+	view_free(&event_log->view);
+	tracedec_profile_free(event_log->profile);
+	array_free(&event_log->events);
 }

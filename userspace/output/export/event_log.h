@@ -13,16 +13,16 @@ struct weighed_event {
 };
 
 /* Starts zeroed. Of the samples it has only those of the profile's counter. */
-struct chronicle {
+struct event_log {
 	ARRAY(struct weighed_event) events;
 	struct tracedec_profile *profile;
 	struct view view;
 };
 
-/* Consumes the session's events. chronicle_free() may follow even a failure. */
-int chronicle_read(struct chronicle *chronicle, struct tracedec_session *session,
+/* Consumes the session's events. event_log_free() may follow even a failure. */
+int event_log_read(struct event_log *event_log, struct tracedec_session *session,
 		   const struct tracedec_view_opts *opts, struct tracedec_error *err);
-void chronicle_free(struct chronicle *chronicle);
+void event_log_free(struct event_log *event_log);
 
 /* The entry that an event is summed in, without its sums. */
 struct tracedec_entry entry_of_event(const struct tracedec_event *event);

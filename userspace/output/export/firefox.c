@@ -35,36 +35,37 @@ struct id_count {
 	u32 count;
 };
 
-struct roster {
+struct thread_cache {
 	struct table tasks;
 	struct table ids;
 };
 
-static struct roster roster_new(void)
+static struct thread_cache thread_cache_new(void)
 {
-	return (struct roster){ TABLE(struct task, name), TABLE(struct id_count, id) };
+	return (struct thread_cache){ TABLE(struct task, name), TABLE(struct id_count, id) };
 }
 
-static void roster_free(struct roster *roster)
+static void thread_cache_free(struct thread_cache *thread_cache)
 {
 	struct task *task;
 
-	table_for_each(task, &roster->tasks)
+	table_for_each(task, &thread_cache->tasks)
 		array_free(&task->track.events);
-	table_free(&roster->tasks);
-	table_free(&roster->ids);
+	table_free(&thread_cache->tasks);
+	table_free(&thread_cache->ids);
 }
 
-static struct task *roster_add(struct roster *roster, s32 id, u64 start_ns, const char *name)
+static struct task *thread_cache_add(struct thread_cache *thread_cache, s32 id, u64 start_ns,
+				     const char *name)
 {
 	struct task key = { .id = id, .start_ns = start_ns, .name = id < 0 ? name : NULL };
-	u32 known = roster->tasks.count;
-	struct task *task = table_add(&roster->tasks, &key);
+	u32 known = thread_cache->tasks.count;
+	struct task *task = table_add(&thread_cache->tasks, &key);
 	struct id_count *seen;
 
-	if (!task || roster->tasks.count == known)
+	if (!task || thread_cache->tasks.count == known)
 		return task;
-	seen = table_add(&roster->ids, &key.id);
+	seen = table_add(&thread_cache->ids, &key.id);
 	if (!seen)
 		return NULL;
 	task->reuses = seen->count++;
@@ -81,17 +82,18 @@ static void spell_id(char *text, size_t size, const struct task *task)
 }
 
 /* A thread of no known process stands alone. */
-static struct task *process_of(struct roster *processes, struct task *task,
+static struct task *process_of(struct thread_cache *processes, struct task *task,
 			       const struct tracedec_thread *thread)
 {
-	return thread->pid < 0 ? task :
-				 roster_add(processes, thread->pid, thread->process_start_ns, NULL);
+	return thread->pid < 0 ?
+		       task :
+		       thread_cache_add(processes, thread->pid, thread->process_start_ns, NULL);
 }
 
-static bool add_event(struct roster *threads, struct roster *processes,
+static bool add_event(struct thread_cache *threads, struct thread_cache *processes,
 		      const struct tracedec_thread *thread, size_t index)
 {
-	struct task *task = roster_add(threads, thread->tid, thread->start_ns, thread->name);
+	struct task *task = thread_cache_add(threads, thread->tid, thread->start_ns, thread->name);
 	struct task *process = task ? process_of(processes, task, thread) : NULL;
 
 	if (!process)
@@ -103,13 +105,13 @@ static bool add_event(struct roster *threads, struct roster *processes,
 	return array_push(&task->track.events, index);
 }
 
-static int write_thread(struct json *json, const struct chronicle *chronicle,
-			struct roster *processes, struct task *task, u64 start_ns,
+static int write_thread(struct json *json, const struct event_log *event_log,
+			struct thread_cache *processes, struct task *task, u64 start_ns,
 			struct tracedec_error *err)
 {
 	struct firefox_track *track = &task->track;
 	const struct tracedec_thread *thread =
-		chronicle->events.items[track->events.items[0]].event.thread;
+		event_log->events.items[track->events.items[0]].event.thread;
 	const struct task *process = process_of(processes, task, thread);
 
 	if (!process)
@@ -117,25 +119,25 @@ static int write_thread(struct json *json, const struct chronicle *chronicle,
 	track->process_name = process->track.process_name;
 	spell_id(track->pid, sizeof(track->pid), process);
 	spell_id(track->tid, sizeof(track->tid), task);
-	return firefox_thread_write(json, chronicle, track, start_ns, err);
+	return firefox_thread_write(json, event_log, track, start_ns, err);
 }
 
-static int write_threads(struct json *json, const struct chronicle *chronicle, u64 start_ns,
+static int write_threads(struct json *json, const struct event_log *event_log, u64 start_ns,
 			 struct tracedec_error *err)
 {
-	struct roster threads = roster_new(), processes = roster_new();
+	struct thread_cache threads = thread_cache_new(), processes = thread_cache_new();
 	struct task *task;
 	int ret = 0;
 
-	for (size_t i = 0; i < chronicle->events.count && !ret; i++)
-		if (!add_event(&threads, &processes, chronicle->events.items[i].event.thread, i))
+	for (size_t i = 0; i < event_log->events.count && !ret; i++)
+		if (!add_event(&threads, &processes, event_log->events.items[i].event.thread, i))
 			ret = fail_memory(err);
 	json_array(json, "threads");
 	table_for_each(task, &threads.tasks)
-		ret = ret ?: write_thread(json, chronicle, &processes, task, start_ns, err);
+		ret = ret ?: write_thread(json, event_log, &processes, task, start_ns, err);
 	json_array_end(json);
-	roster_free(&threads);
-	roster_free(&processes);
+	thread_cache_free(&threads);
+	thread_cache_free(&processes);
 	return ret;
 }
 
@@ -204,24 +206,24 @@ static void write_health(struct json *json, const struct tracedec_status *status
 }
 
 /* The mean CPU time of a sample, or a millisecond if the trace does not say. */
-static u64 interval_ns(const struct chronicle *chronicle)
+static u64 interval_ns(const struct event_log *event_log)
 {
 	u64 sum = 0;
 
-	array_for_each(item, &chronicle->events)
+	array_for_each(item, &event_log->events)
 		sum += item->event.counter ? item->event.duration_ns : 0;
-	return min(sum / (chronicle->profile->samples ?: 1), NSEC_PER_SEC) ?: NSEC_PER_MSEC;
+	return min(sum / (event_log->profile->samples ?: 1), NSEC_PER_SEC) ?: NSEC_PER_MSEC;
 }
 
-static void write_meta(struct json *json, const struct chronicle *chronicle,
+static void write_meta(struct json *json, const struct event_log *event_log,
 		       const struct tracedec_status *status)
 {
 	json_object(json, "meta");
 	json_u64(json, "version", GECKO_VERSION);
 	json_u64(json, "preprocessedProfileVersion", PROCESSED_VERSION);
-	json_string(json, "product", chronicle->view.opts.title ?: "tracedec");
+	json_string(json, "product", event_log->view.opts.title ?: "tracedec");
 	json_string(json, "importedFrom", "tracedec");
-	json_decimal(json, "interval", interval_ns(chronicle), FIREFOX_MS_DECIMALS);
+	json_decimal(json, "interval", interval_ns(event_log), FIREFOX_MS_DECIMALS);
 	json_u64(json, "startTime", 0);
 	json_u64(json, "processType", 0);
 	json_u64(json, "stackwalk", 1);
@@ -245,23 +247,23 @@ int tracedec_export_firefox(struct tracedec_session *session, const struct trace
 			    FILE *out, struct tracedec_error *err)
 {
 	const struct tracedec_status *status;
-	struct chronicle chronicle = {};
+	struct event_log event_log = {};
 	struct json json = { .out = out };
-	int ret = chronicle_read(&chronicle, session, opts, err) ?:
+	int ret = event_log_read(&event_log, session, opts, err) ?:
 			  tracedec_status(session, &status, err);
 
 	if (!ret) {
-		u64 first = chronicle.events.count ? chronicle.events.items->event.time_ns : 0;
+		u64 first = event_log.events.count ? event_log.events.items->event.time_ns : 0;
 
 		json_object(&json, NULL);
-		write_meta(&json, &chronicle, status);
+		write_meta(&json, &event_log, status);
 		write_strings(&json, "libs", NULL);
 		write_strings(&json, "pages", NULL);
 		write_strings(&json, "counters", NULL);
-		ret = write_threads(&json, &chronicle, min(status->start_ns, first), err);
+		ret = write_threads(&json, &event_log, min(status->start_ns, first), err);
 		json_object_end(&json);
 		json_newline(&json);
 	}
-	chronicle_free(&chronicle);
+	event_log_free(&event_log);
 	return ret ?: text_flush(out, err);
 }

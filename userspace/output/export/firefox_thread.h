@@ -21,13 +21,13 @@ enum firefox_category {
 
 /* A thread under all its names. */
 struct firefox_track {
-	ARRAY(size_t) events; /* indices into the chronicle, rising */
+	ARRAY(size_t) events; /* indices into the event log, rising */
 	const char *process_name;
 	char pid[32]; /* both with a suffix if an earlier one had the number */
 	char tid[32];
 };
 
-int firefox_thread_write(struct json *json, const struct chronicle *chronicle,
+int firefox_thread_write(struct json *json, const struct event_log *event_log,
 			 const struct firefox_track *track, u64 start_ns,
 			 struct tracedec_error *err);
 

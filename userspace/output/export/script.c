@@ -128,16 +128,16 @@ static int write_times(struct script_writer *writer, struct tracedec_session *se
 		       const struct tracedec_view_opts *opts, struct tracedec_error *err)
 {
 	const char *name = opts->time == TRACEDEC_TIME_WALL ? "wall-us" : "blocked-us";
-	struct chronicle chronicle = {};
-	int ret = chronicle_read(&chronicle, session, opts, err);
+	struct event_log event_log = {};
+	int ret = event_log_read(&event_log, session, opts, err);
 
-	for (size_t i = 0; !ret && i < chronicle.events.count && !ferror(writer->out); i++) {
-		const struct weighed_event *item = &chronicle.events.items[i];
+	for (size_t i = 0; !ret && i < event_log.events.count && !ferror(writer->out); i++) {
+		const struct weighed_event *item = &event_log.events.items[i];
 
 		if (item->weight && !write_event(writer, &item->event, name, item->weight))
 			ret = fail_memory(err);
 	}
-	chronicle_free(&chronicle);
+	event_log_free(&event_log);
 	return ret;
 }
 

@@ -86,13 +86,13 @@ static int observe(struct inspector *inspector, const struct record *record,
 	return take_record(census, record) ? 0 : fail_memory(err);
 }
 
-static int count_event(struct inspector *inspector, const struct moment *moment,
+static int count_event(struct inspector *inspector, const struct decoded_event *decoded,
 		       struct tracedec_error *err)
 {
 	struct census *census = container_of(inspector, struct census, inspector);
 
-	if (record_is_event(moment->type))
-		census->inventory->records[moment->type]++;
+	if (record_is_event(decoded->type))
+		census->inventory->records[decoded->type]++;
 	return 0;
 }
 
@@ -163,7 +163,7 @@ int inventory_take(struct inventory *inventory, struct tracedec_session *session
 		   struct tracedec_error *err)
 {
 	struct census census = {
-		.inspector = { .observe = observe, .moment = count_event },
+		.inspector = { .observe = observe, .decoded = count_event },
 		.inventory = inventory,
 		.images = session_images(session),
 		.loss_sums = TABLE(struct loss_sum, cause),

@@ -89,13 +89,13 @@ static void print_lines(const struct listing *list, const struct row *row, int i
 	}
 }
 
-void listing_print(FILE *out, const struct view *view, const struct rows *rows, enum tracedec_by by,
-		   bool scheduled)
+void rows_print(FILE *out, const struct view *view, const struct rows *rows, enum tracedec_by by,
+		bool scheduled)
 {
 	struct listing list = {
 		out, view, by, scheduled && !rows_are_code(by), 9, strlen("Module")
 	};
-	size_t shown = min(rows->all.count, view_limit(view, LISTING_ROWS));
+	size_t shown = min(rows->all.count, view_limit(view, DEFAULT_TABLE_ROWS));
 	u64 rest = view->total;
 
 	for (const struct row *row = rows->all.items; row < rows->all.items + shown; row++) {
@@ -118,7 +118,7 @@ void listing_print(FILE *out, const struct view *view, const struct rows *rows, 
 		view_print_rest(view, out, rows->all.count - shown, rest);
 }
 
-void listing_json_times(struct json *json, const struct tracedec_row *row)
+void row_json_times(struct json *json, const struct tracedec_row *row)
 {
 	json_u64(json, "running_us", row->running_ns / NSEC_PER_USEC);
 	json_u64(json, "runnable_us", row->runnable_ns / NSEC_PER_USEC);
@@ -139,7 +139,7 @@ static void json_lines(struct json *json, const struct row *row)
 	json_array_end(json);
 }
 
-void listing_json(struct json *json, const struct rows *rows, enum tracedec_by by)
+void rows_json(struct json *json, const struct rows *rows, enum tracedec_by by)
 {
 	json_array(json, "rows");
 	array_for_each(row, &rows->all) {
@@ -153,7 +153,7 @@ void listing_json(struct json *json, const struct rows *rows, enum tracedec_by b
 		if (by == TRACEDEC_BY_THREAD)
 			json_s64(json, "tid", row->is.tid);
 		if (!rows_are_code(by))
-			listing_json_times(json, &row->is);
+			row_json_times(json, &row->is);
 		if (by == TRACEDEC_BY_JIT)
 			regions_json(json, row);
 		if (row->is.flags & TRACEDEC_FRAME_INLINED)

@@ -6,16 +6,16 @@
 #include "output/json.h"
 #include "output/report/rows.h"
 
-#define LISTING_ROWS 40
+#define DEFAULT_TABLE_ROWS 40
 
 /* Without @scheduled the trace has no context switches, and their columns are left out. */
-void listing_print(FILE *out, const struct view *view, const struct rows *rows, enum tracedec_by by,
-		   bool scheduled);
+void rows_print(FILE *out, const struct view *view, const struct rows *rows, enum tracedec_by by,
+		bool scheduled);
 
 /* Writes the member "rows". */
-void listing_json(struct json *json, const struct rows *rows, enum tracedec_by by);
+void rows_json(struct json *json, const struct rows *rows, enum tracedec_by by);
 
 /* Writes the members that hold a row's time by the scheduler. */
-void listing_json_times(struct json *json, const struct tracedec_row *row);
+void row_json_times(struct json *json, const struct tracedec_row *row);
 
 #endif

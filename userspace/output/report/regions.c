@@ -151,7 +151,7 @@ static void print_hints(FILE *out, const struct rows *rows)
 
 void regions_print(FILE *out, const struct view *view, const struct rows *rows)
 {
-	size_t shown = min(rows->all.count, view_limit(view, LISTING_ROWS));
+	size_t shown = min(rows->all.count, view_limit(view, DEFAULT_TABLE_ROWS));
 	u64 rest = view->total;
 
 	fprintf(out, "%s  Self   Total  %9s  %7s  %-15s  %-25s  %-8s  Module%s\n",

@@ -19,7 +19,7 @@ struct report {
 	struct rows rows;
 	struct calls *calls;
 	struct wakers wakers;
-	struct ranking ranking;
+	struct slow_slices slow;
 };
 
 static bool is_json(const struct report *report)
@@ -46,7 +46,7 @@ static int sum_sections(struct report *report, struct tracedec_error *err)
 	if (!report->calls || is_json(report))
 		ret = ret ?: rows_sum(&report->rows, view, report->by, err);
 	if (report->slices.whole)
-		ret = ret ?: ranking_init(&report->ranking, view, &report->slices, err);
+		ret = ret ?: slow_slices_init(&report->slow, view, &report->slices, err);
 	if (has_wakers(report))
 		ret = ret ?: wakers_sum(&report->wakers, view, err);
 	return ret;
@@ -62,12 +62,12 @@ static int write_json(const struct report *report, FILE *out, struct tracedec_er
 	summary_json(&json, &report->view, report->status);
 	if (summary_explain_empty(&report->view, report->status, &why))
 		json_string(&json, "note", why.message);
-	listing_json(&json, &report->rows, report->by);
+	rows_json(&json, &report->rows, report->by);
 	if (report->calls)
 		calls_json(&json, report->calls);
 	if (has_wakers(report))
 		wakers_json(&json, &report->wakers);
-	ret = report->slices.whole ? ranking_json(&json, &report->ranking, err) : 0;
+	ret = report->slices.whole ? slow_slices_json(&json, &report->slow, err) : 0;
 	if (ret)
 		return ret;
 	json_object_end(&json);
@@ -89,11 +89,11 @@ static int write_text(const struct report *report, FILE *out, struct tracedec_er
 	if (report->calls)
 		calls_print(out, report->calls);
 	else if (report->slices.whole)
-		ranking_print(out, &report->ranking);
+		slow_slices_print(out, &report->slow);
 	else if (report->by == TRACEDEC_BY_JIT)
 		regions_print(out, view, &report->rows);
 	else if (report->rows.all.count)
-		listing_print(out, view, &report->rows, report->by, report->status->switches);
+		rows_print(out, view, &report->rows, report->by, report->status->switches);
 	return text_flush(out, err);
 }
 
@@ -129,7 +129,7 @@ int tracedec_report(struct tracedec_session *session, const struct tracedec_prof
 	ret = ret ?: tracedec_status(session, &report.status, err);
 	ret = ret ?: sum_sections(&report, err);
 	ret = ret ?: (is_json(&report) ? write_json : write_text)(&report, out, err);
-	ranking_free(&report.ranking);
+	slow_slices_free(&report.slow);
 	wakers_free(&report.wakers);
 	calls_free(report.calls);
 	rows_free(&report.rows);

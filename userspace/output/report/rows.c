@@ -205,8 +205,8 @@ static bool sum_owners(struct rows *rows, struct table *owners, const struct vie
 		if (!row)
 			return false;
 		row_add_time(&row->is, profile->threads[i]);
-		if (!row->namer || names_better(profile->threads[i], row->namer)) {
-			row->namer = profile->threads[i];
+		if (!row->named_by || names_better(profile->threads[i], row->named_by)) {
+			row->named_by = profile->threads[i];
 			row->is.name = owner_name(thread, by);
 		}
 	}

@@ -21,7 +21,7 @@ struct row {
 	const char *process; /* these three only by JIT region */
 	const struct tracedec_region *region;
 	const char *hint;
-	const struct tracedec_thread_time *namer; /* the thread that gave it its name */
+	const struct tracedec_thread_time *named_by; /* the thread that gave it its name */
 	size_t order; /* of first appearance, which settles the last ties */
 };
 

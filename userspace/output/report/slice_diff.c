@@ -31,7 +31,7 @@ struct comparison {
 	bool timed;
 };
 
-bool causes_are_timed(const struct tracedec_profile *whole)
+bool slice_diff_is_timed(const struct tracedec_profile *whole)
 {
 	for (size_t i = 0; i < whole->nr_entries; i++) {
 		if (whole->entries[i]->ns)
@@ -76,7 +76,7 @@ static u32 owner_node(struct comparison *both, const struct tracedec_entry *entr
 
 static bool add_entry(struct comparison *both, const struct tracedec_entry *entry, bool usual)
 {
-	const struct tracedec_stack *stack = stack_in_brief(entry->stack);
+	const struct tracedec_stack *stack = stack_user_part(entry->stack);
 	u64 weight = both->timed ? entry->wall_ns ?: entry->ns : entry->count;
 	struct tree *tree = &both->tree;
 	u32 thread = owner_node(both, entry);
@@ -115,7 +115,7 @@ static bool add_slice(struct comparison *both, const struct slice *slice, bool u
 	return true;
 }
 
-static void keep_largest(struct causes *causes, const struct cause *cause)
+static void keep_largest(struct slice_diff *causes, const struct cause *cause)
 {
 	u32 at = causes->count;
 
@@ -132,9 +132,10 @@ static void keep_largest(struct causes *causes, const struct cause *cause)
  * A thread that always sleeps waits longer in a longer slice and is no reason for it. Such
  * bystanders count only if nothing else does.
  */
-static void choose(struct causes *causes, struct comparison *both, size_t nr_usual, u64 usual_ns)
+static void choose(struct slice_diff *causes, struct comparison *both, size_t nr_usual,
+		   u64 usual_ns)
 {
-	struct causes bystanders = {};
+	struct slice_diff bystanders = {};
 	u64 least = 1;
 
 	array_for_each(finding, &both->findings) {
@@ -161,8 +162,9 @@ static void choose(struct causes *causes, struct comparison *both, size_t nr_usu
 		*causes = bystanders;
 }
 
-int causes_find(struct causes *causes, const struct slice *slice, const struct slice *const *usual,
-		size_t nr_usual, bool timed, struct tracedec_error *err)
+int slice_diff_compute(struct slice_diff *causes, const struct slice *slice,
+		       const struct slice *const *usual, size_t nr_usual, bool timed,
+		       struct tracedec_error *err)
 {
 	struct comparison both = { .threads = TABLE(struct presence, tid), .timed = timed };
 	u64 usual_ns = 0;

@@ -21,16 +21,17 @@ struct cause {
 	u64 excess;
 };
 
-struct causes {
+struct slice_diff {
 	struct cause items[MAX_CAUSES]; /* the largest first */
 	u32 count;
 };
 
 /* Whether an excess is in nanoseconds. If the trace knows no durations it is in samples. */
-bool causes_are_timed(const struct tracedec_profile *whole);
+bool slice_diff_is_timed(const struct tracedec_profile *whole);
 
 /* Compares @slice with the mean of the slices @usual. */
-int causes_find(struct causes *causes, const struct slice *slice, const struct slice *const *usual,
-		size_t nr_usual, bool timed, struct tracedec_error *err);
+int slice_diff_compute(struct slice_diff *causes, const struct slice *slice,
+		       const struct slice *const *usual, size_t nr_usual, bool timed,
+		       struct tracedec_error *err);
 
 #endif

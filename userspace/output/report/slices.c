@@ -11,7 +11,7 @@
 
 struct open_slice {
 	u64 index;
-	struct tally *tally;
+	struct aggregate *aggregate;
 };
 
 struct slicer {
@@ -19,7 +19,7 @@ struct slicer {
 	u64 interval_ns; /* or 0, with marks */
 	u64 origin_ns; /* where interval 0 starts: with the trace */
 	struct table open;
-	struct tally *whole;
+	struct aggregate *whole;
 	u64 splits;
 };
 
@@ -64,10 +64,10 @@ static struct open_slice *open_slice(struct slicer *slicer, u64 index)
 {
 	struct open_slice *slice = table_add(&slicer->open, &index);
 
-	if (slice && !slice->tally)
-		slice->tally =
-			tally_new(boundary(slicer, index), boundary(slicer, index + 1), true);
-	return slice && slice->tally ? slice : NULL;
+	if (slice && !slice->aggregate)
+		slice->aggregate =
+			aggregate_new(boundary(slicer, index), boundary(slicer, index + 1), true);
+	return slice && slice->aggregate ? slice : NULL;
 }
 
 static int add_event(struct slicer *slicer, const struct tracedec_event *event,
@@ -87,10 +87,10 @@ static int add_event(struct slicer *slicer, const struct tracedec_event *event,
 	for (u64 step = 0; step <= last - first; step++) {
 		struct open_slice *slice = open_slice(slicer, first + step);
 
-		if (!slice || tally_add(slice->tally, event))
+		if (!slice || aggregate_add(slice->aggregate, event))
 			return fail_memory(err);
 	}
-	return tally_add(slicer->whole, event) ? fail_memory(err) : 0;
+	return aggregate_add(slicer->whole, event) ? fail_memory(err) : 0;
 }
 
 static int read_events(struct slicer *slicer, struct tracedec_session *session,
@@ -116,7 +116,7 @@ static int read_events(struct slicer *slicer, struct tracedec_session *session,
 static int finish_whole(struct slicer *slicer, struct tracedec_session *session,
 			struct tracedec_error *err)
 {
-	struct tracedec_profile *whole = tally_finish(slicer->whole, NULL), *rest;
+	struct tracedec_profile *whole = aggregate_finish(slicer->whole, NULL), *rest;
 	int ret;
 
 	slicer->whole = NULL;
@@ -159,8 +159,8 @@ static bool close_slice(struct slicer *slicer, u64 index)
 		return false;
 	*slice = (struct slice){ .start_ns = boundary(slicer, index),
 				 .end_ns = boundary(slicer, index + 1),
-				 .profile = tally_finish(open->tally, whole->counter) };
-	open->tally = NULL;
+				 .profile = aggregate_finish(open->aggregate, whole->counter) };
+	open->aggregate = NULL;
 	start = max(slice->start_ns, whole->start_ns);
 	end = max(start, min(slice->end_ns, whole->end_ns));
 	slice->traced_ns = end - start;
@@ -205,7 +205,7 @@ int slices_read(struct slices *slices, struct tracedec_session *session,
 	struct slicer slicer = { .slices = slices,
 				 .interval_ns = opts->marks ? 0 : opts->interval_ns,
 				 .open = TABLE(struct open_slice, index),
-				 .whole = tally_new(0, UINT64_MAX, true) };
+				 .whole = aggregate_new(0, UINT64_MAX, true) };
 	int ret = slicer.whole ? 0 : fail_memory(err);
 	struct open_slice *open;
 
@@ -224,9 +224,9 @@ int slices_read(struct slices *slices, struct tracedec_session *session,
 		ret = fail(err, ret, "out of memory at %s slices; " COARSER,
 			   text_count(slicer.open.count).text);
 	table_for_each(open, &slicer.open)
-		tally_free(open->tally);
+		aggregate_free(open->aggregate);
 	table_free(&slicer.open);
-	tally_free(slicer.whole);
+	aggregate_free(slicer.whole);
 	return ret;
 }
 

@@ -14,22 +14,22 @@ struct ranked_slice {
 	u64 score;
 };
 
-/* Starts zeroed. ranking_free() may follow even a failure. */
-struct ranking {
+/* Starts zeroed. slow_slices_free() may follow even a failure. */
+struct slow_slices {
 	const struct view *view;
 	const struct slices *slices;
 	ARRAY(struct ranked_slice) all; /* those that the trace covers, the highest score first */
-	ARRAY(struct causes) causes; /* of the first of them */
+	ARRAY(struct slice_diff) causes; /* of the first of them */
 	bool timed;
 };
 
-int ranking_init(struct ranking *ranking, const struct view *view, const struct slices *slices,
-		 struct tracedec_error *err);
-void ranking_free(struct ranking *ranking);
+int slow_slices_init(struct slow_slices *slow, const struct view *view, const struct slices *slices,
+		     struct tracedec_error *err);
+void slow_slices_free(struct slow_slices *slow);
 
-void ranking_print(FILE *out, const struct ranking *ranking);
+void slow_slices_print(FILE *out, const struct slow_slices *slow);
 
 /* Writes the members "slices", "unsliced" and "slowest". */
-int ranking_json(struct json *json, const struct ranking *ranking, struct tracedec_error *err);
+int slow_slices_json(struct json *json, const struct slow_slices *slow, struct tracedec_error *err);
 
 #endif

@@ -2,11 +2,11 @@
 #include "output/report/stack_line.h"
 #include "output/view.h"
 
-#define BRIEF_FRAMES 8
+#define STACK_LINE_FRAMES 8
 #define LINK " < "
 #define MIN_FRAME_WIDTH 12
 
-const struct tracedec_stack *stack_in_brief(const struct tracedec_stack *stack)
+const struct tracedec_stack *stack_user_part(const struct tracedec_stack *stack)
 {
 	const struct tracedec_stack *user = stack;
 
@@ -24,7 +24,7 @@ static bool starts_thread(const struct tracedec_stack *stack)
 	       !strcmp(caller, "__libc_start_call_main");
 }
 
-void stack_print_brief(FILE *out, const struct tracedec_stack *stack, size_t room)
+void stack_print_line(FILE *out, const struct tracedec_stack *stack, size_t room)
 {
 	const size_t ending = strlen(LINK "...");
 
@@ -39,7 +39,7 @@ void stack_print_brief(FILE *out, const struct tracedec_stack *stack, size_t roo
 			return;
 		stack = stack->caller;
 		fputs(LINK, out);
-		if (shown == BRIEF_FRAMES || room < strlen(LINK) + MIN_FRAME_WIDTH)
+		if (shown == STACK_LINE_FRAMES || room < strlen(LINK) + MIN_FRAME_WIDTH)
 			break;
 		room -= strlen(LINK);
 	}

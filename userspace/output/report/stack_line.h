@@ -8,10 +8,10 @@
 #include "output/json.h"
 
 /* The user frames of a stack, or all of it if it has none: what a person looks for first. */
-const struct tracedec_stack *stack_in_brief(const struct tracedec_stack *stack);
+const struct tracedec_stack *stack_user_part(const struct tracedec_stack *stack);
 
 /* Prints "leaf < caller < ..." in about @room columns. */
-void stack_print_brief(FILE *out, const struct tracedec_stack *stack, size_t room);
+void stack_print_line(FILE *out, const struct tracedec_stack *stack, size_t room);
 
 /* Writes an array of names, innermost first. */
 void stack_json(struct json *json, const char *key, const struct tracedec_stack *stack);

@@ -186,7 +186,7 @@ void summary_json(struct json *json, const struct view *view, const struct trace
 		json_u64(json, "expired_ns", profile->expired_ns);
 	json_object(json, "scheduler");
 	json_u64(json, "switches", status->switches);
-	listing_json_times(json, &sum);
+	row_json_times(json, &sum);
 	json_object_end(json);
 	json_string(json, "unit", view->unit);
 	json_u64(json, "total", view->total);

@@ -12,9 +12,9 @@ static struct wait_group group_of(const struct view *view, const struct tracedec
 
 	if (view->opts.flags & TRACEDEC_VIEW_JSON)
 		return (struct wait_group){ .key = { entry->thread, entry->stack, waker } };
-	return (struct wait_group){ .key = { entry->thread->name, stack_in_brief(entry->stack),
+	return (struct wait_group){ .key = { entry->thread->name, stack_user_part(entry->stack),
 					     waker ? waker->name : NULL,
-					     waker ? stack_in_brief(waker->stack) : NULL } };
+					     waker ? stack_user_part(waker->stack) : NULL } };
 }
 
 static int longest_first(const void *left, const void *right)
@@ -65,7 +65,7 @@ static void print_party(FILE *out, const struct view *view, size_t used, const c
 {
 	used += text_print(out, name);
 	used += fprintf(out, ": ");
-	stack_print_brief(out, stack_in_brief(stack), view_room(view, used));
+	stack_print_line(out, stack_user_part(stack), view_room(view, used));
 	putc('\n', out);
 }
 

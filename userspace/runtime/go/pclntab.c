@@ -274,7 +274,7 @@ static u64 frame_pointer_saved_from(const struct go_table *table,
 }
 
 bool go_rule(const struct go_table *table, const struct go_function *function, u64 address,
-	     struct rule_draft *draft)
+	     struct rule_builder *builder)
 {
 	const struct arch *arch = arch_by_machine(table->file->header.e_machine);
 	const struct symbol *symbol = &function->symbol;
@@ -285,20 +285,21 @@ bool go_rule(const struct go_table *table, const struct go_function *function, u
 	if (!row_at(table, function, function->sp_values, address, &row) ||
 	    row.value > INT32_MAX / 2)
 		return false;
-	draft_start(draft, arch, RULE_GO_TABLE, symbol->start, symbol->start + symbol->size);
-	draft->row_end = row.end;
-	draft->cfa.offset += row.value;
+	rule_builder_start(builder, arch, RULE_GO_TABLE, symbol->start,
+			   symbol->start + symbol->size);
+	builder->row_end = row.end;
+	builder->cfa.offset += row.value;
 	if (!row.value)
 		return true;
 	/* Go keeps the link register at the bottom of a frame, and the frame pointer below that. */
 	if (arch->lr != NO_REG)
 		return_slot = -row.value;
-	draft->return_address =
+	builder->return_address =
 		(struct rule_value){ .base = RULE_BASE_CFA, .load = true, .offset = return_slot };
 	if (address >= saved_from)
-		draft_save(draft, arch->fp, return_slot - 8);
+		rule_builder_save(builder, arch->fp, return_slot - 8);
 	else
-		draft->row_end = min(row.end, saved_from);
+		builder->row_end = min(row.end, saved_from);
 	return true;
 }
 

@@ -44,7 +44,7 @@ void go_table_find(struct go_table *table, const struct elf_file *file);
 
 bool go_function_at(const struct go_table *table, u64 address, struct go_function *function);
 bool go_rule(const struct go_table *table, const struct go_function *function, u64 address,
-	     struct rule_draft *draft);
+	     struct rule_builder *builder);
 
 /* As image_lines(). */
 int go_lines(const struct go_table *table, const struct go_function *function, u64 address,

@@ -8,18 +8,18 @@
 
 #define OFFSET_PREFIX "+0x"
 
-static void find_by_address(struct layout *layout, u64 address, struct guest_place *place)
+static void find_by_address(struct layout *layout, u64 address, struct qemu_guest_code *place)
 {
 	const struct mapping *mapping = layout_find(layout, address);
 
 	if (mapping && mapping->image)
-		*place = (struct guest_place){ mapping->image,
-					       address - mapping->start + mapping->offset };
+		*place = (struct qemu_guest_code){ mapping->image,
+						   address - mapping->start + mapping->offset };
 }
 
 /* Returns 1 if the mapping holds the place @distance bytes into a function of this name. */
 static int find_in_mapping(const struct mapping *mapping, const char *function, u64 distance,
-			   struct guest_place *place)
+			   struct qemu_guest_code *place)
 {
 	struct symbol symbol;
 	u64 offset;
@@ -29,12 +29,13 @@ static int find_in_mapping(const struct mapping *mapping, const char *function, 
 		ret = image_offset(mapping->image, symbol.start + distance, &offset);
 	if (ret <= 0 || offset - mapping->offset >= mapping->end - mapping->start)
 		return min(ret, 0);
-	*place = (struct guest_place){ mapping->image, offset };
+	*place = (struct qemu_guest_code){ mapping->image, offset };
 	return 1;
 }
 
 /* If QEMU was built with libdw it writes "function+0x14" for what it can name itself. */
-static int find_by_name(const struct layout *layout, const char *name, struct guest_place *place)
+static int find_by_name(const struct layout *layout, const char *name,
+			struct qemu_guest_code *place)
 {
 	const char *offset = strstr(name, OFFSET_PREFIX);
 	char *function = strndup(name, offset ? (size_t)(offset - name) : strlen(name));
@@ -48,11 +49,12 @@ static int find_by_name(const struct layout *layout, const char *name, struct gu
 	return ret;
 }
 
-int guest_find(struct layout *layout, const struct jit_code *code, struct guest_place *place)
+int qemu_find_guest_code(struct layout *layout, const struct jit_code *code,
+			 struct qemu_guest_code *place)
 {
 	struct symbol symbol;
 
-	*place = (struct guest_place){};
+	*place = (struct qemu_guest_code){};
 	jit_code_symbol(code, &symbol);
 	if (!symbol.name || !jit_code_is_from_emulator(code))
 		return 0;

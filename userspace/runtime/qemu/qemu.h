@@ -8,12 +8,13 @@
 
 #include "process/address_space.h"
 
-struct guest_place {
+struct qemu_guest_code {
 	struct image *image; /* NULL if it is in no file: the guest has a JIT of its own */
 	u64 offset;
 };
 
 /* Returns 1 if @code is a translation, 0 if it is not, or -ENOMEM. */
-int guest_find(struct layout *layout, const struct jit_code *code, struct guest_place *place);
+int qemu_find_guest_code(struct layout *layout, const struct jit_code *code,
+			 struct qemu_guest_code *place);
 
 #endif

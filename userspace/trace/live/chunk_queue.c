@@ -21,7 +21,7 @@ struct dropped {
 	u64 until;
 };
 
-struct feed {
+struct chunk_queue {
 	struct source source;
 	struct chunk_sink sink;
 	struct replay replay; /* the reading thread's */
@@ -38,56 +38,56 @@ struct feed {
 	bool closed;
 };
 
-static struct feed *to_feed(struct source *source)
+static struct chunk_queue *to_queue(struct source *source)
 {
-	return container_of(source, struct feed, source);
+	return container_of(source, struct chunk_queue, source);
 }
 
-static bool has_room(const struct feed *feed, const struct chunk_header *header)
+static bool has_room(const struct chunk_queue *queue, const struct chunk_header *header)
 {
-	if (header->kind == CHUNK_END || (header->kind == CHUNK_MARK && feed->in_batch))
+	if (header->kind == CHUNK_END || (header->kind == CHUNK_MARK && queue->in_batch))
 		return true;
 	if (header->kind == CHUNK_EVENTS || header->kind == CHUNK_MARK)
-		return feed->bytes < feed->limit;
-	return feed->bytes / 2 < feed->limit;
+		return queue->bytes < queue->limit;
+	return queue->bytes / 2 < queue->limit;
 }
 
-static void drop(struct feed *feed, const struct chunk_header *header)
+static void drop(struct chunk_queue *queue, const struct chunk_header *header)
 {
-	struct dropped *dropped = &feed->dropped;
+	struct dropped *dropped = &queue->dropped;
 
 	if (!dropped->until)
-		dropped->since = feed->time;
+		dropped->since = queue->time;
 	dropped->until =
-		max(dropped->until, header->kind == CHUNK_ASSETS ? feed->time : header->time);
+		max(dropped->until, header->kind == CHUNK_ASSETS ? queue->time : header->time);
 	dropped->counts[LOSS_SAMPLES] += header->samples;
 	dropped->counts[header->kind == CHUNK_EVENTS ? LOSS_SCHED : LOSS_SIDE_BAND] +=
 		header->records - header->samples;
 }
 
-static void enqueue(struct feed *feed, struct queued *chunk)
+static void enqueue(struct chunk_queue *queue, struct queued *chunk)
 {
 	u32 kind = chunk->header.kind;
 
-	if (feed->head) {
-		feed->tail->next = chunk;
+	if (queue->head) {
+		queue->tail->next = chunk;
 	} else {
-		feed->head = chunk;
-		eventfd_write(feed->event_fd, 1);
+		queue->head = chunk;
+		eventfd_write(queue->event_fd, 1);
 	}
-	feed->tail = chunk;
-	feed->bytes += sizeof(*chunk) + chunk->header.stored_size;
-	feed->closed |= kind == CHUNK_END;
+	queue->tail = chunk;
+	queue->bytes += sizeof(*chunk) + chunk->header.stored_size;
+	queue->closed |= kind == CHUNK_END;
 	if (kind >= CHUNK_EVENTS)
-		feed->in_batch = kind == CHUNK_EVENTS;
+		queue->in_batch = kind == CHUNK_EVENTS;
 	if (kind == CHUNK_MARK)
-		feed->time = chunk->header.time;
+		queue->time = chunk->header.time;
 }
 
-static int feed_put(struct chunk_sink *sink, const void *data, size_t size,
-		    struct tracedec_error *err)
+static int chunk_queue_put(struct chunk_sink *sink, const void *data, size_t size,
+			   struct tracedec_error *err)
 {
-	struct feed *feed = container_of(sink, struct feed, sink);
+	struct chunk_queue *queue = container_of(sink, struct chunk_queue, sink);
 	struct chunk_header header;
 	struct queued *chunk;
 
@@ -101,35 +101,35 @@ static int feed_put(struct chunk_sink *sink, const void *data, size_t size,
 				  .header = header };
 	memcpy(chunk->payload, (const u8 *)data + sizeof(header), header.stored_size);
 
-	pthread_mutex_lock(&feed->lock);
-	if (has_room(feed, &header)) {
-		enqueue(feed, chunk);
+	pthread_mutex_lock(&queue->lock);
+	if (has_room(queue, &header)) {
+		enqueue(queue, chunk);
 	} else {
-		drop(feed, &header);
+		drop(queue, &header);
 		free(chunk);
 	}
-	pthread_mutex_unlock(&feed->lock);
+	pthread_mutex_unlock(&queue->lock);
 	return 0;
 }
 
 /* Returns 1 with a chunk, 0 at the end, or -EAGAIN. */
-static int dequeue(struct feed *feed, struct queued **chunk, struct dropped *dropped)
+static int dequeue(struct chunk_queue *queue, struct queued **chunk, struct dropped *dropped)
 {
 	eventfd_t count;
 	int ret;
 
-	pthread_mutex_lock(&feed->lock);
-	*dropped = feed->dropped;
-	feed->dropped = (struct dropped){};
-	*chunk = feed->head;
-	ret = *chunk ? 1 : feed->closed ? 0 : -EAGAIN;
+	pthread_mutex_lock(&queue->lock);
+	*dropped = queue->dropped;
+	queue->dropped = (struct dropped){};
+	*chunk = queue->head;
+	ret = *chunk ? 1 : queue->closed ? 0 : -EAGAIN;
 	if (*chunk) {
-		feed->head = (*chunk)->next;
-		feed->bytes -= sizeof(**chunk) + (*chunk)->header.stored_size;
+		queue->head = (*chunk)->next;
+		queue->bytes -= sizeof(**chunk) + (*chunk)->header.stored_size;
 	}
-	if (*chunk && !feed->head && !feed->closed)
-		eventfd_read(feed->event_fd, &count);
-	pthread_mutex_unlock(&feed->lock);
+	if (*chunk && !queue->head && !queue->closed)
+		eventfd_read(queue->event_fd, &count);
+	pthread_mutex_unlock(&queue->lock);
 	return ret;
 }
 
@@ -159,15 +159,15 @@ static int replay_queued(struct replay *replay, const struct queued *chunk,
 	return ret;
 }
 
-static int feed_read(struct source *source, struct record_sink *sink, struct block **block,
-		     struct tracedec_error *err)
+static int chunk_queue_read(struct source *source, struct record_sink *sink, struct block **block,
+			    struct tracedec_error *err)
 {
-	struct feed *feed = to_feed(source);
+	struct chunk_queue *queue = to_queue(source);
 
 	for (;;) {
 		struct dropped dropped;
 		struct queued *chunk;
-		int found = dequeue(feed, &chunk, &dropped);
+		int found = dequeue(queue, &chunk, &dropped);
 		int ret = put_losses(&dropped, sink, err);
 
 		if (!chunk)
@@ -177,15 +177,15 @@ static int feed_read(struct source *source, struct record_sink *sink, struct blo
 			return 1;
 		}
 		if (!ret)
-			ret = replay_queued(&feed->replay, chunk, sink, err);
+			ret = replay_queued(&queue->replay, chunk, sink, err);
 		free(chunk);
 		if (ret)
 			return ret;
 	}
 }
 
-static int feed_decode(struct source *source, struct block *block, void **scratch,
-		       struct record_sink *sink, struct tracedec_error *err)
+static int chunk_queue_decode(struct source *source, struct block *block, void **scratch,
+			      struct record_sink *sink, struct tracedec_error *err)
 {
 	struct queued *chunk = container_of(block, struct queued, block);
 	struct replay *replay;
@@ -196,72 +196,72 @@ static int feed_decode(struct source *source, struct block *block, void **scratc
 	return replay ? replay_queued(replay, chunk, sink, err) : fail_memory(err);
 }
 
-static int feed_release(struct source *source, struct block *block, struct record_sink *sink,
-			struct tracedec_error *err)
+static int chunk_queue_release(struct source *source, struct block *block, struct record_sink *sink,
+			       struct tracedec_error *err)
 {
 	free(container_of(block, struct queued, block));
 	return 0;
 }
 
-static void feed_free(struct source *source)
+static void chunk_queue_free(struct source *source)
 {
-	struct feed *feed = to_feed(source);
+	struct chunk_queue *queue = to_queue(source);
 
-	while (feed->head) {
-		struct queued *chunk = feed->head;
+	while (queue->head) {
+		struct queued *chunk = queue->head;
 
-		feed->head = chunk->next;
+		queue->head = chunk->next;
 		free(chunk);
 	}
-	replay_clear(&feed->replay);
-	pthread_mutex_destroy(&feed->lock);
-	close(feed->event_fd);
-	free(feed);
+	replay_clear(&queue->replay);
+	pthread_mutex_destroy(&queue->lock);
+	close(queue->event_fd);
+	free(queue);
 }
 
-static const struct source_ops feed_ops = {
+static const struct source_ops chunk_queue_ops = {
 	.format = "tdc",
-	.read = feed_read,
-	.decode = feed_decode,
-	.release = feed_release,
+	.read = chunk_queue_read,
+	.decode = chunk_queue_decode,
+	.release = chunk_queue_release,
 	.free_scratch = replay_free_scratch,
-	.free = feed_free,
+	.free = chunk_queue_free,
 };
 
-struct source *feed_new(size_t limit)
+struct source *chunk_queue_new(size_t limit)
 {
-	struct feed *feed = calloc(1, sizeof(*feed));
+	struct chunk_queue *queue = calloc(1, sizeof(*queue));
 
-	if (!feed)
+	if (!queue)
 		return NULL;
-	feed->event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (feed->event_fd < 0) {
-		free(feed);
+	queue->event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (queue->event_fd < 0) {
+		free(queue);
 		return NULL;
 	}
-	feed->source.ops = &feed_ops;
-	feed->sink.put = feed_put;
-	feed->limit = limit;
-	pthread_mutex_init(&feed->lock, NULL);
-	return &feed->source;
+	queue->source.ops = &chunk_queue_ops;
+	queue->sink.put = chunk_queue_put;
+	queue->limit = limit;
+	pthread_mutex_init(&queue->lock, NULL);
+	return &queue->source;
 }
 
-struct chunk_sink *feed_sink(struct source *source)
+struct chunk_sink *chunk_queue_sink(struct source *source)
 {
-	return &to_feed(source)->sink;
+	return &to_queue(source)->sink;
 }
 
-int feed_fd(struct source *source)
+int chunk_queue_fd(struct source *source)
 {
-	return to_feed(source)->event_fd;
+	return to_queue(source)->event_fd;
 }
 
-void feed_close(struct source *source)
+void chunk_queue_close(struct source *source)
 {
-	struct feed *feed = to_feed(source);
+	struct chunk_queue *queue = to_queue(source);
 
-	pthread_mutex_lock(&feed->lock);
-	feed->closed = true;
-	eventfd_write(feed->event_fd, 1);
-	pthread_mutex_unlock(&feed->lock);
+	pthread_mutex_lock(&queue->lock);
+	queue->closed = true;
+	eventfd_write(queue->event_fd, 1);
+	pthread_mutex_unlock(&queue->lock);
 }

@@ -14,15 +14,15 @@
  * reader learns of it by RECORD_LOSS. Its read() returns -EAGAIN while the queue is empty, and 0
  * after the chunks of writer_finish(). NULL if memory ran out.
  */
-struct source *feed_new(size_t limit);
+struct source *chunk_queue_new(size_t limit);
 
 /* Valid until the source is freed. */
-struct chunk_sink *feed_sink(struct source *source);
+struct chunk_sink *chunk_queue_sink(struct source *source);
 
-/* A descriptor, the feed's own, that polls as readable unless read() would return -EAGAIN. */
-int feed_fd(struct source *source);
+/* A descriptor, the chunk queue's own, that polls as readable unless read() would return -EAGAIN. */
+int chunk_queue_fd(struct source *source);
 
 /* Ends the trace after what is queued, for a writer that failed before it could finish. */
-void feed_close(struct source *source);
+void chunk_queue_close(struct source *source);
 
 #endif

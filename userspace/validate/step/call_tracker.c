@@ -5,48 +5,48 @@
 #define STACK_SWITCH_DISTANCE 4096
 
 /* The thread is at the first instruction of a function, whose call was not seen. */
-static int assume_call(struct trail *trail, pid_t tid, const u64 *regs)
+static int assume_call(struct call_tracker *tracker, pid_t tid, const u64 *regs)
 {
-	const struct arch *arch = trail->pool->arch;
+	const struct arch *arch = tracker->pool->arch;
 	u64 caller;
 
 	if (arch->lr != NO_REG)
-		caller = regs[arch->lr] & ~trail->pool->pointer_mask;
+		caller = regs[arch->lr] & ~tracker->pool->pointer_mask;
 	else if (step_read(tid, regs[arch->sp], &caller, sizeof(caller)) != sizeof(caller))
 		return -ESRCH;
-	return shadow_call(trail->pool, &trail->stack, regs, caller);
+	return shadow_call(tracker->pool, &tracker->stack, regs, caller);
 }
 
-int trail_pick_up(struct trail *trail, pid_t tid, struct step_observer *observer,
-		  const struct step_mapping *mapping)
+int call_tracker_pick_up(struct call_tracker *tracker, pid_t tid, struct step_observer *observer,
+			 const struct step_mapping *mapping)
 {
-	struct shadow_pool *pool = trail->pool;
+	struct shadow_pool *pool = tracker->pool;
 	int ret;
 
-	if (shadow_resume(pool, &trail->stack, trail->regs))
+	if (shadow_resume(pool, &tracker->stack, tracker->regs))
 		return 0;
-	ret = observer->is_function(observer, mapping, trail->regs[trail->pool->arch->pc]);
+	ret = observer->is_function(observer, mapping, tracker->regs[tracker->pool->arch->pc]);
 	if (ret <= 0)
-		return ret ?: shadow_land(pool, &trail->stack, trail->regs, false);
-	shadow_trim(pool, &trail->stack, trail->regs);
-	return assume_call(trail, tid, trail->regs);
+		return ret ?: shadow_land(pool, &tracker->stack, tracker->regs, false);
+	shadow_trim(pool, &tracker->stack, tracker->regs);
+	return assume_call(tracker, tid, tracker->regs);
 }
 
-int trail_follow(struct trail *trail, const u64 *regs)
+int call_tracker_follow(struct call_tracker *tracker, const u64 *regs)
 {
-	const struct shadow_frame *top = shadow_top(&trail->stack);
-	const struct insn *insn = &trail->next.insn;
-	const struct arch *arch = trail->pool->arch;
-	u64 after = trail->next.address + insn->size, sp = regs[arch->sp];
-	bool switched = trail->switched, leaves;
+	const struct shadow_frame *top = shadow_top(&tracker->stack);
+	const struct insn *insn = &tracker->next.insn;
+	const struct arch *arch = tracker->pool->arch;
+	u64 after = tracker->next.address + insn->size, sp = regs[arch->sp];
+	bool switched = tracker->switched, leaves;
 
 	switch (insn->kind) {
 	case INSN_CALL:
-		trail->switched = false;
+		tracker->switched = false;
 		/* After a signal the kernel may have restarted the system call before it instead. */
-		if (arch->lr == NO_REG ? sp == trail->regs[arch->sp] : regs[arch->lr] != after)
+		if (arch->lr == NO_REG ? sp == tracker->regs[arch->sp] : regs[arch->lr] != after)
 			return 0;
-		return shadow_call(trail->pool, &trail->stack, regs, after);
+		return shadow_call(tracker->pool, &tracker->stack, regs, after);
 	case INSN_RETURN:
 		leaves = true;
 		break;
@@ -59,27 +59,27 @@ int trail_follow(struct trail *trail, const u64 *regs)
 		break;
 	case INSN_SYSCALL:
 		/* Only rt_sigreturn moves SP. */
-		leaves = sp != trail->regs[arch->sp];
+		leaves = sp != tracker->regs[arch->sp];
 		break;
 	default:
-		trail->switched |=
-			!insn->sp_change && sp + STACK_SWITCH_DISTANCE < trail->regs[arch->sp];
+		tracker->switched |=
+			!insn->sp_change && sp + STACK_SWITCH_DISTANCE < tracker->regs[arch->sp];
 		return 0;
 	}
 	if (!leaves)
 		return 0;
-	trail->switched = false;
-	return shadow_land(trail->pool, &trail->stack, regs, insn->kind == INSN_RETURN);
+	tracker->switched = false;
+	return shadow_land(tracker->pool, &tracker->stack, regs, insn->kind == INSN_RETURN);
 }
 
-int trail_follow_signal(struct trail *trail, pid_t tid, const u64 *regs)
+int call_tracker_follow_signal(struct call_tracker *tracker, pid_t tid, const u64 *regs)
 {
-	const struct arch *arch = trail->pool->arch;
+	const struct arch *arch = tracker->pool->arch;
 	u64 frame = regs[arch->sp] + (arch->lr == NO_REG ? sizeof(u64) : 0);
 
 	/* The kernel moves the program counter back if it is to restart a system call. */
-	step_read(tid, frame + arch->sigframe_offsets[arch->pc], &trail->regs[arch->pc],
+	step_read(tid, frame + arch->sigframe_offsets[arch->pc], &tracker->regs[arch->pc],
 		  sizeof(u64));
-	return shadow_signal(trail->pool, &trail->stack, trail->regs) ?:
-									assume_call(trail, tid, regs);
+	return shadow_signal(tracker->pool, &tracker->stack, tracker->regs) ?:
+		       assume_call(tracker, tid, regs);
 }

@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The trail of a stepped thread: what each of its instructions does to its shadow stack. */
+/* The call tracker of a stepped thread: what each of its instructions does to its shadow stack. */
 #ifndef VALIDATE_STEP_CALL_TRACKER_H
 #define VALIDATE_STEP_CALL_TRACKER_H
 
 #include "validate/step/exec_trap.h"
 
 /**
- * struct trail - where a thread is, and how it came there
+ * struct call_tracker - where a thread is, and how it came there
  * @pool: that of its address space
  * @stack: the calls in progress
  * @regs: at the last stop
  * @next: the instruction at those registers
  * @switched: it loaded SP with what may be another stack
  */
-struct trail {
+struct call_tracker {
 	struct shadow_pool *pool;
 	struct shadow_stack stack;
 	u64 regs[MAX_REGS];
@@ -22,13 +22,13 @@ struct trail {
 };
 
 /* Applies the instruction that took the thread from its last registers to @regs. */
-int trail_follow(struct trail *trail, const u64 *regs);
+int call_tracker_follow(struct call_tracker *tracker, const u64 *regs);
 
 /* The thread is at the first instruction of a signal handler. */
-int trail_follow_signal(struct trail *trail, pid_t tid, const u64 *regs);
+int call_tracker_follow_signal(struct call_tracker *tracker, pid_t tid, const u64 *regs);
 
 /* The thread came from code that is not watched. */
-int trail_pick_up(struct trail *trail, pid_t tid, struct step_observer *observer,
-		  const struct step_mapping *mapping);
+int call_tracker_pick_up(struct call_tracker *tracker, pid_t tid, struct step_observer *observer,
+			 const struct step_mapping *mapping);
 
 #endif

@@ -10,18 +10,18 @@
 
 #define GADGET_SEARCH_SIZE (16 * KIB)
 
-void fence_init(struct fence *fence)
+void exec_trap_init(struct exec_trap *trap)
 {
-	*fence = (struct fence){ .insns = TABLE(struct known_insn, address), .stale = true };
+	*trap = (struct exec_trap){ .insns = TABLE(struct known_insn, address), .stale = true };
 }
 
-void fence_free(struct fence *fence)
+void exec_trap_free(struct exec_trap *trap)
 {
-	array_free(&fence->mappings);
-	table_free(&fence->insns);
+	array_free(&trap->mappings);
+	table_free(&trap->insns);
 }
 
-int fence_copy(struct fence *to, const struct fence *from)
+int exec_trap_copy(struct exec_trap *to, const struct exec_trap *from)
 {
 	to->gadget = from->gadget;
 	array_for_each(mapping, &from->mappings)
@@ -79,13 +79,13 @@ static u64 find_gadget(pid_t tid, const struct map_record *vdso)
 }
 
 /* Adds what a line of /proc/PID/maps holds to @next. Returns how many of those were known. */
-static int add_mappings(struct fence *next, const struct fence *fence,
+static int add_mappings(struct exec_trap *next, const struct exec_trap *trap,
 			struct step_observer *observer, pid_t tid, struct step_mapping *found)
 {
 	bool executable = found->protection & PROT_EXEC;
 	int kept = 0, ret;
 
-	array_for_each(known, &fence->mappings) {
+	array_for_each(known, &trap->mappings) {
 		struct step_mapping rest = *known;
 
 		if (!persists(&rest, found))
@@ -107,9 +107,9 @@ static int add_mappings(struct fence *next, const struct fence *fence,
 	return array_push(&next->mappings, *found) ? 0 : -ENOMEM;
 }
 
-static int refresh(struct fence *fence, struct step_observer *observer, pid_t tid)
+static int refresh(struct exec_trap *trap, struct step_observer *observer, pid_t tid)
 {
-	struct fence next = { .gadget = fence->gadget };
+	struct exec_trap next = { .gadget = trap->gadget };
 	size_t room = 0, kept = 0;
 	char path[32], *line = NULL;
 	struct step_mapping found;
@@ -121,7 +121,7 @@ static int refresh(struct fence *fence, struct step_observer *observer, pid_t ti
 	if (!file)
 		return errno == ENOENT ? -ESRCH : -errno;
 	while (ret >= 0 && getline(&line, &room, file) > 0) {
-		ret = parse_line(line, &found) ? add_mappings(&next, fence, observer, tid, &found) :
+		ret = parse_line(line, &found) ? add_mappings(&next, trap, observer, tid, &found) :
 						 0;
 		kept += ret;
 	}
@@ -136,12 +136,12 @@ static int refresh(struct fence *fence, struct step_observer *observer, pid_t ti
 		return ret;
 	}
 
-	if (kept != fence->mappings.count)
-		table_clear(&fence->insns);
-	array_free(&fence->mappings);
-	fence->mappings = next.mappings;
-	fence->gadget = next.gadget;
-	fence->stale = false;
+	if (kept != trap->mappings.count)
+		table_clear(&trap->insns);
+	array_free(&trap->mappings);
+	trap->mappings = next.mappings;
+	trap->gadget = next.gadget;
+	trap->stale = false;
 	return 0;
 }
 
@@ -153,30 +153,30 @@ static int order_by_address(const void *address, const void *element)
 	return wanted < map->start ? -1 : wanted - map->start >= map->size;
 }
 
-int fence_find(struct fence *fence, struct step_observer *observer, pid_t tid, u64 address,
-	       struct step_mapping **mapping)
+int exec_trap_find(struct exec_trap *trap, struct step_observer *observer, pid_t tid, u64 address,
+		   struct step_mapping **mapping)
 {
 	for (;;) {
-		bool fresh = fence->stale;
-		int ret = fresh ? refresh(fence, observer, tid) : 0;
+		bool fresh = trap->stale;
+		int ret = fresh ? refresh(trap, observer, tid) : 0;
 
 		if (ret)
 			return ret;
-		*mapping = bsearch(&address, fence->mappings.items, fence->mappings.count,
+		*mapping = bsearch(&address, trap->mappings.items, trap->mappings.count,
 				   sizeof(**mapping), order_by_address);
 		if (*mapping || fresh)
 			return 0;
 		/* Another thread may have mapped it, and its stop not been taken yet. */
-		fence->stale = true;
+		trap->stale = true;
 	}
 }
 
-void fence_decode(struct fence *fence, const struct step_mapping *mapping, pid_t tid, u64 address,
-		  struct known_insn *known)
+void exec_trap_decode(struct exec_trap *trap, const struct step_mapping *mapping, pid_t tid,
+		      u64 address, struct known_insn *known)
 {
 	bool constant = mapping && mapping->map.kind == MAP_KIND_CODE &&
 			!(mapping->protection & PROT_WRITE);
-	struct known_insn *cached = constant ? table_find(&fence->insns, &address) : NULL;
+	struct known_insn *cached = constant ? table_find(&trap->insns, &address) : NULL;
 	u8 code[MAX_INSN_SIZE];
 	size_t size;
 
@@ -190,15 +190,15 @@ void fence_decode(struct fence *fence, const struct step_mapping *mapping, pid_t
 	if (!arch_of_host()->decode(code, size, address, &known->insn))
 		return;
 	/* Without memory for the cache it is only decoded again. */
-	cached = constant ? table_add(&fence->insns, &address) : NULL;
+	cached = constant ? table_add(&trap->insns, &address) : NULL;
 	if (cached)
 		*cached = *known;
 }
 
-static int protect(struct fence *fence, struct step_mapping *mapping, struct tracee_queue *queue,
+static int protect(struct exec_trap *trap, struct step_mapping *mapping, struct tracee_queue *queue,
 		   pid_t tid, bool closed)
 {
-	int ret = tracee_mprotect(queue, tid, fence->gadget, mapping->map.start, mapping->map.size,
+	int ret = tracee_mprotect(queue, tid, trap->gadget, mapping->map.start, mapping->map.size,
 				  closed ? mapping->protection & ~PROT_EXEC : mapping->protection);
 
 	if (!ret)
@@ -206,24 +206,24 @@ static int protect(struct fence *fence, struct step_mapping *mapping, struct tra
 	return ret;
 }
 
-int fence_close(struct fence *fence, struct tracee_queue *queue, pid_t tid)
+int exec_trap_close(struct exec_trap *trap, struct tracee_queue *queue, pid_t tid)
 {
-	if (!fence->gadget || fence->refused)
+	if (!trap->gadget || trap->refused)
 		return 0;
-	array_for_each(mapping, &fence->mappings) {
+	array_for_each(mapping, &trap->mappings) {
 		int ret = 0;
 
 		if (mapping->watched && !mapping->closed)
-			ret = protect(fence, mapping, queue, tid, true);
-		fence->refused = ret == -EPERM;
+			ret = protect(trap, mapping, queue, tid, true);
+		trap->refused = ret == -EPERM;
 		if (ret)
-			return fence->refused ? 0 : ret;
+			return trap->refused ? 0 : ret;
 	}
 	return 1;
 }
 
-int fence_open(struct fence *fence, struct step_mapping *mapping, struct tracee_queue *queue,
-	       pid_t tid)
+int exec_trap_open(struct exec_trap *trap, struct step_mapping *mapping, struct tracee_queue *queue,
+		   pid_t tid)
 {
-	return protect(fence, mapping, queue, tid, false);
+	return protect(trap, mapping, queue, tid, false);
 }

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The code of a stepped process, and the fence around the part that is watched.
+ * The code of a stepped process, and the exec trap around the part that is watched.
  *
  * To let a thread run at full speed elsewhere, the watched mappings are made non-executable: the
- * fence is closed, and a thread that enters them faults. Unlike breakpoints this needs no list of
- * entry points and changes no byte of the text. While the fence is open every thread is stepped.
+ * exec trap is closed, and a thread that enters them faults. Unlike breakpoints this needs no list of
+ * entry points and changes no byte of the text. While the exec trap is open every thread is stepped.
  */
 #ifndef VALIDATE_STEP_EXEC_TRAP_H
 #define VALIDATE_STEP_EXEC_TRAP_H
@@ -13,10 +13,10 @@
 #include "validate/step/stepper.h"
 #include "validate/step/tracee.h"
 
-struct fence {
+struct exec_trap {
 	ARRAY(struct step_mapping) mappings; /* by address */
 	struct table insns;
-	u64 gadget; /* a system call instruction in the vDSO, or 0 if the fence cannot be closed */
+	u64 gadget; /* a system call instruction in the vDSO, or 0 if the exec trap cannot be closed */
 	bool refused; /* mprotect() failed, as it may under seccomp */
 	bool stale; /* the mappings may have changed */
 };
@@ -27,23 +27,23 @@ struct known_insn {
 	bool exclusive; /* see tracee_is_exclusive_load() */
 };
 
-void fence_init(struct fence *fence);
-void fence_free(struct fence *fence);
+void exec_trap_init(struct exec_trap *trap);
+void exec_trap_free(struct exec_trap *trap);
 
-/* For a forked child, in which the fence may be open or closed. */
-int fence_copy(struct fence *to, const struct fence *from);
+/* For a forked child, in which the exec trap may be open or closed. */
+int exec_trap_copy(struct exec_trap *to, const struct exec_trap *from);
 
 /* Sets @mapping to the one that holds @address, or NULL. @tid is a stopped thread. */
-int fence_find(struct fence *fence, struct step_observer *observer, pid_t tid, u64 address,
-	       struct step_mapping **mapping);
+int exec_trap_find(struct exec_trap *trap, struct step_observer *observer, pid_t tid, u64 address,
+		   struct step_mapping **mapping);
 
 /* Bytes that are no instruction count as INSN_OTHER: executing them raises a signal. */
-void fence_decode(struct fence *fence, const struct step_mapping *mapping, pid_t tid, u64 address,
-		  struct known_insn *known);
+void exec_trap_decode(struct exec_trap *trap, const struct step_mapping *mapping, pid_t tid,
+		      u64 address, struct known_insn *known);
 
-/* Returns 1 if the fence is closed, 0 if it cannot be. See tracee_mprotect() for @tid. */
-int fence_close(struct fence *fence, struct tracee_queue *queue, pid_t tid);
-int fence_open(struct fence *fence, struct step_mapping *mapping, struct tracee_queue *queue,
-	       pid_t tid);
+/* Returns 1 if the exec trap is closed, 0 if it cannot be. See tracee_mprotect() for @tid. */
+int exec_trap_close(struct exec_trap *trap, struct tracee_queue *queue, pid_t tid);
+int exec_trap_open(struct exec_trap *trap, struct step_mapping *mapping, struct tracee_queue *queue,
+		   pid_t tid);
 
 #endif

@@ -18,7 +18,7 @@
 
 /* An instruction that has run. */
 struct spot {
-	const struct site *site;
+	const struct pc_info *info;
 	const struct tracedec_frame *frame;
 	const char *function;
 	u64 function_start;
@@ -28,7 +28,7 @@ struct spot {
 
 /* A shadow frame's note is a table of these. */
 struct held {
-	const struct site *site;
+	const struct pc_info *info;
 	const char *process;
 	u64 pid;
 	struct spot spot;
@@ -73,11 +73,11 @@ static void count(struct step_check *check, const struct held *steps, enum trace
 
 static void charge(struct step_check *check, const struct held *steps)
 {
-	const struct site *site = steps->site;
+	const struct pc_info *info = steps->info;
 	const struct charge charged = { .blame = steps->blame,
-					.image = site->image,
-					.address = site->address,
-					.offset = site->address - steps->spot.function_start };
+					.image = info->image,
+					.address = info->address,
+					.offset = info->address - steps->spot.function_start };
 
 	findings_charge(check->findings, steps->spot.frame->module, steps->spot.function, &charged,
 			steps->steps, 0);
@@ -116,7 +116,7 @@ static int add_held(struct table *table, const struct held *steps)
 
 static struct convention convention_of(const struct held *steps)
 {
-	return (struct convention){ steps->site->image, steps->spot.function_start,
+	return (struct convention){ steps->info->image, steps->spot.function_start,
 				    steps->blame.reg };
 }
 
@@ -151,7 +151,7 @@ static int hold(struct shadow_frame *frame, const struct held *step)
 		frame->note = malloc(sizeof(struct table));
 		if (!frame->note)
 			return -ENOMEM;
-		*(struct table *)frame->note = TABLE(struct held, site);
+		*(struct table *)frame->note = TABLE(struct held, info);
 	}
 	return add_held(frame->note, step);
 }
@@ -189,12 +189,12 @@ static int is_function(struct step_observer *observer, const struct step_mapping
 		       u64 address)
 {
 	struct step_check *check = container_of(observer, struct step_check, observer);
-	const struct site *site = step_code_site(&check->code, mapping, address);
+	const struct pc_info *info = step_code_pc_info(&check->code, mapping, address);
 	struct symbol symbol;
 
-	if (site_symbol(&check->code.sites, site, &symbol) && symbol.start == site->address)
-		return !site->entry && !site_has_root_rule(site);
-	return check->code.sites.failed ? -ENOMEM : 0;
+	if (pc_symbol(&check->code.pc_cache, info, &symbol) && symbol.start == info->address)
+		return !info->entry && !pc_has_root_rule(info);
+	return check->code.pc_cache.failed ? -ENOMEM : 0;
 }
 
 /* Stripped code without a rule has no bounds, so it goes by the place that was called. */
@@ -204,12 +204,12 @@ static void name_by_callee(struct step_check *check, const struct step_point *st
 	const struct map_record *map = &step->mapping->map;
 	u64 callee = shadow_top(step->stack)->callee;
 	const struct tracedec_frame *frame;
-	struct site *start;
+	struct pc_info *start;
 
-	spot->function_start = spot->site->address;
+	spot->function_start = spot->info->address;
 	if (callee < map->start || callee > step->regs[check->arch->pc])
 		return;
-	start = step_code_site(&check->code, step->mapping, callee);
+	start = step_code_pc_info(&check->code, step->mapping, callee);
 	frame = start->rule ? NULL : step_code_name(&check->code, start);
 	if (frame) {
 		spot->function = frame->name;
@@ -219,23 +219,23 @@ static void name_by_callee(struct step_check *check, const struct step_point *st
 
 static const struct spot *spot_at(struct step_check *check, const struct step_point *step)
 {
-	struct site *site =
-		step_code_site(&check->code, step->mapping, step->regs[check->arch->pc]);
-	struct spot *spot = table_add(&check->spots, &site);
+	struct pc_info *info =
+		step_code_pc_info(&check->code, step->mapping, step->regs[check->arch->pc]);
+	struct spot *spot = table_add(&check->spots, &info);
 	struct symbol symbol;
 
 	if (!spot || spot->frame)
 		return spot;
-	spot->frame = step_code_name(&check->code, site);
+	spot->frame = step_code_name(&check->code, info);
 	if (!spot->frame)
 		return NULL;
 	spot->function = spot->frame->name;
-	if (site_symbol(&check->code.sites, site, &symbol))
+	if (pc_symbol(&check->code.pc_cache, info, &symbol))
 		spot->function_start = symbol.start;
 	else
 		name_by_callee(check, step, spot);
 	spot->wanted = findings_wants(check->findings, spot->frame->module, spot->function);
-	spot->lacks_rule = blame_lacks_rule(&check->code.sites, site);
+	spot->lacks_rule = blame_lacks_rule(&check->code.pc_cache, info);
 	check->findings->result.instructions += spot->wanted;
 	return spot;
 }
@@ -248,7 +248,7 @@ static const char *process_name(struct step_check *check, u64 pid)
 	if (process && !process->name) {
 		sysfile_read(name, sizeof(name), "/proc/%" PRIu64 "/comm", pid);
 		name[strcspn(name, "\n")] = '\0';
-		process->name = catalog_string(&check->code.catalog, name);
+		process->name = intern_cache_string(&check->code.intern_cache, name);
 	}
 	return process ? process->name : NULL;
 }
@@ -297,16 +297,17 @@ static bool has_frame_record(const struct step_check *check, const struct step_p
 
 /* TRACEDEC_BROKEN comes with a blame. */
 static enum tracedec_verdict judge(struct step_check *check, const struct step_point *step,
-				   const struct site *site, struct blame *blame)
+				   const struct pc_info *info, struct blame *blame)
 {
 	const struct shadow_frame *top = shadow_top(step->stack);
 	const struct arch *arch = check->arch;
-	const struct rule *rule = site->rule;
+	const struct rule *rule = info->rule;
 	struct segment segments[2];
 	struct memory memory = { .segments = segments };
 	struct frame_regs regs, truth;
-	const struct trial trial = { arch, rule, &regs, &memory, step->pointer_mask, &truth };
-	u64 callee = top->callee - step->regs[arch->pc] + site->address;
+	const struct rule_check rule_check = { arch,  rule, &regs, &memory, step->pointer_mask,
+					       &truth };
+	u64 callee = top->callee - step->regs[arch->pc] + info->address;
 	struct blame other;
 	struct step unused;
 
@@ -314,11 +315,11 @@ static enum tracedec_verdict judge(struct step_check *check, const struct step_p
 	if (!rule)
 		return has_frame_record(check, step, &memory) ? TRACEDEC_COMPLETE :
 								TRACEDEC_UNCHECKED;
-	if (site_has_root_rule(site) || site->switches_stack || site->injected || rule->signal)
+	if (pc_has_root_rule(info) || info->switches_stack || info->injected || rule->signal)
 		return TRACEDEC_UNCHECKED;
 	frame_regs_load(&regs, arch, &(struct registers){ step->regs, UINT64_MAX });
 	load_truth(check, top, rule, &truth);
-	if (!blame_contradiction(&trial, blame))
+	if (!blame_contradiction(&rule_check, blame))
 		return step_locate(rule, &regs, &memory, &unused) ? TRACEDEC_UNCHECKED :
 								    TRACEDEC_COMPLETE;
 	/* A rule may pass over a call within its function. */
@@ -326,7 +327,7 @@ static enum tracedec_verdict judge(struct step_check *check, const struct step_p
 		load_truth(check, top - 1, rule, &truth);
 		if (top[-1].kind != SHADOW_CALL)
 			return TRACEDEC_UNCHECKED;
-		if (!blame_contradiction(&trial, &other))
+		if (!blame_contradiction(&rule_check, &other))
 			return TRACEDEC_COMPLETE;
 	}
 	return rule->origin == RULE_CONVENTION ? TRACEDEC_UNCHECKED : TRACEDEC_BROKEN;
@@ -344,14 +345,14 @@ static int on_step(struct step_observer *observer, const struct step_point *step
 		return -ENOMEM;
 	if (!spot->wanted)
 		return 0;
-	here.site = spot->site;
+	here.info = spot->info;
 	here.spot = *spot;
 	here.process = process_name(check, step->pid);
 	if (!here.process)
 		return -ENOMEM;
 
 	if (top->kind == SHADOW_CALL)
-		verdict = judge(check, step, spot->site, &here.blame);
+		verdict = judge(check, step, spot->info, &here.blame);
 	else
 		check->without_caller++;
 	if (verdict == TRACEDEC_BROKEN)
@@ -422,7 +423,7 @@ int tracedec_validate_steps(char *const *argv, const struct tracedec_validate_op
 	struct step_check check = {
 		.observer = { on_map, is_function, on_step, on_leave },
 		.arch = arch_of_host(),
-		.spots = TABLE(struct spot, site),
+		.spots = TABLE(struct spot, info),
 		.processes = TABLE(struct process, pid),
 		.confirmed = TABLE(struct held, pid),
 		.conventions = TABLE(struct convention, reg),

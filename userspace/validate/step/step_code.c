@@ -3,7 +3,7 @@
 
 /* A mapping is a space of its own, so forks can share it and nothing has a time. */
 struct step_region {
-	struct space *space;
+	struct address_space *space;
 	struct layout layout;
 };
 
@@ -11,25 +11,25 @@ int step_code_init(struct step_code *code)
 {
 	*code = (struct step_code){ .images = image_store_new(NULL),
 				    .jit = jit_names_new(),
-				    .sites.arch = arch_of_host(),
-				    .catalog.table = intern_new() };
-	code->sites.jit = code->jit;
-	namer_init(&code->namer, &code->catalog, &code->sites, 0);
-	return code->images && code->jit && code->catalog.table ? 0 : -ENOMEM;
+				    .pc_cache.arch = arch_of_host(),
+				    .intern_cache.table = intern_new() };
+	code->pc_cache.jit = code->jit;
+	symbolizer_init(&code->symbolizer, &code->intern_cache, &code->pc_cache, 0);
+	return code->images && code->jit && code->intern_cache.table ? 0 : -ENOMEM;
 }
 
 void step_code_free(struct step_code *code)
 {
 	array_for_each(region, &code->regions) {
 		array_free(&(*region)->layout.ranges);
-		space_free((*region)->space);
+		address_space_free((*region)->space);
 		free(*region);
 	}
 	array_free(&code->regions);
-	namer_clear(&code->namer);
-	catalog_clear(&code->catalog);
-	site_cache_clear(&code->sites);
-	intern_free(code->catalog.table);
+	symbolizer_clear(&code->symbolizer);
+	intern_cache_clear(&code->intern_cache);
+	pc_cache_clear(&code->pc_cache);
+	intern_free(code->intern_cache.table);
 	jit_names_free(code->jit);
 	image_store_free(code->images);
 }
@@ -70,34 +70,37 @@ int step_code_map(struct step_code *code, u32 tid, struct step_mapping *mapping)
 		return -ENOMEM;
 	}
 	mapping->note = region;
-	region->space = space_new(tid, 0);
+	region->space = address_space_new(tid, 0);
 	if (map->kind == MAP_KIND_CODE && !(model.image = step_code_image(code, tid, map)))
 		return -ENOMEM;
-	if (!region->space || space_map(region->space, &model))
+	if (!region->space || address_space_map(region->space, &model))
 		return -ENOMEM;
 	return layout_update(&region->layout, region->space, 0);
 }
 
-struct site *step_code_site(struct step_code *code, const struct step_mapping *mapping, u64 address)
+struct pc_info *step_code_pc_info(struct step_code *code, const struct step_mapping *mapping,
+				  u64 address)
 {
 	struct step_region *region = mapping->note;
 
-	return site_at(&code->sites, &region->layout, address, 0);
+	return pc_info_at(&code->pc_cache, &region->layout, address, 0);
 }
 
-const struct tracedec_frame *step_code_name(struct step_code *code, struct site *site)
+const struct tracedec_frame *step_code_name(struct step_code *code, struct pc_info *info)
 {
-	struct walk_frame frame = { .site = site, .interrupted = true };
-	const struct walk walk = { .frames = { &frame, 1, 1 } };
+	struct unwind_frame frame = { .info = info, .interrupted = true };
+	const struct unwind_result walk = { .frames = { &frame, 1, 1 } };
 	struct tracedec_frame jit = { .name = "[unknown]" };
 
-	if (site->kind == SITE_JIT) {
-		jit.module = catalog_module(&code->catalog, "[jit]", "[jit]", "", TRACEDEC_CODE_JIT,
-					    IMAGE_LOADED);
-		return jit.module ? catalog_frame(&code->catalog, jit) : NULL;
+	if (info->kind == PC_JIT) {
+		jit.module = intern_cache_module(&code->intern_cache, "[jit]", "[jit]", "",
+						 TRACEDEC_CODE_JIT, IMAGE_LOADED);
+		return jit.module ? intern_cache_frame(&code->intern_cache, jit) : NULL;
 	}
-	namer_begin(&code->namer);
-	/* That one names any site that has a name of its own, and needs no thread for it. */
-	namer_add_kernel(&code->namer, &walk);
-	return code->catalog.failed || code->sites.failed ? NULL : code->namer.frames.items[0];
+	symbolizer_begin(&code->symbolizer);
+	/* That one names any pc_info that has a name of its own, and needs no thread for it. */
+	symbolizer_add_kernel(&code->symbolizer, &walk);
+	return code->intern_cache.failed || code->pc_cache.failed ?
+		       NULL :
+		       code->symbolizer.frames.items[0];
 }

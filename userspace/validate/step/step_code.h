@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The sites and names of a stepped command's code, through the same images as a trace's. */
+/* The pc_infos and names of a stepped command's code, through the same images as a trace's. */
 #ifndef VALIDATE_STEP_STEP_CODE_H
 #define VALIDATE_STEP_STEP_CODE_H
 
@@ -9,9 +9,9 @@
 struct step_code {
 	struct image_store *images;
 	struct jit_names *jit;
-	struct site_cache sites;
-	struct catalog catalog;
-	struct namer namer;
+	struct pc_cache pc_cache;
+	struct intern_cache intern_cache;
+	struct symbolizer symbolizer;
 	ARRAY(struct step_region *) regions;
 	bool has_vdso;
 };
@@ -26,10 +26,10 @@ struct image *step_code_image(struct step_code *code, u32 tid, const struct map_
 /* Sets the mapping's note. */
 int step_code_map(struct step_code *code, u32 tid, struct step_mapping *mapping);
 
-struct site *step_code_site(struct step_code *code, const struct step_mapping *mapping,
-			    u64 address);
+struct pc_info *step_code_pc_info(struct step_code *code, const struct step_mapping *mapping,
+				  u64 address);
 
-/* The function and module of a site, interned; NULL if memory ran out. */
-const struct tracedec_frame *step_code_name(struct step_code *code, struct site *site);
+/* The function and module of a pc_info, interned; NULL if memory ran out. */
+const struct tracedec_frame *step_code_name(struct step_code *code, struct pc_info *info);
 
 #endif

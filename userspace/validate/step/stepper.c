@@ -11,15 +11,15 @@
 #include "capture/targets/proc.h"
 #include "validate/step/call_tracker.h"
 
-/* Closing and opening the fence costs about as much as this many steps. */
+/* Closing and opening the exec trap costs about as much as this many steps. */
 #define STEPS_BEFORE_CLOSING 32
 
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 
 /* An address space, shared by threads and by a child of vfork. */
-struct space {
+struct address_space {
 	unsigned int users;
-	struct fence fence;
+	struct exec_trap trap;
 	struct shadow_pool pool;
 	u64 calm; /* steps since any thread was in watched code */
 };
@@ -27,12 +27,12 @@ struct space {
 struct thread {
 	pid_t tid;
 	pid_t pid;
-	struct space *space; /* NULL until its parent's event has been seen */
-	struct trail trail;
+	struct address_space *space; /* NULL until its parent's event has been seen */
+	struct call_tracker tracker;
 	int early_status; /* its first stop, if that came before its parent's event */
 	int signal; /* being delivered by the step in flight */
 	bool newborn;
-	bool following; /* its next instruction is watched, and @trail is up to date */
+	bool following; /* its next instruction is watched, and @tracker is up to date */
 	bool free; /* resumed at full speed */
 	bool in_syscall;
 	bool armed; /* resumed to a breakpoint at the end of its next instruction */
@@ -52,14 +52,14 @@ struct stepper {
 	int result;
 };
 
-static struct space *space_new(struct stepper *stepper)
+static struct address_space *address_space_new(struct stepper *stepper)
 {
-	struct space *space = calloc(1, sizeof(*space));
+	struct address_space *space = calloc(1, sizeof(*space));
 
 	if (!space)
 		return NULL;
 	space->users = 1;
-	fence_init(&space->fence);
+	exec_trap_init(&space->trap);
 	space->pool = (struct shadow_pool){ .arch = stepper->arch,
 					    .leave = stepper->observer->leave,
 					    .arg = stepper->observer };
@@ -68,16 +68,16 @@ static struct space *space_new(struct stepper *stepper)
 
 static void leave_space(struct thread *thread)
 {
-	struct space *space = thread->space;
+	struct address_space *space = thread->space;
 
 	if (!space)
 		return;
-	shadow_end(&space->pool, &thread->trail.stack);
+	shadow_end(&space->pool, &thread->tracker.stack);
 	thread->space = NULL;
 	if (--space->users)
 		return;
 	shadow_pool_free(&space->pool);
-	fence_free(&space->fence);
+	exec_trap_free(&space->trap);
 	free(space);
 }
 
@@ -111,7 +111,7 @@ static void thread_drop(struct stepper *stepper, pid_t tid)
 
 static int resume(struct thread *thread, int signal)
 {
-	/* A blocked SIGSEGV at the fence would make the kernel reset the program's handler. */
+	/* A blocked SIGSEGV at the exec trap would make the kernel reset the program's handler. */
 	if (thread->free && !thread->in_syscall)
 		thread->unblocked = tracee_block(thread->tid, SIGSEGV, false);
 	thread->signal = signal;
@@ -119,8 +119,9 @@ static int resume(struct thread *thread, int signal)
 	return 0;
 }
 
-/* Stops the threads that could slip through unseen, and opens the fence. */
-static int open_fence(struct stepper *stepper, struct thread *thread, struct step_mapping *mapping)
+/* Stops the threads that could slip through unseen, and opens the exec trap. */
+static int open_exec_trap(struct stepper *stepper, struct thread *thread,
+			  struct step_mapping *mapping)
 {
 	array_for_each(slot, &stepper->threads) {
 		struct thread *other = *slot;
@@ -133,7 +134,7 @@ static int open_fence(struct stepper *stepper, struct thread *thread, struct ste
 			return -ENOMEM;
 	}
 	thread->space->calm = 0;
-	return fence_open(&thread->space->fence, mapping, &stepper->queue, thread->tid);
+	return exec_trap_open(&thread->space->trap, mapping, &stepper->queue, thread->tid);
 }
 
 static int observe(struct stepper *stepper, struct thread *thread,
@@ -141,13 +142,13 @@ static int observe(struct stepper *stepper, struct thread *thread,
 {
 	const struct step_point step = { .pid = thread->pid,
 					 .tid = thread->tid,
-					 .regs = thread->trail.regs,
+					 .regs = thread->tracker.regs,
 					 .mapping = mapping,
-					 .stack = &thread->trail.stack,
+					 .stack = &thread->tracker.stack,
 					 .pointer_mask = thread->space->pool.pointer_mask };
-	int ret = thread->following ?
-			  0 :
-			  trail_pick_up(&thread->trail, thread->tid, stepper->observer, mapping);
+	int ret = thread->following ? 0 :
+				      call_tracker_pick_up(&thread->tracker, thread->tid,
+							   stepper->observer, mapping);
 
 	thread->space->calm = 0;
 	return ret ?: stepper->observer->step(stepper->observer, &step);
@@ -159,21 +160,21 @@ static int observe(struct stepper *stepper, struct thread *thread,
  */
 static int arrive(struct stepper *stepper, struct thread *thread, bool settled)
 {
-	struct space *space = thread->space;
-	u64 pc = thread->trail.regs[stepper->arch->pc];
+	struct address_space *space = thread->space;
+	u64 pc = thread->tracker.regs[stepper->arch->pc];
 	struct step_mapping *mapping;
 	bool watched;
 	int ret;
 
-	space->fence.stale |= thread->remaps;
-	ret = fence_find(&space->fence, stepper->observer, thread->tid, pc, &mapping);
+	space->trap.stale |= thread->remaps;
+	ret = exec_trap_find(&space->trap, stepper->observer, thread->tid, pc, &mapping);
 	if (ret)
 		return ret;
 	watched = mapping && mapping->watched;
 	if (watched)
 		ret = observe(stepper, thread, mapping);
 	else if (++space->calm > STEPS_BEFORE_CLOSING && settled)
-		ret = fence_close(&space->fence, &stepper->queue, thread->tid);
+		ret = exec_trap_close(&space->trap, &stepper->queue, thread->tid);
 	thread->following = watched;
 	thread->free = ret > 0;
 	thread->remaps = false;
@@ -181,12 +182,12 @@ static int arrive(struct stepper *stepper, struct thread *thread, bool settled)
 		return ret < 0 ? ret : resume(thread, 0);
 
 	if (watched && mapping->closed && settled)
-		ret = open_fence(stepper, thread, mapping);
-	fence_decode(&space->fence, mapping, thread->tid, pc, &thread->trail.next);
-	thread->remaps = thread->trail.next.insn.kind == INSN_SYSCALL &&
+		ret = open_exec_trap(stepper, thread, mapping);
+	exec_trap_decode(&space->trap, mapping, thread->tid, pc, &thread->tracker.next);
+	thread->remaps = thread->tracker.next.insn.kind == INSN_SYSCALL &&
 			 tracee_may_remap(thread->tid, false);
 	stepper->run->steps++;
-	if (!ret && thread->trail.next.exclusive && settled)
+	if (!ret && thread->tracker.next.exclusive && settled)
 		ret = tracee_cross_exclusive(&stepper->queue, thread->tid, pc);
 	return ret ? min(ret, 0) : resume(thread, 0);
 }
@@ -196,7 +197,7 @@ static int slow_down(struct thread *thread, int signal)
 {
 	if (thread->free) {
 		thread->free = false;
-		thread->trail.next = (struct known_insn){ .insn.kind = INSN_SYSCALL };
+		thread->tracker.next = (struct known_insn){ .insn.kind = INSN_SYSCALL };
 		thread->remaps = true;
 	}
 	return resume(thread, signal);
@@ -209,18 +210,19 @@ static int on_syscall(struct stepper *stepper, struct thread *thread)
 		thread->remaps = tracee_may_remap(thread->tid, true);
 		return resume(thread, 0);
 	}
-	return tracee_registers(thread->tid, thread->trail.regs) ?: arrive(stepper, thread, false);
+	return tracee_registers(thread->tid, thread->tracker.regs) ?:
+								     arrive(stepper, thread, false);
 }
 
 static int on_trap(struct stepper *stepper, struct thread *thread)
 {
 	const struct arch *arch = stepper->arch;
-	enum insn_kind kind = thread->trail.next.insn.kind;
+	enum insn_kind kind = thread->tracker.next.insn.kind;
 	siginfo_t info = { .si_code = TRAP_TRACE };
 	u64 regs[MAX_REGS] = {};
 	int ret = tracee_registers(thread->tid, regs);
-	bool moved = regs[arch->pc] != thread->trail.regs[arch->pc] ||
-		     regs[arch->sp] != thread->trail.regs[arch->sp];
+	bool moved = regs[arch->pc] != thread->tracker.regs[arch->pc] ||
+		     regs[arch->sp] != thread->tracker.regs[arch->sp];
 
 	if (ret)
 		return ret;
@@ -233,9 +235,9 @@ static int on_trap(struct stepper *stepper, struct thread *thread)
 		return resume(thread, SIGTRAP);
 
 	/* A repeated string instruction stops after each byte, under the same rule. */
-	if (!moved && !thread->signal && thread->trail.next.insn.repeats &&
+	if (!moved && !thread->signal && thread->tracker.next.insn.repeats &&
 	    tracee_break_at(thread->tid,
-			    thread->trail.next.address + thread->trail.next.insn.size)) {
+			    thread->tracker.next.address + thread->tracker.next.insn.size)) {
 		thread->armed = true;
 		ptrace(PTRACE_CONT, thread->tid, 0, 0);
 		return 0;
@@ -243,10 +245,10 @@ static int on_trap(struct stepper *stepper, struct thread *thread)
 
 	/* On entry to a handler the code is the signal's number (ptrace_notify() in the kernel). */
 	if (thread->following && thread->signal && info.si_code == SIGTRAP)
-		ret = trail_follow_signal(&thread->trail, thread->tid, regs);
+		ret = call_tracker_follow_signal(&thread->tracker, thread->tid, regs);
 	else if (thread->following && moved)
-		ret = trail_follow(&thread->trail, regs);
-	memcpy(thread->trail.regs, regs, sizeof(regs));
+		ret = call_tracker_follow(&thread->tracker, regs);
+	memcpy(thread->tracker.regs, regs, sizeof(regs));
 	return ret ?: arrive(stepper, thread, kind != INSN_SYSCALL && (moved || !thread->signal));
 }
 
@@ -260,19 +262,19 @@ static int on_fault(struct stepper *stepper, struct thread *thread)
 
 	ptrace(PTRACE_GETSIGINFO, thread->tid, 0, &info);
 	if (!ret && info.si_code == SEGV_ACCERR && (u64)info.si_addr == pc &&
-	    thread->space->fence.gadget)
-		ret = fence_find(&thread->space->fence, stepper->observer, thread->tid, pc,
-				 &mapping);
+	    thread->space->trap.gadget)
+		ret = exec_trap_find(&thread->space->trap, stepper->observer, thread->tid, pc,
+				     &mapping);
 	if (ret)
 		return ret;
 	if (!mapping || !mapping->watched)
 		return slow_down(thread, SIGSEGV);
 
 	/* Another thread may have opened it since, but opening it again does no harm. */
-	ret = open_fence(stepper, thread, mapping);
+	ret = open_exec_trap(stepper, thread, mapping);
 	if (ret || thread->following)
 		return ret ?: resume(thread, 0);
-	memcpy(thread->trail.regs, regs, sizeof(regs));
+	memcpy(thread->tracker.regs, regs, sizeof(regs));
 	return arrive(stepper, thread, true);
 }
 
@@ -287,32 +289,32 @@ static int on_exec(struct stepper *stepper, struct thread *thread)
 		thread_drop(stepper, former);
 	leave_space(thread);
 	/* The next stop ends the system call, at the program's first instruction. */
-	*thread = (struct thread){ .tid = tid, .pid = tid, .trail.next.insn.kind = INSN_SYSCALL };
-	ret = tracee_registers(tid, thread->trail.regs);
+	*thread = (struct thread){ .tid = tid, .pid = tid, .tracker.next.insn.kind = INSN_SYSCALL };
+	ret = tracee_registers(tid, thread->tracker.regs);
 	if (ret == -ENOEXEC) {
 		stepper->run->foreign++;
 		ptrace(PTRACE_DETACH, tid, 0, 0);
 		thread_drop(stepper, tid);
 		return 0;
 	}
-	thread->space = space_new(stepper);
-	if (!thread->space || shadow_start(&thread->trail.stack, SHADOW_ROOT))
+	thread->space = address_space_new(stepper);
+	if (!thread->space || shadow_start(&thread->tracker.stack, SHADOW_ROOT))
 		return -ENOMEM;
 	thread->space->pool.pointer_mask = tracee_pointer_mask(tid);
-	thread->trail.pool = &thread->space->pool;
+	thread->tracker.pool = &thread->space->pool;
 	thread->following = true;
 	return ret ?: resume(thread, 0);
 }
 
 static int on_birth(struct stepper *stepper, struct thread *thread)
 {
-	u64 parent_sp = thread->trail.regs[stepper->arch->sp];
-	int ret = tracee_registers(thread->tid, thread->trail.regs);
+	u64 parent_sp = thread->tracker.regs[stepper->arch->sp];
+	int ret = tracee_registers(thread->tid, thread->tracker.regs);
 
 	thread->newborn = false;
-	if (!ret && thread->trail.regs[stepper->arch->sp] != parent_sp) {
-		shadow_end(&thread->space->pool, &thread->trail.stack);
-		ret = shadow_start(&thread->trail.stack, SHADOW_ROOT);
+	if (!ret && thread->tracker.regs[stepper->arch->sp] != parent_sp) {
+		shadow_end(&thread->space->pool, &thread->tracker.stack);
+		ret = shadow_start(&thread->tracker.stack, SHADOW_ROOT);
 	}
 	return ret ?: arrive(stepper, thread, false);
 }
@@ -323,7 +325,7 @@ static int on_clone(struct stepper *stepper, struct thread *parent, int event)
 	unsigned long tid;
 
 	if (ptrace(PTRACE_GETEVENTMSG, parent->tid, 0, &tid) ||
-	    tracee_registers(parent->tid, parent->trail.regs))
+	    tracee_registers(parent->tid, parent->tracker.regs))
 		return -ESRCH;
 	child = thread_get(stepper, tid);
 	if (!child)
@@ -331,18 +333,18 @@ static int on_clone(struct stepper *stepper, struct thread *parent, int event)
 	child->pid = event == PTRACE_EVENT_CLONE ? parent->pid : child->tid;
 	child->newborn = true;
 	child->following = parent->following;
-	memcpy(child->trail.regs, parent->trail.regs, sizeof(child->trail.regs));
+	memcpy(child->tracker.regs, parent->tracker.regs, sizeof(child->tracker.regs));
 	if (event == PTRACE_EVENT_FORK) {
-		child->space = space_new(stepper);
-		if (!child->space || fence_copy(&child->space->fence, &parent->space->fence))
+		child->space = address_space_new(stepper);
+		if (!child->space || exec_trap_copy(&child->space->trap, &parent->space->trap))
 			return -ENOMEM;
 		child->space->pool.pointer_mask = parent->space->pool.pointer_mask;
 	} else {
 		child->space = parent->space;
 		child->space->users++;
 	}
-	child->trail.pool = &child->space->pool;
-	if (shadow_copy(&child->trail.stack, &parent->trail.stack))
+	child->tracker.pool = &child->space->pool;
+	if (shadow_copy(&child->tracker.stack, &parent->tracker.stack))
 		return -ENOMEM;
 	resume(parent, 0);
 	return child->early_status ? on_birth(stepper, child) : 0;
