@@ -23,7 +23,7 @@ ifdef KDIR
 all: module
 endif
 
-# kbuild writes beside the sources, so it is given a folder of links. CC and CFLAGS stay ours.
+# kbuild writes beside the sources, so it is given a directory of links. CC and CFLAGS stay ours.
 module: ## build tracecap.ko in build/kmod, against KDIR or the running kernel's headers
 	@mkdir -p $(B)/kmod
 	$(Q)ln -sfr $(filter-out %.mod.c,$(wildcard kmod/*.[ch])) kmod/Kbuild kmod/Makefile \

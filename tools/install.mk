@@ -43,8 +43,8 @@ uninstall: ## remove what install put under PREFIX
 		$(foreach file,$(notdir $(PUBLIC_HEADERS)),"$(DESTDIR)$(INCLUDEDIR)/tracedec/$(file)") \
 		$(foreach file,man/man1/tracedec.1 bash-completion/completions/tracedec \
 			$(MANUAL:Documentation/%=doc/tracedec/%),"$(DESTDIR)$(DATADIR)/$(file)")
-	$(Q)for folder in "$(DESTDIR)$(INCLUDEDIR)/tracedec" "$(DESTDIR)$(DATADIR)/doc/tracedec"; do \
-		[ ! -d "$$folder" ] || rmdir --ignore-fail-on-non-empty "$$folder"; done
+	$(Q)for directory in "$(DESTDIR)$(INCLUDEDIR)/tracedec" "$(DESTDIR)$(DATADIR)/doc/tracedec"; do \
+		[ ! -d "$$directory" ] || rmdir --ignore-fail-on-non-empty "$$directory"; done
 	$(Q)$(refresh_loader)
 
 # DKMS looks for sources only in /usr/src.
@@ -53,17 +53,17 @@ install-dkms:
 		install -Dm 644 $$file "$(DESTDIR)/usr/src/tracecap-$(VERSION)/$$file" || exit; done
 	$(Q)$(call fill,tools/packaging/dkms.conf.in,/usr/src/tracecap-$(VERSION)/dkms.conf)
 
-DEB_FOLDER ?= $(B)/deb
+DEB_DIRECTORY ?= $(B)/deb
 
 deb: all ## build the packages tracedec and tracecap-dkms in build/deb
-	$(Q)rm -rf $(DEB_FOLDER)/tracedec $(DEB_FOLDER)/tracecap-dkms
-	$(Q)$(MAKE) -s install DESTDIR=$(DEB_FOLDER)/tracedec PREFIX=/usr \
+	$(Q)rm -rf $(DEB_DIRECTORY)/tracedec $(DEB_DIRECTORY)/tracecap-dkms
+	$(Q)$(MAKE) -s install DESTDIR=$(DEB_DIRECTORY)/tracedec PREFIX=/usr \
 		LIBDIR=/usr/lib/$$($(CC) -print-multiarch)
-	$(Q)$(MAKE) -s install-dkms DESTDIR=$(DEB_FOLDER)/tracecap-dkms
-	$(Q)tools/packaging/make-deb $(DEB_FOLDER) $(VERSION)
+	$(Q)$(MAKE) -s install-dkms DESTDIR=$(DEB_DIRECTORY)/tracecap-dkms
+	$(Q)tools/packaging/make-deb $(DEB_DIRECTORY) $(VERSION)
 
 test-packages: ## install the packages, and a clone, in a clean Debian root; not part of CI
 	$(Q)tools/setup packages
 	$(Q)$(MAKE) $(PARALLEL_MAKE_FLAGS) deb
-	$(Q)$(if $(filter 0,$(shell id -u)),,sudo) tests/install/clean-root $(DEB_FOLDER) \
+	$(Q)$(if $(filter 0,$(shell id -u)),,sudo) tests/install/clean-root $(DEB_DIRECTORY) \
 		$$(tools/fetch kernel 6.1) $$(tools/fetch kernel 6.12)

@@ -97,7 +97,7 @@ def test_a_bad_option_is_refused_before_anything_happens(trace, options, words):
 
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_the_recorders_stub_is_not_in_the_profile(trace, backend):
-    # Failing to find the program in so many folders keeps the stub busy for many samples.
+    # Failing to find the program in so many directories keeps the stub busy for many samples.
     path = ":".join(["/none"] * 20000 + [os.environ["PATH"]])
     record(trace, ["sleep", "0.01"], backend=backend, env={**os.environ, "PATH": path})
     assert {stack.thread for stack in folded(trace, "--time", "wall")} == {"sleep"}

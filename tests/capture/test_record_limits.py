@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import (KERNELS, OWN_MOUNTS, TRACEDEC, compile_workload, folded, guest_folder,
+from support import (KERNELS, OWN_MOUNTS, TRACEDEC, compile_workload, folded, guest_directory,
                      health_codes, need_privilege, record, report, run, run_scripts_in_guest,
                      tracedec)
 
@@ -30,9 +30,9 @@ def is_named(trace):
     return any(stack.has("main", "outer", "inner") for stack in folded(trace))
 
 
-def with_own_mounts(script, folder, *arguments, **options):
+def with_own_mounts(script, directory, *arguments, **options):
     need_privilege()
-    return run(*OWN_MOUNTS, "sh", "-ec", script, TRACEDEC, *arguments, cwd=folder, **options)
+    return run(*OWN_MOUNTS, "sh", "-ec", script, TRACEDEC, *arguments, cwd=directory, **options)
 
 
 def descriptors_of_events(trace):
@@ -135,13 +135,13 @@ GUEST_SCRIPTS = {
 
 @pytest.fixture(scope="module")
 def guest_trace():
-    folder = guest_folder("record-limits")
-    compile_workload("spinner.c", folder)
-    results = run_scripts_in_guest(KERNELS[-1], folder, GUEST_SCRIPTS)
+    directory = guest_directory("record-limits")
+    compile_workload("spinner.c", directory)
+    results = run_scripts_in_guest(KERNELS[-1], directory, GUEST_SCRIPTS)
 
     def trace_of(script):
         assert results[script].returncode == 0, results[script].stderr
-        return folder / script / "trace.tdc"
+        return directory / script / "trace.tdc"
 
     return trace_of
 

@@ -24,12 +24,12 @@ def phases(tmp_path_factory):
 class Terminal:
     """Runs a command in a tmux server of its own, and then compares the terminal's settings."""
 
-    def __init__(self, folder):
-        self.folder = folder
-        self.prefix = [need_program("tmux"), "-S", folder / "socket", "-f", "/dev/null"]
+    def __init__(self, directory):
+        self.directory = directory
+        self.prefix = [need_program("tmux"), "-S", directory / "socket", "-f", "/dev/null"]
 
     def tmux(self, *words, **options):
-        return run(*self.prefix, *words, cwd=self.folder, **options).stdout
+        return run(*self.prefix, *words, cwd=self.directory, **options).stdout
 
     def start(self, *arguments):
         command = shlex.join(map(str, [TRACEDEC, "top", *arguments]))

@@ -15,15 +15,15 @@ static u64 take_word(struct cursor *cur)
 	u8 choice = cursor_u8(cur);
 
 	if (choice < 96)
-		return STAGE_CODE + choice % (NR_PCS + 2);
+		return FAKE_CODE + choice % (NR_PCS + 2);
 	if (choice < 240)
-		return STAGE_STACK + (choice - 96) * sizeof(u64);
+		return FAKE_STACK + (choice - 96) * sizeof(u64);
 	return cursor_u64(cur);
 }
 
-static struct rule_value take_value(struct stage *stage, struct cursor *cur)
+static struct rule_value take_value(struct fake_process *process, struct cursor *cur)
 {
-	const struct arch *arch = stage->pc_cache.arch;
+	const struct arch *arch = process->pc_cache.arch;
 	struct rule_value value = { .reg = cursor_u8(cur) % (MAX_REGS + 2) };
 	struct rule_op *ops;
 
@@ -36,7 +36,7 @@ static struct rule_value take_value(struct stage *stage, struct cursor *cur)
 	if (value.base != RULE_BASE_EXPRESSION)
 		return value;
 	value.nr_ops = cursor_u8(cur) % 48;
-	ops = arena_alloc(&stage->pc_cache.arena, value.nr_ops * sizeof(*ops));
+	ops = arena_alloc(&process->pc_cache.arena, value.nr_ops * sizeof(*ops));
 	for (u8 i = 0; i < value.nr_ops; i++) {
 		ops[i].code = cursor_u8(cur);
 		ops[i].operand = cursor_varint(cur);
@@ -46,7 +46,7 @@ static struct rule_value take_value(struct stage *stage, struct cursor *cur)
 	return value;
 }
 
-static void take_pc_info(struct stage *stage, struct cursor *cur, struct pc_info *info)
+static void take_pc_info(struct fake_process *process, struct cursor *cur, struct pc_info *info)
 {
 	u8 flags = cursor_u8(cur);
 	struct rule *rule;
@@ -58,12 +58,12 @@ static void take_pc_info(struct stage *stage, struct cursor *cur, struct pc_info
 	info->injected = flags & 8;
 	if (flags & 16)
 		return;
-	rule = stage_rule(stage, flags >> 6);
+	rule = fake_rule(process, flags >> 6);
 	rule->signal = flags & 32;
-	rule->cfa = take_value(stage, cur);
-	rule->return_address = take_value(stage, cur);
+	rule->cfa = take_value(process, cur);
+	rule->return_address = take_value(process, cur);
 	for (u8 i = 0; i < rule->nr_saved; i++)
-		rule->saved[i] = take_value(stage, cur);
+		rule->saved[i] = take_value(process, cur);
 	info->rule = rule;
 }
 
@@ -72,11 +72,11 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	const struct arch *const machines[] = { &arch_x86_64, &arch_arm64, NULL };
 	struct cursor cur = cursor_over(data, size);
 	u64 regs[MAX_REGS], chain[MAX_CHAIN], words[MAX_WORDS];
-	struct segment segment = { .address = STAGE_STACK, .data = (const u8 *)words };
+	struct segment segment = { .address = FAKE_STACK, .data = (const u8 *)words };
 	struct raw_stack stack = { .chain = chain, .segments = &segment, .user.values = regs };
-	struct stage stage;
+	struct fake_process process;
 
-	stage_open(&stage, machines[cursor_u8(&cur) % ARRAY_SIZE(machines)]);
+	fake_process_open(&process, machines[cursor_u8(&cur) % ARRAY_SIZE(machines)]);
 	stack.flags = cursor_u32(&cur) & ~STACK_NAMED;
 	stack.user.valid = ~cursor_u64(&cur) & (BIT(MAX_REGS) - 1);
 	stack.nr_segments = !(cursor_u8(&cur) & 1);
@@ -85,18 +85,18 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		regs[i] = take_word(&cur);
 	for (u32 i = 0; i < stack.nr_chain; i++)
 		chain[i] = take_word(&cur);
-	for (u32 i = 0; stage.pc_cache.arch && i < NR_PCS; i++)
-		take_pc_info(&stage, &cur, fake_pc_info(&stage, STAGE_CODE + i));
+	for (u32 i = 0; process.pc_cache.arch && i < NR_PCS; i++)
+		take_pc_info(&process, &cur, fake_pc_info(&process, FAKE_CODE + i));
 	for (; segment.size < sizeof(words) && cursor_left(&cur); segment.size += sizeof(u64))
 		words[segment.size / sizeof(u64)] = take_word(&cur);
 
-	stage_walk(&stage, &stack, 0);
+	fake_process_unwind(&process, &stack, 0);
 	/* A stack that needed a guess, or did not reach a root, is never called complete. */
-	array_for_each(frame, &stage.walk.frames) {
-		if (stage.walk.verdict == TRACEDEC_COMPLETE &&
-		    (frame->method == METHOD_SCAN || stage.walk.end != END_ROOT))
+	array_for_each(frame, &process.walk.frames) {
+		if (process.walk.verdict == TRACEDEC_COMPLETE &&
+		    (frame->method == METHOD_SCAN || process.walk.end != END_ROOT))
 			abort();
 	}
-	stage_close(&stage);
+	fake_process_close(&process);
 	return 0;
 }

@@ -15,20 +15,20 @@ OWN_FUNCTIONS = {"spin", "inner", "outer", "descend", "cpu_ms", "nap", "run", "m
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def directory(tmp_path_factory):
     place = tmp_path_factory.mktemp("perf")
     build_thread_workload(place)
     return place
 
 
 @pytest.fixture(scope="module")
-def chains(folder):
-    return perf_record(folder, "fp.data", *USER_CLOCK, "-g", "--sample-cpu", "./threads")
+def chains(directory):
+    return perf_record(directory, "fp.data", *USER_CLOCK, "-g", "--sample-cpu", "./threads")
 
 
-def script(folder, data, *arguments):
-    path = folder / "script.txt"
-    path.write_text(perf(folder, "script", "-i", data, *arguments).stdout)
+def script(directory, data, *arguments):
+    path = directory / "script.txt"
+    path.write_text(perf(directory, "script", "-i", data, *arguments).stdout)
     return path
 
 
@@ -44,15 +44,15 @@ def leaves(trace):
     return counts
 
 
-def test_the_file_its_script_and_perf_report_agree_by_thread_and_function(folder, chains):
-    table = perf(folder, "report", "-i", chains, "--stdio", "--no-children", "-g", "none", "-q",
+def test_the_file_its_script_and_perf_report_agree_by_thread_and_function(directory, chains):
+    table = perf(directory, "report", "-i", chains, "--stdio", "--no-children", "-g", "none", "-q",
                  "-t", "|", "-F", "sample,comm,sym").stdout
     expected = Counter()
     for count, comm, name in re.findall(r"^ *(\d+) *\|(.*?) *\|\[.\] (.*?) *$", table, re.M):
         expected[comm, own(name)] += int(count)
     assert expected["worker 1", "spin"] > 0
     assert leaves(chains) == expected
-    assert leaves(script(folder, chains)) == expected
+    assert leaves(script(directory, chains)) == expected
 
 
 @pytest.mark.parametrize("fields", [
@@ -61,32 +61,32 @@ def test_the_file_its_script_and_perf_report_agree_by_thread_and_function(folder
     "comm,event,ip,sym", "comm,cpu,ip,sym",
 ])
 @pytest.mark.parametrize("hide_chains", [(), ("-G",)], ids=["chains", "no-chains"])
-def test_every_choice_of_fields_gives_the_same_samples(folder, chains, fields, hide_chains):
-    text = script(folder, chains, "--no-inline", "-F", fields, *hide_chains)
+def test_every_choice_of_fields_gives_the_same_samples(directory, chains, fields, hide_chains):
+    text = script(directory, chains, "--no-inline", "-F", fields, *hide_chains)
     assert leaves(text) == leaves(chains)
     assert not report(text)["health"]
 
 
 @pytest.mark.parametrize("hide_chains", [(), ("-G",)], ids=["chains", "no-chains"])
-def test_text_with_nothing_but_frames_gives_the_same_functions(folder, chains, hide_chains):
-    text = script(folder, chains, "-F", "ip,sym,dso", *hide_chains)
+def test_text_with_nothing_but_frames_gives_the_same_functions(directory, chains, hide_chains):
+    text = script(directory, chains, "-F", "ip,sym,dso", *hide_chains)
     assert share(folded(text), lambda s: s.frames[-1] == "spin") == share(
         folded(chains), lambda s: s.frames[-1] == "spin")
 
 
-def test_a_chain_at_perfs_depth_limit_is_truncated(folder, chains):
+def test_a_chain_at_perfs_depth_limit_is_truncated(directory, chains):
     limit = open("/proc/sys/kernel/perf_event_max_stack").read().strip()
     if limit != "127":
         pytest.skip(f"kernel.perf_event_max_stack is {limit}")
-    for trace in chains, script(folder, chains):
+    for trace in chains, script(directory, chains):
         spinning = [stack for stack in folded(trace) if stack.has("inner", "spin")]
         assert {(stack.thread, stack.mark) for stack in spinning} == {
             ("deep", "[truncated]"), ("worker 1", ""), ("a [2] b:", "")}
 
 
 @pytest.mark.parametrize("flags", [(), ("-z",)], ids=["plain", "zstd"])
-def test_snapshots_are_unwound_past_perfs_depth_limit(folder, flags):
-    trace = perf_record(folder, "dwarf.data", *USER_CLOCK, "--call-graph", "dwarf,32768", "-m",
+def test_snapshots_are_unwound_past_perfs_depth_limit(directory, flags):
+    trace = perf_record(directory, "dwarf.data", *USER_CLOCK, "--call-graph", "dwarf,32768", "-m",
                         "8M", *flags, "./threads")
     spinning = [stack for stack in folded(trace) if stack.frames[-1] == "spin"]
     assert {(stack.thread, stack.mark, stack.frames[stack.frames.index("run"):])
@@ -96,21 +96,23 @@ def test_snapshots_are_unwound_past_perfs_depth_limit(folder, flags):
         ("a [2] b:", "", ("run", "outer", "inner", "spin"))}
 
 
-def test_a_snapshot_that_is_too_small_is_truncated(folder):
-    trace = perf_record(folder, "small.data", *USER_CLOCK, "--call-graph", "dwarf,1024", "./threads")
+def test_a_snapshot_that_is_too_small_is_truncated(directory):
+    trace = perf_record(directory, "small.data", *USER_CLOCK, "--call-graph", "dwarf,1024",
+                        "./threads")
     assert {stack.mark for stack in folded(trace)
             if stack.thread == "deep" and stack.frames[-1] == "spin"} == {"[truncated]"}
 
 
-def test_pipe_mode_gives_the_same_functions_as_perf_script(folder):
-    with (folder / "pipe.data").open("wb") as pipe:
-        perf_record(folder, "-", *USER_CLOCK, "-g", "./threads", stdout=pipe)
-    assert leaves(folder / "pipe.data") == leaves(script(folder, "pipe.data"))
+def test_pipe_mode_gives_the_same_functions_as_perf_script(directory):
+    with (directory / "pipe.data").open("wb") as pipe:
+        perf_record(directory, "-", *USER_CLOCK, "-g", "./threads", stdout=pipe)
+    assert leaves(directory / "pipe.data") == leaves(script(directory, "pipe.data"))
 
 
-def test_kernel_frames_have_the_names_that_perf_gives_them(folder):
-    trace = perf_record(folder, "kernel.data", "-e", "context-switches:k", "-c", 1, "-g", "./threads")
-    theirs = [stack for stack in folded(script(folder, trace)) if "do_nanosleep" in stack.kernel]
+def test_kernel_frames_have_the_names_that_perf_gives_them(directory):
+    trace = perf_record(directory, "kernel.data", "-e", "context-switches:k", "-c", 1, "-g",
+                        "./threads")
+    theirs = [stack for stack in folded(script(directory, trace)) if "do_nanosleep" in stack.kernel]
     if not theirs:
         pytest.skip("perf cannot name kernel functions for this user")
     ours = [stack for stack in folded(trace) if "do_nanosleep" in stack.kernel]
@@ -123,20 +125,20 @@ def napper_times(trace):
     return row["running_us"], row["blocked_us"] + row["runnable_us"]
 
 
-def test_switch_records_give_thread_time(folder):
-    trace = perf_record(folder, "switch.data", *USER_CLOCK, "--switch-events", "./threads")
+def test_switch_records_give_thread_time(directory):
+    trace = perf_record(directory, "switch.data", *USER_CLOCK, "--switch-events", "./threads")
     running, waiting = napper_times(trace)
     assert running > 0 and running + waiting >= 200000
-    assert napper_times(script(folder, trace, "--ns", "--show-switch-events"))[1] == pytest.approx(
-        waiting, rel=0.5)
+    text = script(directory, trace, "--ns", "--show-switch-events")
+    assert napper_times(text)[1] == pytest.approx(waiting, rel=0.5)
     assert "samples-missing" not in health_codes(report(trace))
 
 
-def test_the_file_and_its_script_fold_alike_within_the_program(folder, chains):
+def test_the_file_and_its_script_fold_alike_within_the_program(directory, chains):
     def inside(trace):
         return by_stack(stack._replace(frames=stack.frames[-3:]) for stack in folded(trace)
                         if stack.has("inner", "spin"))
-    assert inside(chains) == inside(script(folder, chains)) != {}
+    assert inside(chains) == inside(script(directory, chains)) != {}
 
 
 def test_darts_stacks_reach_the_root_where_perfs_own_do_not(tmp_path):
@@ -155,8 +157,8 @@ def test_darts_stacks_reach_the_root_where_perfs_own_do_not(tmp_path):
 
 
 @pytest.mark.parametrize("as_text", [False, True], ids=["perf.data", "text"])
-def test_every_view_works_on_what_is_imported(folder, chains, as_text):
-    trace = script(folder, chains) if as_text else chains
+def test_every_view_works_on_what_is_imported(directory, chains, as_text):
+    trace = script(directory, chains) if as_text else chains
     total = report(trace)["samples"]["total"]
     for by in "function", "module", "thread", "process", "cgroup", "jit":
         assert sum(row["self"] for row in report(trace, "--by", by)["rows"]) == total

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from support.perf_tools import build_thread_workload
-from support import (KERNELS, folded, guest_folder, health_codes, need_program, report,
+from support import (KERNELS, folded, guest_directory, health_codes, need_program, report,
                      run_scripts_in_guest)
 
 SCRIPT = """
@@ -22,11 +22,11 @@ perf sched timehist -s --no-call-graph >summary.txt
 @pytest.fixture(scope="module")
 def place():
     need_program("perf")
-    folder = guest_folder("import-scheduler")
-    build_thread_workload(folder)
-    done = run_scripts_in_guest(KERNELS[0], folder, {"sched": SCRIPT})["sched"]
+    directory = guest_directory("import-scheduler")
+    build_thread_workload(directory)
+    done = run_scripts_in_guest(KERNELS[0], directory, {"sched": SCRIPT})["sched"]
     assert done.returncode == 0, done.stderr
-    return folder / "sched"
+    return directory / "sched"
 
 
 def times(trace, name):

@@ -3,7 +3,7 @@
 
 import pytest
 
-from support import (ROOT, TRACEDEC, compile_workload, folded, guest_folder, need_privilege, run,
+from support import (ROOT, TRACEDEC, compile_workload, folded, guest_directory, need_privilege, run,
                      share)
 
 
@@ -11,7 +11,7 @@ from support import (ROOT, TRACEDEC, compile_workload, folded, guest_folder, nee
                                           ("capture", "records in a QEMU guest")])
 def test_the_demo_falls_back(refused, way):
     need_privilege()
-    build = guest_folder(f"demo-without-{refused}")
+    build = guest_directory(f"demo-without-{refused}")
     (build / "tracedec").symlink_to(TRACEDEC)
     done = run(compile_workload("refuse.c", build), refused, ROOT / "tools/demo", build,
                timeout=None)

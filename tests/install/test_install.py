@@ -37,8 +37,8 @@ def make(*arguments):
                env={**environment, "MAKE": "make --assume-old=all"})
 
 
-def files_under(folder):
-    return {str(path.relative_to(folder)) for path in folder.rglob("*")
+def files_under(directory):
+    return {str(path.relative_to(directory)) for path in directory.rglob("*")
             if path.is_symlink() or not path.is_dir()}
 
 
@@ -48,17 +48,17 @@ def commands():
 
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("prefix")
-    make("install", f"PREFIX={folder}")
-    return folder
+    directory = tmp_path_factory.mktemp("prefix")
+    make("install", f"PREFIX={directory}")
+    return directory
 
 
 @pytest.fixture(scope="module")
 def packages(tmp_path_factory):
     need_program("dpkg-shlibdeps")
-    folder = tmp_path_factory.mktemp("deb")
-    make("deb", f"DEB_FOLDER={folder}")
-    return {path.name.split("_")[0]: path for path in folder.glob("*.deb")}
+    directory = tmp_path_factory.mktemp("deb")
+    make("deb", f"DEB_DIRECTORY={directory}")
+    return {path.name.split("_")[0]: path for path in directory.glob("*.deb")}
 
 
 def pkg_config(prefix, *arguments):
@@ -67,12 +67,12 @@ def pkg_config(prefix, *arguments):
 
 
 def test_destdir_is_where_files_go_and_not_what_they_say(tmp_path):
-    stage = tmp_path / "a stage"
-    make("install", f"DESTDIR={stage}", "PREFIX=/opt/td")
+    destdir = tmp_path / "a destdir"
+    make("install", f"DESTDIR={destdir}", "PREFIX=/opt/td")
     assert {"opt/td/bin/tracedec", "opt/td/lib/libtracedec.so.0", "opt/td/lib/libtracedec.a",
             "opt/td/include/tracedec/session.h", "opt/td/share/man/man1/tracedec.1",
-            "opt/td/share/bash-completion/completions/tracedec"} <= files_under(stage)
-    assert pkg_config(stage / "opt/td", "--cflags") == ["-I/opt/td/include"]
+            "opt/td/share/bash-completion/completions/tracedec"} <= files_under(destdir)
+    assert pkg_config(destdir / "opt/td", "--cflags") == ["-I/opt/td/include"]
 
 
 def test_uninstall_removes_all_of_ours_and_nothing_else(tmp_path):

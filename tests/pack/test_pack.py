@@ -31,19 +31,19 @@ def pack(trace, output, *options, **run_options):
 @pytest.fixture(scope="module", params=["whole", "no-build-id", "debug-file"])
 def gone(request, tmp_path_factory):
     """A recording, its views and its packs, made before the program was deleted."""
-    folder = tmp_path_factory.mktemp("pack")
+    directory = tmp_path_factory.mktemp("pack")
     flags = ["-Wl,--build-id=none"] if request.param == "no-build-id" else []
-    program = compile_workload("trace/secret.c", folder, *flags)
-    debug = folder / "secret.debug"
+    program = compile_workload("trace/secret.c", directory, *flags)
+    debug = directory / "secret.debug"
     if request.param == "debug-file":
         run("objcopy", "--only-keep-debug", "--compress-debug-sections", program, debug)
         run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", program)
-    trace = record(folder / "trace.tdc", [program, MARKER.decode(), 5])
+    trace = record(directory / "trace.tdc", [program, MARKER.decode(), 5])
     made = SimpleNamespace(
         trace=trace, views={words: view(trace, words) for words in (*VIEWS, INLINE)},
-        whole=pack(trace, folder / "whole.tdc"),
-        named=pack(trace, folder / "named.tdc", "--no-memory"),
-        named_inline=pack(trace, folder / "inline.tdc", "--no-memory", "--inline"))
+        whole=pack(trace, directory / "whole.tdc"),
+        named=pack(trace, directory / "named.tdc", "--no-memory"),
+        named_inline=pack(trace, directory / "inline.tdc", "--no-memory", "--inline"))
     program.unlink()
     debug.unlink(missing_ok=True)
     assert "binary-missing" in health_codes(report(trace))
@@ -52,8 +52,9 @@ def gone(request, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def trace(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("pack")
-    return record(folder / "trace.tdc", [compile_workload("trace/secret.c", folder), "12345678", 8])
+    directory = tmp_path_factory.mktemp("pack")
+    program = compile_workload("trace/secret.c", directory)
+    return record(directory / "trace.tdc", [program, "12345678", 8])
 
 
 def test_a_pack_gives_the_same_views_after_its_binaries_are_deleted(gone):

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The machines on which the recording suite runs, and how a recording is made on each.
 
-A recording is a shell script that leaves trace.tdc in its folder. Programs are built and traces are
-decoded on the host, so a guest needs no compiler and spends its slow time only on capture.
+A recording is a shell script that leaves trace.tdc in its directory. Programs are built and traces
+are decoded on the host, so a guest needs no compiler and emulates only the capture.
 """
 
 import functools
@@ -13,7 +13,7 @@ from typing import NamedTuple
 import pytest
 
 from programs import build_programs
-from support import (BUILD, CACHE, KERNELS, folded, guest_folder, need_privilege, report, run,
+from support import (BUILD, CACHE, KERNELS, folded, guest_directory, need_privilege, report, run,
                      run_scripts_in_guest)
 from support.guest import ARCH, HOST_ARCH
 
@@ -68,7 +68,7 @@ def chosen_machines():
 MACHINES = chosen_machines()
 
 
-def setups(backends=("kmod", "bpf", "perf"), guests_only=False):
+def variants(backends=("kmod", "bpf", "perf"), guests_only=False):
     """Parameters for a fixture: each machine with each of these back ends that it has."""
     return [pytest.param((machine, backend), id=f"{machine.name}-{backend}")
             for machine in MACHINES if machine.kernel or not guests_only
@@ -76,12 +76,12 @@ def setups(backends=("kmod", "bpf", "perf"), guests_only=False):
 
 
 class Recording:
-    def __init__(self, machine, backend, folder, done):
-        self.machine, self.backend, self.folder = machine, backend, folder
+    def __init__(self, machine, backend, directory, done):
+        self.machine, self.backend, self.directory = machine, backend, directory
         self.stdout, self.stderr = done.stdout, done.stderr
-        self.trace = folder / "trace.tdc"
+        self.trace = directory / "trace.tdc"
         self.sysroot = ("--sysroot", CACHE / f"sysroot-{machine.arch}") * machine.is_foreign
-        assert done.returncode == 0, f"{folder}/script failed:\n{done.stderr}"
+        assert done.returncode == 0, f"{directory}/script failed:\n{done.stderr}"
 
     @functools.cache
     def stacks(self, *arguments):
@@ -95,11 +95,11 @@ class Recording:
         return [stack for stack in self.stacks(*arguments) if stack.thread == name]
 
 
-class Studio:
+class RecordingSet:
     """Makes a test file's recordings, all those of one machine at once, when first asked.
 
     `scripts` maps a name to a script, in which $record is "tracedec record" with the back end and
-    the output chosen, and the programs of programs.py are in the current folder. If they are
+    the output chosen, and the programs of programs.py are in the current directory. If they are
     `timed`, or the guest is slow, it gets one CPU and a clock that the host's load cannot move.
     """
 
@@ -108,7 +108,7 @@ class Studio:
         self.timed = timed
         self.outcomes = {}
 
-    def recording(self, machine, backend, script):
+    def get(self, machine, backend, script):
         if not machine.kernel:
             need_privilege()
         if machine not in self.outcomes:
@@ -118,27 +118,27 @@ class Studio:
                 self.outcomes[machine] = error
         if isinstance(self.outcomes[machine], AssertionError):
             raise self.outcomes[machine]
-        folder, results = self.outcomes[machine]
+        directory, results = self.outcomes[machine]
         name = f"{script}-{backend}"
-        return Recording(machine, backend, folder / name, results[name])
+        return Recording(machine, backend, directory / name, results[name])
 
     def run_all(self, machine):
-        folder = guest_folder(f"{self.name}-{machine.name}")
+        directory = guest_directory(f"{self.name}-{machine.name}")
         programs = build_programs(machine.arch if machine.is_foreign else None, self.programs)
         scripts = {}
         for backend in (name for name in machine.backends if name in self.backends):
             for script, text in self.scripts.items():
                 name = f"{script}-{backend}"
-                (folder / name).mkdir()
+                (directory / name).mkdir()
                 for program in programs:
-                    os.link(program, folder / name / program.name)
+                    os.link(program, directory / name / program.name)
                 scripts[name] = preamble(machine, backend) + text
         if machine.kernel:
-            return folder, run_scripts_in_guest(machine.kernel, folder, scripts,
-                                                *vm_options(machine, self.timed), timeout=None)
+            return directory, run_scripts_in_guest(machine.kernel, directory, scripts,
+                                                   *vm_options(machine, self.timed), timeout=None)
         environment = {**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"}
-        return folder, {name: run("sh", "-ec", text, cwd=folder / name, env=environment,
-                                  status=None) for name, text in scripts.items()}
+        return directory, {name: run("sh", "-ec", text, cwd=directory / name, env=environment,
+                                     status=None) for name, text in scripts.items()}
 
 
 def vm_options(machine, timed):

@@ -4,7 +4,7 @@
 import functools
 import os
 
-from support import compile_workload, guest_folder, need_program
+from support import compile_workload, guest_directory, need_program
 
 CROSS_COMPILERS = {"arm64": "aarch64-linux-gnu-gcc", "x86_64": "x86_64-linux-gnu-gcc"}
 FRAME_POINTERS = {"fp": "-fno-omit-frame-pointer", "nofp": "-fomit-frame-pointer"}
@@ -40,20 +40,20 @@ RECIPES = {
 
 
 @functools.cache
-def program_folder(foreign_arch):
+def program_directory(foreign_arch):
     worker = os.environ.get("PYTEST_XDIST_WORKER", "main")
-    return guest_folder(f"programs-{foreign_arch or 'native'}-{worker}")
+    return guest_directory(f"programs-{foreign_arch or 'native'}-{worker}")
 
 
 @functools.cache
 def build_program(foreign_arch, name):
-    folder = program_folder(foreign_arch)
+    directory = program_directory(foreign_arch)
     source, *flags = RECIPES[name]
     if "-fuse-ld=lld" in flags:
         # A cross compiler looks for the linker only under its own prefix, or where -B says.
-        (folder / "ld.lld").symlink_to(need_program("ld.lld"))
-        flags.append(f"-B{folder}")
-    return compile_workload(f"recording/{source}", folder / name, *flags,
+        (directory / "ld.lld").symlink_to(need_program("ld.lld"))
+        flags.append(f"-B{directory}")
+    return compile_workload(f"recording/{source}", directory / name, *flags,
                             compiler=cross_compiler(foreign_arch))
 
 

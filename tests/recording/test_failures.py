@@ -25,8 +25,8 @@ def privileged():
 
 
 @pytest.fixture
-def open_folder():
-    """A folder that any user can enter, with a copy of tracedec in it."""
+def open_directory():
+    """A directory that any user can enter, with a copy of tracedec in it."""
     with tempfile.TemporaryDirectory() as name:
         os.chmod(name, 0o777)
         shutil.copy(TRACEDEC, name)
@@ -41,25 +41,25 @@ def assert_refused(done, *patterns, status=2):
         assert re.search(pattern, done.stderr, re.I)
 
 
-def with_own_mounts(script, folder):
-    return run(*OWN_MOUNTS, "sh", "-ec", script, TRACEDEC, cwd=folder, status=None)
+def with_own_mounts(script, directory):
+    return run(*OWN_MOUNTS, "sh", "-ec", script, TRACEDEC, cwd=directory, status=None)
 
 
-def test_bpf_without_privilege_is_refused(open_folder):
+def test_bpf_without_privilege_is_refused(open_directory):
     done = run(*unprivileged(), "./tracedec", "record", "--backend", "bpf", "--", "touch", "ran",
-               cwd=open_folder, status=None)
+               cwd=open_directory, status=None)
     assert_refused(done, "CAP_BPF|root|privilege", "sudo|--backend perf")
-    assert os.listdir(open_folder) == ["tracedec"]
+    assert os.listdir(open_directory) == ["tracedec"]
 
 
-def test_a_user_without_privilege_profiles_their_own_command(open_folder):
+def test_a_user_without_privilege_profiles_their_own_command(open_directory):
     if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
         pytest.skip("perf_event_paranoid allows an unprivileged user nothing")
-    shutil.copy(build_program(None, "lifecycle"), open_folder)
+    shutil.copy(build_program(None, "lifecycle"), open_directory)
     done = run(*unprivileged(), "./tracedec", "record", "--", "./lifecycle", "member",
-               cwd=open_folder)
+               cwd=open_directory)
     assert "perf" in done.stderr
-    assert_path(folded(open_folder / "trace.tdc"), "main;plain;burn")
+    assert_path(folded(open_directory / "trace.tdc"), "main;plain;burn")
 
 
 def test_bpf_without_btf_is_refused(tmp_path):
@@ -90,7 +90,7 @@ def test_no_target_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize("output, cause", [("missing/trace.tdc", "no such file"),
-                                           (".", "directory|folder")])
+                                           (".", "directory")])
 def test_an_unwritable_output_is_refused_before_the_command_runs(tmp_path, output, cause):
     done = tracedec("record", "-o", output, "--", "touch", "ran", cwd=tmp_path, status=None)
     assert_refused(done, re.escape(output), cause, "-o")
@@ -103,15 +103,15 @@ def test_a_file_that_is_not_a_trace_is_refused(command):
                    "not a trace|ELF", "record")
 
 
-def interrupted_recording(folder, backend, interrupt):
+def interrupted_recording(directory, backend, interrupt):
     """Calls interrupt(recorder) a second and a half after the work was done."""
     script = f"{build_program(None, 'lifecycle')} member; sleep 1.5; echo done; exec cat"
     with subprocess.Popen([TRACEDEC, "record", "--backend", backend, "--", "sh", "-c", script],
-                          cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          cwd=directory, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                           start_new_session=True) as recorder:
         assert recorder.stdout.readline() == b"done\n"
         interrupt(recorder)
-    return folder / "trace.tdc"
+    return directory / "trace.tdc"
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

@@ -25,8 +25,8 @@ VIEWS = [
 def trace_of(tmp_path_factory):
     @functools.cache
     def recorded(name):
-        folder = tmp_path_factory.mktemp(name)
-        return record(folder / "trace.tdc", prepare_workload(name, folder), cwd=folder)
+        directory = tmp_path_factory.mktemp(name)
+        return record(directory / "trace.tdc", prepare_workload(name, directory), cwd=directory)
 
     return recorded
 

@@ -9,14 +9,14 @@ import json
 import pytest
 
 from call_paths import ENOUGH_SAMPLES, assert_path, burning, count, follows, reading_zeros
-from machines import MACHINES, RECENT_ARM64, Studio
+from machines import MACHINES, RECENT_ARM64, RecordingSet
 from programs import SPLIT_PATHS
 from support import run, tracedec
 
 pytestmark = pytest.mark.skipif(not any(machine.name == RECENT_ARM64.name for machine in MACHINES),
                                 reason='it needs an emulated arm64: "make test-arm64"')
 
-STUDIO = Studio("signed", {
+RECORDINGS = RecordingSet("signed", {
     "snapshots": """
         grep -q paca /proc/cpuinfo
         $record -- sh -ec './signed-split; ./signed-frames signal
@@ -28,7 +28,7 @@ STUDIO = Studio("signed", {
 
 @pytest.fixture(scope="module", params=RECENT_ARM64.backends)
 def snapshots(request):
-    return STUDIO.recording(RECENT_ARM64, request.param, "snapshots")
+    return RECORDINGS.get(RECENT_ARM64, request.param, "snapshots")
 
 
 def test_the_trace_has_the_size_of_a_page(snapshots):
@@ -36,7 +36,7 @@ def test_the_trace_has_the_size_of_a_page(snapshots):
 
 
 def test_signed_frames_have_exact_paths(snapshots):
-    assert "negate_ra_state" in run("readelf", "-wf", snapshots.folder / "signed-split").stdout
+    assert "negate_ra_state" in run("readelf", "-wf", snapshots.directory / "signed-split").stdout
     stacks = burning(snapshots.of_thread("signed-split"))
     assert [s for s in stacks if not any(follows(s, path) for path in SPLIT_PATHS)] == []
     assert count(stacks) >= ENOUGH_SAMPLES
@@ -57,6 +57,6 @@ def test_signed_addresses_raise_no_false_alarm(snapshots):
 
 @pytest.mark.parametrize("backend", RECENT_ARM64.backends)
 def test_a_chain_of_signed_addresses_is_named(backend):
-    stacks = burning(STUDIO.recording(RECENT_ARM64, backend, "chains").stacks())
+    stacks = burning(RECORDINGS.get(RECENT_ARM64, backend, "chains").stacks())
     assert count(stacks) >= ENOUGH_SAMPLES
     assert [stack for stack in stacks if "main" not in stack.user] == []

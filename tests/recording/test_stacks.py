@@ -9,7 +9,7 @@ import math
 import pytest
 
 from call_paths import ENOUGH_SAMPLES, assert_path, burning, count, follows
-from machines import MACHINES, Studio, setups
+from machines import MACHINES, RecordingSet, variants
 from programs import SPLIT_PATHS, SPLITS
 from support import health_codes, run, share
 
@@ -20,7 +20,7 @@ COMMANDS = [
     *(f"./frames {name}" for name in ("signal", "altstack", "noreturn", "plt", "vdso", "dlopen")),
 ]
 
-STUDIO = Studio("stacks", {
+RECORDINGS = RecordingSet("stacks", {
     "cases": f"$record -- sh -ec '{'; '.join(COMMANDS)}'\n",
     "attach": """
         mkfifo in out
@@ -52,19 +52,19 @@ PATHS = {
 ALTERNATE_STACK_PATH = "main;on_alternate_stack;take_signal;interrupted;*;handler;burn"
 
 
-@pytest.fixture(scope="module", params=setups())
-def place(request):
+@pytest.fixture(scope="module", params=variants())
+def variant(request):
     return request.param
 
 
 @pytest.fixture(scope="module")
-def cases(place):
-    return STUDIO.recording(*place, "cases")
+def cases(variant):
+    return RECORDINGS.get(*variant, "cases")
 
 
 @pytest.fixture(scope="module")
-def attached(place):
-    return STUDIO.recording(*place, "attach")
+def attached(variant):
+    return RECORDINGS.get(*variant, "attach")
 
 
 def assert_split(stacks):
@@ -89,9 +89,9 @@ def test_the_shares_of_all_builds_together_show_no_bias(cases):
 
 def test_the_debug_frame_build_has_no_other_rules_for_its_functions(cases):
     """Holds the premise of that case: a compiler that ignored the flags would make it idle."""
-    symbols = run("readelf", "--syms", "-W", cases.folder / "debug-frame").stdout.splitlines()
+    symbols = run("readelf", "--syms", "-W", cases.directory / "debug-frame").stdout.splitlines()
     address = next(line.split()[1] for line in symbols if line.endswith(" fifty"))
-    frames = run("readelf", "--debug-dump=frames", cases.folder / "debug-frame").stdout
+    frames = run("readelf", "--debug-dump=frames", cases.directory / "debug-frame").stdout
     eh_frame, _, debug_frame = frames.partition("Contents of the .debug_frame section")
     assert f"pc={address}" in debug_frame and f"pc={address}" not in eh_frame
 
@@ -199,7 +199,7 @@ def test_attaching_records_no_other_process(attached):
                          ids=lambda machine: machine.name)
 def test_all_back_ends_give_the_same_stacks(machine):
     def paths(backend):
-        stacks = burning(STUDIO.recording(machine, backend, "cases").stacks())
+        stacks = burning(RECORDINGS.get(machine, backend, "cases").stacks())
         return {(s.thread, s.user) for s in stacks if s.thread in PATHS or s.thread in SPLITS}
 
     first, *others = map(paths, machine.backends)

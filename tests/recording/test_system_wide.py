@@ -4,13 +4,13 @@
 import pytest
 
 from call_paths import ENOUGH_SAMPLES, assert_path, count, reading_zeros
-from machines import Studio, setups
+from machines import RecordingSet, variants
 from support import health_codes, share
 
 BACKENDS = ("kmod", "bpf")
 
-STUDIO = Studio("system", {
-    # Writes to the shared folder go through two modules, and kernel threads complete them.
+RECORDINGS = RecordingSet("system", {
+    # Writes to the shared directory go through two modules, and kernel threads complete them.
     "all": """
         mkfifo in out
         ./lifecycle-pie attach <>in >out &
@@ -35,19 +35,19 @@ STUDIO = Studio("system", {
 }, ["lifecycle", "lifecycle-pie"], BACKENDS)
 
 
-@pytest.fixture(scope="module", params=setups(BACKENDS, guests_only=True))
-def place(request):
+@pytest.fixture(scope="module", params=variants(BACKENDS, guests_only=True))
+def variant(request):
     return request.param
 
 
 @pytest.fixture(scope="module")
-def system(place):
-    return STUDIO.recording(*place, "all")
+def system(variant):
+    return RECORDINGS.get(*variant, "all")
 
 
 @pytest.fixture(scope="module")
-def cgroup(place):
-    return STUDIO.recording(*place, "cgroup")
+def cgroup(variant):
+    return RECORDINGS.get(*variant, "cgroup")
 
 
 def test_old_and_new_processes_have_exact_paths(system):
@@ -97,8 +97,8 @@ def test_nearly_every_stack_of_the_system_reaches_its_root(system):
     assert system.report()["samples"]["lost"] == 0
 
 
-def test_an_idle_system_raises_no_alarm(place):
-    idle = STUDIO.recording(*place, "idle")
+def test_an_idle_system_raises_no_alarm(variant):
+    idle = RECORDINGS.get(*variant, "idle")
     assert not health_codes(idle.report()) & {"samples-missing", "event-fallback", "throttled"}
     assert "warning" not in idle.stderr
 

@@ -6,10 +6,10 @@ import json
 import pytest
 
 from call_paths import count
-from machines import Studio, setups
+from machines import RecordingSet, variants
 from support import health_codes
 
-STUDIO = Studio("waits", {
+RECORDINGS = RecordingSet("waits", {
     "waits": "$record -- ./waits\n",
     "sleeping": "$record -- sleep 1.2\n",
     "brief": "$record -- sleep 0.005\n",
@@ -25,20 +25,20 @@ WAITS = {
 }
 
 
-@pytest.fixture(scope="module", params=setups())
-def place(request):
+@pytest.fixture(scope="module", params=variants())
+def variant(request):
     return request.param
 
 
 @pytest.fixture(scope="module")
-def waits(place):
-    return STUDIO.recording(*place, "waits")
+def waits(variant):
+    return RECORDINGS.get(*variant, "waits")
 
 
-@pytest.fixture(scope="module", params=setups(("kmod", "bpf")))
+@pytest.fixture(scope="module", params=variants(("kmod", "bpf")))
 def with_stacks(request):
     """The perf back end sees switches, but neither wake-ups nor the stacks of waits."""
-    return STUDIO.recording(*request.param, "waits")
+    return RECORDINGS.get(*request.param, "waits")
 
 
 def measured(recording, thread):
@@ -124,9 +124,9 @@ def test_two_spinners_on_one_cpu_are_each_runnable_half_the_time(waits, thread):
     assert waited - slack <= row["runnable_us"] <= truth["lived_at_most"] - truth["rusage"] + slack
 
 
-@pytest.mark.parametrize("place", setups(("perf",)))
-def test_the_perf_back_end_keeps_the_time_of_a_wait_that_has_no_stack(place):
-    recording = STUDIO.recording(*place, "waits")
+@pytest.mark.parametrize("variant", variants(("perf",)))
+def test_the_perf_back_end_keeps_the_time_of_a_wait_that_has_no_stack(variant):
+    recording = RECORDINGS.get(*variant, "waits")
     truth = measured(recording, "sleeper")
     stacks = recording.of_thread("sleeper", "--time", "blocked")
     assert 0.95 * (truth["wall"] - truth["running"] - truth["runnable"]) <= count(stacks)
@@ -136,7 +136,7 @@ def test_the_perf_back_end_keeps_the_time_of_a_wait_that_has_no_stack(place):
 
 
 @pytest.mark.parametrize("target", ("sleeping", "brief"))
-def test_a_target_that_hardly_runs_raises_no_alarm(place, target):
-    recording = STUDIO.recording(*place, target)
+def test_a_target_that_hardly_runs_raises_no_alarm(variant, target):
+    recording = RECORDINGS.get(*variant, target)
     assert not health_codes(recording.report()) & {"samples-missing", "event-fallback"}
     assert "no sample" not in recording.stderr

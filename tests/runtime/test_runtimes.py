@@ -14,13 +14,13 @@ from support import (WORKLOADS, compile_workload, folded, need_conda, need_progr
 SOURCES = WORKLOADS / "image"
 
 
-def profile(folder, command, *flags, **environment):
+def profile(directory, command, *flags, **environment):
     """Records a runtime, checks what must hold for any, and returns its trace and stacks."""
-    trace = record(folder / "trace.tdc", command, *flags, cwd=folder,
+    trace = record(directory / "trace.tdc", command, *flags, cwd=directory,
                    env={**os.environ, **environment})
     for row in report(trace, "--by", "process")["rows"]:
         for path in (f"/tmp/perf-{row['pid']}.map", f"/tmp/perfinfo-{row['pid']}.map",
-                     f"/tmp/jit-{row['pid']}.dump", folder / f"jit-{row['pid']}.dump"):
+                     f"/tmp/jit-{row['pid']}.dump", directory / f"jit-{row['pid']}.dump"):
             Path(path).unlink(missing_ok=True)
     summary, stacks = report(trace), folded(trace)
     taken = summary["samples"]["total"]
@@ -78,17 +78,17 @@ def test_cpython_names_python_functions_among_its_own(tmp_path, option):
 def dotnet_program(tmp_path_factory):
     """The compiler is run directly, since "dotnet build" would look for packages online."""
     root = need_conda("dotnet-sdk") / "lib" / "dotnet"
-    folder = tmp_path_factory.mktemp("dotnet")
+    directory = tmp_path_factory.mktemp("dotnet")
     runtime = max((root / "shared" / "Microsoft.NETCore.App").iterdir())
     libraries = [f"-r:{runtime}/System.{name}.dll" for name in ("Private.CoreLib", "Runtime",
                                                                 "Console")]
     run(root / "dotnet", max(root.glob("sdk/*/Roslyn/bincore/csc.dll")), "-nologo", "-optimize",
-        *libraries, f"-out:{folder}/Hot.dll", SOURCES / "Hot.cs",
+        *libraries, f"-out:{directory}/Hot.dll", SOURCES / "Hot.cs",
         env={**os.environ, "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1"})
-    (folder / "Hot.runtimeconfig.json").write_text(json.dumps({"runtimeOptions": {
+    (directory / "Hot.runtimeconfig.json").write_text(json.dumps({"runtimeOptions": {
         "framework": {"name": "Microsoft.NETCore.App", "version": runtime.name},
         "configProperties": {"System.Globalization.Invariant": True}}}))
-    return [root / "dotnet", folder / "Hot.dll"]
+    return [root / "dotnet", directory / "Hot.dll"]
 
 
 @pytest.mark.parametrize("setting, name", [

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * usage: starve ACTION FILE
+ * usage: failing_allocator ACTION FILE
  *
  * Runs an action of the library once for each allocation that it makes, and fails that one. Each
  * run must end in -ENOMEM or in the very output of a run that lacked nothing, and must leave no

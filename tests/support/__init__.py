@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What the Python tests share. Each module has one job; tests import the names from here."""
 
-from .guest import KERNELS, guest_folder, run_in_guest, run_scripts_in_guest
+from .guest import KERNELS, guest_directory, run_in_guest, run_scripts_in_guest
 from .needs import (OWN_MOUNTS, need_conda, need_privilege, need_program, need_shared,
                     unprivileged)
 from .paths import BUILD, CACHE, ROOT, TRACEDEC, WORKLOADS
@@ -11,7 +11,7 @@ from .workloads import compile_workload, prepare_workload
 
 __all__ = [
     "BUILD", "CACHE", "KERNELS", "OWN_MOUNTS", "ROOT", "Stack", "TRACEDEC", "WORKLOADS",
-    "cap_memory", "compile_workload", "folded", "guest_folder", "health_codes", "need_conda",
+    "cap_memory", "compile_workload", "folded", "guest_directory", "health_codes", "need_conda",
     "need_privilege", "need_program", "need_shared", "parse_folded", "prepare_workload", "record",
     "report", "run", "run_in_guest", "run_scripts_in_guest", "share", "tracedec", "unprivileged",
 ]

@@ -3,7 +3,7 @@
 
 from pathlib import Path
 
-from support import BUILD, ROOT, compile_workload, guest_folder, run_scripts_in_guest
+from support import BUILD, ROOT, compile_workload, guest_directory, run_scripts_in_guest
 from support.guest import ARCH, HOST_ARCH
 
 GUEST_BUILD = BUILD if ARCH == HOST_ARCH else ROOT / "build" / ARCH
@@ -33,19 +33,19 @@ class Guest:
     """One boot. ../spinner MILLISECONDS is a program that uses so much CPU time."""
 
     def __init__(self, name, kernel, scripts, *vm_options, **options):
-        self.folder = guest_folder(f"{name}-{ARCH}-{Path(kernel).name}")
-        compile_workload("spinner.c", self.folder,
+        self.directory = guest_directory(f"{name}-{ARCH}-{Path(kernel).name}")
+        compile_workload("spinner.c", self.directory,
                          compiler=None if ARCH == HOST_ARCH else "aarch64-linux-gnu-gcc")
         self.results = run_scripts_in_guest(
-            kernel, self.folder, {name: PREAMBLE + text for name, text in scripts.items()},
+            kernel, self.directory, {name: PREAMBLE + text for name, text in scripts.items()},
             "--arch", ARCH, "--build", GUEST_BUILD, "--timeout", TIME_LIMIT_SECONDS, *vm_options,
             timeout=None, **options)
 
     def passed(self, script):
         done = self.results[script]
-        assert done.returncode == 0, f"{self.folder / script}/script failed:\n{done.stderr}"
+        assert done.returncode == 0, f"{self.directory / script}/script failed:\n{done.stderr}"
         return done
 
     def file(self, script, name):
         self.passed(script)
-        return self.folder / script / name
+        return self.directory / script / name

@@ -20,12 +20,12 @@ HOST_ARCH = {"aarch64": "arm64"}.get(platform.machine(), platform.machine())
 ARCH = os.environ.get("TRACEDEC_ARCH", HOST_ARCH)
 
 
-def guest_folder(name):
-    """A new, empty folder that guests can write to. It stays after the run, for debugging."""
-    folder = BUILD / "guest-tests" / name.replace("/", "_")
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    return folder
+def guest_directory(name):
+    """A new, empty directory that guests can write to. It stays after the run, for debugging."""
+    directory = BUILD / "guest-tests" / name.replace("/", "_")
+    shutil.rmtree(directory, ignore_errors=True)
+    directory.mkdir(parents=True)
+    return directory
 
 
 def run_in_guest(kernel, script, *vm_options, **options):
@@ -34,25 +34,25 @@ def run_in_guest(kernel, script, *vm_options, **options):
                cwd=ROOT, **options)
 
 
-def run_scripts_in_guest(kernel, folder, scripts, *vm_options, kmemleak=False, **options):
-    """Runs each script of {name: text} with "sh -e" in folder/name, in order and in one boot.
+def run_scripts_in_guest(kernel, directory, scripts, *vm_options, kmemleak=False, **options):
+    """Runs each script of {name: text} with "sh -e" in directory/name, in order and in one boot.
 
     Returns {name: CompletedProcess}. A script may fail; the guest, and so its kernel, may not.
     A kernel that has kmemleak is much faster without it, so it is off unless a script will scan.
     """
     lines = []
     for name, text in scripts.items():
-        place = folder / name
+        place = directory / name
         place.mkdir(exist_ok=True)
         (place / "script").write_text(text)
         lines.append(f"(cd {shlex.quote(str(place.relative_to(ROOT)))}; "
                      "sh -e ./script </dev/null >stdout 2>stderr; echo $? >status)\n")
-    (folder / "scripts").write_text("".join(lines))
-    run_in_guest(kernel, f"sh {shlex.quote(str((folder / 'scripts').relative_to(ROOT)))}",
+    (directory / "scripts").write_text("".join(lines))
+    run_in_guest(kernel, f"sh {shlex.quote(str((directory / 'scripts').relative_to(ROOT)))}",
                  *vm_options, "--append", f"kmemleak={'on' if kmemleak else 'off'}", **options)
 
     def result(name):
-        status, stdout, stderr = ((folder / name / part).read_text(errors="replace")
+        status, stdout, stderr = ((directory / name / part).read_text(errors="replace")
                                   for part in ("status", "stdout", "stderr"))
         return subprocess.CompletedProcess(name, int(status), stdout, stderr)
 

@@ -46,10 +46,10 @@ def system_library(name, compiler="gcc"):
     return Path(run(need_program(compiler), f"-print-file-name={name}").stdout.strip()).resolve()
 
 
-def build_go(folder, part, *flags, **environment):
+def build_go(directory, part, *flags, **environment):
     """Builds routines.go with the file that completes it."""
     sources = WORKLOADS / "image"
-    run(need_program("go"), "build", *flags, "-o", folder / "routines", sources / "routines.go",
+    run(need_program("go"), "build", *flags, "-o", directory / "routines", sources / "routines.go",
         sources / part, env={**os.environ, "GOCACHE": str(CACHE / "go"), "GOPROXY": "off",
                              "GOFLAGS": "", "GOTOOLCHAIN": "local", **environment})
-    return folder / "routines"
+    return directory / "routines"

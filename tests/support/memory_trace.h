@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A .tdc file in memory: a chunk sink that fills one, and a loop that reads one to a record sink. */
-#ifndef TESTS_READBACK_H
-#define TESTS_READBACK_H
+/* Writes a .tdc file into memory, and reads one from memory into a record sink. */
+#ifndef TESTS_MEMORY_TRACE_H
+#define TESTS_MEMORY_TRACE_H
 
 #include <stdio.h>
 #include <sys/mman.h>

@@ -19,7 +19,7 @@ OWN_MOUNTS = ("setpriv", "--no-new-privs", "unshare", "--mount")
 
 
 def need_shared(path):
-    """A file or folder of the public test material that is kept beside the checkout."""
+    """A file or directory of the public test material that is kept beside the checkout."""
     found = ROOT.parent / "shared" / path
     if not found.exists():
         pytest.skip(f"../shared/{path} is not there")

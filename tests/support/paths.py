@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Where things are. "make test" names the build folder in TRACEDEC_BUILD."""
+"""Where things are. "make test" names the build directory in TRACEDEC_BUILD."""
 
 import os
 from pathlib import Path

@@ -9,15 +9,15 @@ import pytest
 from support import compile_workload, need_program, run
 
 
-def perf(folder, *arguments, **options):
-    """Runs perf in `folder`, which is also its home, so that its build-ID cache stays there."""
-    environment = {**os.environ, "HOME": str(folder), "DEBUGINFOD_URLS": ""}
-    return run(need_program("perf"), *arguments, cwd=folder, env=environment, **options)
+def perf(directory, *arguments, **options):
+    """Runs perf in `directory`, which is also its home, so that its build-ID cache stays there."""
+    environment = {**os.environ, "HOME": str(directory), "DEBUGINFOD_URLS": ""}
+    return run(need_program("perf"), *arguments, cwd=directory, env=environment, **options)
 
 
-def perf_record(folder, name, *arguments, **options):
-    """Records with perf into folder/name, or skips if this user may not."""
-    done = perf(folder, "record", "-N", "--no-bpf-event", "-o", name, *arguments, status=None,
+def perf_record(directory, name, *arguments, **options):
+    """Records with perf into directory/name, or skips if this user may not."""
+    done = perf(directory, "record", "-N", "--no-bpf-event", "-o", name, *arguments, status=None,
                 **options)
     message = str(done.stderr)
     if done.returncode and any(sign in message for sign in (
@@ -25,11 +25,11 @@ def perf_record(folder, name, *arguments, **options):
             "can't access trace events", "event syntax error")):
         pytest.skip(f"perf may not record {' '.join(map(str, arguments))} here")
     assert done.returncode == 0, message
-    return folder / name
+    return directory / name
 
 
-def build_thread_workload(folder):
-    return compile_workload("import/threads.c", folder, "-O0", "-fno-omit-frame-pointer")
+def build_thread_workload(directory):
+    return compile_workload("import/threads.c", directory, "-O0", "-fno-omit-frame-pointer")
 
 
 def by_stack(stacks):

@@ -25,8 +25,8 @@ INNOCENT = ["frameless"] + X86 * ["scratch_described", "slow_prologue", "slow_ep
                                   "frame_without_cfi", "retpoline"]
 
 
-def build_library(folder, *flags):
-    return compile_workload("faults.S", folder / "libfaults.so", "-shared", "-Wl,-Bsymbolic",
+def build_library(directory, *flags):
+    return compile_workload("faults.S", directory / "libfaults.so", "-shared", "-Wl,-Bsymbolic",
                             *flags)
 
 

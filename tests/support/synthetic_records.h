@@ -1,155 +1,159 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Seeded records of every type, and a digest of a record that owes nothing to the file format. */
-#ifndef TESTS_INVENTED_H
-#define TESTS_INVENTED_H
+/* Generates seeded records of every type, and hashes a record without using the file format. */
+#ifndef TESTS_SYNTHETIC_RECORDS_H
+#define TESTS_SYNTHETIC_RECORDS_H
 
 #include <string.h>
 
 #include "base/hash.h"
 #include "trace/record.h"
 
-/* Records are spelled out by position here. */
+/* The initializers below give their members by position. */
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 
-#define INVENTED_THREADS 5
-#define INVENTED_WORDS 4096
-#define INVENTED_DEPTH 64
+#define SYNTHETIC_THREADS 5
+#define SYNTHETIC_WORDS 4096
+#define SYNTHETIC_DEPTH 64
 
-struct inventor {
+struct record_generator {
 	u64 state;
 	u64 time;
-	u64 memory[INVENTED_THREADS][INVENTED_WORDS];
-	u64 chain[INVENTED_THREADS][INVENTED_DEPTH];
-	u64 regs[INVENTED_THREADS][TRACECAP_MAX_REGS];
+	u64 memory[SYNTHETIC_THREADS][SYNTHETIC_WORDS];
+	u64 chain[SYNTHETIC_THREADS][SYNTHETIC_DEPTH];
+	u64 regs[SYNTHETIC_THREADS][TRACECAP_MAX_REGS];
 	struct segment segments[TRACECAP_MAX_SEGMENTS];
-	struct named_frame frames[INVENTED_DEPTH];
-	struct named_frame *named[INVENTED_DEPTH];
+	struct named_frame frames[SYNTHETIC_DEPTH];
+	struct named_frame *named[SYNTHETIC_DEPTH];
 	struct raw_stack stack;
 };
 
-static inline u64 roll(struct inventor *in, u64 limit)
+/* A pseudo-random number below @limit, or any 64-bit number if @limit is 0. */
+static inline u64 pick(struct record_generator *gen, u64 limit)
 {
-	u64 value = hash_pair(in->state++, 0x5eed);
+	u64 value = hash_pair(gen->state++, 0x5eed);
 
 	value = hash_pair(value, value);
 	return limit ? value % limit : value;
 }
 
-static inline const char *invent_text(struct inventor *in)
+static inline const char *generate_text(struct record_generator *gen)
 {
 	static const char *const texts[] = {
 		"", "main", "/usr/lib/libc.so.6", "a\nb\033[2J\xff", "std::vector<int>::push_back",
 	};
 
-	return texts[roll(in, ARRAY_SIZE(texts))];
+	return texts[pick(gen, ARRAY_SIZE(texts))];
 }
 
-static inline u64 invent_top(u32 thread)
+static inline u64 stack_top_of(u32 thread)
 {
 	return 0x7ffc00000000 + thread * 0x800000ULL;
 }
 
-static inline u64 invent_word(struct inventor *in, u32 thread)
+static inline u64 generate_word(struct record_generator *gen, u32 thread)
 {
-	switch (roll(in, 6)) {
+	switch (pick(gen, 6)) {
 	case 0:
 		return 0;
 	case 1:
-		return roll(in, 300);
+		return pick(gen, 300);
 	case 2:
-		return invent_top(thread) - 8 * roll(in, 200);
+		return stack_top_of(thread) - 8 * pick(gen, 200);
 	case 3:
-		return 0x400000 + 37 * roll(in, 50);
+		return 0x400000 + 37 * pick(gen, 50);
 	case 4:
-		return roll(in, 0) >> in->state % 64;
+		return pick(gen, 0) >> gen->state % 64;
 	default:
-		return -roll(in, 3);
+		return -pick(gen, 3);
 	}
 }
 
-static inline void invent_segments(struct inventor *in, u32 thread)
+static inline void generate_segments(struct record_generator *gen, u32 thread)
 {
-	u64 words = roll(in, roll(in, 20) ? 200 : INVENTED_WORDS);
-	const u8 *top = (const u8 *)(in->memory[thread] + INVENTED_WORDS);
-	u32 count = roll(in, 40) ? roll(in, 3) : roll(in, TRACECAP_MAX_SEGMENTS + 1);
+	u64 words = pick(gen, pick(gen, 20) ? 200 : SYNTHETIC_WORDS);
+	const u8 *top = (const u8 *)(gen->memory[thread] + SYNTHETIC_WORDS);
+	u32 count = pick(gen, 40) ? pick(gen, 3) : pick(gen, TRACECAP_MAX_SEGMENTS + 1);
 
-	for (u64 i = words ? roll(in, 12) : 0; i; i--)
-		in->memory[thread][INVENTED_WORDS - 1 - roll(in, words)] = invent_word(in, thread);
-	in->segments[0] =
-		(struct segment){ invent_top(thread) - 8 * words, top - 8 * words, 8 * words, 0 };
+	for (u64 i = words ? pick(gen, 12) : 0; i; i--)
+		gen->memory[thread][SYNTHETIC_WORDS - 1 - pick(gen, words)] =
+			generate_word(gen, thread);
+	gen->segments[0] =
+		(struct segment){ stack_top_of(thread) - 8 * words, top - 8 * words, 8 * words, 0 };
 
 	/* The others overlap the first with other contents, lie at odd addresses, or wrap. */
 	for (u32 i = 1; i < count; i++) {
-		u64 places[] = { in->segments[0].address + 8 * roll(in, 9), invent_top(thread),
-				 roll(in, 0), -roll(in, 64), roll(in, 16) << 20 };
-		u32 size = roll(in, 100);
+		u64 places[] = { gen->segments[0].address + 8 * pick(gen, 9), stack_top_of(thread),
+				 pick(gen, 0), -pick(gen, 64), pick(gen, 16) << 20 };
+		u32 size = pick(gen, 100);
 
-		in->segments[i] = (struct segment){ places[roll(in, ARRAY_SIZE(places))],
-						    top - size - roll(in, 50), size, roll(in, 2) };
+		gen->segments[i] =
+			(struct segment){ places[pick(gen, ARRAY_SIZE(places))],
+					  top - size - pick(gen, 50), size, pick(gen, 2) };
 	}
-	in->stack.segments = in->segments;
-	in->stack.nr_segments = count;
+	gen->stack.segments = gen->segments;
+	gen->stack.nr_segments = count;
 }
 
 /* Puts the leaf end of the chain into frame records in the snapshot. A few overlap. */
-static inline void invent_frame_records(struct inventor *in, u32 thread)
+static inline void generate_frame_records(struct record_generator *gen, u32 thread)
 {
-	u64 *top = in->memory[thread] + INVENTED_WORDS, below_top = in->segments[0].size / 8;
-	u64 *link = &in->regs[thread][roll(in, TRACECAP_MAX_REGS)];
+	u64 *top = gen->memory[thread] + SYNTHETIC_WORDS, below_top = gen->segments[0].size / 8;
+	u64 *link = &gen->regs[thread][pick(gen, TRACECAP_MAX_REGS)];
 
-	for (u32 i = 0; i < in->stack.nr_chain && below_top >= 2; i++) {
-		*link = invent_top(thread) - 8 * below_top;
+	for (u32 i = 0; i < gen->stack.nr_chain && below_top >= 2; i++) {
+		*link = stack_top_of(thread) - 8 * below_top;
 		link = top - below_top;
-		link[1] = in->stack.chain[i];
-		below_top -= min(below_top, roll(in, 200) ? 2 + roll(in, 2) : roll(in, 2));
+		link[1] = gen->stack.chain[i];
+		below_top -= min(below_top, pick(gen, 200) ? 2 + pick(gen, 2) : pick(gen, 2));
 	}
 }
 
-static inline const struct raw_stack *invent_stack(struct inventor *in, u32 thread)
+static inline const struct raw_stack *generate_stack(struct record_generator *gen, u32 thread)
 {
-	struct raw_stack *stack = &in->stack;
-	u64 *chain = in->chain[thread], all = BIT(TRACECAP_MAX_REGS) - 1;
+	struct raw_stack *stack = &gen->stack;
+	u64 *chain = gen->chain[thread], all = BIT(TRACECAP_MAX_REGS) - 1;
 
-	*stack = (struct raw_stack){ .flags = roll(in, 512) };
-	if (!roll(in, 5)) {
+	*stack = (struct raw_stack){ .flags = pick(gen, 512) };
+	if (!pick(gen, 5)) {
 		stack->flags |= STACK_NAMED;
-		stack->verdict = roll(in, TRACEDEC_NR_VERDICTS);
-		stack->nr_named = roll(in, roll(in, 9) ? 4 : INVENTED_DEPTH);
-		stack->named = in->named;
+		stack->verdict = pick(gen, TRACEDEC_NR_VERDICTS);
+		stack->nr_named = pick(gen, pick(gen, 9) ? 4 : SYNTHETIC_DEPTH);
+		stack->named = gen->named;
 		for (u32 i = 0; i < stack->nr_named; i++) {
-			struct named_frame *frame = in->named[i] = &in->frames[i];
-			u64 x = roll(in, 0);
+			struct named_frame *frame = gen->named[i] = &gen->frames[i];
+			u64 x = pick(gen, 0);
 
-			*frame = (struct named_frame){ invent_text(in), "/bin/x", "", "", "" };
-			if (!roll(in, 4))
+			*frame = (struct named_frame){ generate_text(gen), "/bin/x", "", "", "" };
+			if (!pick(gen, 4))
 				*frame = (struct named_frame){ "f", "",	   "m",	  "0a1b",   "f.c",
 							       x,   x % 9, x % 4, x % 7 < 3 };
 		}
 		return stack;
 	}
-	chain[roll(in, INVENTED_DEPTH)] = invent_word(in, thread);
-	in->regs[thread][roll(in, TRACECAP_MAX_REGS)] = invent_word(in, thread);
-	stack->nr_chain = roll(in, INVENTED_DEPTH);
-	stack->chain = chain + INVENTED_DEPTH - stack->nr_chain;
-	stack->nr_kernel = roll(in, 8);
-	stack->kernel = chain + roll(in, 4);
-	stack->user = (struct registers){ in->regs[thread], roll(in, 9) ? all : roll(in, 0) & all };
-	stack->kernel_regs = (struct registers){ in->regs[0], roll(in, 9) ? 0 : BIT(17) - 1 };
-	invent_segments(in, thread);
-	if (!roll(in, 3))
-		invent_frame_records(in, thread);
+	chain[pick(gen, SYNTHETIC_DEPTH)] = generate_word(gen, thread);
+	gen->regs[thread][pick(gen, TRACECAP_MAX_REGS)] = generate_word(gen, thread);
+	stack->nr_chain = pick(gen, SYNTHETIC_DEPTH);
+	stack->chain = chain + SYNTHETIC_DEPTH - stack->nr_chain;
+	stack->nr_kernel = pick(gen, 8);
+	stack->kernel = chain + pick(gen, 4);
+	stack->user =
+		(struct registers){ gen->regs[thread], pick(gen, 9) ? all : pick(gen, 0) & all };
+	stack->kernel_regs = (struct registers){ gen->regs[0], pick(gen, 9) ? 0 : BIT(17) - 1 };
+	generate_segments(gen, thread);
+	if (!pick(gen, 3))
+		generate_frame_records(gen, thread);
 	return stack;
 }
 
-static inline void invent_side_band(struct inventor *in, struct record *r)
+static inline void generate_side_band(struct record_generator *gen, struct record *r)
 {
 	static const u8 types[] = { 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 48, 49, 50 };
-	const u8 *bytes = (const u8 *)(in->memory[0] + INVENTED_WORDS - 64);
-	const char *a = invent_text(in), *b = invent_text(in);
-	u64 x = roll(in, 0), y = roll(in, 0) >> 20, size = roll(in, 300);
+	const u8 *bytes = (const u8 *)(gen->memory[0] + SYNTHETIC_WORDS - 64);
+	const char *a = generate_text(gen), *b = generate_text(gen);
+	u64 x = pick(gen, 0), y = pick(gen, 0) >> 20, size = pick(gen, 300);
 	struct file_id file = { a, { x, 2, 3 }, x % 33, x + 1, y + 1, x + 2, y + 2 };
 
-	r->type = types[roll(in, ARRAY_SIZE(types))];
+	r->type = types[pick(gen, ARRAY_SIZE(types))];
 	if (r->type == RECORD_HOST)
 		r->host = (struct host_record){ x, y, 4096, 64, 7, 9, x, y, a, b, "ab", "ls -l" };
 	else if (r->type == RECORD_COUNTER)
@@ -176,31 +180,31 @@ static inline void invent_side_band(struct inventor *in, struct record *r)
 		r->code = (struct kernel_code_record){ x % 3, y, x, a, bytes, size };
 }
 
-/* What the record points to lasts until the next call. */
-static inline struct record invent(struct inventor *in)
+/* The memory that the record points to is valid until the next call. */
+static inline struct record generate_record(struct record_generator *gen)
 {
-	u32 thread = roll(in, INVENTED_THREADS), kind = roll(in, 10);
-	u32 other = roll(in, 9) ? 100 + roll(in, 9) : ID_UNKNOWN;
-	struct record r = { .time = in->time += 1 + roll(in, 100000),
-			    .cpu = roll(in, 20) ? roll(in, 3) : ID_UNKNOWN,
+	u32 thread = pick(gen, SYNTHETIC_THREADS), kind = pick(gen, 10);
+	u32 other = pick(gen, 9) ? 100 + pick(gen, 9) : ID_UNKNOWN;
+	struct record r = { .time = gen->time += 1 + pick(gen, 100000),
+			    .cpu = pick(gen, 20) ? pick(gen, 3) : ID_UNKNOWN,
 			    .pid = thread ? 100 + thread / 2 : ID_UNKNOWN,
 			    .tid = thread ? 100 + thread : ID_UNKNOWN };
 
 	if (kind < 2) {
-		invent_side_band(in, &r);
+		generate_side_band(gen, &r);
 		return r;
 	}
 	r.type = kind < 4 ? kind : RECORD_SAMPLE;
-	r.comm = roll(in, 9) ? NULL : invent_text(in);
-	r.stack = roll(in, 4) ? invent_stack(in, thread) : NULL;
+	r.comm = pick(gen, 9) ? NULL : generate_text(gen);
+	r.stack = pick(gen, 4) ? generate_stack(gen, thread) : NULL;
 	if (r.type == RECORD_SAMPLE)
-		r.sample = (struct sample_record){ roll(in, 3) ? 1000 : roll(in, 0), roll(in, 2),
-						   roll(in, 9) ? NULL : "cycles" };
+		r.sample = (struct sample_record){ pick(gen, 3) ? 1000 : pick(gen, 0), pick(gen, 2),
+						   pick(gen, 9) ? NULL : "cycles" };
 	else if (r.type == RECORD_SWITCH)
-		r.sched = (struct switch_record){ other, other + 1, roll(in, 4),
-						  roll(in, 9) ? NULL : "next" };
+		r.sched = (struct switch_record){ other, other + 1, pick(gen, 4),
+						  pick(gen, 9) ? NULL : "next" };
 	else
-		r.wake = (struct wake_record){ other, other, roll(in, 4) };
+		r.wake = (struct wake_record){ other, other, pick(gen, 4) };
 	return r;
 }
 

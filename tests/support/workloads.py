@@ -15,7 +15,7 @@ RUNTIMES = {"gxx": "g++", "node": "node", "java": "javac", "luajit": "luajit"}
 def compile_workload(source, output, *flags, compiler=None):
     """Compiles a C, C++ or assembly file of tests/workloads/ and returns the path of the result.
 
-    `output` is that path, or a folder for it. The flags follow DEFAULT_FLAGS and so override them.
+    `output` is that path, or a directory for it. The flags override DEFAULT_FLAGS.
     """
     source = WORKLOADS / source
     if output.is_dir():
@@ -25,12 +25,12 @@ def compile_workload(source, output, *flags, compiler=None):
     return output
 
 
-def prepare_workload(name, folder):
-    """Builds a benchmark workload in `folder` and returns the command to run there."""
+def prepare_workload(name, directory):
+    """Builds a benchmark workload in `directory` and returns the command to run there."""
     path = os.environ["PATH"]
     if name == "dart":
         path = f"{need_conda('dart-sdk')}/bin:{path}"
     elif name in RUNTIMES:
         need_program(RUNTIMES[name])
-    return shlex.split(run(WORKLOADS / "prepare", name, cwd=folder,
+    return shlex.split(run(WORKLOADS / "prepare", name, cwd=directory,
                            env={**os.environ, "PATH": path}).stdout)

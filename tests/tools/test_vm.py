@@ -37,7 +37,7 @@ def test_a_guest_is_ended_at_its_time_limit():
     assert "did not finish in 0.5 s" in done.stderr
 
 
-def test_a_folder_without_a_kernel_is_refused(tmp_path):
+def test_a_directory_without_a_kernel_is_refused(tmp_path):
     assert "--kernel takes 6.1" in run_in_guest(tmp_path, "true", status=125).stderr
 
 

@@ -8,26 +8,27 @@
 #include <kselftest_harness.h>
 
 /* Addresses in four functions. Those of callers are return addresses. */
-#define LEAF (STAGE_CODE + 0x100)
-#define MIDDLE (STAGE_CODE + 0x200)
-#define OUTER (STAGE_CODE + 0x300)
-#define ROOT (STAGE_CODE + 0x400)
-#define WORD(index) (STAGE_STACK + 8 * (index))
+#define LEAF (FAKE_CODE + 0x100)
+#define MIDDLE (FAKE_CODE + 0x200)
+#define OUTER (FAKE_CODE + 0x300)
+#define ROOT (FAKE_CODE + 0x400)
+#define WORD(index) (FAKE_STACK + 8 * (index))
 
 FIXTURE(unwind)
 {
-	struct stage stage;
+	struct fake_process process;
 	u64 words[32];
 	u64 regs[MAX_REGS];
 	struct segment segment;
 	struct raw_stack stack;
 };
 
-static struct rule *give_rule(struct stage *stage, u64 pc_address, u8 cfa_base, s32 cfa_offset)
+static struct rule *give_rule(struct fake_process *process, u64 pc_address, u8 cfa_base,
+			      s32 cfa_offset)
 {
-	struct pc_info *info = fake_pc_info(stage, pc_address);
-	bool framed = cfa_base == stage->pc_cache.arch->fp;
-	struct rule *rule = stage_rule(stage, framed);
+	struct pc_info *info = fake_pc_info(process, pc_address);
+	bool framed = cfa_base == process->pc_cache.arch->fp;
+	struct rule *rule = fake_rule(process, framed);
 
 	rule->cfa = (struct rule_value){ .base = cfa_base, .offset = cfa_offset };
 	rule->return_address =
@@ -42,56 +43,56 @@ static struct rule *give_rule(struct stage *stage, u64 pc_address, u8 cfa_base, 
 
 static void use_machine(FIXTURE_DATA(unwind) * self, const struct arch *arch)
 {
-	stage_open(&self->stage, arch);
+	fake_process_open(&self->process, arch);
 	memset(self->regs, 0, sizeof(self->regs));
 	self->regs[arch->pc] = LEAF;
-	self->regs[arch->sp] = STAGE_STACK;
+	self->regs[arch->sp] = FAKE_STACK;
 	self->stack.user = (struct registers){ self->regs, BIT(arch->nr_regs) - 1 };
-	give_rule(&self->stage, ROOT - 1, arch->sp, 8)->return_address.base = RULE_BASE_UNDEFINED;
+	give_rule(&self->process, ROOT - 1, arch->sp, 8)->return_address.base = RULE_BASE_UNDEFINED;
 }
 
 FIXTURE_SETUP(unwind)
 {
 	memset(self->words, 0, sizeof(self->words));
-	self->segment = (struct segment){ STAGE_STACK, (u8 *)self->words, sizeof(self->words) };
+	self->segment = (struct segment){ FAKE_STACK, (u8 *)self->words, sizeof(self->words) };
 	self->stack = (struct raw_stack){ .segments = &self->segment, .nr_segments = 1 };
 	use_machine(self, &arch_x86_64);
 }
 
 FIXTURE_TEARDOWN(unwind)
 {
-	stage_close(&self->stage);
+	fake_process_close(&self->process);
 }
 
-#define SP (self->stage.pc_cache.arch->sp)
-#define FP (self->stage.pc_cache.arch->fp)
+#define SP (self->process.pc_cache.arch->sp)
+#define FP (self->process.pc_cache.arch->fp)
 
-#define EXPECT_WALK(expected_verdict, ...)                                      \
-	do {                                                                    \
-		const u64 pcs[] = { __VA_ARGS__ };                              \
-		stage_walk(&self->stage, &self->stack, BIT(52));                \
-		EXPECT_EQ(expected_verdict, self->stage.walk.verdict);          \
-		ASSERT_EQ(ARRAY_SIZE(pcs), self->stage.walk.frames.count);      \
-		for (size_t i = 0; i < ARRAY_SIZE(pcs); i++)                    \
-			EXPECT_EQ(pcs[i], self->stage.walk.frames.items[i].pc); \
+#define EXPECT_WALK(expected_verdict, ...)                                        \
+	do {                                                                      \
+		const u64 pcs[] = { __VA_ARGS__ };                                \
+		fake_process_unwind(&self->process, &self->stack, BIT(52));       \
+		EXPECT_EQ(expected_verdict, self->process.walk.verdict);          \
+		ASSERT_EQ(ARRAY_SIZE(pcs), self->process.walk.frames.count);      \
+		for (size_t i = 0; i < ARRAY_SIZE(pcs); i++)                      \
+			EXPECT_EQ(pcs[i], self->process.walk.frames.items[i].pc); \
 	} while (0)
 
 TEST_F(unwind, rules_and_frame_pointers_mix_frame_by_frame)
 {
-	give_rule(&self->stage, LEAF, SP, 16);
+	give_rule(&self->process, LEAF, SP, 16);
 	self->words[1] = MIDDLE; /* which has no rule, but a frame at word 4 */
 	self->regs[FP] = WORD(4);
 	self->words[4] = WORD(9);
 	self->words[5] = OUTER;
-	give_rule(&self->stage, OUTER - 1, FP, 16);
+	give_rule(&self->process, OUTER - 1, FP, 16);
 	self->words[10] = ROOT;
 	EXPECT_WALK(TRACEDEC_COMPLETE, LEAF, MIDDLE, OUTER, ROOT);
 }
 
 TEST_F(unwind, the_scan_passes_over_a_stale_return_address)
 {
-	give_rule(&self->stage, MIDDLE - 1, SP, 16);
-	give_rule(&self->stage, OUTER - 1, SP, 24);
+	give_rule(&self->process, MIDDLE - 1, SP, 16);
+	give_rule(&self->process, OUTER - 1, SP, 24);
 	self->words[2] = MIDDLE; /* its caller would be word 4, which is zero */
 	self->words[6] = OUTER;
 	self->words[9] = ROOT;
@@ -100,7 +101,7 @@ TEST_F(unwind, the_scan_passes_over_a_stale_return_address)
 
 TEST_F(unwind, a_frame_pointer_of_the_caller_does_not_hide_the_caller)
 {
-	give_rule(&self->stage, MIDDLE - 1, FP, 16);
+	give_rule(&self->process, MIDDLE - 1, FP, 16);
 	self->words[0] = MIDDLE;
 	self->regs[FP] = WORD(3);
 	self->words[4] = ROOT;
@@ -109,24 +110,24 @@ TEST_F(unwind, a_frame_pointer_of_the_caller_does_not_hide_the_caller)
 
 TEST_F(unwind, a_return_address_that_follows_no_call_breaks_the_stack)
 {
-	give_rule(&self->stage, LEAF, SP, 8);
-	fake_pc_info(&self->stage, MIDDLE - 1)->call = CALL_NONE;
+	give_rule(&self->process, LEAF, SP, 8);
+	fake_pc_info(&self->process, MIDDLE - 1)->call = CALL_NONE;
 	self->words[0] = MIDDLE;
 	EXPECT_WALK(TRACEDEC_BROKEN, LEAF);
-	EXPECT_EQ(FAULT_NO_CALL, self->stage.walk.frames.items[0].fault);
+	EXPECT_EQ(FAULT_NO_CALL, self->process.walk.frames.items[0].fault);
 }
 
 TEST_F(unwind, a_rule_that_does_not_rise_cannot_loop)
 {
-	give_rule(&self->stage, LEAF, SP, 8);
-	give_rule(&self->stage, MIDDLE - 1, SP, 0);
+	give_rule(&self->process, LEAF, SP, 8);
+	give_rule(&self->process, MIDDLE - 1, SP, 0);
 	self->words[0] = MIDDLE;
 	EXPECT_WALK(TRACEDEC_BROKEN, LEAF, MIDDLE);
 }
 
 TEST_F(unwind, running_out_of_bytes_is_truncation_only_at_a_limit)
 {
-	give_rule(&self->stage, LEAF, SP, 1024);
+	give_rule(&self->process, LEAF, SP, 1024);
 	EXPECT_WALK(TRACEDEC_BROKEN, LEAF);
 	self->stack.flags = TRACECAP_STACK_SNAPSHOT_LIMIT;
 	EXPECT_WALK(TRACEDEC_TRUNCATED, LEAF);
@@ -136,9 +137,9 @@ TEST_F(unwind, the_chain_goes_on_where_the_snapshot_ends)
 {
 	const u64 chain[] = { MIDDLE, OUTER, ROOT };
 
-	give_rule(&self->stage, LEAF, FP, 16);
-	give_rule(&self->stage, MIDDLE - 1, FP, 16);
-	give_rule(&self->stage, OUTER - 1, FP, 16);
+	give_rule(&self->process, LEAF, FP, 16);
+	give_rule(&self->process, MIDDLE - 1, FP, 16);
+	give_rule(&self->process, OUTER - 1, FP, 16);
 	self->regs[FP] = WORD(2);
 	self->words[2] = WORD(5000);
 	self->words[3] = MIDDLE;
@@ -152,8 +153,8 @@ TEST_F(unwind, a_chain_that_skips_a_caller_is_not_called_complete)
 {
 	const u64 chain[] = { OUTER, ROOT };
 
-	give_rule(&self->stage, LEAF, SP, 8);
-	give_rule(&self->stage, OUTER - 1, FP, 16);
+	give_rule(&self->process, LEAF, SP, 8);
+	give_rule(&self->process, OUTER - 1, FP, 16);
 	self->stack.nr_segments = 0;
 	self->stack.chain = chain;
 	self->stack.nr_chain = ARRAY_SIZE(chain);
@@ -165,12 +166,12 @@ TEST_F(unwind, a_chain_that_skips_a_caller_is_not_called_complete)
 
 TEST_F(unwind, an_arm64_leaf_returns_by_its_link_register_and_signatures_are_stripped)
 {
-	stage_close(&self->stage);
+	fake_process_close(&self->process);
 	use_machine(self, &arch_arm64);
-	give_rule(&self->stage, LEAF, SP, 0)->return_address =
+	give_rule(&self->process, LEAF, SP, 0)->return_address =
 		(struct rule_value){ .base = arch_arm64.lr };
 	self->regs[arch_arm64.lr] = MIDDLE;
-	give_rule(&self->stage, MIDDLE - 1, SP, 32);
+	give_rule(&self->process, MIDDLE - 1, SP, 32);
 	self->words[3] = ROOT | BIT(52);
 	EXPECT_WALK(TRACEDEC_COMPLETE, LEAF, MIDDLE, ROOT);
 }

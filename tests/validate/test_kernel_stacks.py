@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from support import (KERNELS, ROOT, compile_workload, folded, guest_folder, run,
+from support import (KERNELS, ROOT, compile_workload, folded, guest_directory, run,
                      run_scripts_in_guest, tracedec)
 
 RECORD = "tracedec record --backend kmod --kernel-stacks --no-sched -m 16M"
@@ -39,8 +39,8 @@ SCRIPTS = {
 
 
 @pytest.fixture(scope="module", params=KERNELS)
-def folder(request):
-    place = guest_folder(f"kernel-stacks-{request.param}")
+def directory(request):
+    place = guest_directory(f"kernel-stacks-{request.param}")
     compile_workload("kernel_load.c", place)
     results = run_scripts_in_guest(request.param, place, SCRIPTS, "--module",
                                    ROOT / "tests/validate/hints")
@@ -49,8 +49,8 @@ def folder(request):
     return place
 
 
-def validate(folder, name, *flags, status):
-    return json.loads(tracedec("validate", folder / name / "trace.tdc", "--json", *flags,
+def validate(directory, name, *flags, status):
+    return json.loads(tracedec("validate", directory / name / "trace.tdc", "--json", *flags,
                                status=status).stdout)
 
 
@@ -59,39 +59,39 @@ def faults(result):
             if finding["kind"] in ("wrong-rule", "kernel-mismatch")]
 
 
-def test_a_wrong_hint_is_named_by_function_and_offset(folder):
-    [finding] = faults(validate(folder, "hints", status=1))
+def test_a_wrong_hint_is_named_by_function_and_offset(directory):
+    [finding] = faults(validate(directory, "hints", status=1))
     assert (finding["kind"], finding["module"], finding["function"]) == \
         ("wrong-rule", "[hints]", "spin_with_wrong_hint")
-    listing = run("nm", folder / "hints" / "hints.ko").stdout
+    listing = run("nm", directory / "hints" / "hints.ko").stdout
     loop = int(re.search(r"(\w+) A wrong_from", listing)[1], 16)
     assert finding["offset"] in (loop, loop + 3)
     assert "sp_offset=24" in finding["fix"]
 
 
-def test_the_same_code_without_the_hint_passes(folder):
-    result = validate(folder, "hints", "--module", "hints", "--function", "spin_with_right_hint",
+def test_the_same_code_without_the_hint_passes(directory):
+    result = validate(directory, "hints", "--module", "hints", "--function", "spin_with_right_hint",
                       status=0)
     assert result["coverage"]["kernel_stacks"] > 0
 
 
-def test_explain_shows_the_orc_row(folder):
-    [finding] = faults(validate(folder, "hints", status=1))
-    [frame] = validate(folder, "hints", "--explain", finding["examples"][0], status=0)["kernel"]
+def test_explain_shows_the_orc_row(directory):
+    [finding] = faults(validate(directory, "hints", status=1))
+    [frame] = validate(directory, "hints", "--explain", finding["examples"][0], status=0)["kernel"]
     assert frame["rule"].startswith("ORC") and "CFA = %rsp+8" in frame["rule"]
     assert frame["checks"].startswith("failed")
 
 
-def test_a_stock_kernel_under_load_raises_no_false_alarm(folder):
-    result = validate(folder, "stock", status=0)
-    stacks = [stack for stack in folded(folder / "stock" / "trace.tdc") if stack.kernel]
+def test_a_stock_kernel_under_load_raises_no_false_alarm(directory):
+    result = validate(directory, "stock", status=0)
+    stacks = [stack for stack in folded(directory / "stock" / "trace.tdc") if stack.kernel]
     assert result["coverage"]["kernel_stacks"] > 0.5 * sum(stack.count for stack in stacks) > 50
     seen = {function for stack in stacks for function in stack.kernel}
     assert {"do_syscall_64", "asm_exc_page_fault", "schedule"} <= seen
 
 
-def test_tracing_trampolines_raise_no_false_alarm(folder):
-    result = validate(folder, "traced", status=None)
+def test_tracing_trampolines_raise_no_false_alarm(directory):
+    result = validate(directory, "traced", status=None)
     assert result["coverage"]["kernel_stacks"] > 50
     # A true fault, which a sample hits now and then. This code is entered by a return, so it has
     # no return address until its first instruction has pushed one, but its ORC row says it has.

@@ -517,11 +517,11 @@ TEST(arm64_frame_records_lead_through_signed_addresses_and_exceptions)
 /* The kernel ran 4 MiB above its link address, and has two static functions of the same name. */
 TEST(vmlinux_gives_the_source_line_of_a_finding)
 {
-	char folder[] = "/tmp/tracedec-XXXXXX", command[1024], path[64];
+	char directory[] = "/tmp/tracedec-XXXXXX", command[1024], path[64];
 	struct kernel kernel;
 
-	ASSERT_NE(NULL, mkdtemp(folder));
-	snprintf(path, sizeof(path), "%s/vmlinux", folder);
+	ASSERT_NE(NULL, mkdtemp(directory));
+	snprintf(path, sizeof(path), "%s/vmlinux", directory);
 	snprintf(command, sizeof(command),
 		 "cd %s && f='.type asm_exc_nmi,%%function; asm_exc_nmi:' &&"
 		 "e='.size asm_exc_nmi,.-asm_exc_nmi' &&"
@@ -529,7 +529,7 @@ TEST(vmlinux_gives_the_source_line_of_a_finding)
 		 " \"$f nop; $e; .org 64\" >a.s &&"
 		 "printf '%%s\\n' \"$f nop; .org 20\" nop nop nop nop nop \".org 64; $e\" >b.s &&"
 		 "cc -g -nostdlib -static -Wl,-e0,-Ttext=0xffffffff80c00000 -o vmlinux a.s b.s",
-		 folder);
+		 directory);
 	ASSERT_EQ(0, system(command));
 	nest_all(&kernel, ORC_LAYOUT_6_4);
 	kernel.nr_chain = 2;
@@ -541,7 +541,7 @@ TEST(vmlinux_gives_the_source_line_of_a_finding)
 		     validate(&kernel));
 	kernel.vmlinux = "/dev/null";
 	EXPECT_STREQ("error", validate(&kernel));
-	snprintf(command, sizeof(command), "rm -r %s", folder);
+	snprintf(command, sizeof(command), "rm -r %s", directory);
 	EXPECT_EQ(0, system(command));
 }
 

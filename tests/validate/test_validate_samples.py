@@ -4,8 +4,8 @@
 import json
 
 import pytest
-from support.planted_faults import (FAULTS, INNOCENT, X86, blamed, build_caller, build_library, finding_for,
-                     symbols, validate)
+from support.planted_faults import (FAULTS, INNOCENT, X86, blamed, build_caller, build_library,
+                                    finding_for, symbols, validate)
 
 from support import (WORKLOADS, compile_workload, need_program, prepare_workload, record, report,
                      run, tracedec)

@@ -79,7 +79,7 @@ def script_text(lab: Lab) -> Iterator[Table]:
     """The speed of reading "perf script" text, against md5sum."""
     workload = lab.workload("python" if lab.quick else "gxx")
     data = lab.perf_record(workload, *EVENT, *PERF_RING, "-F", 2999, "--call-graph", "dwarf,32768")
-    text = lab.folder / "script.txt"
+    text = lab.directory / "script.txt"
     lab.run("perf", "script", "--no-inline", "-i", data.path, output=text)
     data.path.unlink()
     # Copies make the file large enough to time, without minutes of perf script.

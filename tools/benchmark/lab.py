@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""What every measure works with: the rivals, the workloads and a folder that is thrown away."""
+"""What every measure works with: the rivals, the workloads and a directory that is thrown away."""
 
 import functools
 import json
@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Iterable, Iterator
 
-from guest.kernel import cache_folder
+from guest.kernel import cache_directory
 
 from .timing import Command, Usage, run, text_of
 
@@ -40,19 +40,19 @@ class Recording:
 
 
 class Lab:
-    def __init__(self, build: Path, folder: Path, quick: bool, runs: int) -> None:
+    def __init__(self, build: Path, directory: Path, quick: bool, runs: int) -> None:
         self.build = build
-        self.folder = folder
+        self.directory = directory
         self.quick = quick
         self.runs = runs
         self.tracedec = build / "tracedec"
         for package in CONDA_PACKAGES:
-            os.environ["PATH"] += f":{cache_folder()}/conda/{package}/bin"
+            os.environ["PATH"] += f":{cache_directory()}/conda/{package}/bin"
         # Nobody is to be timed while it downloads symbols.
         os.environ["DEBUGINFOD_URLS"] = ""
 
     def run(self, *command: str | Path | int, output: str | Path | None = None) -> Usage:
-        return run(command, self.folder, output)
+        return run(command, self.directory, output)
 
     def need(self, program: str) -> str:
         if not shutil.which(program):
@@ -98,7 +98,7 @@ class Lab:
         return json.loads(self.run(self.tracedec, *arguments, "--json").output)
 
     def record(self, command: Command, *options: str | int, name: str = "trace") -> Recording:
-        path = self.folder / f"{name}.tdc"
+        path = self.directory / f"{name}.tdc"
         path.unlink(missing_ok=True)
         usage = self.run(self.tracedec, "record", "--backend", "bpf", *EVENT, "-o", path, *options,
                          "--", *command)
@@ -112,7 +112,7 @@ class Lab:
 
     def perf_record(self, command: Command, *options: str | int, name: str = "perf") -> Recording:
         """Spares perf the work that it need not do while recording: build IDs and BPF names."""
-        path = self.folder / f"{name}.data"
+        path = self.directory / f"{name}.data"
         path.unlink(missing_ok=True)
         usage = self.run(self.need("perf"), "record", "--quiet", "--no-buildid",
                          "--no-buildid-cache", "--no-bpf-event", "-o", path, *options, "--",

@@ -78,7 +78,7 @@ def judge_samply_thread(lab: Lab, libraries: Any, thread: Any) -> Iterator[tuple
 
 def judge_samply(lab: Lab, data: Path) -> Iterator[tuple[bool, int]]:
     lab.run("samply", "import", "--save-only", "-o", "samply.json", data)
-    profile = json.loads((lab.folder / "samply.json").read_bytes())
+    profile = json.loads((lab.directory / "samply.json").read_bytes())
     for thread in profile["threads"]:
         yield from judge_samply_thread(lab, profile["libs"], thread)
 

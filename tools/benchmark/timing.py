@@ -30,14 +30,14 @@ def text_of(command: Command) -> str:
     return shlex.join(map(str, command))
 
 
-def run(command: Command, folder: Path, output: str | Path | None = None) -> Usage:
+def run(command: Command, directory: Path, output: str | Path | None = None) -> Usage:
     """Standard output goes to the file `output`, or else into the result."""
     with (open(output, "w+b") if output else tempfile.TemporaryFile()) as stdout, \
             tempfile.TemporaryFile() as stderr, tempfile.NamedTemporaryFile("r") as peak:
         # A child of ours would start with the peak of this interpreter, which time(1) hides.
         timed = ["time", "-f", "%M", "-o", peak.name, *map(str, command)]
         start = time.monotonic()
-        child = subprocess.Popen(timed, cwd=folder, stdin=subprocess.DEVNULL, stdout=stdout,
+        child = subprocess.Popen(timed, cwd=directory, stdin=subprocess.DEVNULL, stdout=stdout,
                                  stderr=stderr)
         _, child.returncode, usage = os.wait4(child.pid, 0)
         seconds = time.monotonic() - start

@@ -11,7 +11,7 @@ from . import PROJECT, GuestError
 from .kernel import HOST_ARCH, Kernel, fetch
 
 # The guest has its own of these, which hide the host's.
-PRIVATE_FOLDERS = ("/tmp", "/run", "/var/tmp", "/dev/shm")
+PRIVATE_DIRECTORIES = ("/tmp", "/run", "/var/tmp", "/dev/shm")
 
 
 @dataclass
@@ -24,7 +24,7 @@ class Job:
 
 
 def cpio(files: dict[str, bytes | None]) -> bytes:
-    """An archive in the "newc" format. None stands for a folder."""
+    """An archive in the "newc" format. None stands for a directory."""
     archive = bytearray()
     for inode, (name, content) in enumerate([*files.items(), ("TRAILER!!!", b"")], 1):
         mode = (stat.S_IFDIR if content is None else stat.S_IFREG) | 0o755
@@ -61,13 +61,13 @@ def mounts(job: Job, arch: str) -> str:
         else:
             for name in ("usr", "etc"):
                 mount("-o bind", f"/host{fetch('sysroot', arch)}/{name}", f"/{name}")
-    lines.append("system_folders")
-    # A folder is mounted before those inside it.
-    for folder in sorted({*job.readable, *job.writable}):
-        if folder in job.writable:
-            mount("-t virtiofs", f"share{job.writable.index(folder)}", folder)
-        elif not host_root or any(folder.is_relative_to(name) for name in PRIVATE_FOLDERS):
-            mount("-o bind", f"/host{folder}", folder)
+    lines.append("system_directories")
+    # A directory is mounted before those inside it.
+    for directory in sorted({*job.readable, *job.writable}):
+        if directory in job.writable:
+            mount("-t virtiofs", f"share{job.writable.index(directory)}", directory)
+        elif not host_root or any(directory.is_relative_to(name) for name in PRIVATE_DIRECTORIES):
+            mount("-o bind", f"/host{directory}", directory)
     return "\n".join(lines) + "\n"
 
 

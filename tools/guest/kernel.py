@@ -39,12 +39,12 @@ def fetch(*what: str) -> Path:
     return Path(result.stdout.strip())
 
 
-def cache_folder() -> Path:
+def cache_directory() -> Path:
     return fetch("--path", "source").parent
 
 
-def module_sources(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir()
+def module_sources(directory: Path) -> list[Path]:
+    return sorted(path for path in directory.iterdir()
                   if (path.suffix in (".c", ".h", ".S") or path.name in ("Kbuild", "Makefile"))
                   and not path.name.endswith(".mod.c"))
 
@@ -59,14 +59,14 @@ class Kernel:
     @staticmethod
     def find(name: str, arch: str) -> "Kernel":
         if name in ("6.1", "6.12", "6.12-16k"):
-            folder = fetch("kernel", name, arch)
-            return Kernel(arch, folder / "vmlinuz", (folder / "build").resolve(),
-                          folder / "modules/kernel")
-        folder = Path(name).resolve()
-        if not (folder / IMAGES[arch]).is_file() or not (folder / ".config").is_file():
+            directory = fetch("kernel", name, arch)
+            return Kernel(arch, directory / "vmlinuz", (directory / "build").resolve(),
+                          directory / "modules/kernel")
+        directory = Path(name).resolve()
+        if not (directory / IMAGES[arch]).is_file() or not (directory / ".config").is_file():
             raise GuestError(f"{name} has no {IMAGES[arch]} and .config; --kernel takes 6.1, "
-                             "6.12 or the folder in which a kernel was built")
-        kernel = Kernel(arch, folder / IMAGES[arch], folder, folder)
+                             "6.12 or the directory in which a kernel was built")
+        kernel = Kernel(arch, directory / IMAGES[arch], directory, directory)
         missing = [f"CONFIG_{option}" for option in BOOT_OPTIONS if not kernel.has(option)]
         if missing:
             raise GuestError(f"the kernel in {name} lacks {', '.join(missing)}; "
@@ -82,12 +82,12 @@ class Kernel:
         return [DECOMPRESSORS[path.name.partition(".ko")[2]](path.read_bytes())
                 for path in paths if path.exists()]
 
-    def build_module(self, folder: Path) -> Path:
-        """Returns the folder with the .ko files. Builds are kept by the hash of their input."""
-        files = {f"module/{path.name}": path.read_bytes() for path in module_sources(folder)}
+    def build_module(self, directory: Path) -> Path:
+        """Returns the directory with the .ko files. Builds are kept by the hash of their input."""
+        files = {f"module/{path.name}": path.read_bytes() for path in module_sources(directory)}
         files["include/uapi/tracecap.h"] = (PROJECT / "include/uapi/tracecap.h").read_bytes()
         identity = (str(self.kdir), self.image.stat().st_mtime_ns, files)
-        builds = cache_folder() / "modules"
+        builds = cache_directory() / "modules"
         build = builds / hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
         build.mkdir(parents=True, exist_ok=True)
         with open(build / "lock", "w") as lock:
@@ -96,7 +96,7 @@ class Kernel:
                 for name, content in files.items():
                     (build / name).parent.mkdir(parents=True, exist_ok=True)
                     (build / name).write_bytes(content)
-                self.run_kbuild(build / "module", folder)
+                self.run_kbuild(build / "module", directory)
                 (build / "done").touch()
             os.utime(build)
         for old in builds.iterdir():

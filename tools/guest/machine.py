@@ -58,19 +58,19 @@ def die_with_parent() -> None:
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
-def virtiofsd_command(folder: Path, fd: int) -> list[str]:
+def virtiofsd_command(directory: Path, fd: int) -> list[str]:
     daemon = shutil.which("virtiofsd", path="/usr/lib/qemu:/usr/libexec")
     if not daemon:
         raise GuestError("virtiofsd is missing; install qemu-system-common")
     # With any other cache mode, each open() unmaps the file from the programs that run from it.
-    command = [daemon, f"--fd={fd}", "-o", "source=" + str(folder).replace(",", "\\,"),
+    command = [daemon, f"--fd={fd}", "-o", "source=" + str(directory).replace(",", "\\,"),
                "-o", "sandbox=chroot", "-o", "cache=always"]
     if os.geteuid() == 0:
         return command
     # The daemon insists on being root and on dropping its groups, which a user namespace allows
     # only if newgidmap has set it up.
     if os.getgroups() and not shutil.which("newgidmap"):
-        raise GuestError("sharing folders without root needs newgidmap; install uidmap")
+        raise GuestError("sharing directories without root needs newgidmap; install uidmap")
     return ["unshare", "--map-root-user", *(["--map-auto"] if os.getgroups() else []), *command]
 
 
@@ -79,8 +79,9 @@ class Machine(ExitStack):
 
     def __init__(self, kernel: Kernel, hardware: Hardware) -> None:
         super().__init__()
-        self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="tracedec-vm-")))
-        self.log = self.enter_context(open(self.folder / "log", "a+", errors="replace"))
+        scratch = tempfile.TemporaryDirectory(prefix="tracedec-vm-")
+        self.directory = Path(self.enter_context(scratch))
+        self.log = self.enter_context(open(self.directory / "log", "a+", errors="replace"))
         self.selector = self.enter_context(selectors.DefaultSelector())
         self.guest_ends: list[int] = []
         qemu = shutil.which(QEMU[kernel.arch])
@@ -103,7 +104,7 @@ class Machine(ExitStack):
             "-smp", f"{hardware.cpus},sockets={hardware.cpus}", "-m", hardware.memory,
             "-object", f"memory-backend-memfd,id=ram,size={hardware.memory},share=on",
             "-kernel", str(kernel.image), "-append", " ".join(arguments),
-            "-initrd", str(self.folder / "initramfs"),
+            "-initrd", str(self.directory / "initramfs"),
             "-device", "virtio-serial-pci", "-serial", "chardev:console",
         ]
         if hardware.accelerator == "tcg-counted":
@@ -126,23 +127,23 @@ class Machine(ExitStack):
         self.callback(process.wait)
         self.callback(process.kill)
 
-    def share(self, tag: str, folder: Path) -> None:
+    def share(self, tag: str, directory: Path) -> None:
         # Connecting here leaves no socket behind through which another process could get in.
         with socket.socket(socket.AF_UNIX) as listener, socket.socket(socket.AF_UNIX) as client:
-            home = os.open(self.folder, os.O_PATH)
+            home = os.open(self.directory, os.O_PATH)
             address = f"/proc/self/fd/{home}/{tag}"  # short, however long TMPDIR is
             listener.bind(address)
             listener.listen(1)
             client.connect(address)
             os.unlink(address)
             os.close(home)
-            self.spawn(virtiofsd_command(folder, listener.fileno()), [listener.fileno()])
+            self.spawn(virtiofsd_command(directory, listener.fileno()), [listener.fileno()])
             self.guest_ends.append(client.detach())
         self.command += ["-chardev", f"socket,id={tag},fd={self.guest_ends[-1]}",
                          "-device", f"vhost-user-fs-pci,chardev={tag},tag={tag}"]
 
     def run(self, initramfs: bytes, seconds: float, show_console: bool) -> Outcome:
-        (self.folder / "initramfs").write_bytes(initramfs)
+        (self.directory / "initramfs").write_bytes(initramfs)
         self.spawn(self.command, self.guest_ends)
         for fd in self.guest_ends:
             os.close(fd)

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from support import tdc_file
-from support import (KERNELS, TRACEDEC, compile_workload, folded, guest_folder, health_codes,
+from support import (KERNELS, TRACEDEC, compile_workload, folded, guest_directory, health_codes,
                      need_privilege, record, report, run, run_in_guest, share, tracedec)
 
 KERNEL_SYMBOL = 23
@@ -126,9 +126,9 @@ def test_hidden_kernel_addresses_are_a_warning(tmp_path):
 
 
 def test_bpf_programs_that_are_loaded_during_the_recording_have_their_names():
-    folder = guest_folder("late-bpf")
-    program = compile_workload("trace/late_bpf.c", folder)
-    trace = folder / "trace.tdc"
+    directory = guest_directory("late-bpf")
+    program = compile_workload("trace/late_bpf.c", directory)
+    trace = directory / "trace.tdc"
     run_in_guest(KERNELS[-1], f"tracedec record -F 200 -o {trace} -- {program}")
     stacks = folded(trace)
     for name in ("first", "second"):

@@ -9,7 +9,7 @@ import shutil
 import pytest
 
 from support.driver_guest import ARCH, GUEST_BUILD, HOST_ARCH, Guest
-from support import (KERNELS, compile_workload, folded, guest_folder, health_codes, report,
+from support import (KERNELS, compile_workload, folded, guest_directory, health_codes, report,
                      run_in_guest)
 
 BACKENDS = os.environ.get("TRACEDEC_BACKENDS", "kmod bpf perf").split()
@@ -81,7 +81,8 @@ needs_pmu = pytest.mark.skipif(ARCH != "arm64", reason="only the arm64 guest has
 
 @pytest.fixture(scope="module")
 def guest():
-    compile_workload("stop_events.c", guest_folder(f"watchdog-programs-{ARCH}"), compiler=COMPILER)
+    compile_workload("stop_events.c", guest_directory(f"watchdog-programs-{ARCH}"),
+                     compiler=COMPILER)
     rival = ("--module", "tests/capture/watchdog/rival") if ARCH == "arm64" else ()
     return Guest("watchdog", KERNEL, SCRIPTS, *rival)
 
@@ -170,17 +171,17 @@ def test_the_doctor_tells_a_pmu_that_counts_from_one_that_interrupts(guest):
                     reason='there is no static recorder; "make static" builds it')
 @pytest.mark.skipif("/" in KERNELS[0], reason="under KASAN the rings of 128 MB are too small")
 def test_the_static_recorder_needs_only_busybox_and_128_mb():
-    folder = guest_folder(f"static-{ARCH}")
-    shutil.copy(GUEST_BUILD / "static" / "tracedec", folder)
-    compile_workload("spinner.c", folder, "-static", compiler=COMPILER)
+    directory = guest_directory(f"static-{ARCH}")
+    shutil.copy(GUEST_BUILD / "static" / "tracedec", directory)
+    compile_workload("spinner.c", directory, "-static", compiler=COMPILER)
     run_in_guest(KERNELS[0], f"""
         set -e
-        cd {folder}
+        cd {directory}
         ./tracedec record -a -F 499 -o - -- ./spinner {LATER_MS} | cat >auto.tdc
         insmod "$TRACECAP_KO"
         ./tracedec record -a -F 499 --backend kmod -o - -- ./spinner {LATER_MS} | cat >kmod.tdc
     """, "--busybox", "--memory", "128M", "--arch", ARCH, "--build", GUEST_BUILD,
                  "--accel", "tcg-counted")
     for trace in ("auto.tdc", "kmod.tdc"):
-        assert sum(stack.count for stack in folded(folder / trace)
+        assert sum(stack.count for stack in folded(directory / trace)
                    if stack.has("main", "outer", "inner")) > SOME_SAMPLES

@@ -14,16 +14,16 @@ PATH = ("main", "outer", "spin")
 
 @pytest.fixture(scope="module")
 def builds(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("builds")
-    return {name: compile_workload("image/spinner.c", folder / name, *flags) for name, flags in {
+    directory = tmp_path_factory.mktemp("builds")
+    return {name: compile_workload("image/spinner.c", directory / name, *flags) for name, flags in {
         "plain": [], "other": ["-Dspin=impostor"], "static": ["-static"],
         "no id": ["-Wl,--build-id=none"], "other, no id": ["-Wl,--build-id=none", "-Dspin=spun"],
     }.items()}
 
 
-def install(source, folder):
-    folder.mkdir(parents=True, exist_ok=True)
-    return shutil.copy(source, folder / "spinner")
+def install(source, directory):
+    directory.mkdir(parents=True, exist_ok=True)
+    return shutil.copy(source, directory / "spinner")
 
 
 def own_stacks(trace, *flags):

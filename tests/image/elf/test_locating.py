@@ -15,13 +15,13 @@ from support.image_probe import build_id, functions, names, probe
 from support import BUILD, compile_workload, need_program, run
 
 
-def split(folder, *flags):
+def split(directory, *flags):
     """Builds a program, and from it a stripped copy and a debug file."""
-    whole = compile_workload("image/shapes.c", folder / "whole", *flags)
-    run(need_program("objcopy"), "--only-keep-debug", whole, folder / "shapes.debug")
-    run(need_program("strip"), "-o", folder / "stripped", whole)
-    return SimpleNamespace(whole=whole, stripped=folder / "stripped", debug=folder / "shapes.debug",
-                           hidden=[functions(whole)["hidden"][0]])
+    whole = compile_workload("image/shapes.c", directory / "whole", *flags)
+    run(need_program("objcopy"), "--only-keep-debug", whole, directory / "shapes.debug")
+    run(need_program("strip"), "-o", directory / "stripped", whole)
+    return SimpleNamespace(whole=whole, stripped=directory / "stripped",
+                           debug=directory / "shapes.debug", hidden=[functions(whole)["hidden"][0]])
 
 
 @pytest.fixture(scope="module")
@@ -84,14 +84,14 @@ def test_a_debug_file_is_found_by_build_id(built, tmp_path, where):
 
 
 @pytest.mark.parametrize("flags", [[], ["-Wl,--build-id=none"]])
-@pytest.mark.parametrize("folder", [".", ".debug"])
-def test_a_debug_link_is_followed_to_the_right_file_only(other, tmp_path, flags, folder):
+@pytest.mark.parametrize("directory", [".", ".debug"])
+def test_a_debug_link_is_followed_to_the_right_file_only(other, tmp_path, flags, directory):
     files = split(tmp_path, *flags)
     linked = place(files.stripped, tmp_path / "bin" / "shapes")
     run("objcopy", f"--add-gnu-debuglink={files.debug}", linked)
-    place(other.debug, linked.parent / folder / "shapes.debug")
+    place(other.debug, linked.parent / directory / "shapes.debug")
     assert names(linked, files.hidden) == [""]
-    place(files.debug, linked.parent / folder / "shapes.debug")
+    place(files.debug, linked.parent / directory / "shapes.debug")
     assert names(linked, files.hidden) == ["hidden"]
 
 

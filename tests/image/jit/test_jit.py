@@ -18,15 +18,16 @@ def minijit(tmp_path_factory):
     return compile_workload("image/minijit.c", tmp_path_factory.mktemp("minijit"))
 
 
-def profile(folder, *command, backend="bpf"):
+def profile(directory, *command, backend="bpf"):
     """Records minijit, removes the files that it wrote, and returns the trace."""
     if backend != "perf":
         need_privilege()
-    done = tracedec("record", "--backend", backend, "-o", "trace.tdc", "--", *command, cwd=folder)
+    done = tracedec("record", "--backend", backend, "-o", "trace.tdc", "--", *command,
+                    cwd=directory)
     pid = done.stdout.split()[0]
     Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
-    (folder / f"jit-{pid}.dump").unlink(missing_ok=True)
-    return folder / "trace.tdc"
+    (directory / f"jit-{pid}.dump").unlink(missing_ok=True)
+    return directory / "trace.tdc"
 
 
 def in_jit(trace):

@@ -48,9 +48,9 @@ def trace(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def recording(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("recording")
-    build_thread_workload(folder)
-    return perf_record(folder, "perf.data", "-e", "cpu-clock:u", "-F", 999, "-g", "./threads")
+    directory = tmp_path_factory.mktemp("recording")
+    build_thread_workload(directory)
+    return perf_record(directory, "perf.data", "-e", "cpu-clock:u", "-F", 999, "-g", "./threads")
 
 
 @pytest.fixture
@@ -60,10 +60,10 @@ def hostile(tmp_path):
     return tmp_path / "hostile.txt"
 
 
-def pprof(source, folder, *arguments, measure=()):
-    tracedec("export", source, "--format", "pprof", "-o", folder / "profile.pb.gz", *measure)
+def pprof(source, directory, *arguments, measure=()):
+    tracedec("export", source, "--format", "pprof", "-o", directory / "profile.pb.gz", *measure)
     return run(need_program("go"), "tool", "pprof", "-symbolize=none", *arguments,
-               folder / "profile.pb.gz").stdout
+               directory / "profile.pb.gz").stdout
 
 
 @pytest.mark.parametrize("measure", MEASURES, ids=" ".join)

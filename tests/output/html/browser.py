@@ -14,7 +14,7 @@ HANG_SECONDS = 600
 
 
 class Browser:
-    def __init__(self, program, profile_folder):
+    def __init__(self, program, profile):
         their_input, self.output = os.pipe()
         self.input, their_output = os.pipe()
 
@@ -25,7 +25,7 @@ class Browser:
 
         self.process = subprocess.Popen(
             [program, "--headless", "--disable-gpu", "--remote-debugging-pipe", *OFFLINE,
-             f"--user-data-dir={profile_folder}", *(["--no-sandbox"] if os.geteuid() == 0 else []),
+             f"--user-data-dir={profile}", *(["--no-sandbox"] if os.geteuid() == 0 else []),
              "about:blank"], preexec_fn=move_pipes, close_fds=False, stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         os.close(their_input)

@@ -6,8 +6,8 @@ import colorsys
 import pytest
 
 from browser import Browser
-from support.script_text import (APP, HOSTILE_NAMES, IDLE, OTHER, WORKER, Script, hostile_script,
-                     random_stacks, script_of)
+from support.script_text import (APP, HOSTILE_NAMES, IDLE, OTHER, WORKER, Script,
+                                 hostile_script, random_stacks, script_of)
 from support import need_program, report, tracedec
 
 ROW_HEIGHT = 19

@@ -7,8 +7,8 @@ from collections import Counter
 
 import pytest
 
-from support.script_text import (APP, HOSTILE_NAMES, IDLE, OTHER, WORKER, Script, Thread, hostile_script,
-                     random_stacks, script_of)
+from support.script_text import (APP, HOSTILE_NAMES, IDLE, OTHER, WORKER, Script, Thread,
+                                 hostile_script, random_stacks, script_of)
 from support import (WORKLOADS, compile_workload, folded, need_program, record, report,
                      tracedec)
 

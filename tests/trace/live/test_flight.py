@@ -36,11 +36,11 @@ kill $sleeper $(pgrep -P $!) $!
 def files(tmp_path_factory):
     """The two snapshots, and then the file that the end wrote."""
     need_program("pgrep")
-    folder = tmp_path_factory.mktemp("flight")
-    compile_workload("trace/secret.c", folder)
-    last = record(folder / "trace.tdc", ["sh", "-c", SCRIPT, sys.executable, NOISE],
-                  "--keep", "1M", "-F", 5000, cwd=folder)
-    return [*sorted(set(folder.iterdir()) - {last}), last]
+    directory = tmp_path_factory.mktemp("flight")
+    compile_workload("trace/secret.c", directory)
+    last = record(directory / "trace.tdc", ["sh", "-c", SCRIPT, sys.executable, NOISE],
+                  "--keep", "1M", "-F", 5000, cwd=directory)
+    return [*sorted(set(directory.iterdir()) - {last}), last]
 
 
 def test_each_signal_writes_a_numbered_file_and_the_recording_goes_on(files):

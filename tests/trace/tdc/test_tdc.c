@@ -17,7 +17,7 @@ struct truth {
 };
 
 /* The records that were written, and how those that were read compare. */
-struct accounting {
+struct digests {
 	struct record_sink sink;
 	struct table truths;
 	size_t samples;
@@ -28,73 +28,71 @@ struct accounting {
 	} read;
 };
 
-static int accounting_put(struct record_sink *sink, const struct record *r,
-			  struct tracedec_error *err)
+static int check_record(struct record_sink *sink, const struct record *r,
+			struct tracedec_error *err)
 {
-	struct accounting *accounting = container_of(sink, struct accounting, sink);
-	struct truth *truth = table_find(&accounting->truths, &(u64){ digest(r) });
+	struct digests *digests = container_of(sink, struct digests, sink);
+	struct truth *truth = table_find(&digests->truths, &(u64){ digest(r) });
 
 	if (truth && !truth->seen) {
 		truth->seen = true;
-		accounting->read.records++;
-		accounting->read.samples += r->type == RECORD_SAMPLE;
-		accounting->read.late_assets += record_is_asset(r->type) && accounting->read.others;
-		accounting->read.others += !record_is_asset(r->type);
+		digests->read.records++;
+		digests->read.samples += r->type == RECORD_SAMPLE;
+		digests->read.late_assets += record_is_asset(r->type) && digests->read.others;
+		digests->read.others += !record_is_asset(r->type);
 	} else if (r->type == RECORD_NOTE && !strcmp(r->note.code, "chunk-damaged")) {
-		snprintf(accounting->read.damaged, 512, "%s", r->note.message);
+		snprintf(digests->read.damaged, 512, "%s", r->note.message);
 	} else if (r->type == RECORD_NOTE && !strcmp(r->note.code, "file-truncated")) {
-		snprintf(accounting->read.truncated, 512, "%s", r->note.message);
+		snprintf(digests->read.truncated, 512, "%s", r->note.message);
 	} else if (r->type == RECORD_LOSS && r->tid == ID_UNKNOWN) {
-		accounting->read.dropped_samples +=
-			r->loss.cause == LOSS_SAMPLES ? r->loss.count : 0;
+		digests->read.dropped_samples += r->loss.cause == LOSS_SAMPLES ? r->loss.count : 0;
 	} else if (r->type != RECORD_END) {
-		accounting->read.strangers++;
+		digests->read.strangers++;
 	}
 	return 0;
 }
 
-static void expect_record(struct accounting *accounting, const struct record *record)
+static void expect_record(struct digests *digests, const struct record *record)
 {
-	table_add(&accounting->truths, &(u64){ digest(record) });
-	accounting->samples += record->type == RECORD_SAMPLE;
+	table_add(&digests->truths, &(u64){ digest(record) });
+	digests->samples += record->type == RECORD_SAMPLE;
 }
 
-static int write_invented(struct accounting *accounting, struct chunk_sink *sink, u64 seed,
-			  size_t count, size_t batch)
+static int write_synthetic(struct digests *digests, struct chunk_sink *sink, u64 seed, size_t count,
+			   size_t batch)
 {
 	struct writer *writer = writer_new(sink, 1 + seed % 4);
-	struct inventor *in = calloc(1, sizeof(*in));
+	struct record_generator *gen = calloc(1, sizeof(*gen));
 	int ret = 0;
 
-	in->state = seed << 32;
+	gen->state = seed << 32;
 	for (size_t i = 1; !ret && i <= count; i++) {
-		struct record record = invent(in);
+		struct record record = generate_record(gen);
 
-		expect_record(accounting, &record);
+		expect_record(digests, &record);
 		ret = writer_put(writer, &record, NULL);
 		if (!ret && i % batch == 0)
-			ret = writer_flush(writer, in->time, NULL);
+			ret = writer_flush(writer, gen->time, NULL);
 	}
-	ret = ret ?: writer_finish(writer, in->time, NULL);
+	ret = ret ?: writer_finish(writer, gen->time, NULL);
 	writer_free(writer);
-	free(in);
+	free(gen);
 	return ret;
 }
 
-static int audit(struct accounting *accounting, const void *data, size_t size,
-		 struct tracedec_error *err)
+static int audit(struct digests *digests, const void *data, size_t size, struct tracedec_error *err)
 {
 	struct truth *truth;
 
-	table_for_each(truth, &accounting->truths)
+	table_for_each(truth, &digests->truths)
 		truth->seen = false;
-	memset(&accounting->read, 0, sizeof(accounting->read));
-	return read_back(data, size, &accounting->sink, err);
+	memset(&digests->read, 0, sizeof(digests->read));
+	return read_back(data, size, &digests->sink, err);
 }
 
-static size_t samples_said_lost(const struct accounting *accounting)
+static size_t samples_said_lost(const struct digests *digests)
 {
-	const char *count = strstr(accounting->read.damaged, "with them ");
+	const char *count = strstr(digests->read.damaged, "with them ");
 
 	return count ? strtoul(count + strlen("with them "), NULL, 10) : 0;
 }
@@ -102,48 +100,48 @@ static size_t samples_said_lost(const struct accounting *accounting)
 FIXTURE(tdc)
 {
 	struct memory_file file;
-	struct accounting accounting;
+	struct digests digests;
 	struct tracedec_error err;
 };
 
 FIXTURE_SETUP(tdc)
 {
 	self->file = MEMORY_FILE;
-	self->accounting = (struct accounting){ .sink.put = accounting_put,
-						.truths = TABLE(struct truth, digest) };
+	self->digests =
+		(struct digests){ .sink.put = check_record, .truths = TABLE(struct truth, digest) };
 }
 
 FIXTURE_TEARDOWN(tdc)
 {
 	buffer_free(&self->file.bytes);
-	table_free(&self->accounting.truths);
+	table_free(&self->digests.truths);
 }
 
-#define EXPECT_ALL_READ(count)                                               \
-	do {                                                                 \
-		ASSERT_EQ(0, audit(&self->accounting, self->file.bytes.data, \
-				   self->file.bytes.size, NULL));            \
-		ASSERT_STREQ("", self->accounting.read.damaged);             \
-		ASSERT_STREQ("", self->accounting.read.truncated);           \
-		ASSERT_EQ(0, self->accounting.read.strangers);               \
-		ASSERT_EQ(count, self->accounting.read.records);             \
+#define EXPECT_ALL_READ(count)                                                                   \
+	do {                                                                                     \
+		ASSERT_EQ(0, audit(&self->digests, self->file.bytes.data, self->file.bytes.size, \
+				   NULL));                                                       \
+		ASSERT_STREQ("", self->digests.read.damaged);                                    \
+		ASSERT_STREQ("", self->digests.read.truncated);                                  \
+		ASSERT_EQ(0, self->digests.read.strangers);                                      \
+		ASSERT_EQ(count, self->digests.read.records);                                    \
 	} while (0)
 
 TEST_F(tdc, what_is_written_reads_back_with_assets_first)
 {
 	for (u64 seed = 0; seed < 24; seed++) {
 		buffer_clear(&self->file.bytes);
-		table_clear(&self->accounting.truths);
-		ASSERT_EQ(0, write_invented(&self->accounting, &self->file.sink, seed, 3000,
-					    1 + seed * seed * 5));
+		table_clear(&self->digests.truths);
+		ASSERT_EQ(0, write_synthetic(&self->digests, &self->file.sink, seed, 3000,
+					     1 + seed * seed * 5));
 		EXPECT_ALL_READ(3000);
-		ASSERT_EQ(0, self->accounting.read.late_assets);
+		ASSERT_EQ(0, self->digests.read.late_assets);
 	}
 }
 
 TEST_F(tdc, a_batch_too_large_for_one_chunk_reads_back)
 {
-	ASSERT_EQ(0, write_invented(&self->accounting, &self->file.sink, 4, 120000, 120000));
+	ASSERT_EQ(0, write_synthetic(&self->digests, &self->file.sink, 4, 120000, 120000));
 	EXPECT_ALL_READ(120000);
 }
 
@@ -159,7 +157,7 @@ TEST_F(tdc, parallel_lanes_keep_every_switch_in_a_few_bytes)
 					     7,
 					     10 + i % 16,
 					     .sched = { 7, 10 + (i + 2) % 16, 1 } };
-		expect_record(&self->accounting, &events[i]);
+		expect_record(&self->digests, &events[i]);
 	}
 	ASSERT_EQ(0, writer_put_events(writer, events, ARRAY_SIZE(events), NULL));
 	ASSERT_EQ(0, writer_finish(writer, UINT32_MAX, NULL));
@@ -172,35 +170,34 @@ TEST_F(tdc, a_file_cut_at_any_byte_gives_a_growing_subset_and_says_so)
 {
 	size_t before = 0;
 
-	ASSERT_EQ(0, write_invented(&self->accounting, &self->file.sink, 1, 60, 20));
+	ASSERT_EQ(0, write_synthetic(&self->digests, &self->file.sink, 1, 60, 20));
 	for (size_t size = strlen(FILE_MAGIC); size < self->file.bytes.size; size++) {
-		ASSERT_EQ(0, audit(&self->accounting, self->file.bytes.data, size, NULL));
-		ASSERT_EQ(0, self->accounting.read.strangers);
-		ASSERT_STRNE("", self->accounting.read.truncated);
-		ASSERT_STREQ("", self->accounting.read.damaged);
-		ASSERT_GE(self->accounting.read.records, before);
-		before = self->accounting.read.records;
+		ASSERT_EQ(0, audit(&self->digests, self->file.bytes.data, size, NULL));
+		ASSERT_EQ(0, self->digests.read.strangers);
+		ASSERT_STRNE("", self->digests.read.truncated);
+		ASSERT_STREQ("", self->digests.read.damaged);
+		ASSERT_GE(self->digests.read.records, before);
+		before = self->digests.read.records;
 	}
 	EXPECT_EQ(60, before);
 }
 
 TEST_F(tdc, any_changed_byte_costs_one_chunk_and_its_samples_are_counted)
 {
-	struct accounting *accounting = &self->accounting;
+	struct digests *digests = &self->digests;
 	struct buffer *bytes = &self->file.bytes;
 
-	ASSERT_EQ(0, write_invented(accounting, &self->file.sink, 5, 60, 20));
+	ASSERT_EQ(0, write_synthetic(digests, &self->file.sink, 5, 60, 20));
 	for (size_t at = 0; at < bytes->size; at++) {
 		u8 flip = 1 + hash_pair(at, 0) % 255;
 
 		bytes->data[at] ^= flip;
 		ASSERT_TRUE(reader_recognises(bytes->data, bytes->size));
-		ASSERT_EQ(0, audit(accounting, bytes->data, bytes->size, NULL));
-		ASSERT_EQ(0, accounting->read.strangers);
-		ASSERT_TRUE(*accounting->read.damaged || *accounting->read.truncated);
-		ASSERT_GE(accounting->read.records, 40);
-		ASSERT_EQ(accounting->samples,
-			  accounting->read.samples + samples_said_lost(accounting));
+		ASSERT_EQ(0, audit(digests, bytes->data, bytes->size, NULL));
+		ASSERT_EQ(0, digests->read.strangers);
+		ASSERT_TRUE(*digests->read.damaged || *digests->read.truncated);
+		ASSERT_GE(digests->read.records, 40);
+		ASSERT_EQ(digests->samples, digests->read.samples + samples_said_lost(digests));
 		bytes->data[at] ^= flip;
 	}
 }
@@ -208,9 +205,9 @@ TEST_F(tdc, any_changed_byte_costs_one_chunk_and_its_samples_are_counted)
 TEST_F(tdc, bytes_that_are_removed_or_repeated_never_double_a_sample)
 {
 	struct buffer *bytes = &self->file.bytes, spliced = {};
-	struct accounting *accounting = &self->accounting;
+	struct digests *digests = &self->digests;
 
-	ASSERT_EQ(0, write_invented(accounting, &self->file.sink, 2, 400, 20));
+	ASSERT_EQ(0, write_synthetic(digests, &self->file.sink, 2, 400, 20));
 	for (u64 i = 0; i < 300; i++) {
 		size_t end = 16 + hash_pair(i, 1) % (bytes->size / 2);
 		size_t resume = 16 + hash_pair(i, 2) % (bytes->size / 2);
@@ -218,11 +215,10 @@ TEST_F(tdc, bytes_that_are_removed_or_repeated_never_double_a_sample)
 		buffer_clear(&spliced);
 		buffer_append(&spliced, bytes->data, end);
 		buffer_append(&spliced, bytes->data + resume, bytes->size - resume);
-		ASSERT_EQ(0, audit(accounting, spliced.data, spliced.size, NULL));
-		ASSERT_EQ(0, accounting->read.strangers);
-		ASSERT_EQ(end != resume, *accounting->read.damaged != 0);
-		ASSERT_EQ(accounting->samples,
-			  accounting->read.samples + samples_said_lost(accounting));
+		ASSERT_EQ(0, audit(digests, spliced.data, spliced.size, NULL));
+		ASSERT_EQ(0, digests->read.strangers);
+		ASSERT_EQ(end != resume, *digests->read.damaged != 0);
+		ASSERT_EQ(digests->samples, digests->read.samples + samples_said_lost(digests));
 	}
 	buffer_free(&spliced);
 }
@@ -249,9 +245,9 @@ static void forge(struct memory_file *file, struct chunk_header header, struct b
 
 TEST_F(tdc, later_and_earlier_side_band_is_read_as_far_as_it_is_known)
 {
-	expect_record(&self->accounting,
+	expect_record(&self->digests,
 		      &(struct record){ RECORD_FORK, 0, 5, 7, 8, .fork = { 1, 2 } });
-	expect_record(&self->accounting,
+	expect_record(&self->digests,
 		      &(struct record){ RECORD_THREAD, 0, 6, 7, 8, .thread = { 1, 0, "" } });
 	forge(&self->file, (struct chunk_header){ .kind = CHUNK_SIDE_BAND, .records = 4 },
 	      BYTES("\x28\3new" /* an unknown type */
@@ -264,7 +260,7 @@ TEST_F(tdc, later_and_earlier_side_band_is_read_as_far_as_it_is_known)
 
 TEST_F(tdc, later_events_streams_and_chunks_are_skipped)
 {
-	expect_record(&self->accounting, &(struct record){ RECORD_SAMPLE, ID_UNKNOWN, 5, 7, 8 });
+	expect_record(&self->digests, &(struct record){ RECORD_SAMPLE, ID_UNKNOWN, 5, 7, 8 });
 	forge(&self->file, (struct chunk_header){ .kind = CHUNK_EVENTS, .records = 2, .time = 5 },
 	      BYTES("\x0c\x0e\1\0\0\0\0\0\0\0\0\0\3" /* twelve streams */
 		    "\x09\3new" /* an unknown type */
@@ -283,11 +279,11 @@ TEST_F(tdc, a_chunk_past_a_limit_is_refused_by_name)
 	struct buffer *bytes = &self->file.bytes;
 
 	forge(&self->file, header, BYTES("x"), 0xf0000000);
-	EXPECT_EQ(-EFBIG, audit(&self->accounting, bytes->data, bytes->size, &self->err));
+	EXPECT_EQ(-EFBIG, audit(&self->digests, bytes->data, bytes->size, &self->err));
 	EXPECT_NE(NULL, strstr(self->err.message, "chunk size limit of 64 MiB"));
 	header.records = MAX_CHUNK_RECORDS + 1;
 	forge(&self->file, header, BYTES("x"), 0);
-	EXPECT_EQ(-EFBIG, audit(&self->accounting, bytes->data, bytes->size, &self->err));
+	EXPECT_EQ(-EFBIG, audit(&self->digests, bytes->data, bytes->size, &self->err));
 	EXPECT_NE(NULL, strstr(self->err.message, "65536 records"));
 }
 
@@ -302,7 +298,7 @@ TEST_F(tdc, the_largest_snapshot_reads_back_and_a_larger_one_is_refused)
 	for (size_t i = 0; i < MAX_SNAPSHOT_SIZE / 8; i++)
 		words[i] = hash_pair(i, i);
 	for (; sample.time < 2; sample.time++, segment.address -= 4096) {
-		expect_record(&self->accounting, &sample);
+		expect_record(&self->digests, &sample);
 		ASSERT_EQ(0, writer_put(writer, &sample, NULL));
 	}
 	ASSERT_EQ(0, writer_finish(writer, 9, NULL));
@@ -327,11 +323,11 @@ TEST_F(tdc, a_feed_delivers_all_and_is_readable_only_while_it_has_some)
 	EXPECT_FALSE(is_readable(chunk_queue_fd(queue)));
 	ASSERT_EQ(0, writer_flush(writer, 0, NULL));
 	EXPECT_TRUE(is_readable(chunk_queue_fd(queue)));
-	EXPECT_EQ(-EAGAIN, drain(queue, &self->accounting.sink, NULL));
+	EXPECT_EQ(-EAGAIN, drain(queue, &self->digests.sink, NULL));
 	EXPECT_FALSE(is_readable(chunk_queue_fd(queue)));
-	ASSERT_EQ(0, write_invented(&self->accounting, chunk_queue_sink(queue), 3, 2000, 50));
-	EXPECT_EQ(0, drain(queue, &self->accounting.sink, NULL));
-	EXPECT_EQ(2000, self->accounting.read.records);
+	ASSERT_EQ(0, write_synthetic(&self->digests, chunk_queue_sink(queue), 3, 2000, 50));
+	EXPECT_EQ(0, drain(queue, &self->digests.sink, NULL));
+	EXPECT_EQ(2000, self->digests.read.records);
 	writer_free(writer);
 	queue->ops->free(queue);
 }
@@ -339,12 +335,12 @@ TEST_F(tdc, a_feed_delivers_all_and_is_readable_only_while_it_has_some)
 TEST_F(tdc, a_feed_that_is_not_read_counts_what_it_drops)
 {
 	struct source *queue = chunk_queue_new(16 * KIB);
-	struct accounting *accounting = &self->accounting;
+	struct digests *digests = &self->digests;
 
-	ASSERT_EQ(0, write_invented(accounting, chunk_queue_sink(queue), 3, 5000, 50));
-	EXPECT_EQ(0, drain(queue, &accounting->sink, NULL));
-	EXPECT_LT(accounting->read.samples, accounting->samples / 4);
-	EXPECT_EQ(accounting->samples, accounting->read.samples + accounting->read.dropped_samples);
+	ASSERT_EQ(0, write_synthetic(digests, chunk_queue_sink(queue), 3, 5000, 50));
+	EXPECT_EQ(0, drain(queue, &digests->sink, NULL));
+	EXPECT_LT(digests->read.samples, digests->samples / 4);
+	EXPECT_EQ(digests->samples, digests->read.samples + digests->read.dropped_samples);
 	queue->ops->free(queue);
 }
 

@@ -5,8 +5,8 @@ import json
 import os
 
 import pytest
-from support.planted_faults import (FAULTS, INNOCENT, X86, blamed, build_caller, build_library, finding_for,
-                     symbols, validate)
+from support.planted_faults import (FAULTS, INNOCENT, X86, blamed, build_caller, build_library,
+                                    finding_for, symbols, validate)
 
 from support import BUILD, compile_workload, run, tracedec
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * A library to preload into the recorder. Its first large read of a deleted file lasts until the
- * recorder has made ROUNDS more rounds; then the file "read" appears in the current folder.
+ * recorder has made ROUNDS more rounds; then the file "read" appears in the current directory.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
