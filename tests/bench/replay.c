@@ -84,7 +84,7 @@ static int count_chunk(struct chunk_sink *sink, const void *data, size_t size,
 }
 
 /* Returns the bytes that it took from the rings, or a negative errno value. */
-static s64 play_batch(struct replay *replay, struct writer *writer, struct round *round,
+static s64 play_batch(struct replay *replay, struct writer *writer, struct record_queue *queue,
 		      struct tracedec_error *err)
 {
 	struct ring rings[NR_RINGS];
@@ -96,27 +96,27 @@ static s64 play_batch(struct replay *replay, struct writer *writer, struct round
 			(struct ring){ replay->rings[i].data, BIT(32), replay->rings[i].size, 0 };
 		bytes += replay->rings[i].size;
 	}
-	for (round->limit = 0; !ret && round->limit < SAMPLES_PER_RING * NSEC_PER_MSEC;) {
-		round->limit += SAMPLES_PER_ROUND * NSEC_PER_MSEC;
+	for (queue->limit = 0; !ret && queue->limit < SAMPLES_PER_RING * NSEC_PER_MSEC;) {
+		queue->limit += SAMPLES_PER_ROUND * NSEC_PER_MSEC;
 		for (u32 i = 0; !ret && i < NR_RINGS; i++)
-			ret = ring_drain(&rings[i], rings[i].mapped, round, err);
-		if (!ret && !round_sort(round))
+			ret = ring_drain(&rings[i], rings[i].mapped, queue, err);
+		if (!ret && !record_queue_sort(queue))
 			ret = fail_memory(err);
 		if (!ret)
-			ret = writer_put_events(writer, round->records.items, round->records.count,
+			ret = writer_put_events(writer, queue->records.items, queue->records.count,
 						err);
 		if (!ret && writer_is_full(writer))
-			ret = writer_flush(writer, round->limit, err);
-		round_clear(round);
+			ret = writer_flush(writer, queue->limit, err);
+		record_queue_clear(queue);
 	}
-	return ret ?: writer_flush(writer, round->limit, err) ?: bytes;
+	return ret ?: writer_flush(writer, queue->limit, err) ?: bytes;
 }
 
 static int measure(struct replay *replay, unsigned int lanes, int batches,
 		   struct tracedec_error *err)
 {
 	double samples = (double)replay->samples * batches, wall, cpu;
-	struct round round = {};
+	struct record_queue queue = {};
 	clock_t used = clock();
 	u64 start = clock_now();
 	s64 bytes = 0;
@@ -125,10 +125,10 @@ static int measure(struct replay *replay, unsigned int lanes, int batches,
 	for (int i = 0; bytes >= 0 && i < batches; i++) {
 		struct writer *writer = writer_new(&replay->sink, lanes);
 
-		bytes = writer ? play_batch(replay, writer, &round, err) : fail_memory(err);
+		bytes = writer ? play_batch(replay, writer, &queue, err) : fail_memory(err);
 		writer_free(writer);
 	}
-	round_free(&round);
+	record_queue_free(&queue);
 	if (bytes < 0)
 		return bytes;
 	wall = (double)(clock_now() - start) / NSEC_PER_SEC;

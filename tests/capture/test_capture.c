@@ -30,7 +30,7 @@ static void sample_at(struct buffer *out, u64 time)
 
 TEST(a_drain_copies_nothing_and_stops_at_the_limit)
 {
-	struct round round = { .limit = 20 };
+	struct record_queue queue = { .limit = 20 };
 	struct buffer bytes = {};
 	const struct raw_stack *read;
 	struct ring ring;
@@ -38,21 +38,21 @@ TEST(a_drain_copies_nothing_and_stops_at_the_limit)
 	for (u64 time = 10; time <= 30; time += 10)
 		sample_at(&bytes, time);
 	ring = (struct ring){ bytes.data, 4096, bytes.size, 0 };
-	ASSERT_EQ(0, ring_drain(&ring, bytes.size, &round, NULL));
-	ASSERT_EQ(2, round.records.count);
+	ASSERT_EQ(0, ring_drain(&ring, bytes.size, &queue, NULL));
+	ASSERT_EQ(2, queue.records.count);
 	EXPECT_EQ(bytes.size / 3 * 2, ring.tail);
-	read = round.records.items[1].stack;
+	read = queue.records.items[1].stack;
 	EXPECT_EQ(44, read->kernel[0]);
 	EXPECT_EQ(33, read->chain[1]);
 	EXPECT_EQ(7, read->user.valid);
 	EXPECT_EQ(bytes.data + ring.tail - sizeof(words), read->segments[0].data);
-	round_free(&round);
+	record_queue_free(&queue);
 	buffer_free(&bytes);
 }
 
 TEST(a_record_may_run_into_the_overhang_but_not_past_the_mapping)
 {
-	struct round round = { .limit = UINT64_MAX };
+	struct record_queue queue = { .limit = UINT64_MAX };
 	struct buffer bytes = {};
 	struct ring ring;
 	u8 unused[248] = {};
@@ -62,17 +62,17 @@ TEST(a_record_may_run_into_the_overhang_but_not_past_the_mapping)
 	sample_at(&bytes, 1);
 	size = bytes.size - sizeof(unused);
 	ring = (struct ring){ bytes.data, 256, bytes.size - 8, start };
-	EXPECT_EQ(-EBADMSG, ring_drain(&ring, start + size, &round, NULL));
+	EXPECT_EQ(-EBADMSG, ring_drain(&ring, start + size, &queue, NULL));
 	ring.mapped = bytes.size;
-	EXPECT_EQ(0, ring_drain(&ring, start + size, &round, NULL));
-	EXPECT_EQ(1, round.records.count);
-	round_free(&round);
+	EXPECT_EQ(0, ring_drain(&ring, start + size, &queue, NULL));
+	EXPECT_EQ(1, queue.records.count);
+	record_queue_free(&queue);
 	buffer_free(&bytes);
 }
 
 TEST(a_stack_that_claims_more_than_its_record_is_refused)
 {
-	struct round round = { .limit = UINT64_MAX };
+	struct record_queue queue = { .limit = UINT64_MAX };
 	struct buffer bytes = {};
 	struct ring ring;
 
@@ -80,30 +80,30 @@ TEST(a_stack_that_claims_more_than_its_record_is_refused)
 	sample_at(&bytes, 2);
 	bytes.data[sizeof(struct tracecap_sample) + offsetof(struct tracecap_stack, nr_segments)]++;
 	ring = (struct ring){ bytes.data, 4096, bytes.size, 0 };
-	EXPECT_EQ(-EBADMSG, ring_drain(&ring, bytes.size, &round, NULL));
-	EXPECT_EQ(0, round.records.count);
-	round_free(&round);
+	EXPECT_EQ(-EBADMSG, ring_drain(&ring, bytes.size, &queue, NULL));
+	EXPECT_EQ(0, queue.records.count);
+	record_queue_free(&queue);
 	buffer_free(&bytes);
 }
 
 TEST(the_merge_is_a_stable_sort)
 {
-	struct round round = {};
+	struct record_queue queue = {};
 	unsigned int seed = 1;
 	u64 sum = 0;
 
 	for (u32 i = 0; i < 5000; i++)
-		ASSERT_NE(NULL,
-			  round_add(&round, RECORD_SAMPLE, i % 80 + rand_r(&seed) % 3, 0, 0, i));
-	ASSERT_TRUE(round_sort(&round));
-	for (size_t i = 1; i < round.records.count; i++) {
-		const struct record *a = &round.records.items[i - 1], *b = a + 1;
+		ASSERT_NE(NULL, record_queue_add(&queue, RECORD_SAMPLE, i % 80 + rand_r(&seed) % 3,
+						 0, 0, i));
+	ASSERT_TRUE(record_queue_sort(&queue));
+	for (size_t i = 1; i < queue.records.count; i++) {
+		const struct record *a = &queue.records.items[i - 1], *b = a + 1;
 
 		ASSERT_TRUE(a->time < b->time || (a->time == b->time && a->tid < b->tid));
 		sum += b->tid;
 	}
-	EXPECT_EQ(4999 * 5000 / 2, sum + round.records.items[0].tid);
-	round_free(&round);
+	EXPECT_EQ(4999 * 5000 / 2, sum + queue.records.items[0].tid);
+	record_queue_free(&queue);
 }
 
 FIXTURE(pmus)

@@ -12,7 +12,7 @@
 #define SHORTEST_FALLBACK_PERIOD (100 * NSEC_PER_USEC)
 
 /* The kernel makes this directory anew each time that the CPU comes online. 0 while it is offline. */
-static u64 incarnation(u32 cpu)
+static u64 hotplug_id(u32 cpu)
 {
 	char path[64];
 	struct stat st;
@@ -27,10 +27,10 @@ int capture_follow_hotplug(struct capture *capture, struct tracedec_error *err)
 	int count = 0;
 
 	for (u32 cpu = 0; cpu < capture->config.nr_cpus; cpu++) {
-		u64 now = capture->present[cpu] ? incarnation(cpu) : 0;
+		u64 now = capture->present[cpu] ? hotplug_id(cpu) : 0;
 		int ret;
 
-		if (now == capture->incarnations[cpu])
+		if (now == capture->hotplug_ids[cpu])
 			continue;
 		if (now) {
 			ret = side_band_cpu_online(&capture->side_band, cpu, err);
@@ -40,7 +40,7 @@ int capture_follow_hotplug(struct capture *capture, struct tracedec_error *err)
 				return ret;
 			count++;
 		}
-		capture->incarnations[cpu] = now;
+		capture->hotplug_ids[cpu] = now;
 	}
 	return count;
 }
@@ -79,7 +79,7 @@ static int open_backend(struct capture *capture, const char *name, struct traced
 		if (why.code == -ENOMEM)
 			break;
 		if (all[i] == &backend_bpf)
-			capture->passed_over = why;
+			capture->bpf_refused = why;
 		else if (why.code != -ENOENT && why.code != -EACCES && why.code != -EPERM)
 			capture->module_refused = why;
 	}
@@ -118,7 +118,7 @@ static int push_event(struct capture *capture, const char *name, struct event_ra
 
 	if (!array_reserve(&capture->events, capture->events.count + 1))
 		return fail_memory(err);
-	ret = event_new(name, rate, EVENT_PMU_FOLDER, capture->config.nr_cpus, &event, err);
+	ret = event_new(name, rate, EVENT_PMU_DIRECTORY, capture->config.nr_cpus, &event, err);
 	if (ret)
 		return ret;
 	for (unsigned int i = 0; i < event->nr_specs; i++)
@@ -181,11 +181,11 @@ int capture_open(struct capture *capture, const struct tracedec_record_opts *opt
 	u32 nr_cpus = capture->config.nr_cpus;
 	int ret;
 
-	capture->incarnations = calloc(nr_cpus, sizeof(*capture->incarnations));
-	if (!capture->incarnations)
+	capture->hotplug_ids = calloc(nr_cpus, sizeof(*capture->hotplug_ids));
+	if (!capture->hotplug_ids)
 		return fail_memory(err);
 	for (u32 cpu = 0; cpu < nr_cpus; cpu++)
-		capture->incarnations[cpu] = capture->present[cpu] ? incarnation(cpu) : 0;
+		capture->hotplug_ids[cpu] = capture->present[cpu] ? hotplug_id(cpu) : 0;
 
 	capture->named = opts->event;
 	ret = push_event(capture, opts->event ?: default_event(capture), capture->rate, err);
@@ -221,13 +221,13 @@ u32 capture_event_flags(const struct capture *capture)
 	       (capture->backend->host_flags & HOST_USER_ONLY ? COUNTER_USER_ONLY : 0);
 }
 
-bool capture_announce(const struct capture *capture, struct round *round)
+bool capture_add_counter_records(const struct capture *capture, struct record_queue *queue)
 {
 	const struct event *event = capture_event(capture);
 
 	for (unsigned int i = 0; i < event->nr_specs; i++) {
 		const struct perf_event_attr *attr = &event->specs[i].attr;
-		struct record *record = round_add_own(round, RECORD_COUNTER, ID_UNKNOWN);
+		struct record *record = record_queue_add_global(queue, RECORD_COUNTER, ID_UNKNOWN);
 
 		if (!record)
 			return false;
@@ -252,7 +252,7 @@ void capture_close(struct capture *capture)
 	array_for_each(event, &capture->events)
 		free(*event);
 	array_free(&capture->events);
-	free(capture->incarnations);
+	free(capture->hotplug_ids);
 	free(capture->present);
 	free(capture->cgroup_path);
 }

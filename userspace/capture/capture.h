@@ -19,10 +19,10 @@
  * @events: each one that has been sampled; the last still is
  * @named: the user chose the event
  * @nr_counters: ids given out
- * @incarnations: for each CPU, a number that changes when it goes offline or comes online
+ * @hotplug_ids: for each CPU, a number that changes when it goes offline or comes online
  * @present: behind the config's
  * @cgroup_path: the directory of the target, if that is a cgroup
- * @passed_over: why "auto" did not take the BPF back end, or ""
+ * @bpf_refused: why "auto" did not take the BPF back end, or ""
  * @module_refused: why it did not take a module that is loaded, or ""
  * @no_cycles: why a PMU that exists is not used, or NULL
  */
@@ -34,10 +34,10 @@ struct capture {
 	ARRAY(struct event *) events;
 	bool named;
 	u32 nr_counters;
-	u64 *incarnations;
+	u64 *hotplug_ids;
 	bool *present;
 	char *cgroup_path;
-	struct tracedec_error passed_over;
+	struct tracedec_error bpf_refused;
 	struct tracedec_error module_refused;
 	const char *no_cycles;
 };
@@ -60,7 +60,7 @@ static inline const struct event *capture_event(const struct capture *capture)
 u32 capture_event_flags(const struct capture *capture);
 
 /* Adds a RECORD_COUNTER for each counter of the event. False if memory ran out. */
-bool capture_announce(const struct capture *capture, struct round *round);
+bool capture_add_counter_records(const struct capture *capture, struct record_queue *queue);
 
 /* Replaces the event with a new cpu-clock. On failure the old one stays, if it can. */
 int capture_fall_back(struct capture *capture, struct tracedec_error *err);

@@ -166,7 +166,7 @@ static int choose_sizes(struct capture_config *config, const struct tracedec_rec
 	return 0;
 }
 
-/* The kernel stamps records with the host's clock, and rounds are cut by ours. */
+/* The kernel stamps records with the host's clock, and the queue's limit is by ours. */
 static int check_clock(struct tracedec_error *err)
 {
 	char text[128], *at;

@@ -1,37 +1,37 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A round: what one pass over the rings has found, and its merging by time.
+ * The records that one pass over the rings has found, merged by time before they are written.
  *
  * Each ring adds a run of records that is in order, or nearly so, and the runs are merged.
  */
-#ifndef CAPTURE_ROUND_H
-#define CAPTURE_ROUND_H
+#ifndef CAPTURE_RECORD_QUEUE_H
+#define CAPTURE_RECORD_QUEUE_H
 
 #include "base/arena.h"
 #include "base/array.h"
 #include "trace/record.h"
 
 /**
- * struct round - records that are waiting to be written. A zeroed one is empty.
- * @limit: records later than this stay in their ring for the next round
- * @records: in the order of their arrival, until round_sort()
+ * struct record_queue - records that are waiting to be written. A zeroed one is empty.
+ * @limit: records later than this stay in their ring for the next drain
+ * @records: in the order of their arrival, until record_queue_sort()
  * @arena: what the records point to, unless that lies in a ring
- * @spare: room for round_sort()
+ * @spare: room for record_queue_sort()
  * @runs: likewise
  */
-struct round {
+struct record_queue {
 	u64 limit;
 	ARRAY(struct record) records;
 	struct arena arena;
 	ARRAY(struct record) spare;
-	ARRAY(struct round_run) runs;
+	ARRAY(struct record_run) runs;
 };
 
 /* Adds a record that is zero but for these. It moves when another is added. NULL without memory. */
-static inline struct record *round_add(struct round *round, enum record_type type, u64 time,
-				       u32 cpu, u32 pid, u32 tid)
+static inline struct record *record_queue_add(struct record_queue *queue, enum record_type type,
+					      u64 time, u32 cpu, u32 pid, u32 tid)
 {
-	struct record *record = array_add(&round->records);
+	struct record *record = array_add(&queue->records);
 
 	if (likely(record))
 		*record = (struct record){
@@ -40,20 +40,21 @@ static inline struct record *round_add(struct round *round, enum record_type typ
 	return record;
 }
 
-/* Adds a record that is of no task, at the round's limit. */
-static inline struct record *round_add_own(struct round *round, enum record_type type, u32 cpu)
+/* Adds a record that is of no task, at the queue's limit. */
+static inline struct record *record_queue_add_global(struct record_queue *queue,
+						     enum record_type type, u32 cpu)
 {
-	return round_add(round, type, round->limit, cpu, ID_UNKNOWN, ID_UNKNOWN);
+	return record_queue_add(queue, type, queue->limit, cpu, ID_UNKNOWN, ID_UNKNOWN);
 }
 
-/* Adds a RECORD_NOTE at the round's limit. False if memory ran out. */
-bool round_note(struct round *round, const char *code, const char *message);
+/* Adds a RECORD_NOTE at the queue's limit. False if memory ran out. */
+bool record_queue_note(struct record_queue *queue, const char *code, const char *message);
 
 /* Orders the records by time, and those of one time by arrival. False if memory ran out. */
-bool round_sort(struct round *round);
+bool record_queue_sort(struct record_queue *queue);
 
 /* Forgets the records. */
-void round_clear(struct round *round);
-void round_free(struct round *round);
+void record_queue_clear(struct record_queue *queue);
+void record_queue_free(struct record_queue *queue);
 
 #endif

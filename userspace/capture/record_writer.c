@@ -8,7 +8,7 @@ static int put_record(struct record_sink *sink, const struct record *record,
 	return writer_put(container_of(sink, struct record_writer, sink)->writer, record, err);
 }
 
-int record_writer_prepare(struct record_writer *record_writer, const struct round *round,
+int record_writer_prepare(struct record_writer *record_writer, const struct record_queue *queue,
 			  struct tracedec_error *err)
 {
 	const struct capture *capture = record_writer->targets->capture;
@@ -20,7 +20,7 @@ int record_writer_prepare(struct record_writer *record_writer, const struct roun
 		return fail_memory(err);
 	return assets_prepare(record_writer->assets,
 			      !(capture->backend->host_flags & HOST_USER_ONLY),
-			      round->records.items, round->records.count, err);
+			      queue->records.items, queue->records.count, err);
 }
 
 void record_writer_free(struct record_writer *record_writer)
@@ -40,14 +40,14 @@ int record_writer_begin(struct record_writer *record_writer, const struct host_r
 
 static int write_scan(struct record_writer *record_writer, u64 time, struct tracedec_error *err)
 {
-	struct round *scan = &record_writer->targets->scan;
+	struct record_queue *scan = &record_writer->targets->scan;
 	int ret = 0;
 
 	for (size_t i = 0; !ret && i < scan->records.count; i++) {
 		scan->records.items[i].time = time;
 		ret = assets_side_band(record_writer->assets, &scan->records.items[i], err);
 	}
-	round_clear(scan);
+	record_queue_clear(scan);
 	return ret;
 }
 
@@ -59,14 +59,14 @@ static bool count_event(struct record_writer *record_writer, const struct record
 			record_writer->summary->idle++;
 		else
 			record_writer->summary->samples++;
-		watchdog_saw(record_writer->watchdog, event->cpu, event->pid, event->tid);
+		watchdog_set_current(record_writer->watchdog, event->cpu, event->pid, event->tid);
 	} else if (event->type == RECORD_SWITCH && event->cpu != ID_UNKNOWN) {
 		record_writer->summary->switches++;
-		watchdog_saw(record_writer->watchdog, event->cpu, event->sched.next_pid,
-			     event->sched.next_tid);
+		watchdog_set_current(record_writer->watchdog, event->cpu, event->sched.next_pid,
+				     event->sched.next_tid);
 		/* Until the start, some CPUs may have been recording and others not. */
 		return event->time == record_writer->start ||
-		       watchdog_pair(record_writer->watchdog, event);
+		       watchdog_track_switch(record_writer->watchdog, event);
 	}
 	return true;
 }
@@ -79,10 +79,10 @@ static int take_record(struct record_writer *record_writer, struct record *recor
 	struct record switch_in;
 	int ret;
 
-	if (event ? record_writer->before_exec : !targets_concern(record_writer->targets, record))
+	if (event ? record_writer->before_exec : !targets_match(record_writer->targets, record))
 		return 0;
 	record->time = max(record->time, record_writer->written);
-	if (!targets_see(record_writer->targets, record))
+	if (!targets_update(record_writer->targets, record))
 		return fail_memory(err);
 	if (unlikely(record_writer->targets->scan.records.count)) {
 		ret = write_scan(record_writer, record->time, err);
@@ -101,7 +101,7 @@ static int take_record(struct record_writer *record_writer, struct record *recor
 
 	/* The command's life begins here, on a CPU that it took while it was still our stub. */
 	record_writer->before_exec = false;
-	watchdog_saw(record_writer->watchdog, record->cpu, record->pid, record->tid);
+	watchdog_set_current(record_writer->watchdog, record->cpu, record->pid, record->tid);
 	switch_in = (struct record){
 		.type = RECORD_SWITCH,
 		.cpu = record->cpu,
@@ -115,17 +115,17 @@ static int take_record(struct record_writer *record_writer, struct record *recor
 	return ret ?: record_writer->targets->capture->config.sched;
 }
 
-int record_writer_write(struct record_writer *record_writer, struct round *round,
+int record_writer_write(struct record_writer *record_writer, struct record_queue *queue,
 			struct tracedec_error *err)
 {
 	struct record *records;
 	size_t events = 0;
 	int ret;
 
-	if (!round_sort(round))
+	if (!record_queue_sort(queue))
 		return fail_memory(err);
-	records = round->records.items;
-	for (size_t i = 0; i < round->records.count; i++) {
+	records = queue->records.items;
+	for (size_t i = 0; i < queue->records.count; i++) {
 		ret = take_record(record_writer, &records[i], err);
 		if (ret < 0)
 			return ret;
@@ -133,8 +133,8 @@ int record_writer_write(struct record_writer *record_writer, struct round *round
 			records[events - 1] = records[i];
 	}
 	ret = events ? writer_put_events(record_writer->writer, records, events, err) : 0;
-	round_clear(round);
-	record_writer->written = round->limit;
+	record_queue_clear(queue);
+	record_writer->written = queue->limit;
 	return ret;
 }
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The record writer puts a round into the trace. It orders the records, drops those that are not the
+ * The record writer puts the queued records into the trace. It orders the records, drops those that are not the
  * targets', and has each described first: its process by the targets, the rest by the assets.
  */
 #ifndef CAPTURE_RECORD_WRITER_H
@@ -34,8 +34,8 @@ struct record_writer {
 	bool before_exec;
 };
 
-/* Does the slow work for the processes in @round, before the rings start to fill. */
-int record_writer_prepare(struct record_writer *record_writer, const struct round *round,
+/* Does the slow work for the processes in @queue, before the rings start to fill. */
+int record_writer_prepare(struct record_writer *record_writer, const struct record_queue *queue,
 			  struct tracedec_error *err);
 void record_writer_free(struct record_writer *record_writer);
 
@@ -43,8 +43,8 @@ void record_writer_free(struct record_writer *record_writer);
 int record_writer_begin(struct record_writer *record_writer, const struct host_record *host,
 			struct tracedec_error *err);
 
-/* Writes the records, and clears the round. */
-int record_writer_write(struct record_writer *record_writer, struct round *round,
+/* Writes the records, and clears the queue. */
+int record_writer_write(struct record_writer *record_writer, struct record_queue *queue,
 			struct tracedec_error *err);
 
 /* Returns 1, or 0 if the batch had better go on until its assets are read; never with @wait. */

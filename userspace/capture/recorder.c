@@ -13,13 +13,13 @@
 #include "capture/targets/blocked_at_start.h"
 #include "capture/watchdog/supervisor.h"
 
-#define ROUND_NS (50 * NSEC_PER_MSEC)
-#define OVERDUE_ROUND_NS (5 * NSEC_PER_MSEC) /* while the end of a batch waits for its assets */
+#define DRAIN_INTERVAL_NS (50 * NSEC_PER_MSEC)
+#define OVERDUE_DRAIN_NS (5 * NSEC_PER_MSEC) /* while the end of a batch waits for its assets */
 #define PRUNE_NS (5 * NSEC_PER_SEC)
 
 /*
- * A record is stamped before it is committed, so a round leaves the newest ones to the next. One
- * that is later still, since its CPU stalled, is moved up to the round's start. That keeps cause
+ * A record is stamped before it is committed, so a drain leaves the newest ones to the next. One
+ * that is later still, since its CPU stalled, is moved up to the previous drain's limit. That keeps cause
  * before effect: what follows from a record happens after its commit.
  */
 #define COMMIT_NS (200 * NSEC_PER_USEC)
@@ -34,11 +34,11 @@
  * @targets: the processes
  * @command: the child, if there is one
  * @supervisor: watches over its health
- * @round: what has been drained and not yet written
+ * @queue: what has been drained and not yet written
  * @record_writer: writes it
  * @summary: the counts so far
  * @host: the first record
- * @bell: an eventfd that ends the wait for the next round
+ * @wakeup_fd: an eventfd that ends the wait for the next drain
  * @stopped: set by recorder_stop()
  * @flush_requested: set by recorder_request_flush()
  * @batch_flush_requested: that was before the latest drain, and the batch has yet to end
@@ -52,11 +52,11 @@ struct recorder {
 	struct targets targets;
 	struct command command;
 	struct supervisor supervisor;
-	struct round round;
+	struct record_queue queue;
 	struct record_writer record_writer;
 	struct tracedec_record_summary summary;
 	struct host_record host;
-	int bell;
+	int wakeup_fd;
 	bool stopped;
 	bool flush_requested;
 	bool batch_flush_requested;
@@ -75,9 +75,9 @@ void recorder_free(struct recorder *recorder)
 	record_writer_free(&recorder->record_writer);
 	targets_free(&recorder->targets);
 	capture_close(&recorder->capture);
-	round_free(&recorder->round);
-	if (recorder->bell >= 0)
-		close(recorder->bell);
+	record_queue_free(&recorder->queue);
+	if (recorder->wakeup_fd >= 0)
+		close(recorder->wakeup_fd);
 	free(recorder);
 }
 
@@ -87,8 +87,8 @@ static int prepare(struct recorder *recorder, const struct tracedec_record_opts 
 	struct capture *capture = &recorder->capture;
 	int ret;
 
-	recorder->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (recorder->bell < 0)
+	recorder->wakeup_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (recorder->wakeup_fd < 0)
 		return fail_errno(err, "cannot make an eventfd: %m");
 	ret = capture_configure(capture, opts, err);
 	/* Before the rings exist, which the child would otherwise share. */
@@ -100,11 +100,11 @@ static int prepare(struct recorder *recorder, const struct tracedec_record_opts 
 		ret = capture_open(capture, opts, err);
 	if (ret)
 		return ret;
-	if (!host_describe(&recorder->host, capture, opts->command, &recorder->round.arena) ||
-	    !capture_announce(capture, &recorder->round))
+	if (!host_describe(&recorder->host, capture, opts->command, &recorder->queue.arena) ||
+	    !capture_add_counter_records(capture, &recorder->queue))
 		return fail_memory(err);
 	return targets_attach(&recorder->targets, capture, opts, recorder->command.pid,
-			      &recorder->round, err);
+			      &recorder->queue, err);
 }
 
 int recorder_new(const struct tracedec_record_opts *opts, bool quiet_stdout,
@@ -120,7 +120,7 @@ int recorder_new(const struct tracedec_record_opts *opts, bool quiet_stdout,
 	recorder->supervisor = (struct supervisor){
 		.capture = &recorder->capture,
 		.targets = &recorder->targets,
-		.round = &recorder->round,
+		.queue = &recorder->queue,
 		.notify = opts->notify,
 		.notify_arg = opts->notify_arg,
 	};
@@ -140,9 +140,9 @@ static int drain(struct recorder *recorder, u64 limit, struct tracedec_error *er
 	struct backend *backend = recorder->capture.backend;
 	int ret;
 
-	recorder->round.limit = max(limit, recorder->record_writer.written);
-	ret = backend->ops->drain(backend, &recorder->round, err);
-	return ret ?: side_band_drain(&recorder->capture.side_band, &recorder->round, err);
+	recorder->queue.limit = max(limit, recorder->record_writer.written);
+	ret = backend->ops->drain(backend, &recorder->queue, err);
+	return ret ?: side_band_drain(&recorder->capture.side_band, &recorder->queue, err);
 }
 
 static int describe_waits(struct recorder *recorder, struct tracedec_error *err)
@@ -151,12 +151,12 @@ static int describe_waits(struct recorder *recorder, struct tracedec_error *err)
 	size_t scanned;
 	int ret;
 
-	if (!blocked_at_start_describe(&recorder->round, recorder->start,
+	if (!blocked_at_start_describe(&recorder->queue, recorder->start,
 				       config->wait_stacks ? config->stack_size : 0))
 		return fail_memory(err);
-	scanned = recorder->round.records.count;
+	scanned = recorder->queue.records.count;
 	ret = drain(recorder, clock_now(), err);
-	if (!ret && !blocked_at_start_retract(&recorder->round, scanned))
+	if (!ret && !blocked_at_start_drop_stale(&recorder->queue, scanned))
 		return fail_memory(err);
 	return ret;
 }
@@ -166,7 +166,7 @@ int recorder_start(struct recorder *recorder, struct tracedec_error *err)
 	struct capture *capture = &recorder->capture;
 	int ret;
 
-	ret = record_writer_prepare(&recorder->record_writer, &recorder->round, err);
+	ret = record_writer_prepare(&recorder->record_writer, &recorder->queue, err);
 	if (ret)
 		return ret;
 	recorder->supervisor.watchdog = watchdog_new(capture, clock_now());
@@ -186,13 +186,13 @@ int recorder_start(struct recorder *recorder, struct tracedec_error *err)
 	if (ret || !recorder->command.pid)
 		return ret;
 	command_release(&recorder->command);
-	return command_verdict(&recorder->command, err);
+	return command_wait_exec(&recorder->command, err);
 }
 
-static int write_round(struct recorder *recorder, struct tracedec_error *err)
+static int write_queue(struct recorder *recorder, struct tracedec_error *err)
 {
 	struct backend *backend = recorder->capture.backend;
-	int ret = record_writer_write(&recorder->record_writer, &recorder->round, err);
+	int ret = record_writer_write(&recorder->record_writer, &recorder->queue, err);
 
 	backend->ops->release(backend);
 	perf_rings_release(&recorder->capture.side_band);
@@ -230,26 +230,26 @@ static int end_batch(struct recorder *recorder, struct recorder_output *output, 
 	return 0;
 }
 
-static u64 next_round(const struct recorder *recorder, const struct recorder_output *output)
+static u64 next_drain(const struct recorder *recorder, const struct recorder_output *output)
 {
 	u64 written = recorder->record_writer.written;
 
 	if (batch_is_due(recorder, output))
-		return written + OVERDUE_ROUND_NS;
-	return min(written + ROUND_NS, recorder->flushed + output->batch_ns) + COMMIT_NS;
+		return written + OVERDUE_DRAIN_NS;
+	return min(written + DRAIN_INTERVAL_NS, recorder->flushed + output->batch_ns) + COMMIT_NS;
 }
 
 /* Waits until @deadline, or until there is work. Returns false if the recording is over. */
-static bool wait_for_round(struct recorder *recorder, u64 deadline)
+static bool wait_for_drain(struct recorder *recorder, u64 deadline)
 {
 	struct pollfd fds[] = {
-		{ .fd = recorder->bell, .events = POLLIN },
+		{ .fd = recorder->wakeup_fd, .events = POLLIN },
 		{ .fd = recorder->command.pid ? recorder->command.pidfd : -1, .events = POLLIN },
 		{ .fd = recorder->capture.backend->poll_fd, .events = POLLIN },
 		{ .fd = recorder->capture.side_band.poll_fd, .events = POLLIN },
 	};
 	u64 now = clock_now(), end = UINT64_MAX, wait;
-	eventfd_t rung;
+	eventfd_t count;
 
 	if (recorder->duration_ns)
 		end = add_capped(recorder->start, recorder->duration_ns);
@@ -257,28 +257,28 @@ static bool wait_for_round(struct recorder *recorder, u64 deadline)
 	ppoll(fds, ARRAY_SIZE(fds), &(struct timespec){ wait / NSEC_PER_SEC, wait % NSEC_PER_SEC },
 	      NULL);
 	if (fds[0].revents)
-		eventfd_read(recorder->bell, &rung);
+		eventfd_read(recorder->wakeup_fd, &count);
 	return !__atomic_load_n(&recorder->stopped, __ATOMIC_RELAXED) && !fds[1].revents &&
 	       clock_now() < end && (recorder->command.pid || !targets_ended(&recorder->targets));
 }
 
-static int run_rounds(struct recorder *recorder, struct recorder_output *output,
-		      struct tracedec_error *err)
+static int drain_until_stopped(struct recorder *recorder, struct recorder_output *output,
+			       struct tracedec_error *err)
 {
 	int ret = 0;
 
 	/* The first comes at once, so that files are opened while their processes live. */
-	for (u64 deadline = 0; !ret && wait_for_round(recorder, deadline);) {
+	for (u64 deadline = 0; !ret && wait_for_drain(recorder, deadline);) {
 		take_flush_request(recorder);
-		ret = drain(recorder, max(clock_now() - COMMIT_NS, recorder->round.limit), err);
+		ret = drain(recorder, max(clock_now() - COMMIT_NS, recorder->queue.limit), err);
 		if (!ret &&
-		    recorder->round.limit - recorder->supervisor.checked >= WATCHDOG_INTERVAL_NS)
+		    recorder->queue.limit - recorder->supervisor.checked >= WATCHDOG_INTERVAL_NS)
 			ret = supervisor_check(&recorder->supervisor, false, err);
 		if (!ret)
-			ret = write_round(recorder, err);
+			ret = write_queue(recorder, err);
 		if (!ret && batch_is_due(recorder, output))
 			ret = end_batch(recorder, output, false, err);
-		deadline = next_round(recorder, output);
+		deadline = next_drain(recorder, output);
 	}
 	return ret;
 }
@@ -290,11 +290,11 @@ static int finish(struct recorder *recorder, struct recorder_output *output,
 
 	/* The last check is to count what writing the last events finds. */
 	if (!ret)
-		ret = write_round(recorder, err);
+		ret = write_queue(recorder, err);
 	if (!ret)
 		ret = supervisor_check(&recorder->supervisor, true, err);
 	if (!ret)
-		ret = write_round(recorder, err);
+		ret = write_queue(recorder, err);
 	take_flush_request(recorder);
 	if (!ret && recorder->batch_flush_requested)
 		ret = end_batch(recorder, output, true, err);
@@ -311,9 +311,9 @@ static int record(struct recorder *recorder, struct recorder_output *output,
 	int ret = record_writer_begin(&recorder->record_writer, &recorder->host, err);
 
 	if (!ret)
-		ret = supervisor_tell_limits(&recorder->supervisor, err);
+		ret = supervisor_report_limits(&recorder->supervisor, err);
 	if (!ret)
-		ret = run_rounds(recorder, output, err);
+		ret = drain_until_stopped(recorder, output, err);
 	backend->ops->stop(backend);
 	perf_rings_stop(&recorder->capture.side_band);
 	return ret ?: finish(recorder, output, err);
@@ -335,23 +335,23 @@ int recorder_run(struct recorder *recorder, struct recorder_output *output,
 	return ret;
 }
 
-static void ring_bell(struct recorder *recorder, bool *request)
+static void wake_with_request(struct recorder *recorder, bool *request)
 {
 	int saved = errno;
 
 	__atomic_store_n(request, true, __ATOMIC_RELAXED);
-	eventfd_write(recorder->bell, 1);
+	eventfd_write(recorder->wakeup_fd, 1);
 	errno = saved;
 }
 
 void recorder_stop(struct recorder *recorder)
 {
-	ring_bell(recorder, &recorder->stopped);
+	wake_with_request(recorder, &recorder->stopped);
 }
 
 void recorder_request_flush(struct recorder *recorder)
 {
-	ring_bell(recorder, &recorder->flush_requested);
+	wake_with_request(recorder, &recorder->flush_requested);
 }
 
 struct tracedec_record_summary *recorder_summary(struct recorder *recorder)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The recorder: it drains a back end and the side band in rounds, and writes the chunks of a trace.
+ * The recorder: it drains a back end and the side band periodically, and writes the chunks of a trace.
  *
  * It has no queue. While the sink blocks the rings fill, and what finds no room there is counted.
  */

@@ -21,11 +21,11 @@ static void work(void)
 	}
 }
 
-static void count(const struct round *round, struct test_capture *result)
+static void count(const struct record_queue *queue, struct test_capture *result)
 {
 	u32 self = gettid();
 
-	array_for_each(record, &round->records) {
+	array_for_each(record, &queue->records) {
 		if (record->tid != self)
 			continue;
 		result->switches += record->type == RECORD_SWITCH;
@@ -40,7 +40,7 @@ static void count(const struct round *round, struct test_capture *result)
 static int sample_self(struct backend *backend, struct test_capture *result,
 		       struct tracedec_error *err)
 {
-	struct round round = { .limit = UINT64_MAX };
+	struct record_queue queue = { .limit = UINT64_MAX };
 	int ret = backend->ops->add_process(backend, getpid(), err);
 	u64 start;
 
@@ -53,14 +53,14 @@ static int sample_self(struct backend *backend, struct test_capture *result,
 	       result->busy_ns < LONGEST_NS) {
 		work();
 		usleep(NAP_US);
-		ret = backend->ops->drain(backend, &round, err);
-		count(&round, result);
+		ret = backend->ops->drain(backend, &queue, err);
+		count(&queue, result);
 		backend->ops->release(backend);
-		round_clear(&round);
+		record_queue_clear(&queue);
 		result->busy_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
 	}
 	backend->ops->stop(backend);
-	round_free(&round);
+	record_queue_free(&queue);
 	return ret;
 }
 

@@ -14,7 +14,7 @@ FIXTURE(watched)
 	bool present[NR_CPUS];
 	struct event *event;
 	struct watchdog *watchdog;
-	struct round round;
+	struct record_queue queue;
 	u64 sched_lost;
 };
 
@@ -44,7 +44,7 @@ FIXTURE_SETUP(watched)
 FIXTURE_TEARDOWN(watched)
 {
 	watchdog_free(self->watchdog);
-	round_free(&self->round);
+	record_queue_free(&self->queue);
 	free(self->event);
 }
 
@@ -54,14 +54,14 @@ static void switch_on(FIXTURE_DATA(watched) * self, u32 cpu, u32 out, u32 in,
 	struct record record = { .type = RECORD_SWITCH, .cpu = cpu, .tid = out };
 
 	record.sched = (struct switch_record){ .next_tid = in, .state = state };
-	watchdog_pair(self->watchdog, &record);
+	watchdog_track_switch(self->watchdog, &record);
 }
 
 static u64 missed(FIXTURE_DATA(watched) * self)
 {
 	struct watchdog_report report;
 
-	watchdog_check(self->watchdog, &self->round, &report);
+	watchdog_check(self->watchdog, &self->queue, &report);
 	return report.lost[LOSS_SWITCH_INS];
 }
 
@@ -72,7 +72,7 @@ TEST_F(watched, a_thread_that_leaves_twice_has_missed_a_switch_in)
 	switch_on(self, 0, 7, ID_UNKNOWN, TRACECAP_STATE_RUNNABLE);
 	switch_on(self, 1, 7, ID_UNKNOWN, TRACECAP_STATE_SLEEPING);
 	ASSERT_EQ(1, missed(self));
-	loss = self->round.records.items;
+	loss = self->queue.records.items;
 	EXPECT_EQ(1, loss->cpu);
 	EXPECT_EQ(LOSS_SWITCH_INS, loss->loss.cause);
 	EXPECT_EQ(0, missed(self));

@@ -22,7 +22,7 @@
 #define MAX_OPEN_FILES 4096
 #define MAX_REMEMBERED_COPIES 65536
 #define CHECK_INTERVAL NSEC_PER_SEC
-#define CHECKS_PER_CENSUS 60
+#define CHECKS_PER_FULL_SCAN 60
 
 struct binary {
 	struct open_file file; /* closed once it has left the cache and the queue */
@@ -307,7 +307,7 @@ int binaries_map(struct binaries *binaries, struct record *record)
 }
 
 /*
- * The side band of a round comes before its events, so a process keeps its files through exec and
+ * The side band of a drain comes before its events, so a process keeps its files through exec and
  * exit: its samples are yet to be seen.
  */
 int binaries_task(struct binaries *binaries, const struct record *record)
@@ -345,12 +345,12 @@ void binaries_sampled(struct binaries *binaries, u32 pid)
 /* Other threads may outlive a leader, and an exit record may have been lost. */
 static void forget_dead(struct binaries *binaries)
 {
-	bool census = ++binaries->checks % CHECKS_PER_CENSUS == 0;
+	bool full_scan = ++binaries->checks % CHECKS_PER_FULL_SCAN == 0;
 
 	for (size_t i = binaries->processes.count; i--;) {
 		struct process *process = table_at(&binaries->processes, i);
 
-		if ((process->leader_exited || census) &&
+		if ((process->leader_exited || full_scan) &&
 		    ((pid_t)process->pid <= 0 || (kill(process->pid, 0) && errno == ESRCH))) {
 			forget_files(process);
 			table_remove(&binaries->processes, process);

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "capture/assets/jit_tail.h"
 
-/* The rings fill while we read, so a long file is taken over several rounds. */
+/* The rings fill while we read, so a long file is taken over several drains. */
 #define MAX_BYTES_PER_POLL (2 * MIB)
 
 /* A target must not be able to keep the recorder busy for ever with a sparse file. */

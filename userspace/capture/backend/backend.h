@@ -2,8 +2,8 @@
 /*
  * What the recorder asks of a back end: tracecap.ko, the BPF programs, or plain perf events.
  *
- * The order of calls is open(), add_counter(), add_process() for each target, start(), rounds of
- * drain() and release(), stop(), a last round, close(). Counters may come and go between rounds.
+ * The order of calls is open(), add_counter(), add_process() for each target, start(), calls of
+ * drain() and release(), stop(), a last drain(), close(). Counters may come and go between drains.
  * One thread makes the calls at a time, but not always the same one.
  *
  * The side band, /proc and a command's time before its exec are the recorder's business.
@@ -13,7 +13,7 @@
 
 #include <linux/perf_event.h>
 
-#include "capture/round.h"
+#include "capture/record_queue.h"
 
 enum target_kind {
 	TARGET_PROCESSES, /* those of add_process(), and all that they fork from then on */
@@ -126,9 +126,10 @@ struct backend_ops {
 	void (*stop)(struct backend *backend);
 
 	/*
-	 * Adds the events of each ring, up to the round's limit. They stay valid until release().
+	 * Adds the events of each ring, up to the queue's limit. They stay valid until release().
 	 */
-	int (*drain)(struct backend *backend, struct round *round, struct tracedec_error *err);
+	int (*drain)(struct backend *backend, struct record_queue *queue,
+		     struct tracedec_error *err);
 
 	/* Gives the space that drain() has read back to the kernel. */
 	void (*release)(struct backend *backend);

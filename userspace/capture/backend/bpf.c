@@ -344,7 +344,8 @@ static void bpf_stop(struct backend *backend)
 	perf_rings_stop(&to_bpf(backend)->counters);
 }
 
-static int bpf_drain(struct backend *backend, struct round *round, struct tracedec_error *err)
+static int bpf_drain(struct backend *backend, struct record_queue *queue,
+		     struct tracedec_error *err)
 {
 	struct bpf_backend *bpf = to_bpf(backend);
 	int ret = 0;
@@ -356,10 +357,10 @@ static int bpf_drain(struct backend *backend, struct round *round, struct traced
 		/* Pairs with the release in writer_commit(). */
 		if (bpf->rings[i].data)
 			ret = ring_drain(&bpf->rings[i],
-					 __atomic_load_n(&state->head, __ATOMIC_ACQUIRE), round,
+					 __atomic_load_n(&state->head, __ATOMIC_ACQUIRE), queue,
 					 err);
 	}
-	return ret ?: perf_rings_drain(&bpf->counters, round, NULL, NULL, err);
+	return ret ?: perf_rings_drain(&bpf->counters, queue, NULL, NULL, err);
 }
 
 static void bpf_release(struct backend *backend)

@@ -244,7 +244,8 @@ static void kmod_stop(struct backend *backend)
 	ioctl(backend->poll_fd, TRACECAP_IOC_STOP, &request);
 }
 
-static int kmod_drain(struct backend *backend, struct round *round, struct tracedec_error *err)
+static int kmod_drain(struct backend *backend, struct record_queue *queue,
+		      struct tracedec_error *err)
 {
 	struct kmod *kmod = kmod_of(backend);
 	int ret = 0;
@@ -254,7 +255,7 @@ static int kmod_drain(struct backend *backend, struct round *round, struct trace
 		u64 head = __atomic_load_n(&kmod->controls[i].head, __ATOMIC_ACQUIRE);
 
 		if (kmod->rings[i].data)
-			ret = ring_drain(&kmod->rings[i], head, round, err);
+			ret = ring_drain(&kmod->rings[i], head, queue, err);
 	}
 	return ret;
 }

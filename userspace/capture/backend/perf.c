@@ -326,7 +326,7 @@ static void perf_stop(struct backend *backend)
 	perf_rings_stop(&to_perf(backend)->switches);
 }
 
-static int parse_sample(void *arg, struct perf_ring_record *from, struct round *round)
+static int parse_sample(void *arg, struct perf_ring_record *from, struct record_queue *queue)
 {
 	struct perf_backend *perf = arg;
 	struct perf_cpu *cpu = &perf->cpus[from->cpu];
@@ -339,21 +339,22 @@ static int parse_sample(void *arg, struct perf_ring_record *from, struct round *
 	/* A task outside our namespace is no target, and has the ids of an idle CPU. */
 	if (perf->in_pid_namespace && from->tid == TRACECAP_PID_IDLE)
 		return 0;
-	record = round_add(round, RECORD_SAMPLE, from->time, from->cpu, from->pid, from->tid);
+	record =
+		record_queue_add(queue, RECORD_SAMPLE, from->time, from->cpu, from->pid, from->tid);
 	if (!record)
 		return -ENOMEM;
 	cpu->samples++;
 	record->sample.counter = spec->id;
 	record->sample.period =
 		spec->attr.freq ? cursor_u64(&from->body) : spec->attr.sample_period;
-	record->stack = perf_stack_parse(&perf->layout, &from->body, &round->arena);
+	record->stack = perf_stack_parse(&perf->layout, &from->body, &queue->arena);
 	if (!record->stack)
 		return -ENOMEM;
 	return from->body.failed ? -EBADMSG : 0;
 }
 
 /* Each task reports its own half of a switch. */
-static int parse_switch(void *arg, struct perf_ring_record *from, struct round *round)
+static int parse_switch(void *arg, struct perf_ring_record *from, struct record_queue *queue)
 {
 	bool out = from->misc & PERF_RECORD_MISC_SWITCH_OUT;
 	bool blocked = out && !(from->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
@@ -362,8 +363,8 @@ static int parse_switch(void *arg, struct perf_ring_record *from, struct round *
 	if ((from->type != PERF_RECORD_SWITCH && from->type != PERF_RECORD_SWITCH_CPU_WIDE) ||
 	    from->tid == ID_UNKNOWN || from->tid == TRACECAP_PID_IDLE)
 		return 0;
-	record = round_add(round, RECORD_SWITCH, from->time, from->cpu,
-			   out ? from->pid : ID_UNKNOWN, out ? from->tid : ID_UNKNOWN);
+	record = record_queue_add(queue, RECORD_SWITCH, from->time, from->cpu,
+				  out ? from->pid : ID_UNKNOWN, out ? from->tid : ID_UNKNOWN);
 	if (!record)
 		return -ENOMEM;
 	record->sched.next_pid = out ? ID_UNKNOWN : from->pid;
@@ -372,13 +373,14 @@ static int parse_switch(void *arg, struct perf_ring_record *from, struct round *
 	return 0;
 }
 
-static int perf_drain(struct backend *backend, struct round *round, struct tracedec_error *err)
+static int perf_drain(struct backend *backend, struct record_queue *queue,
+		      struct tracedec_error *err)
 {
 	struct perf_backend *perf = to_perf(backend);
 	int ret;
 
-	ret = perf_rings_drain(&perf->switches, round, parse_switch, NULL, err);
-	return ret ?: perf_rings_drain(&perf->samples, round, parse_sample, perf, err);
+	ret = perf_rings_drain(&perf->switches, queue, parse_switch, NULL, err);
+	return ret ?: perf_rings_drain(&perf->samples, queue, parse_sample, perf, err);
 }
 
 static void perf_release(struct backend *backend)

@@ -251,19 +251,19 @@ static struct cursor ring_bytes(const struct perf_rings *rings, const struct per
 	return cursor_over(copy, size);
 }
 
-/* Returns 1 if the record belongs to a later round. */
+/* Returns 1 if the record belongs to a later drain. */
 static int read_record(struct perf_rings *rings, struct perf_ring *ring, u64 head,
-		       struct round *round, struct perf_ring_record *record)
+		       struct record_queue *queue, struct perf_ring_record *record)
 {
 	struct perf_event_header header;
-	struct cursor cur = ring_bytes(rings, ring, ring->tail, sizeof(header), &round->arena);
+	struct cursor cur = ring_bytes(rings, ring, ring->tail, sizeof(header), &queue->arena);
 
 	cursor_read(&cur, &header, sizeof(header));
 	if (header.size % 8 || header.size < sizeof(header) + SAMPLE_ID_SIZE ||
 	    header.size > min(head - ring->tail, rings->ring_size))
 		return -EBADMSG;
 	cur = ring_bytes(rings, ring, ring->tail + sizeof(header), header.size - sizeof(header),
-			 &round->arena);
+			 &queue->arena);
 	if (cur.failed)
 		return -ENOMEM;
 
@@ -277,13 +277,13 @@ static int read_record(struct perf_rings *rings, struct perf_ring *ring, u64 hea
 	record->time = cursor_u64(&cur);
 	if (header.type == PERF_RECORD_SAMPLE)
 		record->body = cur;
-	if (record->time > round->limit)
+	if (record->time > queue->limit)
 		return 1;
 	ring->tail += header.size;
 	return 0;
 }
 
-static int drain_ring(struct perf_rings *rings, u32 cpu, struct round *round,
+static int drain_ring(struct perf_rings *rings, u32 cpu, struct record_queue *queue,
 		      perf_ring_parse_fn *parse, void *arg)
 {
 	struct perf_ring *ring = &rings->per_cpu[cpu];
@@ -293,7 +293,7 @@ static int drain_ring(struct perf_rings *rings, u32 cpu, struct round *round,
 	int ret = 0;
 
 	while (!ret && ring->tail != head) {
-		ret = read_record(rings, ring, head, round, &record);
+		ret = read_record(rings, ring, head, queue, &record);
 		if (ret)
 			break;
 		if (record.type == PERF_RECORD_LOST) {
@@ -302,21 +302,21 @@ static int drain_ring(struct perf_rings *rings, u32 cpu, struct round *round,
 		} else if (record.type == PERF_RECORD_THROTTLE) {
 			ring->throttles++;
 		} else if (parse) {
-			ret = parse(arg, &record, round);
+			ret = parse(arg, &record, queue);
 		}
 	}
 	return min(ret, 0);
 }
 
-int perf_rings_drain(struct perf_rings *rings, struct round *round, perf_ring_parse_fn *parse,
-		     void *arg, struct tracedec_error *err)
+int perf_rings_drain(struct perf_rings *rings, struct record_queue *queue,
+		     perf_ring_parse_fn *parse, void *arg, struct tracedec_error *err)
 {
 	struct epoll_event ready[64];
 
 	while (epoll_wait(rings->poll_fd, ready, ARRAY_SIZE(ready), 0) == ARRAY_SIZE(ready))
 		;
 	for (u32 cpu = 0; cpu < rings->config->nr_cpus; cpu++) {
-		int ret = rings->per_cpu[cpu].page ? drain_ring(rings, cpu, round, parse, arg) : 0;
+		int ret = rings->per_cpu[cpu].page ? drain_ring(rings, cpu, queue, parse, arg) : 0;
 
 		if (ret == -ENOMEM)
 			return fail_memory(err);

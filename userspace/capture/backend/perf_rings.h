@@ -71,7 +71,8 @@ struct perf_ring_record {
 };
 
 /* Returns 0, -ENOMEM, or -EBADMSG. What @record points to stays valid until perf_rings_release(). */
-typedef int perf_ring_parse_fn(void *arg, struct perf_ring_record *record, struct round *round);
+typedef int perf_ring_parse_fn(void *arg, struct perf_ring_record *record,
+			       struct record_queue *queue);
 
 /* Maps rings of @size, or as near to @least as the limit on locked memory demands. */
 int perf_rings_open(struct perf_rings *rings, const struct capture_config *config, u64 size,
@@ -117,9 +118,9 @@ static inline u64 perf_rings_lost(const struct perf_rings *rings, u32 cpu)
 /* Adds to each CPU's @status the time for which its events were enabled, but not on the PMU. */
 void perf_rings_off_pmu(struct perf_rings *rings, struct cpu_status *status);
 
-/* Hands each record up to the round's limit to @parse; losses and throttling are only counted. */
-int perf_rings_drain(struct perf_rings *rings, struct round *round, perf_ring_parse_fn *parse,
-		     void *arg, struct tracedec_error *err);
+/* Hands each record up to the queue's limit to @parse; losses and throttling are only counted. */
+int perf_rings_drain(struct perf_rings *rings, struct record_queue *queue,
+		     perf_ring_parse_fn *parse, void *arg, struct tracedec_error *err);
 void perf_rings_release(struct perf_rings *rings);
 
 #endif

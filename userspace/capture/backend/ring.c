@@ -89,8 +89,8 @@ _Static_assert((int)RECORD_SAMPLE == TRACECAP_RECORD_SAMPLE &&
 		       (int)RECORD_WAKE == TRACECAP_RECORD_WAKE,
 	       "events have the same numbers in a ring and in a trace");
 
-/* Returns 1 if the record belongs to a later round. */
-static int parse_record(struct cursor *cur, struct round *round)
+/* Returns 1 if the record belongs to a later drain. */
+static int parse_record(struct cursor *cur, struct record_queue *queue)
 {
 	struct cursor peek = *cur;
 	struct tracecap_header header;
@@ -99,20 +99,21 @@ static int parse_record(struct cursor *cur, struct round *round)
 
 	if (!cursor_read(&peek, &header, sizeof(header)) || header.cpu >= MAX_CPUS)
 		return -EBADMSG;
-	if (header.time > round->limit)
+	if (header.time > queue->limit)
 		return 1;
-	record = round_add(round, header.type, header.time, header.cpu, header.pid, header.tid);
+	record = record_queue_add(queue, header.type, header.time, header.cpu, header.pid,
+				  header.tid);
 	if (!record)
 		return -ENOMEM;
-	ret = parse_body(cur, &round->arena, record);
+	ret = parse_body(cur, &queue->arena, record);
 	if (!ret && cursor_left(cur))
-		ret = parse_stack(cur, &round->arena, &record->stack);
+		ret = parse_stack(cur, &queue->arena, &record->stack);
 	if (ret)
-		round->records.count--;
+		queue->records.count--;
 	return ret;
 }
 
-static int drain_one(struct ring *ring, u64 head, struct round *round)
+static int drain_one(struct ring *ring, u64 head, struct record_queue *queue)
 {
 	u64 offset = ring->tail & (ring->size - 1);
 	struct cursor rest =
@@ -126,18 +127,18 @@ static int drain_one(struct ring *ring, u64 head, struct round *round)
 	if (body.failed || !size || size % 8)
 		return -EBADMSG;
 	if (type >= TRACECAP_RECORD_SAMPLE && type <= TRACECAP_RECORD_WAKE)
-		ret = parse_record(&body, round);
+		ret = parse_record(&body, queue);
 	if (!ret)
 		ring->tail += size;
 	return ret;
 }
 
-int ring_drain(struct ring *ring, u64 head, struct round *round, struct tracedec_error *err)
+int ring_drain(struct ring *ring, u64 head, struct record_queue *queue, struct tracedec_error *err)
 {
 	int ret = head - ring->tail > ring->size ? -EBADMSG : 0;
 
 	while (!ret && ring->tail != head)
-		ret = drain_one(ring, head, round);
+		ret = drain_one(ring, head, queue);
 	if (ret == -ENOMEM)
 		return fail_memory(err);
 	if (ret < 0)

@@ -2,13 +2,13 @@
 /*
  * Reading the records of include/uapi/tracecap.h from a mapped ring.
  *
- * Nothing is copied: the records of a round point into the rings, whose space is given back to the
- * kernel only after the round has been written.
+ * Nothing is copied: the queued records point into the rings, whose space is given back to the
+ * kernel only after the queue has been written.
  */
 #ifndef CAPTURE_BACKEND_RING_H
 #define CAPTURE_BACKEND_RING_H
 
-#include "capture/round.h"
+#include "capture/record_queue.h"
 
 /**
  * struct ring - the reader's view of a ring in which no record is split by the end
@@ -26,10 +26,10 @@ struct ring {
 };
 
 /*
- * Adds the records before @head to @round, and advances the tail. It stops at the first one that is
- * later than the round's limit. The caller loads @head with acquire semantics. -EBADMSG if the ring
+ * Adds the records before @head to @queue, and advances the tail. It stops at the first one that is
+ * later than the queue's limit. The caller loads @head with acquire semantics. -EBADMSG if the ring
  * is corrupt.
  */
-int ring_drain(struct ring *ring, u64 head, struct round *round, struct tracedec_error *err);
+int ring_drain(struct ring *ring, u64 head, struct record_queue *queue, struct tracedec_error *err);
 
 #endif

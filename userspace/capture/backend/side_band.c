@@ -135,7 +135,7 @@ static void parse_map(struct cursor *cur, struct record *record)
 	map->file.path = cursor_string(cur);
 }
 
-static int parse(void *arg, struct perf_ring_record *from, struct round *round)
+static int parse(void *arg, struct perf_ring_record *from, struct record_queue *queue)
 {
 	struct record record = { .cpu = from->cpu, .time = from->time };
 	struct cursor *cur = &from->body;
@@ -171,10 +171,11 @@ static int parse(void *arg, struct perf_ring_record *from, struct round *round)
 	/* A task outside our PID namespace is reported as 0. */
 	if (!record.pid || record.pid == ID_UNKNOWN)
 		return 0;
-	return array_push(&round->records, record) ? 0 : -ENOMEM;
+	return array_push(&queue->records, record) ? 0 : -ENOMEM;
 }
 
-int side_band_drain(struct perf_rings *rings, struct round *round, struct tracedec_error *err)
+int side_band_drain(struct perf_rings *rings, struct record_queue *queue,
+		    struct tracedec_error *err)
 {
-	return perf_rings_drain(rings, round, parse, NULL, err);
+	return perf_rings_drain(rings, queue, parse, NULL, err);
 }

@@ -21,6 +21,7 @@ int side_band_add_process(struct perf_rings *rings, u32 pid, bool on_exec,
 /* An event of a CPU dies when that goes offline. */
 int side_band_cpu_online(struct perf_rings *rings, u32 cpu, struct tracedec_error *err);
 
-int side_band_drain(struct perf_rings *rings, struct round *round, struct tracedec_error *err);
+int side_band_drain(struct perf_rings *rings, struct record_queue *queue,
+		    struct tracedec_error *err);
 
 #endif

@@ -251,7 +251,7 @@ enum pmu_state event_probe_pmu(void)
 
 	/* With two kinds of core, ask the PMU of the one that we are on. */
 	getcpu(&cpu, NULL);
-	if (!event_new("cycles", (struct event_rate){ .period = 1 }, EVENT_PMU_FOLDER, cpu + 1,
+	if (!event_new("cycles", (struct event_rate){ .period = 1 }, EVENT_PMU_DIRECTORY, cpu + 1,
 		       &cycles, NULL)) {
 		for (unsigned int i = 0; i < cycles->nr_specs; i++) {
 			if (cycles->specs[i].cpus && cycles->specs[i].cpus[cpu])

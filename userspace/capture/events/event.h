@@ -6,7 +6,7 @@
 #include "capture/backend/backend.h"
 
 #define MAX_CORE_PMUS 8
-#define EVENT_PMU_FOLDER "/sys/bus/event_source/devices"
+#define EVENT_PMU_DIRECTORY "/sys/bus/event_source/devices"
 
 /**
  * struct event - something to sample

@@ -9,7 +9,7 @@
 #include "base/sysfile.h"
 
 #define UNKNOWN_STACK_SIZE (32 * KIB)
-#define ALL_WAIT_STACKS (32 * MIB) /* they are held in memory until the first round */
+#define ALL_WAIT_STACKS (32 * MIB) /* they are held in memory until the first drain */
 
 /* The file ends with SP and the program counter, unless the thread runs. */
 static bool read_registers(u32 pid, u32 tid, u64 *sp, u64 *pc)
@@ -28,11 +28,11 @@ static bool read_registers(u32 pid, u32 tid, u64 *sp, u64 *pc)
 }
 
 /* The end of the mapping that holds @address, among those that follow the thread's record. */
-static u64 mapping_end(const struct round *round, size_t index, u64 address)
+static u64 mapping_end(const struct record_queue *queue, size_t index, u64 address)
 {
-	const struct record *records = round->records.items;
+	const struct record *records = queue->records.items;
 
-	for (size_t i = index; i < round->records.count && records[i].pid == records[index].pid;
+	for (size_t i = index; i < queue->records.count && records[i].pid == records[index].pid;
 	     i++) {
 		const struct map_record *map = &records[i].map;
 
@@ -50,10 +50,10 @@ struct wait_stack {
 };
 
 /* Leaves *@result alone if we may not look. False if memory ran out. */
-static bool read_stack(struct round *round, size_t index, const struct proc_stat *stat,
+static bool read_stack(struct record_queue *queue, size_t index, const struct proc_stat *stat,
 		       u32 stack_size, const struct raw_stack **result)
 {
-	const struct record *thread = &round->records.items[index];
+	const struct record *thread = &queue->records.items[index];
 	const struct arch *arch = arch_of_host();
 	struct iovec ours, theirs;
 	struct wait_stack *stack;
@@ -62,12 +62,12 @@ static bool read_stack(struct round *round, size_t index, const struct proc_stat
 
 	if (!read_registers(thread->pid, thread->tid, &sp, &pc))
 		return true;
-	top = mapping_end(round, index, sp);
+	top = mapping_end(queue, index, sp);
 	if (stat->start_stack >= sp && stat->start_stack < top)
 		top = stat->start_stack + 8;
 	size = min(top ? top - sp : UNKNOWN_STACK_SIZE, (u64)stack_size);
 
-	stack = arena_alloc(&round->arena, sizeof(*stack) + size);
+	stack = arena_alloc(&queue->arena, sizeof(*stack) + size);
 	if (!stack)
 		return false;
 	memset(stack, 0, sizeof(*stack));
@@ -89,12 +89,12 @@ static bool read_stack(struct round *round, size_t index, const struct proc_stat
 	return true;
 }
 
-bool blocked_at_start_describe(struct round *round, u64 time, u32 stack_size)
+bool blocked_at_start_describe(struct record_queue *queue, u64 time, u32 stack_size)
 {
-	size_t count = round->records.count, budget = round->arena.bytes + ALL_WAIT_STACKS;
+	size_t count = queue->records.count, budget = queue->arena.bytes + ALL_WAIT_STACKS;
 
 	for (size_t i = 0; i < count; i++) {
-		struct record *record = &round->records.items[i];
+		struct record *record = &queue->records.items[i];
 		const struct raw_stack *stack = NULL;
 		struct proc_stat stat;
 
@@ -104,14 +104,14 @@ bool blocked_at_start_describe(struct round *round, u64 time, u32 stack_size)
 		record->thread.activity = stat.state == 'R' ? TRACEDEC_RUNNING :
 					  stat.state == 'D' ? TRACEDEC_UNINTERRUPTIBLE :
 							      TRACEDEC_SLEEPING;
-		if (stat.state == 'R' || !stack_size || round->arena.bytes > budget)
+		if (stat.state == 'R' || !stack_size || queue->arena.bytes > budget)
 			continue;
-		if (!read_stack(round, i, &stat, stack_size, &stack))
+		if (!read_stack(queue, i, &stat, stack_size, &stack))
 			return false;
 		if (!stack)
 			continue;
-		record =
-			round_add(round, RECORD_SWITCH, time, ID_UNKNOWN, record->pid, record->tid);
+		record = record_queue_add(queue, RECORD_SWITCH, time, ID_UNKNOWN, record->pid,
+					  record->tid);
 		if (!record)
 			return false;
 		record->stack = stack;
@@ -122,21 +122,21 @@ bool blocked_at_start_describe(struct round *round, u64 time, u32 stack_size)
 	return true;
 }
 
-bool blocked_at_start_retract(struct round *round, size_t scanned)
+bool blocked_at_start_drop_stale(struct record_queue *queue, size_t scanned)
 {
 	struct table moved = TABLE_OF_KEYS(u32);
-	struct record *records = round->records.items;
+	struct record *records = queue->records.items;
 	size_t kept = 0;
 	bool ok = true;
 
-	for (size_t i = scanned; ok && i < round->records.count; i++) {
+	for (size_t i = scanned; ok && i < queue->records.count; i++) {
 		if (records[i].type == RECORD_WAKE)
 			ok = table_add(&moved, &records[i].wake.tid);
 		else if (records[i].type == RECORD_SWITCH)
 			ok = table_add(&moved, &records[i].tid) &&
 			     table_add(&moved, &records[i].sched.next_tid);
 	}
-	for (size_t i = 0; i < round->records.count; i++) {
+	for (size_t i = 0; i < queue->records.count; i++) {
 		if (i < scanned && table_find(&moved, &records[i].tid)) {
 			if (records[i].type == RECORD_SWITCH)
 				continue;
@@ -145,7 +145,7 @@ bool blocked_at_start_retract(struct round *round, size_t scanned)
 		}
 		records[kept++] = records[i];
 	}
-	round->records.count = kept;
+	queue->records.count = kept;
 	table_free(&moved);
 	return ok;
 }

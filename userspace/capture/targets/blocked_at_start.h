@@ -3,18 +3,18 @@
 #ifndef CAPTURE_TARGETS_BLOCKED_AT_START_H
 #define CAPTURE_TARGETS_BLOCKED_AT_START_H
 
-#include "capture/round.h"
+#include "capture/record_queue.h"
 
 /*
- * Gives each THREAD_PRESENT of @round its activity. For a thread that is blocked it adds a switch
+ * Gives each THREAD_PRESENT of @queue its activity. For a thread that is blocked it adds a switch
  * at @time, with up to @stack_size bytes of its stack. False if memory ran out.
  */
-bool blocked_at_start_describe(struct round *round, u64 time, u32 stack_size);
+bool blocked_at_start_describe(struct record_queue *queue, u64 time, u32 stack_size);
 
 /*
  * Takes back what blocked_at_start_describe() said, in the first @scanned records, of the threads that the
  * later records show to have moved in the meantime. False if memory ran out.
  */
-bool blocked_at_start_retract(struct round *round, size_t scanned);
+bool blocked_at_start_drop_stale(struct record_queue *queue, size_t scanned);
 
 #endif

@@ -15,8 +15,8 @@
 #define EXIT_NOT_RUN 127
 
 /* The caller may have threads, so nothing here takes a lock. */
-static _Noreturn void run_child(int gate, int verdict, const char *const *argv, bool quiet_stdout,
-				const sigset_t *mask)
+static _Noreturn void run_child(int go_pipe, int exec_error, const char *const *argv,
+				bool quiet_stdout, const sigset_t *mask)
 {
 	struct sigaction action;
 	int error;
@@ -29,10 +29,10 @@ static _Noreturn void run_child(int gate, int verdict, const char *const *argv, 
 	sigprocmask(SIG_SETMASK, mask, NULL);
 	if (quiet_stdout)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
-	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) == 1 && go) {
+	if (TEMP_FAILURE_RETRY(read(go_pipe, &go, 1)) == 1 && go) {
 		execvp(argv[0], (char *const *)argv);
 		error = errno;
-		TEMP_FAILURE_RETRY(write(verdict, &error, sizeof(error)));
+		TEMP_FAILURE_RETRY(write(exec_error, &error, sizeof(error)));
 	}
 	_exit(EXIT_NOT_RUN);
 }
@@ -48,14 +48,14 @@ int command_fork(struct command *command, const char *const *argv, bool quiet_st
 		 const sigset_t *mask, struct tracedec_error *err)
 {
 	sigset_t all, ours;
-	int gate[2], verdict[2], ret = 0;
+	int go_pipe[2], exec_error[2], ret = 0;
 	pid_t pid;
 
-	if (pipe2(gate, O_CLOEXEC))
+	if (pipe2(go_pipe, O_CLOEXEC))
 		return fail_errno(err, "cannot run %s: %m", argv[0]);
-	if (pipe2(verdict, O_CLOEXEC)) {
+	if (pipe2(exec_error, O_CLOEXEC)) {
 		ret = fail_errno(err, "cannot run %s: %m", argv[0]);
-		close_pipe(gate);
+		close_pipe(go_pipe);
 		return ret;
 	}
 
@@ -64,23 +64,23 @@ int command_fork(struct command *command, const char *const *argv, bool quiet_st
 	pthread_sigmask(SIG_SETMASK, &all, &ours);
 	pid = fork();
 	if (!pid) {
-		close(gate[1]);
-		run_child(gate[0], verdict[1], argv, quiet_stdout, mask ?: &ours);
+		close(go_pipe[1]);
+		run_child(go_pipe[0], exec_error[1], argv, quiet_stdout, mask ?: &ours);
 	}
 	if (pid < 0)
 		ret = fail_errno(err, "cannot make a process for %s: %m", argv[0]);
 	pthread_sigmask(SIG_SETMASK, &ours, NULL);
-	close(verdict[1]);
+	close(exec_error[1]);
 	if (ret) {
-		close(verdict[0]);
-		close_pipe(gate);
+		close(exec_error[0]);
+		close_pipe(go_pipe);
 		return ret;
 	}
 
 	*command = (struct command){ .pid = pid,
 				     .pidfd = -1,
-				     .gate = { gate[0], gate[1] },
-				     .verdict = verdict[0],
+				     .go_pipe = { go_pipe[0], go_pipe[1] },
+				     .exec_error = exec_error[0],
 				     .status = -1 };
 	snprintf(command->name, sizeof(command->name), "%s", argv[0]);
 	return 0;
@@ -96,28 +96,28 @@ int command_watch(struct command *command, struct tracedec_error *err)
 }
 
 /* We hold the reading end too, so this raises no SIGPIPE if the child has been killed. */
-static void open_gate(const struct command *command, char go)
+static void send_go(const struct command *command, char go)
 {
-	TEMP_FAILURE_RETRY(write(command->gate[1], &go, 1));
+	TEMP_FAILURE_RETRY(write(command->go_pipe[1], &go, 1));
 }
 
 static void close_pipes(struct command *command)
 {
-	close_pipe(command->gate);
-	close(command->verdict);
-	command->verdict = -1;
+	close_pipe(command->go_pipe);
+	close(command->exec_error);
+	command->exec_error = -1;
 }
 
 void command_release(struct command *command)
 {
-	open_gate(command, true);
+	send_go(command, true);
 }
 
-int command_verdict(struct command *command, struct tracedec_error *err)
+int command_wait_exec(struct command *command, struct tracedec_error *err)
 {
 	int error = 0;
 
-	TEMP_FAILURE_RETRY(read(command->verdict, &error, sizeof(error)));
+	TEMP_FAILURE_RETRY(read(command->exec_error, &error, sizeof(error)));
 	close_pipes(command);
 	if (error == ENOENT)
 		return fail(
@@ -146,8 +146,8 @@ void command_end(struct command *command)
 {
 	if (!command->pid)
 		return;
-	if (command->verdict >= 0) {
-		open_gate(command, false);
+	if (command->exec_error >= 0) {
+		send_go(command, false);
 		close_pipes(command);
 		TEMP_FAILURE_RETRY(waitpid(command->pid, NULL, 0));
 	} else if (ends_within(command, OWN_END_NS)) {

@@ -12,16 +12,16 @@
  * struct command - a child process; there is none in a zeroed one
  * @pid: its id, until it has been reaped
  * @pidfd: after command_watch(), becomes readable when it ends
- * @gate: the pipe on which it waits before its exec
- * @verdict: the pipe that tells why the exec failed; -1 once it has been let go
+ * @go_pipe: the pipe on which it waits before its exec
+ * @exec_error: the pipe that tells why the exec failed; -1 once it has been let go
  * @status: as waitpid() gave it, or -1
  * @name: the program, for messages
  */
 struct command {
 	pid_t pid;
 	int pidfd;
-	int gate[2];
-	int verdict;
+	int go_pipe[2];
+	int exec_error;
 	int status;
 	char name[256];
 };
@@ -38,7 +38,7 @@ int command_watch(struct command *command, struct tracedec_error *err);
 
 /* The first lets it go. The second must follow, and waits until the exec has succeeded or failed. */
 void command_release(struct command *command);
-int command_verdict(struct command *command, struct tracedec_error *err);
+int command_wait_exec(struct command *command, struct tracedec_error *err);
 
 /* Reaps it. One that still runs is asked to end, and its status stays -1. */
 void command_end(struct command *command);

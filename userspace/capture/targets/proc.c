@@ -129,7 +129,7 @@ bool proc_parse_map(char *line, struct map_record *map, int *protection)
 	return true;
 }
 
-static bool add_map(u32 pid, char *line, struct round *round)
+static bool add_map(u32 pid, char *line, struct record_queue *queue)
 {
 	struct record *record;
 	struct map_record map;
@@ -142,14 +142,15 @@ static bool add_map(u32 pid, char *line, struct round *round)
 	if (!*map.file.path || starts_with(map.file.path, "[anon:"))
 		map.file.path = "//anon";
 	else
-		map.file.path = arena_strdup(&round->arena, map.file.path);
-	record = map.file.path ? round_add(round, RECORD_MAP, 0, ID_UNKNOWN, pid, pid) : NULL;
+		map.file.path = arena_strdup(&queue->arena, map.file.path);
+	record =
+		map.file.path ? record_queue_add(queue, RECORD_MAP, 0, ID_UNKNOWN, pid, pid) : NULL;
 	if (record)
 		record->map = map;
 	return record;
 }
 
-static bool scan_maps(u32 pid, u32 tid, struct round *round)
+static bool scan_maps(u32 pid, u32 tid, struct record_queue *queue)
 {
 	char path[64], *line = NULL;
 	size_t capacity = 0;
@@ -161,14 +162,14 @@ static bool scan_maps(u32 pid, u32 tid, struct round *round)
 	if (!maps)
 		return errno != ENOMEM;
 	for (errno = 0; ok && getline(&line, &capacity, maps) > 0; errno = 0)
-		ok = add_map(pid, line, round);
+		ok = add_map(pid, line, queue);
 	ok = ok && errno != ENOMEM;
 	free(line);
 	fclose(maps);
 	return ok;
 }
 
-bool proc_scan(u32 pid, struct round *round)
+bool proc_scan(u32 pid, struct record_queue *queue)
 {
 	struct id_list tids = {};
 	bool ok = sysfile_list(&tids, "/proc/%u/task", pid) != -ENOMEM, leader_dead = false;
@@ -187,13 +188,13 @@ bool proc_scan(u32 pid, struct round *round)
 			leader_dead = true;
 		else if (!alive)
 			alive = tid;
-		record = round_add(round, RECORD_THREAD, 0, ID_UNKNOWN, pid, tid);
+		record = record_queue_add(queue, RECORD_THREAD, 0, ID_UNKNOWN, pid, tid);
 		if (record)
-			record->thread.comm = arena_strdup(&round->arena, stat.comm);
+			record->thread.comm = arena_strdup(&queue->arena, stat.comm);
 		ok = record && record->thread.comm;
 	}
 	array_free(&tids);
 	if (ok && leader_dead)
-		ok = round_add(round, RECORD_EXIT, 0, ID_UNKNOWN, pid, pid);
-	return ok && (!alive || scan_maps(pid, alive, round));
+		ok = record_queue_add(queue, RECORD_EXIT, 0, ID_UNKNOWN, pid, pid);
+	return ok && (!alive || scan_maps(pid, alive, queue));
 }

@@ -3,7 +3,7 @@
 #ifndef CAPTURE_TARGETS_PROC_H
 #define CAPTURE_TARGETS_PROC_H
 
-#include "capture/round.h"
+#include "capture/record_queue.h"
 
 /* Part of /proc/PID/task/TID/stat. Times are in nanoseconds, but as coarse as a tick. */
 struct proc_stat {
@@ -42,6 +42,6 @@ u32 proc_process_of(u32 tid);
 bool proc_parse_map(char *line, struct map_record *map, int *protection);
 
 /* Adds a process's threads and mappings, at time 0. False if memory ran out. */
-bool proc_scan(u32 pid, struct round *round);
+bool proc_scan(u32 pid, struct record_queue *queue);
 
 #endif

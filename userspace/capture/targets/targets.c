@@ -60,7 +60,7 @@ static int name_process(struct targets *targets, s32 id, struct tracedec_error *
 	return table_add(&targets->known, &pid) ? 0 : fail_memory(err);
 }
 
-struct kinship {
+struct process_parent {
 	u32 pid;
 	u32 parent;
 };
@@ -68,7 +68,7 @@ struct kinship {
 /* Adds the descendants of the known processes, but for the recorder and its own. */
 static int find_descendants(struct targets *targets)
 {
-	ARRAY(struct kinship) others = {};
+	ARRAY(struct process_parent) others = {};
 	struct id_list pids = {};
 	int ret = sysfile_list(&pids, "/proc");
 	u32 self = getpid(), count = 0;
@@ -79,7 +79,7 @@ static int find_descendants(struct targets *targets)
 
 		if (pid != self && !table_find(&targets->known, &pid) &&
 		    proc_stat(pid, pid, &stat) &&
-		    !array_push(&others, ((struct kinship){ pid, stat.parent })))
+		    !array_push(&others, ((struct process_parent){ pid, stat.parent })))
 			ret = -ENOMEM;
 	}
 	/* Once ids have wrapped, a child can come before its parent. */
@@ -177,7 +177,7 @@ static int find_all(struct targets *targets, struct tracedec_error *err)
 }
 
 int targets_attach(struct targets *targets, struct capture *capture,
-		   const struct tracedec_record_opts *opts, u32 command, struct round *round,
+		   const struct tracedec_record_opts *opts, u32 command, struct record_queue *queue,
 		   struct tracedec_error *err)
 {
 	struct target *target;
@@ -194,7 +194,7 @@ int targets_attach(struct targets *targets, struct capture *capture,
 		return ret;
 	table_for_each(target, &targets->known) {
 		target->described = true;
-		if (!proc_scan(target->pid, round))
+		if (!proc_scan(target->pid, queue))
 			return fail_memory(err);
 	}
 	return 0;
@@ -208,7 +208,7 @@ void targets_free(struct targets *targets)
 	}
 	array_free(&targets->named);
 	table_free(&targets->known);
-	round_free(&targets->scan);
+	record_queue_free(&targets->scan);
 }
 
 /* Makes sure that the trace describes a process. NULL if memory ran out. */
@@ -249,7 +249,7 @@ static bool is_new_kernel_thread(const struct targets *targets, const struct rec
 	       record->fork.parent_pid == KTHREADD_PID;
 }
 
-bool targets_concern(const struct targets *targets, const struct record *record)
+bool targets_match(const struct targets *targets, const struct record *record)
 {
 	const struct capture *capture = targets->capture;
 
@@ -259,7 +259,7 @@ bool targets_concern(const struct targets *targets, const struct record *record)
 			  record->type == RECORD_FORK ? &record->fork.parent_pid : &record->pid);
 }
 
-bool targets_see(struct targets *targets, const struct record *record)
+bool targets_update(struct targets *targets, const struct record *record)
 {
 	struct target *target;
 
@@ -286,7 +286,7 @@ bool targets_see(struct targets *targets, const struct record *record)
 	return target;
 }
 
-void targets_distrust(struct targets *targets)
+void targets_invalidate(struct targets *targets)
 {
 	struct target *target;
 

@@ -29,23 +29,23 @@ struct targets {
 	ARRAY(struct pollfd) named;
 	bool any_named;
 	bool proc_usable;
-	struct round scan;
+	struct record_queue scan;
 };
 
-/* Attaches to the targets, or to the process @command, and describes those that run in @round. */
+/* Attaches to the targets, or to the process @command, and describes those that run in @queue. */
 int targets_attach(struct targets *targets, struct capture *capture,
-		   const struct tracedec_record_opts *opts, u32 command, struct round *round,
+		   const struct tracedec_record_opts *opts, u32 command, struct record_queue *queue,
 		   struct tracedec_error *err);
 void targets_free(struct targets *targets);
 
 /* Is a side-band record about a target, or about the recording itself? */
-bool targets_concern(const struct targets *targets, const struct record *record);
+bool targets_match(const struct targets *targets, const struct record *record);
 
 /* Looks at each record in turn, and fills @scan if that needs it. False if memory ran out. */
-bool targets_see(struct targets *targets, const struct record *record);
+bool targets_update(struct targets *targets, const struct record *record);
 
 /* The side band has had a gap. */
-void targets_distrust(struct targets *targets);
+void targets_invalidate(struct targets *targets);
 
 /* Gives a new event to every target, on a back end whose counters belong to tasks. */
 void targets_reattach(struct targets *targets);

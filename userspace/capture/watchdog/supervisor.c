@@ -15,21 +15,21 @@ static int note(struct supervisor *supervisor, const char *code, const char *mes
 		struct tracedec_error *err)
 {
 	tell(supervisor, code, message);
-	return round_note(supervisor->round, code, message) ? 0 : fail_memory(err);
+	return record_queue_note(supervisor->queue, code, message) ? 0 : fail_memory(err);
 }
 
-int supervisor_tell_limits(struct supervisor *supervisor, struct tracedec_error *err)
+int supervisor_report_limits(struct supervisor *supervisor, struct tracedec_error *err)
 {
 	const struct capture *capture = supervisor->capture;
 	const struct event *event = capture_event(capture);
-	const char *passed_over = capture->passed_over.message;
+	const char *bpf_refused = capture->bpf_refused.message;
 	char message[2 * sizeof(err->message)];
 
 	if (capture->module_refused.code)
 		tell(supervisor, "backend-limits", capture->module_refused.message);
 	if (capture->backend->limits) {
 		snprintf(message, sizeof(message), "%s%s%s", capture->backend->limits,
-			 *passed_over ? "; " : "", passed_over);
+			 *bpf_refused ? "; " : "", bpf_refused);
 		tell(supervisor, "backend-limits", message);
 	}
 	if (event->lowered_from) {
@@ -49,10 +49,10 @@ int supervisor_tell_limits(struct supervisor *supervisor, struct tracedec_error 
 
 static double seconds_so_far(const struct supervisor *supervisor)
 {
-	return (double)(supervisor->round->limit - supervisor->start) / NSEC_PER_SEC;
+	return (double)(supervisor->queue->limit - supervisor->start) / NSEC_PER_SEC;
 }
 
-static int answer_silence(struct supervisor *supervisor, const struct watchdog_report *report,
+static int handle_silence(struct supervisor *supervisor, const struct watchdog_report *report,
 			  struct tracedec_error *err)
 {
 	struct capture *capture = supervisor->capture;
@@ -87,8 +87,8 @@ static int answer_silence(struct supervisor *supervisor, const struct watchdog_r
 		tell(supervisor, "samples-missing", message);
 		return 0;
 	}
-	if (!capture_announce(capture, supervisor->round) ||
-	    !watchdog_restart(supervisor->watchdog, supervisor->round))
+	if (!capture_add_counter_records(capture, supervisor->queue) ||
+	    !watchdog_restart(supervisor->watchdog, supervisor->queue))
 		return fail_memory(err);
 	snprintf(message, sizeof(message),
 		 "%s. Sampling went on with %s %s; \"tracedec doctor\" may tell more", silence,
@@ -144,18 +144,18 @@ int supervisor_check(struct supervisor *supervisor, bool last, struct tracedec_e
 
 	if (ret)
 		return ret;
-	supervisor->checked = supervisor->round->limit;
-	if (!watchdog_check(supervisor->watchdog, supervisor->round, &report))
+	supervisor->checked = supervisor->queue->limit;
+	if (!watchdog_check(supervisor->watchdog, supervisor->queue, &report))
 		return fail_memory(err);
 	supervisor->samples_lost += report.lost[LOSS_SAMPLES];
 	warn_of_losses(supervisor, &report);
 	if (returned || report.lost[LOSS_SIDE_BAND] || report.silent)
-		targets_distrust(supervisor->targets);
-	if (returned && !watchdog_restart(supervisor->watchdog, supervisor->round))
+		targets_invalidate(supervisor->targets);
+	if (returned && !watchdog_restart(supervisor->watchdog, supervisor->queue))
 		return fail_memory(err);
 	if (!report.silent || returned || last)
 		return 0;
 	/* What stopped the event may have stopped the side band too. */
 	perf_rings_enable(&supervisor->capture->side_band);
-	return answer_silence(supervisor, &report, err);
+	return handle_silence(supervisor, &report, err);
 }

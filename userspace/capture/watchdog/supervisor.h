@@ -11,7 +11,7 @@
  * @capture: what is watched
  * @targets: its processes
  * @watchdog: from the start on
- * @round: takes notes, losses and new counters
+ * @queue: takes notes, losses and new counters
  * @notify: the caller's, or NULL
  * @notify_arg: passed to @notify
  * @start: when sampling began
@@ -24,7 +24,7 @@ struct supervisor {
 	struct capture *capture;
 	struct targets *targets;
 	struct watchdog *watchdog;
-	struct round *round;
+	struct record_queue *queue;
 	void (*notify)(const char *code, const char *message, void *arg);
 	void *notify_arg;
 	u64 start;
@@ -35,9 +35,9 @@ struct supervisor {
 };
 
 /* Says what the capture was asked for, and does not do. */
-int supervisor_tell_limits(struct supervisor *supervisor, struct tracedec_error *err);
+int supervisor_report_limits(struct supervisor *supervisor, struct tracedec_error *err);
 
-/* Checks up to the round's limit. The @last check, after the capture has stopped, only counts. */
+/* Checks up to the queue's limit. The @last check, after the capture has stopped, only counts. */
 int supervisor_check(struct supervisor *supervisor, bool last, struct tracedec_error *err);
 
 #endif

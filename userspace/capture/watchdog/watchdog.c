@@ -95,7 +95,7 @@ void watchdog_free(struct watchdog *watchdog)
 	free(watchdog);
 }
 
-void watchdog_saw(struct watchdog *watchdog, u32 cpu, u32 pid, u32 tid)
+void watchdog_set_current(struct watchdog *watchdog, u32 cpu, u32 pid, u32 tid)
 {
 	if (cpu < watchdog->nr_cpus && tid != ID_UNKNOWN) {
 		watchdog->cpus[cpu].seen_pid = pid;
@@ -103,7 +103,7 @@ void watchdog_saw(struct watchdog *watchdog, u32 cpu, u32 pid, u32 tid)
 	}
 }
 
-bool watchdog_pair(struct watchdog *watchdog, const struct record *record)
+bool watchdog_track_switch(struct watchdog *watchdog, const struct record *record)
 {
 	u32 *in = table_find(&watchdog->off_cpu, &record->sched.next_tid), *out;
 
@@ -212,24 +212,25 @@ static u64 silence_timeout(const struct watchdog *watchdog)
 	return max(SILENCE_NS, SILENT_PERIODS * period);
 }
 
-static bool add_loss(struct round *round, u32 cpu, enum loss_cause cause, u64 count, u64 since)
+static bool add_loss(struct record_queue *queue, u32 cpu, enum loss_cause cause, u64 count,
+		     u64 since)
 {
 	struct record *record;
 
 	if (!count)
 		return true;
-	record = round_add_own(round, RECORD_LOSS, cpu);
+	record = record_queue_add_global(queue, RECORD_LOSS, cpu);
 	if (record)
 		record->loss = (struct loss_record){ cause, count, since };
 	return record;
 }
 
-static bool record_silence(struct cpu_watch *watch, u32 cpu, struct round *round)
+static bool record_silence(struct cpu_watch *watch, u32 cpu, struct record_queue *queue)
 {
-	bool ok = add_loss(round, cpu, LOSS_SILENT, watch->silent_ns, watch->quiet_since);
+	bool ok = add_loss(queue, cpu, LOSS_SILENT, watch->silent_ns, watch->quiet_since);
 
 	watch->silent_ns = 0;
-	watch->quiet_since = round->limit;
+	watch->quiet_since = queue->limit;
 	return ok;
 }
 
@@ -238,7 +239,7 @@ static u64 growth(u64 now, u64 before)
 	return now > before ? now - before : 0;
 }
 
-static bool check_cpu(struct watchdog *watchdog, u32 cpu, struct round *round,
+static bool check_cpu(struct watchdog *watchdog, u32 cpu, struct record_queue *queue,
 		      struct watchdog_report *report)
 {
 	struct cpu_watch *watch = &watchdog->cpus[cpu];
@@ -256,7 +257,7 @@ static bool check_cpu(struct watchdog *watchdog, u32 cpu, struct round *round,
 		[LOSS_MULTIPLEXED] = growth(status->off_pmu_ns, watch->status.off_pmu_ns),
 		[LOSS_SWITCH_INS] = watchdog->sched_lost ? 0 : watch->switch_ins_missed,
 	};
-	u64 elapsed = round->limit - watchdog->checked, busy = 0;
+	u64 elapsed = queue->limit - watchdog->checked, busy = 0;
 	bool per_task = watchdog->capture->backend->host_flags & HOST_PER_TASK, ok = true;
 
 	watch->quiet = now->overflows == before->overflows;
@@ -277,7 +278,7 @@ static bool check_cpu(struct watchdog *watchdog, u32 cpu, struct round *round,
 	if (!watch->quiet) {
 		watch->alarmed = false;
 		watch->silent_ns = 0;
-		watch->quiet_since = round->limit;
+		watch->quiet_since = queue->limit;
 	} else {
 		watch->silent_ns += busy;
 	}
@@ -290,11 +291,11 @@ static bool check_cpu(struct watchdog *watchdog, u32 cpu, struct round *round,
 		}
 	}
 	if (watch->alarmed)
-		ok = record_silence(watch, cpu, round);
+		ok = record_silence(watch, cpu, queue);
 
 	for (unsigned int cause = 0; cause < NR_LOSS_CAUSES; cause++) {
 		report->lost[cause] += lost[cause];
-		ok = ok && add_loss(round, cpu, cause, lost[cause], watchdog->checked);
+		ok = ok && add_loss(queue, cpu, cause, lost[cause], watchdog->checked);
 	}
 	watch->status = *status;
 	watch->side_band_lost = side_band_lost;
@@ -302,7 +303,8 @@ static bool check_cpu(struct watchdog *watchdog, u32 cpu, struct round *round,
 	return ok;
 }
 
-bool watchdog_check(struct watchdog *watchdog, struct round *round, struct watchdog_report *report)
+bool watchdog_check(struct watchdog *watchdog, struct record_queue *queue,
+		    struct watchdog_report *report)
 {
 	struct backend *backend = watchdog->capture->backend;
 	bool ok = true;
@@ -315,13 +317,13 @@ bool watchdog_check(struct watchdog *watchdog, struct round *round, struct watch
 		watchdog->sched_lost |= watchdog->status[cpu].counters.sched_lost > 0;
 	for (u32 cpu = 0; ok && cpu < watchdog->nr_cpus; cpu++) {
 		if (watchdog->capture->present[cpu])
-			ok = check_cpu(watchdog, cpu, round, report);
+			ok = check_cpu(watchdog, cpu, queue, report);
 	}
-	watchdog->checked = round->limit;
+	watchdog->checked = queue->limit;
 	return ok;
 }
 
-bool watchdog_restart(struct watchdog *watchdog, struct round *round)
+bool watchdog_restart(struct watchdog *watchdog, struct record_queue *queue)
 {
 	bool ok = true;
 
@@ -331,7 +333,7 @@ bool watchdog_restart(struct watchdog *watchdog, struct round *round)
 		watch->alarmed = false;
 		if (watch->silent_ns < WATCHDOG_INTERVAL_NS)
 			watch->silent_ns = 0;
-		ok = record_silence(watch, cpu, round);
+		ok = record_silence(watch, cpu, queue);
 	}
 	return ok;
 }

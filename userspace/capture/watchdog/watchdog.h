@@ -35,18 +35,19 @@ struct watchdog *watchdog_new(struct capture *capture, u64 now);
 void watchdog_free(struct watchdog *watchdog);
 
 /* Tells who last ran on a CPU. Counters of tasks are judged by that thread's CPU time. */
-void watchdog_saw(struct watchdog *watchdog, u32 cpu, u32 pid, u32 tid);
+void watchdog_set_current(struct watchdog *watchdog, u32 cpu, u32 pid, u32 tid);
 
 /*
  * Takes the switches in time order, and counts the threads that leave a CPU which they were not seen
  * to get: a kernel may skip a tracepoint and count nothing. False if memory ran out.
  */
-bool watchdog_pair(struct watchdog *watchdog, const struct record *record);
+bool watchdog_track_switch(struct watchdog *watchdog, const struct record *record);
 
-/* Adds a RECORD_LOSS to @round for each loss since the last check. False if memory ran out. */
-bool watchdog_check(struct watchdog *watchdog, struct round *round, struct watchdog_report *report);
+/* Adds a RECORD_LOSS to @queue for each loss since the last check. False if memory ran out. */
+bool watchdog_check(struct watchdog *watchdog, struct record_queue *queue,
+		    struct watchdog_report *report);
 
 /* The counters are new. Records what each CPU missed until now; false if memory ran out. */
-bool watchdog_restart(struct watchdog *watchdog, struct round *round);
+bool watchdog_restart(struct watchdog *watchdog, struct record_queue *queue);
 
 #endif

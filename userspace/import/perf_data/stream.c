@@ -2,8 +2,8 @@
 /*
  * Cutting perf.data into records.
  *
- * Records run in two lanes. The outer one is the file itself. The payloads of its compressed
- * records form one zstd stream, the inner lane, whose records may straddle those payloads. Bytes land
+ * Records run in two buffers. The outer one is the file itself. The payloads of its compressed
+ * records form one zstd stream, the inner buffer, whose records may straddle those payloads. Bytes land
  * in counted chunks, which live for as long as a record in them is held.
  *
  * Nearly all of a file with snapshots is the room for them, and most of that is unused. Where the
@@ -35,7 +35,7 @@ struct perf_chunk {
 	u8 data[CHUNK_SIZE];
 };
 
-struct lane {
+struct read_buffer {
 	struct cursor bytes; /* not yet cut */
 	struct perf_chunk *chunk;
 };
@@ -46,11 +46,11 @@ struct perf_stream {
 	u64 read_offset;
 	u64 prefetched;
 	size_t read_size; /* it doubles until there is something to step over */
-	u64 stack_offset; /* of the snapshot that the outer lane's first record is without, or 0 */
+	u64 stack_offset; /* of the snapshot that the outer buffer's first record is without, or 0 */
 	u64 stack_room;
-	struct lane outer;
-	struct lane inner;
-	u64 offset; /* in the file, of the outer lane */
+	struct read_buffer outer;
+	struct read_buffer inner;
+	u64 offset; /* in the file, of the outer buffer */
 	ZSTD_DStream *zstd;
 	ZSTD_inBuffer payload;
 	bool inflating;
@@ -67,18 +67,18 @@ static void drop_chunk(struct perf_stream *stream, struct perf_chunk *chunk)
 	stream->spare = chunk;
 }
 
-static size_t lane_room(const struct lane *lane)
+static size_t read_buffer_room(const struct read_buffer *buffer)
 {
-	return lane->chunk ? lane->chunk->data + CHUNK_SIZE - lane->bytes.end : 0;
+	return buffer->chunk ? buffer->chunk->data + CHUNK_SIZE - buffer->bytes.end : 0;
 }
 
-/* Gives a full lane a new chunk, which starts with the part of a record that the old one had. */
-static bool lane_make_room(struct perf_stream *stream, struct lane *lane)
+/* Gives a full buffer a new chunk, which starts with the part of a record that the old one had. */
+static bool read_buffer_make_room(struct perf_stream *stream, struct read_buffer *buffer)
 {
-	size_t left = cursor_left(&lane->bytes);
+	size_t left = cursor_left(&buffer->bytes);
 	struct perf_chunk *chunk = stream->spare;
 
-	if (lane_room(lane))
+	if (read_buffer_room(buffer))
 		return true;
 	if (chunk) {
 		stream->spare = chunk->next_spare;
@@ -89,16 +89,16 @@ static bool lane_make_room(struct perf_stream *stream, struct lane *lane)
 	}
 	chunk->refs = 1;
 	if (left)
-		memcpy(chunk->data, lane->bytes.pos, left);
-	drop_chunk(stream, lane->chunk);
-	*lane = (struct lane){ cursor_over(chunk->data, left), chunk };
+		memcpy(chunk->data, buffer->bytes.pos, left);
+	drop_chunk(stream, buffer->chunk);
+	*buffer = (struct read_buffer){ cursor_over(chunk->data, left), chunk };
 	return true;
 }
 
-/* Returns 1 with a record, 0 if the lane needs more bytes, or -EILSEQ. */
-static int lane_cut(struct lane *lane, struct perf_record *record)
+/* Returns 1 with a record, 0 if the buffer needs more bytes, or -EILSEQ. */
+static int read_buffer_cut(struct read_buffer *buffer, struct perf_record *record)
 {
-	struct cursor cur = lane->bytes;
+	struct cursor cur = buffer->bytes;
 	struct perf_event_header header;
 
 	if (!cursor_read(&cur, &header, sizeof(header)))
@@ -110,11 +110,11 @@ static int lane_cut(struct lane *lane, struct perf_record *record)
 	record->body = cursor_take(&cur, record->size);
 	if (cur.failed)
 		return 0;
-	record->chunk = lane->chunk;
+	record->chunk = buffer->chunk;
 	record->stack_offset = 0;
 	record->misc = header.misc;
 	record->type = header.type;
-	lane->bytes = cur;
+	buffer->bytes = cur;
 	return 1;
 }
 
@@ -142,20 +142,21 @@ static ssize_t read_file(struct perf_stream *stream, u8 *to, size_t room,
 	return got;
 }
 
-/* Returns 1 if the outer lane has grown, or 0 at the end of the file. */
+/* Returns 1 if the outer buffer has grown, or 0 at the end of the file. */
 static int read_more(struct perf_stream *stream, struct tracedec_error *err)
 {
-	struct lane *lane = &stream->outer;
+	struct read_buffer *buffer = &stream->outer;
 	ssize_t got;
 
-	if (!lane_make_room(stream, lane))
+	if (!read_buffer_make_room(stream, buffer))
 		return fail_memory(err);
 	got = stream->input ?
-		      input_read(stream->input, (u8 *)lane->bytes.end, lane_room(lane), err) :
-		      read_file(stream, (u8 *)lane->bytes.end, lane_room(lane), err);
+		      input_read(stream->input, (u8 *)buffer->bytes.end, read_buffer_room(buffer),
+				 err) :
+		      read_file(stream, (u8 *)buffer->bytes.end, read_buffer_room(buffer), err);
 	if (got <= 0)
 		return (int)got;
-	lane->bytes.end += got;
+	buffer->bytes.end += got;
 	return 1;
 }
 
@@ -168,7 +169,7 @@ static void prefetch(struct perf_stream *stream)
 		io_prefetch(stream->header->fd, stream->prefetched, PREFETCH_STEP);
 }
 
-/* If the outer lane ends early in a snapshot, takes that out of its record and of the reading. */
+/* If the outer buffer ends early in a snapshot, takes that out of its record and of the reading. */
 static void step_over_stack(struct perf_stream *stream)
 {
 	struct cursor *bytes = &stream->outer.bytes, cur = *bytes;
@@ -249,7 +250,7 @@ static int next_outer(struct perf_stream *stream, struct perf_record *record,
 	struct cursor cur;
 	int ret;
 
-	while (!(ret = lane_cut(&stream->outer, record))) {
+	while (!(ret = read_buffer_cut(&stream->outer, record))) {
 		step_over_stack(stream);
 		ret = read_more(stream, err);
 		if (ret < 0)
@@ -297,19 +298,19 @@ static int start_inflating(struct perf_stream *stream, const struct perf_record 
 /* Inflates a chunk at most, so that a small payload cannot claim much memory. */
 static int inflate_more(struct perf_stream *stream, struct tracedec_error *err)
 {
-	struct lane *lane = &stream->inner;
+	struct read_buffer *buffer = &stream->inner;
 	ZSTD_outBuffer out;
 	size_t status;
 
-	if (!lane_make_room(stream, lane))
+	if (!read_buffer_make_room(stream, buffer))
 		return fail_memory(err);
-	out = (ZSTD_outBuffer){ (u8 *)lane->bytes.end, lane_room(lane), 0 };
+	out = (ZSTD_outBuffer){ (u8 *)buffer->bytes.end, read_buffer_room(buffer), 0 };
 	status = ZSTD_decompressStream(stream->zstd, &out, &stream->payload);
 	if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
 		return fail_memory(err);
 	if (ZSTD_isError(status))
 		return stop(stream, PERF_STREAM_GARBLED);
-	lane->bytes.end += out.pos;
+	buffer->bytes.end += out.pos;
 	stream->inflating = out.pos == out.size || stream->payload.pos < stream->payload.size;
 	return 1;
 }
@@ -318,7 +319,7 @@ int perf_stream_next(struct perf_stream *stream, struct perf_record *record,
 		     struct tracedec_error *err)
 {
 	for (;;) {
-		int ret = lane_cut(&stream->inner, record);
+		int ret = read_buffer_cut(&stream->inner, record);
 
 		if (ret)
 			return ret > 0 ? 1 : stop(stream, PERF_STREAM_GARBLED);

@@ -13,7 +13,7 @@
 #define MAX_DETECTED_LINES 2000
 #define COMM_WIDTH 16
 
-struct census {
+struct line_counts {
 	size_t lines; /* that are neither blank nor comments */
 	size_t certain;
 	size_t padded; /* likely headers, laid out as perf does without call chains */
@@ -46,82 +46,83 @@ static bool is_padded(struct strview line, const struct script_header *header)
 	       (header->has_time && !strview_size(header->comm));
 }
 
-static void count_header(struct census *census, struct strview line, u32 fields, bool before_frame)
+static void count_header(struct line_counts *counts, struct strview line, u32 fields,
+			 bool before_frame)
 {
 	struct script_header header;
 	enum script_match match = script_header_parse(line, fields, &header);
 
 	if (match == SCRIPT_CERTAIN) {
-		census->certain++;
+		counts->certain++;
 	} else if (match == SCRIPT_LIKELY && !before_frame && is_padded(line, &header)) {
 		if (script_is_frame(line)) {
-			census->addresses++;
+			counts->addresses++;
 			return;
 		}
-		census->padded++;
+		counts->padded++;
 	} else if (!before_frame) {
 		return;
 	}
-	census->without_id += !header.has_id;
-	census->padded_ids += header.has_id && !header.unpadded_id;
-	census->without_anchor += !header.has_time && !strview_size(header.event);
+	counts->without_id += !header.has_id;
+	counts->padded_ids += header.has_id && !header.unpadded_id;
+	counts->without_anchor += !header.has_time && !strview_size(header.event);
 }
 
-static struct census take_census(struct strview text, u32 fields)
+static struct line_counts count_lines(struct strview text, u32 fields)
 {
 	bool after_blank = true, in_chain = false;
-	struct census census = {};
+	struct line_counts counts = {};
 
-	while (strview_size(text) && (census.lines < MAX_DETECTED_LINES || !census.certain)) {
+	while (strview_size(text) && (counts.lines < MAX_DETECTED_LINES || !counts.certain)) {
 		struct strview line = strview_take_line(&text);
 
-		census.exported |= strview_starts(line, SCRIPT_EXPORT_COMMENT);
+		counts.exported |= strview_starts(line, SCRIPT_EXPORT_COMMENT);
 		if (!strview_size(strview_trim(line)) || is_comment(line, fields)) {
 			after_blank = true;
 			in_chain = false;
 			continue;
 		}
-		census.lines++;
+		counts.lines++;
 		if (*line.start != '\t') {
 			if (!in_chain)
-				count_header(&census, line, fields, strview_starts(text, "\t"));
+				count_header(&counts, line, fields, strview_starts(text, "\t"));
 		} else if (script_is_frame(line)) {
-			census.frames++;
-			census.paragraphs += !in_chain;
-			census.headed += !in_chain && !after_blank;
+			counts.frames++;
+			counts.paragraphs += !in_chain;
+			counts.headed += !in_chain && !after_blank;
 			in_chain = true;
 		}
 		after_blank = false;
 	}
-	return census;
+	return counts;
 }
 
 bool script_layout_detect(struct strview text, struct script_layout *layout)
 {
 	const u32 all = SCRIPT_IDS | SCRIPT_EVENTS;
-	struct census census = take_census(text, all);
+	struct line_counts counts = count_lines(text, all);
 
 	/* If a fair share of the headers lack a field, the others only seem to have it. */
-	*layout = (struct script_layout){ SCRIPT_HEADERS, all, true, census.exported };
-	if (!census.padded_ids && census.without_id > census.certain / 8)
+	*layout = (struct script_layout){ SCRIPT_HEADERS, all, true, counts.exported };
+	if (!counts.padded_ids && counts.without_id > counts.certain / 8)
 		layout->fields &= ~SCRIPT_IDS;
-	if (census.without_anchor > census.certain)
+	if (counts.without_anchor > counts.certain)
 		layout->fields &= ~SCRIPT_EVENTS;
 	if (layout->fields != all)
-		census = take_census(text, layout->fields);
+		counts = count_lines(text, layout->fields);
 
-	if (census.certain > census.paragraphs / 2 && census.certain > census.padded / 2)
+	if (counts.certain > counts.paragraphs / 2 && counts.certain > counts.padded / 2)
 		return true;
-	if (census.frames && census.frames >= census.lines / 4) {
+	if (counts.frames && counts.frames >= counts.lines / 4) {
 		layout->style = SCRIPT_PARAGRAPHS;
-		layout->has_headers = census.headed > census.paragraphs / 2;
+		layout->has_headers = counts.headed > counts.paragraphs / 2;
 		return true;
 	}
-	if (census.padded + census.addresses > census.lines / 4) {
+	if (counts.padded + counts.addresses > counts.lines / 4) {
 		layout->style = SCRIPT_LINES;
 		return true;
 	}
-	return census.certain;
+	return counts.certain;
 }
 
 bool script_layout_header(const struct script_layout *layout, struct strview line, bool after_blank,

@@ -356,7 +356,7 @@ pid_t tracee_launch(struct tracee_queue *queue, char *const *argv, bool quiet, c
 		kill(command.pid, SIGKILL);
 		waitpid(command.pid, NULL, __WALL);
 	}
-	ret = command_verdict(&command, err);
+	ret = command_wait_exec(&command, err);
 	if (ret || !waited)
 		return ret ?: command.pid;
 	if (waited == -ENOMEM)
