@@ -7,7 +7,7 @@
 
 #include "output/json.h"
 #include "output/text.h"
-#include "validate/audit.h"
+#include "validate/sample_check.h"
 #include "session/inspect.h"
 
 struct explainer {

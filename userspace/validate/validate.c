@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Validating a trace: a pass over it with an audit as the inspector. */
-#include "validate/audit.h"
+#include "validate/sample_check.h"
 #include "session/inspect.h"
 
 static int audit_session(struct tracedec_session *session, struct audit *audit,

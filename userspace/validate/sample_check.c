@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <inttypes.h>
 
-#include "validate/audit.h"
+#include "validate/sample_check.h"
 
 struct stack_count {
 	const struct tracedec_stack *stack;
