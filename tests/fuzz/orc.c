@@ -72,7 +72,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	struct layout symbols = { .ranges = { &(struct layout_range){ TEXT, TEXT + 128, &function },
 					      1, 1 } };
 	struct kernel_code *code;
-	struct blamer blamer;
+	struct blame_cache blame_cache;
 	struct blame blame;
 
 	regs[pc_cache.arch->sp] = STACK;
@@ -84,13 +84,13 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		words[i] = take_word(&input);
 	code = take_code(&input, mode);
 
-	blamer_init(&blamer);
+	blame_cache_init(&blame_cache);
 	if (walk_kernel(&input, code, &symbols, &second) ||
 	    second.agreed > second.walk.frames.count ||
-	    (blame_rule(&blamer, &input, code, &second.walk, &blame) > 0 &&
+	    (blame_rule(&blame_cache, &input, code, &second.walk, &blame) > 0 &&
 	     blame.frame >= second.walk.frames.count))
 		abort();
-	blamer_free(&blamer);
+	blame_cache_free(&blame_cache);
 	kernel_code_free(code);
 	return 0;
 }

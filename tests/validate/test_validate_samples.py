@@ -41,8 +41,8 @@ def result(faulty):
 
 
 @pytest.fixture(scope="module")
-def innocent(caller):
-    return sample(caller, "innocent.tdc", INNOCENT)
+def healthy(caller):
+    return sample(caller, "healthy.tdc", INNOCENT)
 
 
 def test_each_planted_fault_is_blamed_on_its_function_and_no_other(result):
@@ -96,17 +96,17 @@ def test_the_text_names_the_function_and_samples_to_explain(faulty, result):
     assert text.splitlines()[-1].startswith("failed: ")
 
 
-def test_code_that_only_looks_suspicious_passes(innocent):
-    assert blamed(validate(innocent), "wrong-rule", "no-rule") == []
+def test_code_that_only_looks_suspicious_passes(healthy):
+    assert blamed(validate(healthy), "wrong-rule", "no-rule") == []
 
 
 @only_x86
-def test_a_function_without_a_frame_is_told_from_a_prologue_or_an_epilogue(innocent):
-    result = validate(innocent, "--module", "libfaults")
+def test_a_function_without_a_frame_is_told_from_a_prologue_or_an_epilogue(healthy):
+    result = validate(healthy, "--module", "libfaults")
     causes = {finding["function"]: finding["cause"] for finding in result["findings"]
               if finding["function"] != "retpoline"}
     assert causes == {"frameless": "skips-caller", "scratch_described": "goes-astray"}
-    samples = {row["name"]: row["self"] for row in report(innocent)["rows"]}
+    samples = {row["name"]: row["self"] for row in report(healthy)["rows"]}
     for fate, function in [("prologue", "slow_prologue"), ("epilogue", "slow_epilogue"),
                            ("astray", "scratch_described"), ("agree", "frame_without_cfi")]:
         assert result["frame_pointers"][fate] == pytest.approx(samples[function], rel=0.2, abs=3)
@@ -128,8 +128,8 @@ def test_function_and_module_narrow_the_findings_and_the_status(faulty):
 
 @pytest.mark.parametrize("flags", [("--module", "libfault"), ("--function", "missing"),
                                    ("--min-samples", 10**9)])
-def test_a_check_of_too_little_is_no_pass(innocent, flags):
-    done = tracedec("validate", innocent, "--json", *flags, status=2)
+def test_a_check_of_too_little_is_no_pass(healthy, flags):
+    done = tracedec("validate", healthy, "--json", *flags, status=2)
     assert json.loads(done.stdout)["outcome"] == "inconclusive"
     assert "--min-samples" in done.stderr
 

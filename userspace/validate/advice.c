@@ -3,7 +3,7 @@
 
 #include "validate/advice.h"
 
-enum finding_kind advice_kind(enum cause cause)
+enum finding_kind advice_kind(enum blame_cause cause)
 {
 	switch (cause) {
 	case CAUSE_MISMATCH:
@@ -106,15 +106,15 @@ void advice_value(struct buffer *out, const struct arch *arch, struct symbolic_v
 	buffer_printf(out, "%s", value.load ? "]" : "");
 }
 
-static const char *register_of(const struct setting *setting, const struct blame *blame)
+static const char *register_of(const struct advice_context *context, const struct blame *blame)
 {
-	return blame->reg < setting->arch->nr_regs ? setting->arch->reg_names[blame->reg] : "?";
+	return blame->reg < context->arch->nr_regs ? context->arch->reg_names[blame->reg] : "?";
 }
 
-static void say_misplaced(struct buffer *out, const struct setting *setting,
-			  const struct blame *blame)
+static void format_misplaced(struct buffer *out, const struct advice_context *context,
+			     const struct blame *blame)
 {
-	const char *name = register_of(setting, blame);
+	const char *name = register_of(context, blame);
 
 	if (blame->cause == CAUSE_REGISTER && blame->said.base == blame->reg && !blame->said.load) {
 		buffer_printf(out, "takes %s to be unchanged, but the function has changed it",
@@ -126,29 +126,29 @@ static void say_misplaced(struct buffer *out, const struct setting *setting,
 			buffer_printf(out, "takes the caller's %s from ", name);
 		else
 			buffer_printf(out, "takes the return address from ");
-		advice_value(out, setting->arch, blame->said);
+		advice_value(out, context->arch, blame->said);
 		buffer_printf(out, ", which holds something else");
 	}
 	if (blame->truth.base != NO_REG) {
 		buffer_printf(out, "; the right value is in ");
-		advice_value(out, setting->arch, blame->truth);
+		advice_value(out, context->arch, blame->truth);
 	}
 }
 
-static void say_wrong_rule(struct buffer *out, const struct setting *setting,
-			   const struct blame *blame)
+static void format_wrong_rule(struct buffer *out, const struct advice_context *context,
+			      const struct blame *blame)
 {
 	buffer_printf(out, "the %s rule ", advice_origin(blame->origin));
 	switch (blame->cause) {
 	case CAUSE_CFA:
 		buffer_printf(out, "has the CFA at ");
-		advice_value(out, setting->arch, blame->said);
+		advice_value(out, context->arch, blame->said);
 		buffer_printf(out, ", but it is at ");
-		advice_value(out, setting->arch, blame->truth);
+		advice_value(out, context->arch, blame->truth);
 		break;
 	case CAUSE_SCRATCH:
 		buffer_printf(out, "finds the CFA by %s, which does not point into this frame here",
-			      register_of(setting, blame));
+			      register_of(context, blame));
 		break;
 	case CAUSE_OVERWRITTEN:
 		buffer_printf(
@@ -158,18 +158,18 @@ static void say_wrong_rule(struct buffer *out, const struct setting *setting,
 		break;
 	case CAUSE_FAULT:
 		buffer_printf(out, "has the CFA at ");
-		advice_value(out, setting->arch, blame->said);
+		advice_value(out, context->arch, blame->said);
 		buffer_printf(out, ", and then %s",
 			      blame->fault ?
 				      advice_fault(blame->fault) :
 				      "the return address is one from a call of another function");
 		break;
 	default:
-		say_misplaced(out, setting, blame);
+		format_misplaced(out, context, blame);
 	}
 }
 
-static void say_mismatch(struct buffer *out, const struct blame *blame)
+static void format_mismatch(struct buffer *out, const struct blame *blame)
 {
 	if (blame->value)
 		buffer_printf(out, "the kernel's unwinder goes on to 0x%" PRIx64, blame->value);
@@ -181,11 +181,12 @@ static void say_mismatch(struct buffer *out, const struct blame *blame)
 		buffer_printf(out, ", but the stack ends here");
 }
 
-static void say_limit(struct buffer *out, const struct setting *setting, const struct blame *blame)
+static void format_limit(struct buffer *out, const struct advice_context *context,
+			 const struct blame *blame)
 {
-	bool kernel = setting->code == TRACEDEC_CODE_KERNEL;
+	bool kernel = context->code == TRACEDEC_CODE_KERNEL;
 	u32 limit =
-		blame->fault == END_SNAPSHOT_LIMIT ? setting->stack_limit : setting->chain_limit;
+		blame->fault == END_SNAPSHOT_LIMIT ? context->stack_limit : context->chain_limit;
 
 	buffer_printf(out, "stacks were cut, most often in this function, by ");
 	if (blame->fault == END_DEPTH_LIMIT) {
@@ -203,11 +204,12 @@ static void say_limit(struct buffer *out, const struct setting *setting, const s
 			      blame->fault == END_SNAPSHOT_LIMIT ? "bytes" : "frames");
 }
 
-void advice_message(struct buffer *out, const struct setting *setting, const struct blame *blame)
+void advice_message(struct buffer *out, const struct advice_context *context,
+		    const struct blame *blame)
 {
 	switch (blame->cause) {
 	case CAUSE_MISMATCH:
-		say_mismatch(out, blame);
+		format_mismatch(out, blame);
 		break;
 	case CAUSE_NO_RULE:
 		buffer_printf(
@@ -221,28 +223,30 @@ void advice_message(struct buffer *out, const struct setting *setting, const str
 	case CAUSE_FP_CLOBBERED:
 		buffer_printf(out,
 			      "%s holds no frame pointer here, so a frame-pointer walk goes astray",
-			      setting->arch->reg_names[setting->arch->fp]);
+			      context->arch->reg_names[context->arch->fp]);
 		break;
 	case CAUSE_LIMIT:
-		say_limit(out, setting, blame);
+		format_limit(out, context, blame);
 		break;
 	default:
-		say_wrong_rule(out, setting, blame);
+		format_wrong_rule(out, context, blame);
 	}
 }
 
-static void fix_orc(struct buffer *out, const struct setting *setting, const struct blame *blame)
+static void fix_orc(struct buffer *out, const struct advice_context *context,
+		    const struct blame *blame)
 {
 	buffer_printf(out, "correct or remove the UNWIND_HINT that covers this instruction");
-	if (blame->cause == CAUSE_CFA && blame->truth.base == setting->arch->sp)
+	if (blame->cause == CAUSE_CFA && blame->truth.base == context->arch->sp)
 		buffer_printf(out, ": it needs sp_reg=ORC_REG_SP sp_offset=%d",
 			      blame->truth.offset);
 	buffer_printf(out, "; if there is none, see objtool's warnings for the file");
 }
 
-static void fix_cfa(struct buffer *out, const struct setting *setting, const struct blame *blame)
+static void fix_cfa(struct buffer *out, const struct advice_context *context,
+		    const struct blame *blame)
 {
-	const char *base = setting->arch->reg_names[blame->truth.base];
+	const char *base = context->arch->reg_names[blame->truth.base];
 
 	buffer_printf(out, "make \".cfi_def_cfa %s, %d\" hold here", base, blame->truth.offset);
 	if (blame->said.base == blame->truth.base && !blame->said.load)
@@ -252,10 +256,10 @@ static void fix_cfa(struct buffer *out, const struct setting *setting, const str
 			      (s64)blame->truth.offset - blame->said.offset, base);
 }
 
-static void fix_register(struct buffer *out, const struct setting *setting,
+static void fix_register(struct buffer *out, const struct advice_context *context,
 			 const struct blame *blame)
 {
-	const char *name = register_of(setting, blame);
+	const char *name = register_of(context, blame);
 
 	if (blame->truth.base == RULE_BASE_CFA)
 		buffer_printf(out,
@@ -272,9 +276,9 @@ static void fix_register(struct buffer *out, const struct setting *setting,
 			name);
 }
 
-static const char *fix_no_rule(const struct setting *setting)
+static const char *fix_no_rule(const struct advice_context *context)
 {
-	switch (setting->code) {
+	switch (context->code) {
 	case TRACEDEC_CODE_KERNEL:
 		return "give assembly SYM_FUNC_START or an UNWIND_HINT so that objtool can follow it; generated code, such as BPF programs and trampolines, has no ORC rows";
 	case TRACEDEC_CODE_NATIVE:
@@ -284,9 +288,9 @@ static const char *fix_no_rule(const struct setting *setting)
 	}
 }
 
-static const char *fix_limit(const struct setting *setting, const struct blame *blame)
+static const char *fix_limit(const struct advice_context *context, const struct blame *blame)
 {
-	if (setting->code == TRACEDEC_CODE_KERNEL)
+	if (context->code == TRACEDEC_CODE_KERNEL)
 		return "raise kernel.perf_event_max_stack, or record with --backend kmod";
 	if (blame->fault == END_SNAPSHOT_LIMIT)
 		return "record with a larger --stack-size";
@@ -295,7 +299,7 @@ static const char *fix_limit(const struct setting *setting, const struct blame *
 	return "look for runaway recursion";
 }
 
-void advice_fix(struct buffer *out, const struct setting *setting, const struct blame *blame)
+void advice_fix(struct buffer *out, const struct advice_context *context, const struct blame *blame)
 {
 	enum finding_kind kind = advice_kind(blame->cause);
 	const char *fix = NULL;
@@ -303,26 +307,26 @@ void advice_fix(struct buffer *out, const struct setting *setting, const struct 
 	if (kind == FINDING_KERNEL_MISMATCH)
 		fix = "compare the two walks with --explain; look at the kernel's unwinder, and at how the entry code on this stack switches stacks";
 	else if (kind == FINDING_NO_RULE)
-		fix = fix_no_rule(setting);
+		fix = fix_no_rule(context);
 	else if (kind == FINDING_NO_FRAME_POINTER)
 		fix = "compile with -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer; in assembly, set up a frame and leave the frame pointer alone";
 	else if (kind == FINDING_DEPTH_LIMIT)
-		fix = fix_limit(setting, blame);
+		fix = fix_limit(context, blame);
 	else if (blame->cause == CAUSE_OVERWRITTEN)
 		fix = "look for a stray store here or in a callee, with -fsanitize=address or -fstack-protector-all; if it is meant, say with .cfi_register or .cfi_offset where the address is kept";
 	else if (blame->origin == RULE_ORC)
-		fix_orc(out, setting, blame);
+		fix_orc(out, context, blame);
 	else if (blame->cause == CAUSE_CFA)
-		fix_cfa(out, setting, blame);
+		fix_cfa(out, context, blame);
 	else if (blame->cause == CAUSE_SCRATCH)
 		buffer_printf(
 			out,
 			"use another scratch register than %s, or find the CFA by SP with .cfi_def_cfa while it is not set",
-			register_of(setting, blame));
+			register_of(context, blame));
 	else if (blame->cause == CAUSE_FAULT)
 		fix = "check the .cfi directives against each move of SP, and mark a function without a caller with .cfi_undefined; \"tracedec validate --step\" gives the right rule";
 	else
-		fix_register(out, setting, blame);
+		fix_register(out, context, blame);
 	if (fix)
 		buffer_printf(out, "%s", fix);
 }

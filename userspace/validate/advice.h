@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Putting rules, faults and their fixes into words. */
+/* Formatting the messages of findings, and the fixes that they suggest. */
 #ifndef VALIDATE_ADVICE_H
 #define VALIDATE_ADVICE_H
 
@@ -14,15 +14,15 @@ enum finding_kind {
 	FINDING_DEPTH_LIMIT,
 };
 
-/* What the words depend on besides the blame. A limit is 0 if the trace does not give it. */
-struct setting {
+/* What the text depends on besides the blame. A limit is 0 if the trace does not give it. */
+struct advice_context {
 	const struct arch *arch;
 	enum tracedec_code code;
 	u32 stack_limit;
 	u32 chain_limit;
 };
 
-enum finding_kind advice_kind(enum cause cause);
+enum finding_kind advice_kind(enum blame_cause cause);
 const char *advice_kind_name(enum finding_kind kind);
 const char *advice_cause_name(const struct blame *blame);
 const char *advice_origin(enum rule_origin origin);
@@ -33,7 +33,9 @@ const char *advice_fault(enum step_fault fault);
 /* "%rsp+16", "[CFA-8]". */
 void advice_value(struct buffer *out, const struct arch *arch, struct symbolic_value value);
 
-void advice_message(struct buffer *out, const struct setting *setting, const struct blame *blame);
-void advice_fix(struct buffer *out, const struct setting *setting, const struct blame *blame);
+void advice_message(struct buffer *out, const struct advice_context *context,
+		    const struct blame *blame);
+void advice_fix(struct buffer *out, const struct advice_context *context,
+		const struct blame *blame);
 
 #endif

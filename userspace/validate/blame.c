@@ -14,25 +14,26 @@ struct cached_return_state {
 	struct return_state at_return;
 };
 
-struct inquiry {
-	struct blamer *blamer;
+struct blame_search {
+	struct blame_cache *cache;
 	const struct unwind_input *input;
 	const struct kernel_code *kernel;
 	const struct arch *arch;
 	const struct unwind_frame *frames;
 	struct memory memory;
-	struct frame_regs regs; /* of the frame at hand */
+	struct frame_regs regs; /* of the frame being examined */
 };
 
-void blamer_init(struct blamer *blamer)
+void blame_cache_init(struct blame_cache *cache)
 {
-	*blamer = (struct blamer){ .return_states = TABLE(struct cached_return_state, may_assume) };
+	*cache = (struct blame_cache){ .return_states =
+					       TABLE(struct cached_return_state, may_assume) };
 }
 
-void blamer_free(struct blamer *blamer)
+void blame_cache_free(struct blame_cache *cache)
 {
-	table_free(&blamer->return_states);
-	array_free(&blamer->confirmed);
+	table_free(&cache->return_states);
+	array_free(&cache->confirmed);
 }
 
 /* Calls @test with each instruction of the function until it returns true. */
@@ -99,18 +100,18 @@ bool blame_lacks_rule(struct pc_cache *pc_cache, const struct pc_info *info)
 	return !any_insn(&code, sets_frame, 0) || function_clobbers(&code, code.arch->fp);
 }
 
-static struct code_view code_of(const struct inquiry *inquiry, size_t index)
+static struct code_view code_of(const struct blame_search *search, size_t index)
 {
-	return code_view_of(inquiry->input->pc_cache, inquiry->frames[index].info, inquiry->kernel,
-			    inquiry->input->time);
+	return code_view_of(search->input->pc_cache, search->frames[index].info, search->kernel,
+			    search->input->time);
 }
 
 /* Kernel code changes, so only that of files is cached. */
-static void look_ahead(struct inquiry *inquiry, size_t index, bool may_assume,
-		       struct return_state *at_return)
+static void emulate_frame(struct blame_search *search, size_t index, bool may_assume,
+			  struct return_state *at_return)
 {
-	const struct unwind_frame *frame = &inquiry->frames[index];
-	struct table *cache = &inquiry->blamer->return_states;
+	const struct unwind_frame *frame = &search->frames[index];
+	struct table *cache = &search->cache->return_states;
 	struct cached_return_state key = { .image = frame->info->image,
 					   .address = frame->info->address + !frame->interrupted,
 					   .may_assume = may_assume + 2 * frame->interrupted };
@@ -121,7 +122,7 @@ static void look_ahead(struct inquiry *inquiry, size_t index, bool may_assume,
 		*at_return = cached->at_return;
 		return;
 	}
-	code = code_of(inquiry, index);
+	code = code_of(search, index);
 	emulate_return(&code, key.address, may_assume, at_return);
 	/* The call that the frame is in may be one that never returns. */
 	at_return->assumed |= !frame->interrupted;
@@ -132,126 +133,124 @@ static void look_ahead(struct inquiry *inquiry, size_t index, bool may_assume,
 		cached->at_return = *at_return;
 }
 
-static bool evaluate(struct inquiry *inquiry, struct symbolic_value how, u64 *value)
+static bool evaluate(struct blame_search *search, struct symbolic_value how, u64 *value)
 {
-	if (how.base == NO_REG || !(inquiry->regs.valid & BIT(how.base)))
+	if (how.base == NO_REG || !(search->regs.valid & BIT(how.base)))
 		return false;
-	*value = inquiry->regs.value[how.base] + how.offset;
-	return !how.load || memory_word(&inquiry->memory, *value, value);
+	*value = search->regs.value[how.base] + how.offset;
+	return !how.load || memory_word(&search->memory, *value, value);
 }
 
 /* A register that is copied, or loaded from a caller's frame, may be a result instead. */
-static bool is_restored(struct inquiry *inquiry, u8 reg, struct symbolic_value how, u64 cfa)
+static bool is_restored(struct blame_search *search, u8 reg, struct symbolic_value how, u64 cfa)
 {
 	u64 slot;
 
 	if (!how.load)
 		return how.base == reg && !how.offset;
 	how.load = false;
-	return (how.base == inquiry->arch->sp || how.base == inquiry->arch->fp) &&
-	       evaluate(inquiry, how, &slot) && slot < cfa;
+	return (how.base == search->arch->sp || how.base == search->arch->fp) &&
+	       evaluate(search, how, &slot) && slot < cfa;
 }
 
-/* The caller's registers by the code. False if not even its SP is known. */
-static bool find_truth(struct inquiry *inquiry, const struct return_state *at_return,
-		       const struct rule *rule, struct frame_regs *truth)
+/* The caller's registers according to the emulation. False if not even its SP is known. */
+static bool caller_regs_by_code(struct blame_search *search, const struct return_state *at_return,
+				const struct rule *rule, struct frame_regs *truth)
 {
-	const struct arch *arch = inquiry->arch;
+	const struct arch *arch = search->arch;
 	u64 saved = rule->origin == RULE_ORC ? BIT(arch->fp) : arch->callee_saved, value;
 
 	truth->valid = 0;
-	if (!at_return->returns || !evaluate(inquiry, at_return->regs[arch->sp], &value))
+	if (!at_return->returns || !evaluate(search, at_return->regs[arch->sp], &value))
 		return false;
 	frame_regs_set(truth, arch->sp, value);
-	if (evaluate(inquiry, at_return->regs[arch->pc], &value))
-		frame_regs_set(truth, arch->pc, value & ~inquiry->input->pointer_mask);
+	if (evaluate(search, at_return->regs[arch->pc], &value))
+		frame_regs_set(truth, arch->pc, value & ~search->input->pointer_mask);
 	for (; saved && rule->origin != RULE_GO_TABLE; saved &= saved - 1) {
 		u8 reg = __builtin_ctzll(saved);
 
-		if (is_restored(inquiry, reg, at_return->regs[reg], truth->value[arch->sp]) &&
-		    evaluate(inquiry, at_return->regs[reg], &value))
+		if (is_restored(search, reg, at_return->regs[reg], truth->value[arch->sp]) &&
+		    evaluate(search, at_return->regs[reg], &value))
 			frame_regs_set(truth, reg, value);
 	}
 	return true;
 }
 
-static bool follows_call(const struct inquiry *inquiry, u64 address)
+static bool follows_call(const struct blame_search *search, u64 address)
 {
-	const struct unwind_input *input = inquiry->input;
+	const struct unwind_input *input = search->input;
 	u8 text[8];
 	struct insn call;
 
-	if (!inquiry->kernel)
+	if (!search->kernel)
 		return pc_call(input->pc_cache, pc_info_at(input->pc_cache, input->layout,
 							   address - 1, input->time)) != CALL_NONE;
-	return kernel_code_read(inquiry->kernel, address - sizeof(text), input->time, text,
+	return kernel_code_read(search->kernel, address - sizeof(text), input->time, text,
 				sizeof(text)) == sizeof(text) &&
-	       inquiry->arch->call_before(text, sizeof(text), address, &call);
+	       search->arch->call_before(text, sizeof(text), address, &call);
 }
 
-static bool is_ordinary(const struct pc_info *info)
+static bool has_plain_rule(const struct pc_info *info)
 {
 	return info->rule && !info->rule->signal && info->rule->origin != RULE_CONVENTION &&
 	       !pc_has_root_rule(info) && !info->entry && !info->sigreturn &&
 	       !info->switches_stack && !info->injected;
 }
 
-/* How much it takes to be believed over a rule. */
-enum suspicion {
-	SUSPECT_NOTHING, /* the walk went well, so only a sure way to the return counts */
-	SUSPECT_REGISTERS, /* it ran out of stack, which a wrong register can bring about */
-	SUSPECT_ALL,
+/* How the walk ended. The worse it did, the less evidence is needed to blame a rule. */
+enum walk_outcome {
+	WALK_SUCCEEDED, /* only an emulation without assumptions counts */
+	WALK_OUT_OF_STACK, /* which a wrongly restored register can cause */
+	WALK_FAILED,
 };
 
 /* Compares a frame's rule with its code. Sets @confirmed to the registers on which they agree. */
-static bool cross_examine(struct inquiry *inquiry, size_t index, enum suspicion suspicion,
-			  u64 *confirmed, struct blame *blame)
+static bool compare_rule_with_code(struct blame_search *search, size_t index,
+				   enum walk_outcome outcome, u64 *confirmed, struct blame *blame)
 {
-	const struct unwind_frame *frame = &inquiry->frames[index];
+	const struct unwind_frame *frame = &search->frames[index];
 	struct return_state at_return;
 	struct frame_regs truth;
-	const struct rule_check check = { inquiry->arch,
-					  frame->info->rule,
-					  &inquiry->regs,
-					  &inquiry->memory,
-					  inquiry->input->pointer_mask,
-					  &truth };
+	const struct rule_check check = {
+		search->arch,	 frame->info->rule,	      &search->regs,
+		&search->memory, search->input->pointer_mask, &truth
+	};
 	struct code_view code;
 
 	*confirmed = 0;
-	if (!is_ordinary(frame->info))
+	if (!has_plain_rule(frame->info))
 		return false;
-	look_ahead(inquiry, index, suspicion != SUSPECT_NOTHING, &at_return);
-	if (!find_truth(inquiry, &at_return, check.rule, &truth))
+	emulate_frame(search, index, outcome != WALK_SUCCEEDED, &at_return);
+	if (!caller_regs_by_code(search, &at_return, check.rule, &truth))
 		return false;
-	if (!blame_contradiction(&check, blame)) {
+	if (!rule_check_fails(&check, blame)) {
 		*confirmed = truth.valid;
 		return false;
 	}
 	blame->frame = index;
 	if (blame->cause == CAUSE_REGISTER)
 		return true;
-	if ((at_return.assumed && suspicion != SUSPECT_ALL) || !blame->expected ||
-	    !follows_call(inquiry, blame->expected))
+	if ((at_return.assumed && outcome != WALK_FAILED) || !blame->expected ||
+	    !follows_call(search, blame->expected))
 		return false;
 	/* A rule may rightly pass over a call within its function, as in a retpoline. */
-	code = code_of(inquiry, index);
+	code = code_of(search, index);
 	return frame->fault ||
 	       !code_view_holds(&code, blame->expected - frame->pc + frame->info->address);
 }
 
-/* Takes the registers up to the next frame as the walk did, but forgets what it only hoped. */
-static void replay_step(struct inquiry *inquiry, const struct unwind_frame *frame)
+/* Steps to the caller's registers as the walk did, but drops those that the walk assumed. */
+static void replay_step(struct blame_search *search, const struct unwind_frame *frame)
 {
-	const struct arch *arch = inquiry->arch;
-	struct frame_regs *regs = &inquiry->regs;
+	const struct arch *arch = search->arch;
+	struct frame_regs *regs = &search->regs;
 	struct step unused;
 
-	if (frame->method == METHOD_SIGNAL && frame->info->sigreturn && !inquiry->kernel) {
-		step_over_signal(arch, &inquiry->memory, regs, &unused);
+	if (frame->method == METHOD_SIGNAL && frame->info->sigreturn && !search->kernel) {
+		step_over_signal(arch, &search->memory, regs, &unused);
 	} else if (frame->info->rule &&
 		   (frame->method == METHOD_RULE || frame->method == METHOD_SIGNAL)) {
-		step_restore(arch, frame->info->rule, &frame->step, &inquiry->memory, regs);
+		step_restore(arch, frame->info->rule, &frame->step, &search->memory, regs);
 	} else {
 		regs->valid = 0;
 		if (frame->method != METHOD_FRAME_POINTER)
@@ -272,27 +271,27 @@ static bool restores(const struct rule *rule, u8 reg)
 }
 
 /*
- * The frame at @index finds its CFA by @reg, and fails. Did a callee hand that up wrongly? If it
- * still points into the stack, a callee that says where it saves the register is believed.
+ * The frame at @index finds its CFA by @reg, and fails. Did a callee restore it wrongly? If @reg
+ * still points into the stack, a callee whose rule says where it is saved is trusted.
  */
-static bool blame_callee(struct inquiry *inquiry, size_t index, u8 reg, struct blame *blame)
+static bool blame_callee(struct blame_search *search, size_t index, u8 reg, struct blame *blame)
 {
-	struct code_view code = code_of(inquiry, index);
-	u64 value = inquiry->regs.value[reg], word;
+	struct code_view code = code_of(search, index);
+	u64 value = search->regs.value[reg], word;
 	bool plausible =
-		value >= inquiry->frames[index].sp && memory_word(&inquiry->memory, value, &word);
+		value >= search->frames[index].sp && memory_word(&search->memory, value, &word);
 
-	if (reg == inquiry->arch->fp && function_clobbers(&code, reg))
+	if (reg == search->arch->fp && function_clobbers(&code, reg))
 		return false;
-	while (index-- && is_ordinary(inquiry->frames[index].info)) {
-		const struct rule *rule = inquiry->frames[index].info->rule;
-		bool confirmed = inquiry->blamer->confirmed.items[index] & BIT(reg);
+	while (index-- && has_plain_rule(search->frames[index].info)) {
+		const struct rule *rule = search->frames[index].info->rule;
+		bool confirmed = search->cache->confirmed.items[index] & BIT(reg);
 
 		if (restores(rule, reg) && (confirmed || plausible))
 			break;
 		if (confirmed)
 			continue;
-		code = code_of(inquiry, index);
+		code = code_of(search, index);
 		if (restores(rule, reg) || function_clobbers(&code, reg)) {
 			*blame = (struct blame){ .frame = index,
 						 .cause = CAUSE_REGISTER,
@@ -313,25 +312,25 @@ static bool jumps_away(const struct code_view *code, const struct insn *insn, u8
 }
 
 /* Is the frame's supposed caller a call of some other function, which cannot have led here? */
-static bool has_stale_caller(struct inquiry *inquiry, size_t index)
+static bool has_stale_caller(struct blame_search *search, size_t index)
 {
-	const struct pc_info *caller = inquiry->frames[index + 1].info;
-	struct code_view code = code_of(inquiry, index);
+	const struct pc_info *caller = search->frames[index + 1].info;
+	struct code_view code = code_of(search, index);
 	struct pc_info target = { .kind = PC_FILE,
 				  .image = caller->image,
 				  .address = caller->call_target };
 	u64 start;
 
-	if (caller->call != CALL_DIRECT || inquiry->frames[index + 1].interrupted ||
-	    (caller->image == inquiry->frames[index].info->image &&
+	if (caller->call != CALL_DIRECT || search->frames[index + 1].interrupted ||
+	    (caller->image == search->frames[index].info->image &&
 	     code_view_holds(&code, caller->call_target)))
 		return false;
-	if (!(inquiry->blamer->confirmed.items[index] & BIT(inquiry->arch->sp)) && inquiry->kernel)
+	if (!(search->cache->confirmed.items[index] & BIT(search->arch->sp)) && search->kernel)
 		return true;
 	if (caller->kind != PC_FILE)
 		return false;
 	start = code.function_start;
-	code = code_view_of(inquiry->input->pc_cache, &target, NULL, 0);
+	code = code_view_of(search->input->pc_cache, &target, NULL, 0);
 	/* Assembly may run on into the next function. */
 	return code.function_end && start - code.function_end >= MAX_PADDING &&
 	       code.function_end - code.function_start <= MAX_SCANNED_CODE &&
@@ -342,10 +341,10 @@ static bool has_stale_caller(struct inquiry *inquiry, size_t index)
  * A return address at or above the CFA lies in a part of the frame that the rule leaves out, so the
  * caller gets too low an SP. glibc's lazy binding on arm64 forgets what the PLT pushed.
  */
-static bool blame_short_frame(const struct inquiry *inquiry, size_t index, struct blame *blame)
+static bool blame_short_frame(const struct blame_search *search, size_t index, struct blame *blame)
 {
-	while (index-- && is_ordinary(inquiry->frames[index].info)) {
-		const struct unwind_frame *frame = &inquiry->frames[index];
+	while (index-- && has_plain_rule(search->frames[index].info)) {
+		const struct unwind_frame *frame = &search->frames[index];
 		const struct rule *rule = frame->info->rule;
 		u64 missing = frame->step.return_slot + sizeof(u64) - frame[1].sp;
 
@@ -364,26 +363,26 @@ static bool blame_short_frame(const struct inquiry *inquiry, size_t index, struc
 	return false;
 }
 
-/* No rule up to the one that failed, at @index, contradicts its code where that can be followed. */
-static bool blame_by_circumstance(struct inquiry *inquiry, size_t index, struct blame *blame)
+/* The step at @index failed, but the emulation found no wrong rule up to that frame. */
+static bool blame_by_heuristics(struct blame_search *search, size_t index, struct blame *blame)
 {
-	const struct rule *rule = inquiry->frames[index].info->rule;
-	const struct arch *arch = inquiry->arch;
+	const struct rule *rule = search->frames[index].info->rule;
+	const struct arch *arch = search->arch;
 	bool by_register = rule->cfa.base < MAX_REGS && rule->cfa.base != arch->sp;
-	struct code_view code = code_of(inquiry, index);
-	enum step_fault fault = inquiry->frames[index].fault;
+	struct code_view code = code_of(search, index);
+	enum step_fault fault = search->frames[index].fault;
 
-	if (!(inquiry->regs.valid & BIT(by_register ? rule->cfa.base : arch->sp)) ||
-	    (!inquiry->kernel && !is_ordinary(inquiry->frames[index].info)))
+	if (!(search->regs.valid & BIT(by_register ? rule->cfa.base : arch->sp)) ||
+	    (!search->kernel && !has_plain_rule(search->frames[index].info)))
 		return false;
-	if (by_register && blame_callee(inquiry, index, rule->cfa.base, blame))
+	if (by_register && blame_callee(search, index, rule->cfa.base, blame))
 		return true;
-	if (!by_register && blame_short_frame(inquiry, index, blame))
+	if (!by_register && blame_short_frame(search, index, blame))
 		return true;
-	for (size_t i = index; i-- && is_ordinary(inquiry->frames[i].info);) {
-		if (has_stale_caller(inquiry, i)) {
+	for (size_t i = index; i-- && has_plain_rule(search->frames[i].info);) {
+		if (has_stale_caller(search, i)) {
 			index = i;
-			rule = inquiry->frames[i].info->rule;
+			rule = search->frames[i].info->rule;
 			fault = FAULT_NONE;
 			by_register = false;
 			break;
@@ -396,19 +395,19 @@ static bool blame_by_circumstance(struct inquiry *inquiry, size_t index, struct 
 				 .origin = rule->origin,
 				 .said = { rule->cfa.base, rule->cfa.load, rule->cfa.offset },
 				 .truth.base = NO_REG,
-				 .value = inquiry->frames[index].step.return_address };
+				 .value = search->frames[index].step.return_address };
 	if (by_register && rule->cfa.base == arch->fp && function_clobbers(&code, arch->fp))
 		blame->cause = CAUSE_SCRATCH;
-	else if ((inquiry->blamer->confirmed.items[index] & BIT(arch->sp)) &&
+	else if ((search->cache->confirmed.items[index] & BIT(arch->sp)) &&
 		 fault != FAULT_NO_BYTES && fault != FAULT_SP_NOT_RISING)
 		blame->cause = CAUSE_OVERWRITTEN;
 	return true;
 }
 
 /* The first frame whose rule failed, else the leaf. */
-static size_t first_fault(const struct unwind_result *walk, enum suspicion *suspicion)
+static size_t first_fault(const struct unwind_result *walk, enum walk_outcome *outcome)
 {
-	*suspicion = SUSPECT_NOTHING;
+	*outcome = WALK_SUCCEEDED;
 	array_for_each(frame, &walk->frames) {
 		if (!frame->sp)
 			break;
@@ -418,43 +417,43 @@ static size_t first_fault(const struct unwind_result *walk, enum suspicion *susp
 		    frame->fault == FAULT_EXPRESSION ||
 		    (frame->fault == FAULT_NO_BYTES && walk->end != END_FAULT &&
 		     frame->method != METHOD_SCAN))
-			*suspicion = SUSPECT_REGISTERS;
+			*outcome = WALK_OUT_OF_STACK;
 		else
-			*suspicion = SUSPECT_ALL;
+			*outcome = WALK_FAILED;
 		return frame - walk->frames.items;
 	}
 	return 0;
 }
 
-int blame_rule(struct blamer *blamer, const struct unwind_input *input,
+int blame_rule(struct blame_cache *cache, const struct unwind_input *input,
 	       const struct kernel_code *kernel, const struct unwind_result *walk,
 	       struct blame *blame)
 {
 	const struct raw_stack *stack = input->stack;
-	struct inquiry inquiry = { .blamer = blamer,
-				   .input = input,
-				   .kernel = kernel,
-				   .arch = input->pc_cache->arch,
-				   .frames = walk->frames.items,
-				   .memory =
-					   memory_of(stack, kernel ? TRACECAP_SEGMENT_KERNEL : 0) };
-	enum suspicion suspicion;
-	size_t last = first_fault(walk, &suspicion);
+	struct blame_search search = { .cache = cache,
+				       .input = input,
+				       .kernel = kernel,
+				       .arch = input->pc_cache->arch,
+				       .frames = walk->frames.items,
+				       .memory = memory_of(stack,
+							   kernel ? TRACECAP_SEGMENT_KERNEL : 0) };
+	enum walk_outcome outcome;
+	size_t last = first_fault(walk, &outcome);
 
-	if (!inquiry.arch || !walk->frames.count || !stack->nr_segments ||
+	if (!search.arch || !walk->frames.count || !stack->nr_segments ||
 	    (!kernel && (stack->flags & TRACECAP_STACK_COMPAT)))
 		return 0;
-	if (!array_reserve(&blamer->confirmed, last + 1))
+	if (!array_reserve(&cache->confirmed, last + 1))
 		return -ENOMEM;
-	frame_regs_load(&inquiry.regs, inquiry.arch, kernel ? &stack->kernel_regs : &stack->user);
+	frame_regs_load(&search.regs, search.arch, kernel ? &stack->kernel_regs : &stack->user);
 	for (size_t i = 0; i <= last; i++) {
 		if (i)
-			replay_step(&inquiry, &inquiry.frames[i - 1]);
-		if (!cross_examine(&inquiry, i, suspicion, &blamer->confirmed.items[i], blame))
+			replay_step(&search, &search.frames[i - 1]);
+		if (!compare_rule_with_code(&search, i, outcome, &cache->confirmed.items[i], blame))
 			continue;
 		if (blame->cause == CAUSE_SCRATCH)
-			blame_callee(&inquiry, i, blame->reg, blame);
+			blame_callee(&search, i, blame->reg, blame);
 		return 1;
 	}
-	return suspicion == SUSPECT_ALL && blame_by_circumstance(&inquiry, last, blame);
+	return outcome == WALK_FAILED && blame_by_heuristics(&search, last, blame);
 }

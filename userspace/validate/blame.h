@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Whose fault a bad stack is. A walk often dies well above the wrong rule: a register that was
- * restored from the wrong slot harms only the caller that finds its CFA by it, and a stale return
- * address passes its checks. So each rule on the way is compared with its function's own code.
+ * Finding the frame whose unwind rule broke a stack. A walk often fails well above the wrong rule:
+ * a register restored from the wrong slot harms only the caller that computes its CFA from it, and
+ * a stale return address passes the checks. So each rule is compared with its function's code.
  */
 #ifndef VALIDATE_BLAME_H
 #define VALIDATE_BLAME_H
@@ -11,14 +11,14 @@
 #include "unwind/emulate_return.h"
 #include "unwind/unwind.h"
 
-enum cause {
+enum blame_cause {
 	CAUSE_CFA, /* the rule gives the wrong SP for the caller */
 	CAUSE_RETURN_RULE, /* it looks for the return address in the wrong place */
 	CAUSE_REGISTER, /* it restores @reg wrongly, or not at all */
 	CAUSE_SCRATCH, /* it finds the CFA by @reg, which the function has used for something else */
 	CAUSE_OVERWRITTEN, /* it is right, but the return address has been replaced by @value */
 	CAUSE_FAULT, /* its step fails with @fault, and the code does not tell why */
-	CAUSE_MISMATCH, /* the kernel gave @value for the caller, and we @expected; 0 for none */
+	CAUSE_MISMATCH, /* the caller is @value for the kernel and @expected for us; 0 is none */
 	CAUSE_NO_RULE,
 	CAUSE_NO_FRAME, /* the function has no frame, and leaves the frame pointer alone */
 	CAUSE_FP_CLOBBERED, /* it keeps something else in the frame pointer */
@@ -28,7 +28,7 @@ enum cause {
 /**
  * struct blame - what is wrong at one frame; plain data without padding
  * @frame: its index in the walk
- * @cause: enum cause
+ * @cause: enum blame_cause
  * @fault: enum step_fault
  * @reg: the register concerned
  * @origin: enum rule_origin
@@ -49,20 +49,20 @@ struct blame {
 	u64 expected;
 };
 
-/* One for each worker. */
-struct blamer {
+/* Emulation results and scratch space; each worker has its own. */
+struct blame_cache {
 	struct table return_states;
 	ARRAY(u64) confirmed;
 };
 
-void blamer_init(struct blamer *blamer);
-void blamer_free(struct blamer *blamer);
+void blame_cache_init(struct blame_cache *cache);
+void blame_cache_free(struct blame_cache *cache);
 
 /*
- * Looks for a wrong rule in a walk, which is one of the kernel half if @kernel is not NULL.
+ * Looks for a wrong rule in a walk, which is of a kernel stack if @kernel is not NULL.
  * Returns 1 if it found one, 0 if not, or -ENOMEM.
  */
-int blame_rule(struct blamer *blamer, const struct unwind_input *input,
+int blame_rule(struct blame_cache *cache, const struct unwind_input *input,
 	       const struct kernel_code *kernel, const struct unwind_result *walk,
 	       struct blame *blame);
 
@@ -84,10 +84,10 @@ struct rule_check {
 	const struct frame_regs *truth;
 };
 
-/* Does the rule contradict the truth? What it cannot compute for lack of input does not count. */
-bool blame_contradiction(const struct rule_check *check, struct blame *blame);
+/* Does the rule give other values than @truth? Values that it cannot compute are ignored. */
+bool rule_check_fails(const struct rule_check *check, struct blame *blame);
 
-/* Has the frame neither a rule nor a frame record, here or in the body of its function? */
+/* True if the address has no rule and its function keeps no frame pointer either. */
 bool blame_lacks_rule(struct pc_cache *pc_cache, const struct pc_info *info);
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * One sample, frame by frame. Each frame is a list of facts, a key and a line of text each, which
- * the text and the JSON form both show.
+ * validate --explain: one sample, frame by frame. Each frame is a list of fields. A field is a key
+ * and a line of text, and is the same in the text and JSON output.
  */
 #include <inttypes.h>
 
@@ -12,7 +12,7 @@
 
 struct explainer {
 	struct inspector inspector;
-	struct audit audit;
+	struct sample_check check;
 	const struct tracedec_event *event;
 	const struct inspection *sample;
 	const struct arch *arch;
@@ -24,7 +24,7 @@ struct explainer {
 };
 
 /* Emits what has been written to the line. */
-static void fact(struct explainer *ex, const char *key)
+static void emit_field(struct explainer *ex, const char *key)
 {
 	const char *text = ex->line.size && !ex->line.failed ? (char *)ex->line.data : "";
 
@@ -38,11 +38,11 @@ static void fact(struct explainer *ex, const char *key)
 	ex->line.size = 0;
 }
 
-#define say(ex, ...) buffer_printf(&(ex)->line, __VA_ARGS__)
+#define append(ex, ...) buffer_printf(&(ex)->line, __VA_ARGS__)
 
-static void say_value(struct explainer *ex, const char *name, const struct rule_value *value)
+static void append_value(struct explainer *ex, const char *name, const struct rule_value *value)
 {
-	say(ex, "%s = ", name);
+	append(ex, "%s = ", name);
 	advice_value(&ex->line, ex->arch,
 		     (struct symbolic_value){ value->base, value->load, value->offset });
 }
@@ -52,20 +52,21 @@ static void explain_rule(struct explainer *ex, const struct pc_info *info)
 	const struct rule *rule = info->rule;
 
 	if (rule) {
-		say(ex, "%s, from 0x%" PRIx64 ": ", advice_origin(rule->origin),
-		    rule->function_start);
-		say_value(ex, "CFA", &rule->cfa);
-		say_value(ex, ", return address", &rule->return_address);
+		append(ex, "%s, from 0x%" PRIx64 ": ", advice_origin(rule->origin),
+		       rule->function_start);
+		append_value(ex, "CFA", &rule->cfa);
+		append_value(ex, ", return address", &rule->return_address);
 		for (unsigned int i = 0; i < rule->nr_saved; i++) {
 			if (rule->saved[i].reg >= ex->arch->nr_regs)
 				continue;
-			say(ex, ", ");
-			say_value(ex, ex->arch->reg_names[rule->saved[i].reg], &rule->saved[i]);
+			append(ex, ", ");
+			append_value(ex, ex->arch->reg_names[rule->saved[i].reg], &rule->saved[i]);
 		}
 	} else {
-		say(ex, info->kind == PC_MISSING_FILE ? "none: the file is not at hand" : "none");
+		append(ex,
+		       info->kind == PC_MISSING_FILE ? "none: the file is not at hand" : "none");
 	}
-	fact(ex, "rule");
+	emit_field(ex, "rule");
 }
 
 static void explain_words(struct explainer *ex, const struct unwind_frame *frame, u32 kind)
@@ -76,24 +77,24 @@ static void explain_words(struct explainer *ex, const struct unwind_frame *frame
 
 	if (!frame->step.return_slot)
 		return;
-	say(ex, "[0x%" PRIx64 "] ", frame->step.return_slot);
+	append(ex, "[0x%" PRIx64 "] ", frame->step.return_slot);
 	if (memory_word(&memory, frame->step.return_slot, &word))
-		say(ex, "= 0x%" PRIx64 " (return address)", word);
+		append(ex, "= 0x%" PRIx64 " (return address)", word);
 	else
-		say(ex, "was not recorded");
+		append(ex, "was not recorded");
 	for (unsigned int i = 0; rule && i < rule->nr_saved; i++) {
 		const struct rule_value *saved = &rule->saved[i];
 		u64 address = frame->step.cfa + saved->offset;
 
 		if (saved->base == RULE_BASE_CFA && saved->load && saved->reg < ex->arch->nr_regs &&
 		    memory_word(&memory, address, &word))
-			say(ex, ", [0x%" PRIx64 "] = 0x%" PRIx64 " (%s)", address, word,
-			    ex->arch->reg_names[saved->reg]);
+			append(ex, ", [0x%" PRIx64 "] = 0x%" PRIx64 " (%s)", address, word,
+			       ex->arch->reg_names[saved->reg]);
 	}
 	if (frame->method == METHOD_FRAME_POINTER)
-		say(ex, ", [0x%" PRIx64 "] = 0x%" PRIx64 " (%s)", frame->fp, frame[1].fp,
-		    ex->arch->reg_names[ex->arch->fp]);
-	fact(ex, "read");
+		append(ex, ", [0x%" PRIx64 "] = 0x%" PRIx64 " (%s)", frame->fp, frame[1].fp,
+		       ex->arch->reg_names[ex->arch->fp]);
+	emit_field(ex, "read");
 }
 
 static bool follows_call(const struct unwind_frame *caller)
@@ -107,16 +108,16 @@ static void explain_call(struct explainer *ex, const struct unwind_frame *caller
 	const struct pc_info *info = caller->info;
 
 	if (caller->interrupted)
-		say(ex, "none: the caller was interrupted");
+		append(ex, "none: the caller was interrupted");
 	else if (info->call == CALL_DIRECT)
-		say(ex, "call 0x%" PRIx64, info->call_target - info->address + caller->pc - 1);
+		append(ex, "call 0x%" PRIx64, info->call_target - info->address + caller->pc - 1);
 	else if (info->call == CALL_INDIRECT)
-		say(ex, "an indirect call");
+		append(ex, "an indirect call");
 	else if (info->call == CALL_NO_TEXT)
-		say(ex, "not checked: the caller's code is not at hand");
+		append(ex, "not checked: the caller's code is not at hand");
 	else
-		say(ex, "none, but this return address is known to be planted or patched");
-	fact(ex, "call");
+		append(ex, "none, but this return address is known to be planted or patched");
+	emit_field(ex, "call");
 }
 
 static const char *method_name(enum step_method method)
@@ -165,52 +166,52 @@ static void explain_step(struct explainer *ex, const struct unwind_result *walk,
 	if (ex->arch && (frame->sp || !kind))
 		explain_rule(ex, frame->info);
 	if (ex->arch && frame->sp) {
-		say(ex, "SP = 0x%" PRIx64 ", %s = 0x%" PRIx64, frame->sp,
-		    ex->arch->reg_names[ex->arch->fp], frame->fp);
+		append(ex, "SP = 0x%" PRIx64 ", %s = 0x%" PRIx64, frame->sp,
+		       ex->arch->reg_names[ex->arch->fp], frame->fp);
 		if (frame->step.cfa)
-			say(ex, ", CFA = 0x%" PRIx64, frame->step.cfa);
-		fact(ex, "state");
+			append(ex, ", CFA = 0x%" PRIx64, frame->step.cfa);
+		emit_field(ex, "state");
 		explain_words(ex, frame, kind);
 	}
 	if (frame->method && (frame->sp || !kind))
 		explain_call(ex, frame + 1);
 	if (frame->fault) {
-		say(ex, "failed: %s", advice_fault(frame->fault));
-		fact(ex, "checks");
+		append(ex, "failed: %s", advice_fault(frame->fault));
+		emit_field(ex, "checks");
 	} else if (frame->method && frame->method != METHOD_CHAIN) {
-		say(ex, "passed: %sthe return address is in code%s",
-		    frame->method == METHOD_SIGNAL ? "" : "SP does not fall, and ",
-		    follows_call(frame + 1) ? " and follows a call" : "");
-		fact(ex, "checks");
+		append(ex, "passed: %sthe return address is in code%s",
+		       frame->method == METHOD_SIGNAL ? "" : "SP does not fall, and ",
+		       follows_call(frame + 1) ? " and follows a call" : "");
+		emit_field(ex, "checks");
 	}
-	say(ex, "%s", frame->method ? method_name(frame->method) : end_name(walk->end));
-	fact(ex, frame->method ? "caller" : "end");
+	append(ex, "%s", frame->method ? method_name(frame->method) : end_name(walk->end));
+	emit_field(ex, frame->method ? "caller" : "end");
 }
 
-static void explain_charges(struct explainer *ex, size_t index, const struct tracedec_frame *named)
+static void explain_blames(struct explainer *ex, size_t index, const struct tracedec_frame *named)
 {
-	const struct audit_notes *notes = &ex->audit.workers[ex->sample->worker].notes;
-	struct setting setting = ex->audit.findings->setting;
+	const struct sample_result *result = &ex->check.workers[ex->sample->worker].result;
+	struct advice_context context = ex->check.findings->context;
 
-	setting.code = named->module->code;
-	for (u8 i = 0; i < notes->nr_charges; i++) {
-		const struct blame *blame = &notes->charges[i].blame;
+	context.code = named->module->code;
+	for (u8 i = 0; i < result->nr_blames; i++) {
+		const struct blame *blame = &result->blames[i].blame;
 
 		if (blame->frame != index)
 			continue;
-		say(ex, "%s%s: ", ex->line.size ? "; " : "",
-		    advice_kind_name(advice_kind(blame->cause)));
-		advice_message(&ex->line, &setting, blame);
+		append(ex, "%s%s: ", ex->line.size ? "; " : "",
+		       advice_kind_name(advice_kind(blame->cause)));
+		advice_message(&ex->line, &context, blame);
 	}
 	if (ex->line.size)
-		fact(ex, "finding");
+		emit_field(ex, "finding");
 }
 
 /* The first @nr_named frames are those of the sample's stack from @first on. */
 static void explain_walk(struct explainer *ex, const char *key, const char *title,
 			 const struct unwind_result *walk, u32 kind, size_t first, size_t nr_named)
 {
-	const struct tracedec_stack *stack = audit_frame(ex->event->stack, first);
+	const struct tracedec_stack *stack = stack_skip_frames(ex->event->stack, first);
 
 	if (ex->as_json)
 		json_array(&ex->json, key);
@@ -233,8 +234,8 @@ static void explain_walk(struct explainer *ex, const char *key, const char *titl
 			json_string(&ex->json, "function", function);
 			json_string(&ex->json, "module", module);
 			json_u64(&ex->json, "offset", offset);
-			say(ex, "0x%" PRIx64, frame->pc);
-			fact(ex, "address");
+			append(ex, "0x%" PRIx64, frame->pc);
+			emit_field(ex, "address");
 		} else {
 			fprintf(ex->out, "#%-2zu 0x%" PRIx64 " ", i, frame->pc);
 			text_print(ex->out, function);
@@ -244,10 +245,10 @@ static void explain_walk(struct explainer *ex, const char *key, const char *titl
 		}
 		explain_step(ex, walk, frame, kind);
 		if (named)
-			explain_charges(ex, first + i, named);
+			explain_blames(ex, first + i, named);
 		if (ex->as_json)
 			json_object_end(&ex->json);
-		stack = stack ? audit_frame(stack->caller, 0) : NULL;
+		stack = stack ? stack_skip_frames(stack->caller, 0) : NULL;
 	}
 	if (ex->as_json)
 		json_array_end(&ex->json);
@@ -255,7 +256,7 @@ static void explain_walk(struct explainer *ex, const char *key, const char *titl
 
 static void explain_sample(struct explainer *ex)
 {
-	const struct kernel_walk *second = &ex->audit.workers[ex->sample->worker].second;
+	const struct kernel_walk *second = &ex->check.workers[ex->sample->worker].second;
 	const struct tracedec_event *event = ex->event;
 	const struct unwind_result *chain = ex->sample->kernel, none = {};
 	const char *verdict = tracedec_verdict_name(ex->sample->verdict);
@@ -291,13 +292,13 @@ static void explain_sample(struct explainer *ex)
 static int observe(struct inspector *inspector, const struct record *record,
 		   struct tracedec_error *err)
 {
-	struct inspector *audit =
-		&container_of(inspector, struct explainer, inspector)->audit.inspector;
+	struct inspector *check =
+		&container_of(inspector, struct explainer, inspector)->check.inspector;
 
-	return audit->observe(audit, record, err);
+	return check->observe(check, record, err);
 }
 
-/* Only the one sample is worth an audit. */
+/* Only the sample to explain is checked. */
 static int inspect(struct inspector *inspector, struct inspection *sample)
 {
 	struct explainer *ex = container_of(inspector, struct explainer, inspector);
@@ -305,7 +306,7 @@ static int inspect(struct inspector *inspector, struct inspection *sample)
 
 	if (!sample->again)
 		return 0;
-	ret = ex->audit.inspector.inspect(&ex->audit.inspector, sample);
+	ret = ex->check.inspector.inspect(&ex->check.inspector, sample);
 	if (ret)
 		return ret;
 	ex->sample = sample;
@@ -357,14 +358,14 @@ int tracedec_explain(struct tracedec_session *session, uint64_t number,
 	if (ret)
 		return ret;
 	ex.as_json = findings->opts.flags & TRACEDEC_VALIDATE_JSON;
-	if (audit_init(&ex.audit, findings, session_workers(session), NULL)) {
+	if (sample_check_init(&ex.check, findings, session_workers(session), NULL)) {
 		ret = fail_memory(err);
 	} else {
 		session_set_inspector(session, &ex.inspector);
 		ret = find_and_explain(session, &ex, number, err);
 		session_set_inspector(session, NULL);
 	}
-	audit_free(&ex.audit);
+	sample_check_free(&ex.check);
 	tracedec_validation_free(&findings->result);
 	buffer_free(&ex.line);
 	return ret;

@@ -7,20 +7,20 @@
 #include "validate/findings.h"
 
 #define DEFAULT_MAX_BROKEN 0.5
-#define MAX_NOTE_SIZE 512
+#define MAX_UNSEEN_SIZE 512
 #define MAX_PROLOGUE_SIZE 32
 
-struct place {
+struct finding_site {
 	const struct tracedec_module *module;
 	const char *function;
 	u64 offset;
 	u64 cause; /* with the limit, for CAUSE_LIMIT */
-	struct charge charge; /* the first */
+	struct located_blame located; /* the first */
 	u64 samples;
 	u64 examples[TRACEDEC_MAX_EXAMPLES];
 };
 
-struct framed {
+struct framed_function {
 	const struct tracedec_module *module;
 	const char *function;
 };
@@ -47,8 +47,8 @@ int findings_new(const struct tracedec_validate_opts *opts, struct findings **fi
 	if (!*findings)
 		return fail_memory(err);
 	**findings = (struct findings){ .opts = ours,
-					.places = TABLE(struct place, cause),
-					.framed = TABLE(struct framed, function),
+					.sites = TABLE(struct finding_site, cause),
+					.framed = TABLE(struct framed_function, function),
 					.processes = TABLE(struct row, pid),
 					.modules = TABLE(struct row, pid) };
 	return 0;
@@ -62,7 +62,7 @@ void tracedec_validation_free(struct tracedec_validation *validation)
 		return;
 	findings = container_of(validation, struct findings, result);
 	vmlinux_close(findings->vmlinux);
-	table_free(&findings->places);
+	table_free(&findings->sites);
 	table_free(&findings->framed);
 	table_free(&findings->processes);
 	table_free(&findings->modules);
@@ -124,39 +124,41 @@ void findings_count_module(struct findings *findings, const struct tracedec_modu
 	      verdict, stacks);
 }
 
-void findings_charge(struct findings *findings, const struct tracedec_module *module,
-		     const char *function, const struct charge *charge, u64 samples, u64 example)
+void findings_add(struct findings *findings, const struct tracedec_module *module,
+		  const char *function, const struct located_blame *located, u64 samples,
+		  u64 example)
 {
-	const struct blame *blame = &charge->blame;
-	struct place key = { .module = module,
-			     .function = function,
-			     .offset = charge->offset,
-			     .cause = blame->cause };
-	struct place *place;
+	const struct blame *blame = &located->blame;
+	struct finding_site key = { .module = module,
+				    .function = function,
+				    .offset = located->offset,
+				    .cause = blame->cause };
+	struct finding_site *site;
 
 	if (blame->cause == CAUSE_LIMIT)
 		key.cause |= blame->fault << 8 | (module->code == TRACEDEC_CODE_KERNEL) << 16;
 	else if (!findings_wants(findings, module, function))
 		return;
-	/* Only this cause can come of a mapping that the trace lost, so keep the two apart. */
+	/* A mapping that the trace lost can cause FAULT_NOT_CODE, so count that fault separately. */
 	if (blame->cause == CAUSE_OVERWRITTEN || blame->cause == CAUSE_FAULT)
 		key.cause |= (blame->fault == FAULT_NOT_CODE) << 8;
-	place = table_add(&findings->places, &key);
-	if (!place) {
+	site = table_add(&findings->sites, &key);
+	if (!site) {
 		findings->failed = true;
 		return;
 	}
-	if (!place->samples)
-		place->charge = *charge;
-	if (place->samples < TRACEDEC_MAX_EXAMPLES)
-		place->examples[place->samples] = example;
-	place->samples += samples;
+	if (!site->samples)
+		site->located = *located;
+	if (site->samples < TRACEDEC_MAX_EXAMPLES)
+		site->examples[site->samples] = example;
+	site->samples += samples;
 }
 
-void findings_note_frame(struct findings *findings, const struct tracedec_module *module,
-			 const char *function)
+void findings_add_framed_function(struct findings *findings, const struct tracedec_module *module,
+				  const char *function)
 {
-	findings->failed |= !table_add(&findings->framed, &(struct framed){ module, function });
+	findings->failed |=
+		!table_add(&findings->framed, &(struct framed_function){ module, function });
 }
 
 static void *allocate(struct findings *findings, size_t size)
@@ -175,19 +177,19 @@ static const char *keep(struct findings *findings, const char *text)
 	return copy ?: "";
 }
 
-static const char *keep_buffer(struct findings *findings, struct buffer *words)
+static const char *keep_buffer(struct findings *findings, struct buffer *text)
 {
-	const char *copy = keep(findings, words->failed || !words->size ? "" : (char *)words->data);
+	const char *copy = keep(findings, text->failed || !text->size ? "" : (char *)text->data);
 
-	findings->failed |= words->failed;
-	buffer_free(words);
-	*words = (struct buffer){};
+	findings->failed |= text->failed;
+	buffer_free(text);
+	*text = (struct buffer){};
 	return copy;
 }
 
-void findings_note_unseen(struct findings *findings, const char *format, ...)
+void findings_add_unseen(struct findings *findings, const char *format, ...)
 {
-	char text[MAX_NOTE_SIZE];
+	char text[MAX_UNSEEN_SIZE];
 	va_list args;
 
 	va_start(args, format);
@@ -196,7 +198,7 @@ void findings_note_unseen(struct findings *findings, const char *format, ...)
 	findings->failed |= !array_push(&findings->unseen, keep(findings, text));
 }
 
-void findings_note_health(struct findings *findings, const char *code, const char *message)
+void findings_add_health(struct findings *findings, const char *code, const char *message)
 {
 	struct tracedec_health *health = allocate(findings, sizeof(*health));
 
@@ -206,18 +208,18 @@ void findings_note_health(struct findings *findings, const char *code, const cha
 	findings->failed |= !array_push(&findings->health, health);
 }
 
-static enum finding_kind kind_of(const struct place *place)
+static enum finding_kind kind_of(const struct finding_site *site)
 {
-	return advice_kind(place->charge.blame.cause);
+	return advice_kind(site->located.blame.cause);
 }
 
-static int order_functions(const struct place *a, const struct place *b)
+static int order_functions(const struct finding_site *a, const struct finding_site *b)
 {
 	return strcmp(a->module->name, b->module->name) ?: strcmp(a->function, b->function);
 }
 
-/* Places that make one finding compare equal: those of a function, or all that a limit cut. */
-static int order_groups(const struct place *a, const struct place *b)
+/* Sites of one finding compare equal: those in one function, or all that one limit cut. */
+static int order_groups(const struct finding_site *a, const struct finding_site *b)
 {
 	if (kind_of(a) != kind_of(b))
 		return compare(kind_of(a), kind_of(b));
@@ -225,12 +227,12 @@ static int order_groups(const struct place *a, const struct place *b)
 						   order_functions(a, b);
 }
 
-static int order_places(const void *first, const void *second)
+static int order_sites(const void *first, const void *second)
 {
-	const struct place *a = first, *b = second;
+	const struct finding_site *a = first, *b = second;
 	int order = order_groups(a, b);
 
-	/* A rule is mended where it first goes wrong. */
+	/* A rule has to be fixed at the first instruction where it is wrong. */
 	if (!order && kind_of(a) != FINDING_WRONG_RULE)
 		order = compare(b->samples, a->samples);
 
@@ -250,18 +252,18 @@ static int order_findings(const void *first, const void *second)
 	return order ?: strcmp(a->cause, b->cause);
 }
 
-static void find_line(struct findings *findings, const struct place *place,
+static void find_line(struct findings *findings, const struct finding_site *site,
 		      struct tracedec_finding *finding)
 {
-	const struct charge *charge = &place->charge;
+	const struct located_blame *located = &site->located;
 	struct source_line line;
 	int found = 0;
 
-	if (charge->image)
-		found = image_lines(charge->image, charge->address, &line, 1);
-	else if (findings->vmlinux && !strcmp(place->module->name, "[kernel]"))
-		found = vmlinux_lines(findings->vmlinux, place->function, charge->function_start,
-				      charge->address, &line, 1);
+	if (located->image)
+		found = image_lines(located->image, located->address, &line, 1);
+	else if (findings->vmlinux && !strcmp(site->module->name, "[kernel]"))
+		found = vmlinux_lines(findings->vmlinux, site->function, located->function_start,
+				      located->address, &line, 1);
 	findings->failed |= found < 0;
 	if (found > 0 && line.file) {
 		finding->file = keep(findings, line.file);
@@ -269,80 +271,81 @@ static void find_line(struct findings *findings, const struct place *place,
 	}
 }
 
-/* The first place speaks for all. */
-static void describe(struct findings *findings, const struct place *places, size_t count,
+/* The first site gives the finding its offset, message and fix. */
+static void describe(struct findings *findings, const struct finding_site *sites, size_t count,
 		     struct tracedec_finding *finding)
 {
-	const struct blame *blame = &places->charge.blame;
-	struct setting setting = findings->setting;
-	struct buffer words = {};
+	const struct blame *blame = &sites->located.blame;
+	struct advice_context context = findings->context;
+	struct buffer text = {};
 
 	*finding = (struct tracedec_finding){
-		.kind = advice_kind_name(kind_of(places)),
+		.kind = advice_kind_name(kind_of(sites)),
 		.cause = advice_cause_name(blame),
-		.module = keep(findings, places->module->name),
-		.function = keep(findings, places->function),
-		.offset = places->offset,
+		.module = keep(findings, sites->module->name),
+		.function = keep(findings, sites->function),
+		.offset = sites->offset,
 		.places = count,
-		.is_fault = kind_of(places) <= FINDING_KERNEL_MISMATCH,
+		.is_fault = kind_of(sites) <= FINDING_KERNEL_MISMATCH,
 	};
-	setting.code = places->module->code;
-	advice_message(&words, &setting, blame);
-	finding->message = keep_buffer(findings, &words);
-	advice_fix(&words, &setting, blame);
-	finding->fix = keep_buffer(findings, &words);
-	find_line(findings, places, finding);
-	for (const struct place *place = places; place < places + count; place++) {
-		finding->samples += place->samples;
-		for (size_t i = 0; i < TRACEDEC_MAX_EXAMPLES && place->examples[i] &&
+	context.code = sites->module->code;
+	advice_message(&text, &context, blame);
+	finding->message = keep_buffer(findings, &text);
+	advice_fix(&text, &context, blame);
+	finding->fix = keep_buffer(findings, &text);
+	find_line(findings, sites, finding);
+	for (const struct finding_site *site = sites; site < sites + count; site++) {
+		finding->samples += site->samples;
+		for (size_t i = 0; i < TRACEDEC_MAX_EXAMPLES && site->examples[i] &&
 				   finding->nr_examples < TRACEDEC_MAX_EXAMPLES;
 		     i++)
-			finding->examples[finding->nr_examples++] = place->examples[i];
+			finding->examples[finding->nr_examples++] = site->examples[i];
 	}
 }
 
-/* Drops a charge that the rest of the trace explains. */
-static bool acquit(struct findings *findings, const struct place *place)
+/* Does the rest of the trace explain this blame, so that it is no finding? */
+static bool is_explained(struct findings *findings, const struct finding_site *site)
 {
 	struct tracedec_frame_pointers *walks = &findings->frame_pointers;
-	const struct blame *blame = &place->charge.blame;
-	enum finding_kind kind = kind_of(place);
+	const struct blame *blame = &site->located.blame;
+	enum finding_kind kind = kind_of(site);
 
 	if (kind == FINDING_WRONG_RULE)
 		return findings->mappings_lost && blame->fault == FAULT_NOT_CODE;
 	if ((kind != FINDING_NO_RULE && kind != FINDING_NO_FRAME_POINTER) ||
-	    !table_find(&findings->framed, &(struct framed){ place->module, place->function }))
+	    !table_find(&findings->framed,
+			&(struct framed_function){ site->module, site->function }))
 		return false;
 	if (kind == FINDING_NO_FRAME_POINTER) {
 		u64 *from = blame->cause == CAUSE_NO_FRAME ? &walks->skip : &walks->astray;
-		u64 *to = place->offset < MAX_PROLOGUE_SIZE ? &walks->prologue : &walks->epilogue;
+		u64 *to = site->offset < MAX_PROLOGUE_SIZE ? &walks->prologue : &walks->epilogue;
 
-		*from -= place->samples;
-		*to += place->samples;
+		*from -= site->samples;
+		*to += site->samples;
 	}
 	return true;
 }
 
 static void list_findings(struct findings *findings)
 {
-	struct place *places = allocate(findings, findings->places.count * sizeof(*places)), *place;
-	struct tracedec_finding **list =
-		allocate(findings, findings->places.count * sizeof(void *));
-	size_t nr_places = 0, count = 0;
+	struct finding_site *sites = allocate(findings, findings->sites.count * sizeof(*sites)),
+			    *site;
+	struct tracedec_finding **list = allocate(findings, findings->sites.count * sizeof(void *));
+	size_t nr_sites = 0, count = 0;
 
-	if (!places || !list)
+	if (!sites || !list)
 		return;
-	table_for_each(place, &findings->places)
-		if (!acquit(findings, place))
-			places[nr_places++] = *place;
-	qsort(places, nr_places, sizeof(*places), order_places);
-	for (size_t start = 0, end = 0; start < nr_places; start = end) {
-		while (end < nr_places && !order_groups(&places[start], &places[end]))
+	table_for_each(site, &findings->sites)
+		if (!is_explained(findings, site))
+			sites[nr_sites++] = *site;
+	qsort(sites, nr_sites, sizeof(*sites), order_sites);
+	for (size_t start = 0, end = 0; start < nr_sites; start = end) {
+		while (end < nr_sites && !order_groups(&sites[start], &sites[end]))
 			end++;
 		list[count] = allocate(findings, sizeof(**list));
 		if (!list[count])
 			return;
-		describe(findings, &places[start], end - start, list[count++]);
+		describe(findings, &sites[start], end - start, list[count++]);
 	}
 	qsort(list, count, sizeof(void *), order_findings);
 	findings->result.findings = (const struct tracedec_finding *const *)list;
@@ -382,7 +385,7 @@ static const struct tracedec_verdict_row *const *list_rows(struct findings *find
 	return (const struct tracedec_verdict_row *const *)list;
 }
 
-/* A fault that was found stands, however few stacks it took. */
+/* A fault fails the validation, however few stacks were checked. */
 static void decide(struct findings *findings)
 {
 	const struct tracedec_validate_opts *opts = &findings->opts;
@@ -390,34 +393,34 @@ static void decide(struct findings *findings)
 	u64 checked = result->stacks - result->verdicts[TRACEDEC_UNCHECKED];
 	u64 broken = result->verdicts[TRACEDEC_BROKEN], faults = 0;
 	const char *unit = result->stepped ? "steps" : "stacks";
-	struct buffer words = {};
+	struct buffer text = {};
 
 	while (faults < result->nr_findings && result->findings[faults]->is_fault)
 		faults++;
 	result->outcome = TRACEDEC_FAILED;
 	if (faults) {
-		buffer_printf(&words, "%" PRIu64 " %s unwound wrongly", faults,
+		buffer_printf(&text, "%" PRIu64 " %s unwound wrongly", faults,
 			      faults == 1 ? "function is" : "functions are");
 	} else if (checked < opts->min_samples) {
 		result->outcome = TRACEDEC_INCONCLUSIVE;
-		buffer_printf(&words, "%" PRIu64 " of %" PRIu64 " %s", checked, result->stacks,
+		buffer_printf(&text, "%" PRIu64 " of %" PRIu64 " %s", checked, result->stacks,
 			      unit);
 		if (opts->function)
-			buffer_printf(&words, " in the function %s", opts->function);
+			buffer_printf(&text, " in the function %s", opts->function);
 		if (opts->module)
-			buffer_printf(&words, " in the module %s", opts->module);
-		buffer_printf(&words, " could be checked, and it takes %" PRIu64 " (--min-samples)",
+			buffer_printf(&text, " in the module %s", opts->module);
+		buffer_printf(&text, " could be checked, and it takes %" PRIu64 " (--min-samples)",
 			      opts->min_samples);
 	} else if (100.0 * broken > opts->max_broken * result->stacks) {
-		buffer_printf(&words,
+		buffer_printf(&text,
 			      "%" PRIu64 " of %" PRIu64
 			      " %s are broken, more than %g%% (--max-broken)",
 			      broken, result->stacks, unit, opts->max_broken);
 	} else {
 		result->outcome = TRACEDEC_PASSED;
-		buffer_printf(&words, "no wrong rule in the %" PRIu64 " %s checked", checked, unit);
+		buffer_printf(&text, "no wrong rule in the %" PRIu64 " %s checked", checked, unit);
 	}
-	result->reason = keep_buffer(findings, &words);
+	result->reason = keep_buffer(findings, &text);
 }
 
 int findings_close(struct findings *findings, struct tracedec_error *err)

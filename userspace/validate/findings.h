@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The findings of a validation, of a trace or of a stepped command. Stacks are counted by verdict and
- * charges by instruction; at the end the charges are merged into one finding for each function.
+ * The findings from validating a trace or a stepped command. Stacks are counted by verdict, and
+ * blames by instruction. At the end the blames are merged into one finding for each function.
  */
 #ifndef VALIDATE_FINDINGS_H
 #define VALIDATE_FINDINGS_H
@@ -12,14 +12,14 @@
 #include "validate/advice.h"
 
 /**
- * struct charge - a blame, and the instruction that it falls on; plain data without padding
+ * struct located_blame - a blame, and the instruction that it concerns; plain data without padding
  * @blame: what is wrong
  * @image: the file, or NULL in kernel and JIT code
- * @address: of the instruction, or of a call's last byte; the image's own if there is one
- * @function_start: in the same terms
+ * @address: of the instruction, or of a call's last byte; an ELF address if @image is set
+ * @function_start: an address of the same kind
  * @offset: as in struct tracedec_finding
  */
-struct charge {
+struct located_blame {
 	struct blame blame;
 	struct image *image;
 	u64 address;
@@ -31,11 +31,11 @@ struct findings {
 	struct tracedec_validation result;
 	struct tracedec_frame_pointers frame_pointers;
 	struct tracedec_validate_opts opts;
-	struct setting setting;
+	struct advice_context context;
 	struct vmlinux *vmlinux; /* for source lines, or NULL */
 	bool mappings_lost; /* so an address that seems unmapped may not be */
 	bool failed; /* memory ran out */
-	struct table places;
+	struct table sites;
 	struct table framed;
 	struct table processes;
 	struct table modules;
@@ -59,20 +59,21 @@ void findings_count_module(struct findings *findings, const struct tracedec_modu
 			   enum tracedec_verdict verdict, s64 stacks);
 
 /* @example is the number of a sample, or 0. */
-void findings_charge(struct findings *findings, const struct tracedec_module *module,
-		     const char *function, const struct charge *charge, u64 samples, u64 example);
+void findings_add(struct findings *findings, const struct tracedec_module *module,
+		  const char *function, const struct located_blame *located, u64 samples,
+		  u64 example);
 
 /*
- * JIT code may come without its bytes, so that nothing tells a prologue from a function without a
- * frame, except that other samples found it with one.
+ * Records that a sample found a JIT function with its frame set up. If the trace lacks the code,
+ * that is the only way to tell a sample in a prologue from a function that never has a frame.
  */
-void findings_note_frame(struct findings *findings, const struct tracedec_module *module,
-			 const char *function);
+void findings_add_framed_function(struct findings *findings, const struct tracedec_module *module,
+				  const char *function);
 
-void findings_note_unseen(struct findings *findings, const char *format, ...) __printf(2, 3);
-void findings_note_health(struct findings *findings, const char *code, const char *message);
+void findings_add_unseen(struct findings *findings, const char *format, ...) __printf(2, 3);
+void findings_add_health(struct findings *findings, const char *code, const char *message);
 
-/* Completes @findings->result, which then depends on nothing else. */
+/* Completes @findings->result, which afterwards points only to memory that it owns. */
 int findings_close(struct findings *findings, struct tracedec_error *err);
 
 #endif

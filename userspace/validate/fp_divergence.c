@@ -22,7 +22,7 @@ static bool makes_frame(const struct code_view *code, const struct pc_info *info
 	return false;
 }
 
-static bool frame_comes(const struct code_view *code, const struct pc_info *info, u64 address)
+static bool prologue_follows(const struct code_view *code, const struct pc_info *info, u64 address)
 {
 	struct insn insn;
 
@@ -37,7 +37,7 @@ static bool frame_comes(const struct code_view *code, const struct pc_info *info
 	return false;
 }
 
-static bool exit_comes(const struct code_view *code, u64 address)
+static bool return_follows(const struct code_view *code, u64 address)
 {
 	struct insn insn;
 
@@ -51,8 +51,9 @@ static bool exit_comes(const struct code_view *code, u64 address)
 	return false;
 }
 
-static enum fp_divergence excuse(const struct unwind_input *input, const struct unwind_frame *frame,
-				 enum fp_divergence otherwise)
+static enum fp_divergence refine_by_position(const struct unwind_input *input,
+					     const struct unwind_frame *frame,
+					     enum fp_divergence otherwise)
 {
 	const struct pc_info *info = frame->info;
 	struct code_view code;
@@ -60,10 +61,10 @@ static enum fp_divergence excuse(const struct unwind_input *input, const struct 
 	if (!frame->interrupted)
 		return otherwise;
 	code = code_view_of(input->pc_cache, info, NULL, 0);
-	if (frame_comes(&code, info, info->address))
+	if (prologue_follows(&code, info, info->address))
 		return DIVERGENCE_PROLOGUE;
-	if (code.function_end && exit_comes(&code, info->address) &&
-	    frame_comes(&code, info, code.function_start))
+	if (code.function_end && return_follows(&code, info->address) &&
+	    prologue_follows(&code, info, code.function_start))
 		return DIVERGENCE_EPILOGUE;
 	return otherwise;
 }
@@ -76,7 +77,7 @@ static bool is_main(const struct unwind_input *input, const struct pc_info *info
 	       !strcmp(symbol.name, "main");
 }
 
-/* Nobody misses start_thread and clone, or the two functions between _start and main. */
+/* Skipping start_thread and clone, or the two functions between _start and main, is harmless. */
 static bool starts_thread(const struct unwind_input *input, const struct unwind_result *walk,
 			  size_t index)
 {
@@ -107,8 +108,8 @@ static bool has_record(const struct unwind_input *input, struct memory *memory,
 }
 
 /* Without the stack only the code can say whether the chain passed through this function. */
-static enum fp_divergence part_in_chain(const struct unwind_input *input,
-					const struct unwind_frame *frame)
+static enum fp_divergence divergence_in_chain(const struct unwind_input *input,
+					      const struct unwind_frame *frame)
 {
 	const struct rule *rule = frame->info->rule;
 	enum fp_divergence how = DIVERGENCE_NO_FRAME;
@@ -119,7 +120,7 @@ static enum fp_divergence part_in_chain(const struct unwind_input *input,
 	for (unsigned int i = 0; rule && i < rule->nr_saved; i++)
 		if (rule->saved[i].reg == input->pc_cache->arch->fp)
 			how = DIVERGENCE_FP_CLOBBERED;
-	return excuse(input, frame, how);
+	return refine_by_position(input, frame, how);
 }
 
 enum fp_divergence fp_divergence_of(const struct unwind_input *input,
@@ -141,15 +142,16 @@ enum fp_divergence fp_divergence_of(const struct unwind_input *input,
 		if (frame->method == METHOD_NONE || frame->method == METHOD_CHAIN || !frame[1].sp)
 			how = frame->fault && frame->sp && input->stack->nr_segments ?
 				      DIVERGENCE_UNKNOWN :
-				      part_in_chain(input, frame);
+				      divergence_in_chain(input, frame);
 		else if (has_record(input, &memory, frame))
 			how = DIVERGENCE_NONE;
 		else if (frame->fault && frame->info->rule)
 			how = DIVERGENCE_UNKNOWN;
 		else
-			how = excuse(input, frame,
-				     frame->fp == frame[1].fp ? DIVERGENCE_NO_FRAME :
-								DIVERGENCE_FP_CLOBBERED);
+			how = refine_by_position(input, frame,
+						 frame->fp == frame[1].fp ?
+							 DIVERGENCE_NO_FRAME :
+							 DIVERGENCE_FP_CLOBBERED);
 		if (how != DIVERGENCE_NONE)
 			return starts_thread(input, walk, *index) ? DIVERGENCE_NONE : how;
 	}

@@ -13,21 +13,21 @@
 #define MAX_KERNEL_FRAMES TRACECAP_MAX_KERNEL_CHAIN
 
 /**
- * struct kernel_walk - a second walk; large, and meant to be used again and again
+ * struct kernel_walk - a second walk; it is large, so reuse it
  * @walk: its frames; none if the sample has no raw kernel stack. It ends in END_NO_EVIDENCE where
  *	the trace lacks the code or the bytes to go on.
  * @agreed: how many frames, from the leaf on, the kernel's chain has too
- * @mismatch: the kernel's chain differs after those, and nothing excuses that
+ * @mismatch: the kernel's chain differs after those, and no gap in the trace explains that
  * @frame_pointers: the kernel is built without ORC
- * @pc_cache: those of the frames, which belong to no cache
- * @rules: those of the pc_infos
+ * @infos: the pc_info of each frame; these are in no cache
+ * @rules: the rules that @infos point to
  */
 struct kernel_walk {
 	struct unwind_result walk;
 	size_t agreed;
 	bool mismatch;
 	bool frame_pointers;
-	struct pc_info pc_cache[MAX_KERNEL_FRAMES + 1];
+	struct pc_info infos[MAX_KERNEL_FRAMES + 1];
 	union orc_rule rules[MAX_KERNEL_FRAMES + 1];
 };
 

@@ -6,8 +6,8 @@
 #include "base/opts.h"
 #include "output/report/summary.h"
 
-#define USUAL_ROWS 12
-#define USUAL_FINDINGS 5 /* of each kind that is no fault */
+#define DEFAULT_ROWS 12
+#define DEFAULT_FINDINGS 5 /* of each kind that is no fault */
 
 static const char *const outcomes[] = { "passed", "failed", "inconclusive" };
 
@@ -127,8 +127,8 @@ static void print_frame_pointers(FILE *out, const struct tracedec_frame_pointers
 {
 	const struct {
 		u64 stacks;
-		const char *fate;
-	} fates[] = {
+		const char *outcome;
+	} cases[] = {
 		{ walks->agree, "be right" },
 		{ walks->skip, "skip the caller of a function that has no frame" },
 		{ walks->astray,
@@ -139,16 +139,16 @@ static void print_frame_pointers(FILE *out, const struct tracedec_frame_pointers
 	};
 	u64 total = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(fates); i++)
-		total += fates[i].stacks;
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		total += cases[i].stacks;
 	if (!total)
 		return;
 	fprintf(out, "\nIn %s user stacks, a frame-pointer profiler would\n",
 		text_count(total).text);
-	for (size_t i = 0; i < ARRAY_SIZE(fates); i++)
-		if (fates[i].stacks)
-			fprintf(out, "%11s  %s\n", text_percent(fates[i].stacks, total).text,
-				fates[i].fate);
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		if (cases[i].stacks)
+			fprintf(out, "%11s  %s\n", text_percent(cases[i].stacks, total).text,
+				cases[i].outcome);
 }
 
 static void print_finding(FILE *out, const struct tracedec_validation *result,
@@ -189,22 +189,23 @@ static void print_findings(FILE *out, const struct tracedec_validation *result, 
 
 		while (kind < kinds + ARRAY_SIZE(kinds) && strcmp(kind->name, finding->kind) != 0)
 			kind++;
-		if (all || kind == kinds + ARRAY_SIZE(kinds) || ++kind->findings <= USUAL_FINDINGS)
+		if (all || kind == kinds + ARRAY_SIZE(kinds) ||
+		    ++kind->findings <= DEFAULT_FINDINGS)
 			print_finding(out, result, finding);
 		else
 			kind->hidden_samples += finding->samples;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (kinds[i].findings > USUAL_FINDINGS)
+		if (kinds[i].findings > DEFAULT_FINDINGS)
 			fprintf(out, "\n(%s more %s findings with %s %s; --all shows them)\n",
-				text_count(kinds[i].findings - USUAL_FINDINGS).text, kinds[i].name,
-				text_count(kinds[i].hidden_samples).text,
+				text_count(kinds[i].findings - DEFAULT_FINDINGS).text,
+				kinds[i].name, text_count(kinds[i].hidden_samples).text,
 				result->stepped ? "steps" : "samples");
 }
 
 static void print_text(FILE *out, const struct tracedec_validation *result, bool all)
 {
-	size_t limit = all ? SIZE_MAX : USUAL_ROWS;
+	size_t limit = all ? SIZE_MAX : DEFAULT_ROWS;
 
 	fprintf(out, "%s %s, which cover %s distinct instructions\n",
 		text_count(result->stacks).text, result->stepped ? "steps" : "stacks",

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Comparing what a rule yields with the truth, from a shadow stack or from the function's code. */
+/* Comparing what a rule yields with the true values, from a shadow stack or an emulation. */
 #include "validate/blame.h"
 
 #define MAX_SEARCHED_SLOTS 64
 
-static struct symbolic_value as_said(const struct rule_value *value)
+static struct symbolic_value to_symbolic(const struct rule_value *value)
 {
 	return (struct symbolic_value){ value->base, value->load, value->offset };
 }
@@ -18,8 +18,7 @@ static const struct rule_value *rule_for(const struct rule *rule, u8 reg)
 }
 
 /* Where the frame keeps @value: in the one slot near its top that holds it, or still in @reg. */
-static struct symbolic_value whereabouts(const struct rule_check *check, u8 reg, u64 value,
-					 u64 mask)
+static struct symbolic_value find_value(const struct rule_check *check, u8 reg, u64 value, u64 mask)
 {
 	struct symbolic_value found = {};
 	unsigned int slots = 0;
@@ -57,7 +56,7 @@ static void blame_cfa(const struct rule_check *check, struct blame *blame)
 		else
 			blame->cause = CAUSE_SCRATCH;
 	}
-	blame->said = as_said(cfa);
+	blame->said = to_symbolic(cfa);
 	blame->truth = (struct symbolic_value){ base, false, truth - check->regs->value[base] };
 }
 
@@ -66,8 +65,8 @@ static void blame_return(const struct rule_check *check, const struct step *step
 {
 	const struct arch *arch = check->arch;
 
-	blame->said = as_said(&check->rule->return_address);
-	blame->truth = whereabouts(check, arch->lr, blame->expected, check->pointer_mask);
+	blame->said = to_symbolic(&check->rule->return_address);
+	blame->truth = find_value(check, arch->lr, blame->expected, check->pointer_mask);
 	blame->reg = arch->lr == NO_REG ? arch->pc : arch->lr;
 	/* On x86-64 the call put it just under the CFA. */
 	if (arch->lr == NO_REG ? step->return_slot == step->cfa - sizeof(u64) :
@@ -91,14 +90,14 @@ static bool blame_registers(const struct rule_check *check, const struct frame_r
 		how = rule_for(check->rule, reg);
 		blame->cause = CAUSE_REGISTER;
 		blame->reg = reg;
-		blame->said = how ? as_said(how) : (struct symbolic_value){ .base = reg };
-		blame->truth = whereabouts(check, reg, check->truth->value[reg], 0);
+		blame->said = how ? to_symbolic(how) : (struct symbolic_value){ .base = reg };
+		blame->truth = find_value(check, reg, check->truth->value[reg], 0);
 		return true;
 	}
 	return false;
 }
 
-bool blame_contradiction(const struct rule_check *check, struct blame *blame)
+bool rule_check_fails(const struct rule_check *check, struct blame *blame)
 {
 	const struct arch *arch = check->arch;
 	const struct frame_regs *truth = check->truth;

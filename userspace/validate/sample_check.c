@@ -7,12 +7,12 @@ struct stack_count {
 	const struct tracedec_stack *stack;
 	u64 verdicts[TRACEDEC_NR_VERDICTS];
 	bool wanted;
-	bool judged;
+	bool filtered;
 };
 
-/* One half of a sample: its walk, and the index of its leaf in the whole stack. */
-struct half {
-	struct audit_notes *notes;
+/* The kernel or user part of a sample. @first is the index of its leaf in the whole stack. */
+struct stack_part {
+	struct sample_result *result;
 	const struct unwind_input *input;
 	const struct unwind_result *walk;
 	size_t first;
@@ -21,21 +21,21 @@ struct half {
 static int observe(struct inspector *inspector, const struct record *record,
 		   struct tracedec_error *err)
 {
-	struct audit *audit = container_of(inspector, struct audit, inspector);
-	struct findings *findings = audit->findings;
+	struct sample_check *check = container_of(inspector, struct sample_check, inspector);
+	struct findings *findings = check->findings;
 
 	switch (record->type) {
 	case RECORD_HOST:
-		audit->host_flags = record->host.flags;
-		findings->setting.arch = arch_by_machine(record->host.machine);
-		findings->setting.stack_limit = record->host.stack_limit;
-		findings->setting.chain_limit = record->host.chain_limit;
-		if (!audit->vmlinux_path || findings->vmlinux)
+		check->host_flags = record->host.flags;
+		findings->context.arch = arch_by_machine(record->host.machine);
+		findings->context.stack_limit = record->host.stack_limit;
+		findings->context.chain_limit = record->host.chain_limit;
+		if (!check->vmlinux_path || findings->vmlinux)
 			return 0;
-		return vmlinux_open(audit->vmlinux_path, record->host.kernel_build_id,
+		return vmlinux_open(check->vmlinux_path, record->host.kernel_build_id,
 				    &findings->vmlinux, err);
 	case RECORD_COUNTER:
-		audit->has_nmi |= record->counter.flags & COUNTER_NMI;
+		check->has_nmi |= record->counter.flags & COUNTER_NMI;
 		return 0;
 	case RECORD_LOSS:
 		findings->mappings_lost |= record->loss.cause == LOSS_SIDE_BAND;
@@ -44,20 +44,20 @@ static int observe(struct inspector *inspector, const struct record *record,
 		findings->mappings_lost |= !strcmp(record->note.code, "chunk-damaged");
 		return 0;
 	case RECORD_KERNEL_CODE:
-		return kernel_code_add(audit->kernel, record, err);
+		return kernel_code_add(check->kernel, record, err);
 	default:
 		return 0;
 	}
 }
 
-static void charge(const struct half *half, struct blame blame)
+static void add_blame(const struct stack_part *part, struct blame blame)
 {
-	const struct unwind_frame *frame = &half->walk->frames.items[blame.frame];
+	const struct unwind_frame *frame = &part->walk->frames.items[blame.frame];
 	const struct pc_info *info = frame->info;
-	struct code_view code = code_view_of(half->input->pc_cache, info, NULL, 0);
+	struct code_view code = code_view_of(part->input->pc_cache, info, NULL, 0);
 
-	blame.frame += half->first;
-	half->notes->charges[half->notes->nr_charges++] = (struct charge){
+	blame.frame += part->first;
+	part->result->blames[part->result->nr_blames++] = (struct located_blame){
 		.blame = blame,
 		.image = info->kind == PC_FILE ? info->image : NULL,
 		.address = info->address,
@@ -68,21 +68,21 @@ static void charge(const struct half *half, struct blame blame)
 	};
 }
 
-static void charge_limit(const struct half *half)
+static void blame_limit(const struct stack_part *part)
 {
-	const struct unwind_result *walk = half->walk;
+	const struct unwind_result *walk = part->walk;
 
 	if (walk->frames.count && (walk->end == END_SNAPSHOT_LIMIT ||
 				   walk->end == END_CHAIN_LIMIT || walk->end == END_DEPTH_LIMIT))
-		charge(half, (struct blame){ .frame = walk->frames.count - 1,
-					     .cause = CAUSE_LIMIT,
-					     .fault = walk->end });
+		add_blame(part, (struct blame){ .frame = walk->frames.count - 1,
+						.cause = CAUSE_LIMIT,
+						.fault = walk->end });
 }
 
-/* Frames past a guess may not be real, so only the first counts. */
-static void charge_no_rule(const struct half *half, size_t trusted)
+/* Frames above a guessed one may be false, so only the first frame without a rule is blamed. */
+static void blame_missing_rule(const struct stack_part *part, size_t trusted)
 {
-	const struct unwind_result *walk = half->walk;
+	const struct unwind_result *walk = part->walk;
 
 	for (u32 i = 0; i < min(walk->frames.count, trusted); i++) {
 		const struct unwind_frame *frame = &walk->frames.items[i];
@@ -90,110 +90,113 @@ static void charge_no_rule(const struct half *half, size_t trusted)
 		if (!frame->fault || !frame->sp)
 			continue;
 		if (frame->method == METHOD_SCAN || (!frame->method && walk->end == END_FAULT))
-			if (blame_lacks_rule(half->input->pc_cache, frame->info))
-				charge(half, (struct blame){ .frame = i, .cause = CAUSE_NO_RULE });
+			if (blame_lacks_rule(part->input->pc_cache, frame->info))
+				add_blame(part,
+					  (struct blame){ .frame = i, .cause = CAUSE_NO_RULE });
 		return;
 	}
 }
 
-static int audit_kernel(struct audit *audit, struct audit_worker *worker, struct inspection *sample)
+static int check_kernel_stack(struct sample_check *check, struct sample_check_worker *worker,
+			      struct inspection *sample)
 {
 	const struct raw_stack *stack = sample->record->stack;
 	struct kernel_walk *second = &worker->second;
-	struct half half = { &worker->notes, sample->input, sample->kernel, 0 };
+	struct stack_part part = { &worker->result, sample->input, sample->kernel, 0 };
 	const struct unwind_frame *frames;
 	struct blame blame;
 	int ret;
 
-	charge_limit(&half);
-	ret = walk_kernel(sample->input, audit->kernel, sample->kernel_symbols, second);
-	worker->notes.second_walk = second->walk.frames.count && second->agreed &&
-				    second->walk.verdict != TRACEDEC_UNCHECKED;
-	worker->notes.chain_only = stack->nr_kernel && !worker->notes.second_walk;
-	/* The kernel also calls it an error to pass through generated code, such as a BPF program. */
-	if (second->walk.frames.count && !worker->notes.second_walk &&
+	blame_limit(&part);
+	ret = walk_kernel(sample->input, check->kernel, sample->kernel_symbols, second);
+	worker->result.second_walk = second->walk.frames.count && second->agreed &&
+				     second->walk.verdict != TRACEDEC_UNCHECKED;
+	worker->result.chain_only = stack->nr_kernel && !worker->result.second_walk;
+	/* The kernel also reports an error when it passes generated code, such as a BPF program. */
+	if (second->walk.frames.count && !worker->result.second_walk &&
 	    sample->kernel->verdict == TRACEDEC_BROKEN &&
 	    sample->kernel->frames.count > second->walk.frames.count)
 		sample->verdict =
 			max((enum tracedec_verdict)TRACEDEC_UNCHECKED, sample->user->verdict);
-	if (ret || !worker->notes.second_walk)
+	if (ret || !worker->result.second_walk)
 		return ret;
 
-	half.walk = &second->walk;
+	part.walk = &second->walk;
 	frames = second->walk.frames.items;
 	sample->verdict = max(second->walk.verdict, sample->user->verdict);
 	if (second->mismatch) {
 		size_t at = second->agreed;
 
-		charge(&half,
-		       (struct blame){
-			       .frame = at - 1,
-			       .cause = CAUSE_MISMATCH,
-			       .value = at < stack->nr_kernel ? stack->kernel[at] : 0,
-			       .expected = at < second->walk.frames.count ? frames[at].pc : 0,
-		       });
+		add_blame(&part,
+			  (struct blame){
+				  .frame = at - 1,
+				  .cause = CAUSE_MISMATCH,
+				  .value = at < stack->nr_kernel ? stack->kernel[at] : 0,
+				  .expected = at < second->walk.frames.count ? frames[at].pc : 0,
+			  });
 	} else if (!second->frame_pointers) {
-		ret = blame_rule(&worker->blamer, sample->input, audit->kernel, half.walk, &blame);
+		ret = blame_rule(&worker->blame_cache, sample->input, check->kernel, part.walk,
+				 &blame);
 		if (ret > 0 && blame.frame < second->agreed)
-			charge(&half, blame);
+			add_blame(&part, blame);
 		else
-			charge_no_rule(&half, second->agreed);
+			blame_missing_rule(&part, second->agreed);
 	} else if (second->walk.end == END_FAULT) {
-		charge(&half,
-		       (struct blame){ .frame = second->agreed - 1, .cause = CAUSE_FP_CLOBBERED });
+		add_blame(&part, (struct blame){ .frame = second->agreed - 1,
+						 .cause = CAUSE_FP_CLOBBERED });
 	}
 	return min(ret, 0);
 }
 
-static int audit_user(struct audit_worker *worker, const struct inspection *sample)
+static int check_user_stack(struct sample_check_worker *worker, const struct inspection *sample)
 {
-	const struct half half = { &worker->notes, sample->input, sample->user,
-				   sample->kernel->frames.count };
+	const struct stack_part part = { &worker->result, sample->input, sample->user,
+					 sample->kernel->frames.count };
 	struct blame blame;
-	int ret = blame_rule(&worker->blamer, half.input, NULL, half.walk, &blame);
-	const struct unwind_frame *leaf = half.walk->frames.items;
+	int ret = blame_rule(&worker->blame_cache, part.input, NULL, part.walk, &blame);
+	const struct unwind_frame *leaf = part.walk->frames.items;
 	enum fp_divergence divergence;
 	u32 frame;
 
 	if (ret) {
 		if (ret > 0)
-			charge(&half, blame);
+			add_blame(&part, blame);
 		return min(ret, 0);
 	}
-	divergence = fp_divergence_of(half.input, half.walk, &frame);
+	divergence = fp_divergence_of(part.input, part.walk, &frame);
 	if (divergence != DIVERGENCE_PROLOGUE && divergence != DIVERGENCE_EPILOGUE)
-		charge_no_rule(&half, SIZE_MAX);
-	charge_limit(&half);
-	if (half.walk->frames.count && leaf->info->jit.code && leaf->method == METHOD_FRAME_POINTER)
-		worker->notes.framed = half.first + 1;
-	worker->notes.divergence = divergence;
+		blame_missing_rule(&part, SIZE_MAX);
+	blame_limit(&part);
+	if (part.walk->frames.count && leaf->info->jit.code && leaf->method == METHOD_FRAME_POINTER)
+		worker->result.framed = part.first + 1;
+	worker->result.divergence = divergence;
 	if (divergence == DIVERGENCE_NO_FRAME || divergence == DIVERGENCE_FP_CLOBBERED)
-		charge(&half, (struct blame){ .frame = frame,
-					      .cause = divergence == DIVERGENCE_NO_FRAME ?
-							       CAUSE_NO_FRAME :
-							       CAUSE_FP_CLOBBERED });
+		add_blame(&part, (struct blame){ .frame = frame,
+						 .cause = divergence == DIVERGENCE_NO_FRAME ?
+								  CAUSE_NO_FRAME :
+								  CAUSE_FP_CLOBBERED });
 	return 0;
 }
 
 static int inspect(struct inspector *inspector, struct inspection *sample)
 {
-	struct audit *audit = container_of(inspector, struct audit, inspector);
-	struct audit_worker *worker = &audit->workers[sample->worker];
-	struct audit_notes *notes = &worker->notes;
+	struct sample_check *check = container_of(inspector, struct sample_check, inspector);
+	struct sample_check_worker *worker = &check->workers[sample->worker];
+	struct sample_result *result = &worker->result;
 	int ret;
 
-	memset(notes, 0, offsetof(struct audit_notes, charges));
+	memset(result, 0, offsetof(struct sample_result, blames));
 	worker->second.walk.frames.count = 0;
-	ret = sample->input->pc_cache->arch ?
-		      audit_kernel(audit, worker, sample) ?: audit_user(worker, sample) :
-		      0;
-	buffer_append(sample->notes, notes,
-		      offsetof(struct audit_notes, charges) +
-			      notes->nr_charges * sizeof(struct charge));
+	ret = sample->input->pc_cache->arch ? check_kernel_stack(check, worker, sample) ?:
+					      check_user_stack(worker, sample) :
+					      0;
+	buffer_append(sample->notes, result,
+		      offsetof(struct sample_result, blames) +
+			      result->nr_blames * sizeof(struct located_blame));
 	return ret;
 }
 
-const struct tracedec_stack *audit_frame(const struct tracedec_stack *stack, size_t index)
+const struct tracedec_stack *stack_skip_frames(const struct tracedec_stack *stack, size_t index)
 {
 	for (; stack; stack = stack->caller)
 		if (!(stack->frame->flags & TRACEDEC_FRAME_INLINED) && !index--)
@@ -222,76 +225,77 @@ static void count_divergence(struct tracedec_frame_pointers *walks, enum fp_dive
 static int collect(struct inspector *inspector, const struct tracedec_event *sample,
 		   const void *data, size_t size, struct tracedec_error *err)
 {
-	static const struct audit_notes none;
-	struct audit *audit = container_of(inspector, struct audit, inspector);
-	const struct audit_notes *notes = size ? data : &none;
-	struct stack_count *count = table_add(&audit->stacks, &sample->stack);
-	struct findings *findings = audit->findings;
+	static const struct sample_result none;
+	struct sample_check *check = container_of(inspector, struct sample_check, inspector);
+	const struct sample_result *result = size ? data : &none;
+	struct stack_count *count = table_add(&check->stacks, &sample->stack);
+	struct findings *findings = check->findings;
 	bool narrowed = findings->opts.module || findings->opts.function;
 	const struct tracedec_stack *framed;
 
 	if (!count)
 		return fail_memory(err);
-	if (!count->judged)
+	if (!count->filtered)
 		count->wanted = !narrowed || is_wanted(findings, sample->stack);
-	count->judged = true;
+	count->filtered = true;
 	if (!count->wanted)
 		return 0;
 
-	for (u8 i = 0; i < notes->nr_charges; i++) {
-		const struct charge *charged = &notes->charges[i];
-		const struct tracedec_stack *at = audit_frame(sample->stack, charged->blame.frame);
+	for (u8 i = 0; i < result->nr_blames; i++) {
+		const struct located_blame *located = &result->blames[i];
+		const struct tracedec_stack *at =
+			stack_skip_frames(sample->stack, located->blame.frame);
 
 		if (at)
-			findings_charge(findings, at->frame->module, at->frame->name, charged, 1,
-					sample->number);
+			findings_add(findings, at->frame->module, at->frame->name, located, 1,
+				     sample->number);
 	}
-	framed = notes->framed ? audit_frame(sample->stack, notes->framed - 1) : NULL;
+	framed = result->framed ? stack_skip_frames(sample->stack, result->framed - 1) : NULL;
 	if (framed)
-		findings_note_frame(findings, framed->frame->module, framed->frame->name);
-	/* An idle CPU takes interrupts, so it is searched for faults, but it would dilute the shares. */
+		findings_add_framed_function(findings, framed->frame->module, framed->frame->name);
+	/* Idle samples are searched for faults, but counting them would dilute the percentages. */
 	if (sample->thread->tid == TRACECAP_PID_IDLE && !narrowed)
 		return 0;
 	count->verdicts[sample->verdict]++;
 	findings_count_process(findings, sample->thread->process_name, sample->thread->pid,
 			       sample->verdict, 1);
-	count_divergence(&findings->frame_pointers, notes->divergence);
-	findings->result.kernel_stacks += notes->second_walk;
-	audit->chains_only += notes->chain_only;
-	audit->named_only += !size;
+	count_divergence(&findings->frame_pointers, result->divergence);
+	findings->result.kernel_stacks += result->second_walk;
+	check->chains_only += result->chain_only;
+	check->named_only += !size;
 	return 0;
 }
 
-int audit_init(struct audit *audit, struct findings *findings, unsigned int workers,
-	       const char *vmlinux)
+int sample_check_init(struct sample_check *check, struct findings *findings, unsigned int workers,
+		      const char *vmlinux)
 {
-	*audit = (struct audit){
+	*check = (struct sample_check){
 		.inspector = { .observe = observe, .inspect = inspect, .collect = collect },
 		.findings = findings,
 		.vmlinux_path = vmlinux,
 		.kernel = kernel_code_new(),
-		.workers = calloc(workers, sizeof(*audit->workers)),
+		.workers = calloc(workers, sizeof(*check->workers)),
 		.stacks = TABLE(struct stack_count, stack),
 	};
-	if (!audit->kernel || !audit->workers)
+	if (!check->kernel || !check->workers)
 		return -ENOMEM;
-	for (; audit->nr_workers < workers; audit->nr_workers++)
-		blamer_init(&audit->workers[audit->nr_workers].blamer);
+	for (; check->nr_workers < workers; check->nr_workers++)
+		blame_cache_init(&check->workers[check->nr_workers].blame_cache);
 	return 0;
 }
 
-void audit_free(struct audit *audit)
+void sample_check_free(struct sample_check *check)
 {
-	for (unsigned int i = 0; i < audit->nr_workers; i++) {
-		blamer_free(&audit->workers[i].blamer);
-		array_free(&audit->workers[i].second.walk.frames);
+	for (unsigned int i = 0; i < check->nr_workers; i++) {
+		blame_cache_free(&check->workers[i].blame_cache);
+		array_free(&check->workers[i].second.walk.frames);
 	}
-	free(audit->workers);
-	kernel_code_free(audit->kernel);
-	table_free(&audit->stacks);
+	free(check->workers);
+	kernel_code_free(check->kernel);
+	table_free(&check->stacks);
 }
 
-struct seen {
+struct seen_frame {
 	const struct tracedec_module *module;
 	u64 address;
 	const struct stack_count *last; /* the last stack that passed through a module */
@@ -303,7 +307,7 @@ static int count_stack(struct findings *findings, const struct stack_count *coun
 {
 	for (const struct tracedec_stack *stack = count->stack; stack; stack = stack->caller) {
 		const struct tracedec_frame *frame = stack->frame;
-		struct seen key = { frame->module, frame->address, NULL }, *module;
+		struct seen_frame key = { frame->module, frame->address, NULL }, *module;
 
 		module = table_add(modules, &key);
 		if (!module || (findings_wants(findings, frame->module, frame->name) &&
@@ -319,53 +323,53 @@ static int count_stack(struct findings *findings, const struct stack_count *coun
 	return 0;
 }
 
-static void note_unseen(const struct audit *audit)
+static void report_unseen(const struct sample_check *check)
 {
-	struct findings *findings = audit->findings;
+	struct findings *findings = check->findings;
 
-	if (audit->named_only)
-		findings_note_unseen(
+	if (check->named_only)
+		findings_add_unseen(
 			findings,
 			"the stack bytes of %" PRIu64
 			" samples; validate the perf.data or .tdc file that they came from",
-			audit->named_only);
-	if (audit->chains_only && kernel_code_is_empty(audit->kernel))
-		findings_note_unseen(
+			check->named_only);
+	if (check->chains_only && kernel_code_is_empty(check->kernel))
+		findings_add_unseen(
 			findings,
 			"raw kernel stacks, so %" PRIu64
 			" chains from the kernel's own unwinder are taken on trust; record with --backend kmod --kernel-stacks",
-			audit->chains_only);
-	else if (audit->chains_only)
-		findings_note_unseen(
-			findings, "the code or the bytes to walk %" PRIu64 " kernel stacks again",
-			audit->chains_only);
-	if (audit->host_flags & HOST_USER_ONLY)
-		findings_note_unseen(findings,
-				     "the kernel, which the recorder had no privilege to sample");
-	else if (!audit->has_nmi)
-		findings_note_unseen(
+			check->chains_only);
+	else if (check->chains_only)
+		findings_add_unseen(findings,
+				    "the code or the bytes to walk %" PRIu64 " kernel stacks again",
+				    check->chains_only);
+	if (check->host_flags & HOST_USER_ONLY)
+		findings_add_unseen(findings,
+				    "the kernel, which the recorder had no privilege to sample");
+	else if (!check->has_nmi)
+		findings_add_unseen(
 			findings,
 			"kernel code that runs with interrupts off; only an event that raises an NMI, such as cycles on x86, samples it");
 }
 
-int audit_finish(struct audit *audit)
+int sample_check_finish(struct sample_check *check)
 {
-	struct table modules = TABLE(struct seen, module);
-	struct table instructions = TABLE(struct seen, address);
+	struct table modules = TABLE(struct seen_frame, module);
+	struct table instructions = TABLE(struct seen_frame, address);
 	const struct stack_count *count;
 	int ret = 0;
 
-	table_for_each(count, &audit->stacks) {
+	table_for_each(count, &check->stacks) {
 		u64 samples = 0;
 
 		for (int verdict = 0; verdict < TRACEDEC_NR_VERDICTS; verdict++)
 			samples += count->verdicts[verdict];
 		if (samples && !ret)
-			ret = count_stack(audit->findings, count, &modules, &instructions);
+			ret = count_stack(check->findings, count, &modules, &instructions);
 	}
-	audit->findings->result.instructions = instructions.count;
+	check->findings->result.instructions = instructions.count;
 	table_free(&modules);
 	table_free(&instructions);
-	note_unseen(audit);
+	report_unseen(check);
 	return ret;
 }

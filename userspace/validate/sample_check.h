@@ -1,65 +1,65 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Auditing the samples of a trace. On its worker a sample's kernel stack is walked again and both
- * halves are searched for blame; then, in time order, the charges go to the findings.
+ * Checking the samples of a trace. A worker unwinds a sample's kernel stack a second time, and looks
+ * for frames to blame in the kernel and user stacks. The serial stage adds those to the findings.
  */
-#ifndef VALIDATE_AUDIT_H
-#define VALIDATE_AUDIT_H
+#ifndef VALIDATE_SAMPLE_CHECK_H
+#define VALIDATE_SAMPLE_CHECK_H
 
 #include "validate/findings.h"
 #include "symbolize/inspector.h"
 #include "validate/kernel_walk.h"
 #include "validate/fp_divergence.h"
 
-/* For each half a wrong rule, a missing one and a limit; then a mismatch and a frame pointer. */
-#define MAX_CHARGES 8
+/* A wrong rule, a missing rule and a limit in each stack, a mismatch, and a frame pointer. */
+#define MAX_SAMPLE_BLAMES 8
 
 /**
- * struct audit_notes - what a worker found in a sample
+ * struct sample_result - what a worker found in a sample
  * @divergence: enum fp_divergence
- * @second_walk: the kernel half was walked again
- * @chain_only: it has a kernel half that could not be
+ * @second_walk: the kernel stack was unwound a second time
+ * @chain_only: the sample has a kernel call chain, but no second walk was possible
  * @framed: one more than the index of a leaf in JIT code that had a frame, or 0
- * @nr_charges: entries in @charges
- * @charges: their frames count from the leaf of the whole stack
+ * @nr_blames: entries in @blames
+ * @blames: their frame indexes count from the leaf of the whole stack
  */
-struct audit_notes {
+struct sample_result {
 	u8 divergence;
 	bool second_walk;
 	bool chain_only;
-	u8 nr_charges;
+	u8 nr_blames;
 	u32 framed;
-	struct charge charges[MAX_CHARGES];
+	struct located_blame blames[MAX_SAMPLE_BLAMES];
 };
 
-struct audit_worker {
-	struct blamer blamer;
+struct sample_check_worker {
+	struct blame_cache blame_cache;
 	struct kernel_walk second;
-	struct audit_notes notes; /* of its last sample */
+	struct sample_result result; /* of its last sample */
 };
 
-struct audit {
+struct sample_check {
 	struct inspector inspector;
 	struct findings *findings;
 	const char *vmlinux_path; /* or NULL */
 	struct kernel_code *kernel;
-	struct audit_worker *workers;
+	struct sample_check_worker *workers;
 	unsigned int nr_workers;
 
-	struct table stacks; /* each distinct one, with its samples by verdict */
+	struct table stacks; /* each distinct stack, with its samples by verdict */
 	u64 chains_only;
 	u64 named_only;
 	u32 host_flags;
 	bool has_nmi;
 };
 
-/* audit_free() may follow even a failure. Both return 0 or -ENOMEM. */
-int audit_init(struct audit *audit, struct findings *findings, unsigned int workers,
-	       const char *vmlinux);
-int audit_finish(struct audit *audit);
-void audit_free(struct audit *audit);
+/* sample_check_free() may be called even after a failure. These return 0 or -ENOMEM. */
+int sample_check_init(struct sample_check *check, struct findings *findings, unsigned int workers,
+		      const char *vmlinux);
+int sample_check_finish(struct sample_check *check);
+void sample_check_free(struct sample_check *check);
 
-/* A stack from its frame at @index on, not counting inlined ones; NULL if it has fewer. */
-const struct tracedec_stack *audit_frame(const struct tracedec_stack *stack, size_t index);
+/* Skips @index frames, not counting inlined ones. Returns NULL if the stack has too few. */
+const struct tracedec_stack *stack_skip_frames(const struct tracedec_stack *stack, size_t index);
 
 #endif

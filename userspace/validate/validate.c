@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Validating a trace: a pass over it with an audit as the inspector. */
+/* Validating a trace: one pass over its events, with a struct sample_check as the inspector. */
 #include "validate/sample_check.h"
 #include "session/inspect.h"
 
-static int audit_session(struct tracedec_session *session, struct audit *audit,
+static int check_session(struct tracedec_session *session, struct sample_check *check,
 			 struct tracedec_error *err)
 {
 	const struct tracedec_status *status;
 	const struct tracedec_event *event;
 	int ret;
 
-	session_set_inspector(session, &audit->inspector);
+	session_set_inspector(session, &check->inspector);
 	do {
 		ret = tracedec_next(session, &event, err);
 	} while (ret > 0);
@@ -19,16 +19,16 @@ static int audit_session(struct tracedec_session *session, struct audit *audit,
 	if (ret)
 		return ret;
 	for (size_t i = 0; i < status->nr_health; i++)
-		findings_note_health(audit->findings, status->health[i]->code,
-				     status->health[i]->message);
-	return audit_finish(audit) ? fail_memory(err) : findings_close(audit->findings, err);
+		findings_add_health(check->findings, status->health[i]->code,
+				    status->health[i]->message);
+	return sample_check_finish(check) ? fail_memory(err) : findings_close(check->findings, err);
 }
 
 int tracedec_validate(struct tracedec_session *session, const struct tracedec_validate_opts *opts,
 		      struct tracedec_validation **validation, struct tracedec_error *err)
 {
 	struct findings *findings;
-	struct audit audit;
+	struct sample_check check;
 	int ret;
 
 	if (!(session_opts(session)->flags & TRACEDEC_OPEN_ADDRESSES))
@@ -38,11 +38,12 @@ int tracedec_validate(struct tracedec_session *session, const struct tracedec_va
 	ret = findings_new(opts, &findings, err);
 	if (ret)
 		return ret;
-	if (audit_init(&audit, findings, session_workers(session), session_opts(session)->vmlinux))
+	if (sample_check_init(&check, findings, session_workers(session),
+			      session_opts(session)->vmlinux))
 		ret = fail_memory(err);
 	else
-		ret = audit_session(session, &audit, err);
-	audit_free(&audit);
+		ret = check_session(session, &check, err);
+	sample_check_free(&check);
 	if (ret)
 		tracedec_validation_free(&findings->result);
 	else

@@ -12,8 +12,8 @@
 
 #define MAX_STACK (256 * KIB)
 
-/* Wrong walks wait in the frame at which they went wrong: it may be about to jump to another. */
-struct doubt {
+/* A wrong walk stays pending in its shadow frame, which may be about to switch frames. */
+struct pending_error {
 	const struct tracedec_frame *function;
 	u64 verdict;
 	u64 steps;
@@ -70,34 +70,35 @@ static void on_leave(void *arg, const struct shadow_frame *frame, enum shadow_ex
 		     const u64 *regs)
 {
 	struct oracle *oracle = container_of(arg, struct oracle, observer);
-	struct table *doubts = frame->note;
-	const struct doubt *doubt;
+	struct table *pending = frame->observer_data;
+	const struct pending_error *error;
 
-	table_for_each(doubt, doubts) {
-		if (how == SHADOW_JUMPED || how == SHADOW_DIVERTED) {
-			oracle->unjudged += doubt->steps;
+	table_for_each(error, pending) {
+		if (how == SHADOW_JUMPED || how == SHADOW_REDIRECTED) {
+			oracle->unjudged += error->steps;
 			continue;
 		}
-		oracle->wrong[doubt->verdict] += doubt->steps;
-		((struct doubt *)need(table_add(&oracle->wrongs, doubt)))->steps += doubt->steps;
+		oracle->wrong[error->verdict] += error->steps;
+		((struct pending_error *)need(table_add(&oracle->wrongs, error)))->steps +=
+			error->steps;
 	}
-	table_free(doubts);
-	free(doubts);
+	table_free(pending);
+	free(pending);
 }
 
-static void add_doubt(struct shadow_frame *frame, const struct tracedec_frame *function,
-		      u64 verdict)
+static void add_pending(struct shadow_frame *frame, const struct tracedec_frame *function,
+			u64 verdict)
 {
-	const struct doubt key = { need((void *)function), verdict, 0 };
+	const struct pending_error key = { need((void *)function), verdict, 0 };
 
-	if (!frame->note) {
-		frame->note = need(malloc(sizeof(struct table)));
-		*(struct table *)frame->note = TABLE(struct doubt, verdict);
+	if (!frame->observer_data) {
+		frame->observer_data = need(malloc(sizeof(struct table)));
+		*(struct table *)frame->observer_data = TABLE(struct pending_error, verdict);
 	}
-	((struct doubt *)need(table_add(frame->note, &key)))->steps++;
+	((struct pending_error *)need(table_add(frame->observer_data, &key)))->steps++;
 }
 
-static void judge(struct oracle *oracle, const struct step_point *step)
+static void check_step(struct oracle *oracle, const struct step_point *step)
 {
 	const struct unwind_result *walk = &oracle->walk;
 	struct shadow_frame *top = shadow_top(step->stack);
@@ -111,9 +112,9 @@ static void judge(struct oracle *oracle, const struct step_point *step)
 	    walk->verdict != TRACEDEC_BROKEN)
 		oracle->right[walk->verdict]++;
 	else
-		add_doubt(top + 1 - agreed,
-			  step_code_name(&oracle->code, walk->frames.items[agreed - 1].info),
-			  walk->verdict);
+		add_pending(top + 1 - agreed,
+			    step_code_name(&oracle->code, walk->frames.items[agreed - 1].info),
+			    walk->verdict);
 }
 
 static int on_step(struct step_observer *observer, const struct step_point *step)
@@ -148,18 +149,18 @@ static int on_step(struct step_observer *observer, const struct step_point *step
 	}
 	if (unwind_user(&input, &oracle->walk))
 		return -ENOMEM;
-	judge(oracle, step);
+	check_step(oracle, step);
 	return 0;
 }
 
 static void print_results(struct oracle *oracle)
 {
-	const struct doubt *doubt;
+	const struct pending_error *error;
 
-	table_for_each(doubt, &oracle->wrongs)
+	table_for_each(error, &oracle->wrongs)
 		fprintf(stderr, "%s: %" PRIu64 " steps wrong above %s in %s\n",
-			tracedec_verdict_name(doubt->verdict), doubt->steps, doubt->function->name,
-			doubt->function->module->name);
+			tracedec_verdict_name(error->verdict), error->steps, error->function->name,
+			error->function->module->name);
 	printf("{");
 	for (int verdict = 0; verdict < TRACEDEC_NR_VERDICTS; verdict++)
 		printf("\"%s\": {\"right\": %" PRIu64 ", \"wrong\": %" PRIu64 "}, ",
@@ -177,7 +178,7 @@ int main(int argc, char **argv)
 	struct tracedec_error err;
 
 	oracle.tops = TABLE(struct thread_top, tid);
-	oracle.wrongs = TABLE(struct doubt, verdict);
+	oracle.wrongs = TABLE(struct pending_error, verdict);
 	oracle.space = need(address_space_new(1, 0));
 	if (argc < 2 || step_code_init(&oracle.code))
 		return 2;

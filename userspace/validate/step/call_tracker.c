@@ -17,8 +17,8 @@ static int assume_call(struct call_tracker *tracker, pid_t tid, const u64 *regs)
 	return shadow_call(tracker->pool, &tracker->stack, regs, caller);
 }
 
-int call_tracker_pick_up(struct call_tracker *tracker, pid_t tid, struct step_observer *observer,
-			 const struct step_mapping *mapping)
+int call_tracker_resync(struct call_tracker *tracker, pid_t tid, struct step_observer *observer,
+			const struct step_mapping *mapping)
 {
 	struct shadow_pool *pool = tracker->pool;
 	int ret;
@@ -27,7 +27,7 @@ int call_tracker_pick_up(struct call_tracker *tracker, pid_t tid, struct step_ob
 		return 0;
 	ret = observer->is_function(observer, mapping, tracker->regs[tracker->pool->arch->pc]);
 	if (ret <= 0)
-		return ret ?: shadow_land(pool, &tracker->stack, tracker->regs, false);
+		return ret ?: shadow_jump(pool, &tracker->stack, tracker->regs, false);
 	shadow_trim(pool, &tracker->stack, tracker->regs);
 	return assume_call(tracker, tid, tracker->regs);
 }
@@ -69,7 +69,7 @@ int call_tracker_follow(struct call_tracker *tracker, const u64 *regs)
 	if (!leaves)
 		return 0;
 	tracker->switched = false;
-	return shadow_land(tracker->pool, &tracker->stack, regs, insn->kind == INSN_RETURN);
+	return shadow_jump(tracker->pool, &tracker->stack, regs, insn->kind == INSN_RETURN);
 }
 
 int call_tracker_follow_signal(struct call_tracker *tracker, pid_t tid, const u64 *regs)

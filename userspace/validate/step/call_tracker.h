@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The call tracker of a stepped thread: what each of its instructions does to its shadow stack. */
+/* Applying each instruction of a stepped thread to the thread's shadow stack. */
 #ifndef VALIDATE_STEP_CALL_TRACKER_H
 #define VALIDATE_STEP_CALL_TRACKER_H
 
 #include "validate/step/exec_trap.h"
 
 /**
- * struct call_tracker - where a thread is, and how it came there
- * @pool: that of its address space
+ * struct call_tracker - a thread's registers and calls in progress
+ * @pool: the parked stacks of its address space
  * @stack: the calls in progress
  * @regs: at the last stop
  * @next: the instruction at those registers
@@ -28,7 +28,7 @@ int call_tracker_follow(struct call_tracker *tracker, const u64 *regs);
 int call_tracker_follow_signal(struct call_tracker *tracker, pid_t tid, const u64 *regs);
 
 /* The thread came from code that is not watched. */
-int call_tracker_pick_up(struct call_tracker *tracker, pid_t tid, struct step_observer *observer,
-			 const struct step_mapping *mapping);
+int call_tracker_resync(struct call_tracker *tracker, pid_t tid, struct step_observer *observer,
+			const struct step_mapping *mapping);
 
 #endif

@@ -8,7 +8,7 @@
 #include "validate/step/exec_trap.h"
 #include "capture/targets/proc.h"
 
-#define GADGET_SEARCH_SIZE (16 * KIB)
+#define VDSO_SEARCH_SIZE (16 * KIB)
 
 void exec_trap_init(struct exec_trap *trap)
 {
@@ -23,7 +23,7 @@ void exec_trap_free(struct exec_trap *trap)
 
 int exec_trap_copy(struct exec_trap *to, const struct exec_trap *from)
 {
-	to->gadget = from->gadget;
+	to->syscall_insn = from->syscall_insn;
 	array_for_each(mapping, &from->mappings)
 		if (!array_push(&to->mappings, *mapping))
 			return -ENOMEM;
@@ -47,7 +47,7 @@ static bool parse_line(char *line, struct step_mapping *mapping)
  * Is @known still there, as @found? Once closed it merges with the read-only data around it, and the
  * loader may map over its end; it is then cut down to what is left.
  */
-static bool persists(struct step_mapping *known, const struct step_mapping *found)
+static bool is_still_mapped(struct step_mapping *known, const struct step_mapping *found)
 {
 	const struct map_record *now = &found->map;
 	struct map_record *old = &known->map;
@@ -69,9 +69,9 @@ static bool persists(struct step_mapping *known, const struct step_mapping *foun
 	return true;
 }
 
-static u64 find_gadget(pid_t tid, const struct map_record *vdso)
+static u64 find_syscall_insn(pid_t tid, const struct map_record *vdso)
 {
-	u8 code[GADGET_SEARCH_SIZE];
+	u8 code[VDSO_SEARCH_SIZE];
 	size_t size = step_read(tid, vdso->start, code, min(vdso->size, sizeof(code)));
 	ssize_t offset = tracee_find_syscall(code, size);
 
@@ -88,7 +88,7 @@ static int add_mappings(struct exec_trap *next, const struct exec_trap *trap,
 	array_for_each(known, &trap->mappings) {
 		struct step_mapping rest = *known;
 
-		if (!persists(&rest, found))
+		if (!is_still_mapped(&rest, found))
 			continue;
 		rest.closed = !executable;
 		if (!array_push(&next->mappings, rest))
@@ -102,14 +102,14 @@ static int add_mappings(struct exec_trap *next, const struct exec_trap *trap,
 	if (ret)
 		return ret;
 	if (!strcmp(found->map.file.path, "[vdso]") && !found->watched)
-		next->gadget = find_gadget(tid, &found->map);
+		next->syscall_insn = find_syscall_insn(tid, &found->map);
 	found->map.file.path = "";
 	return array_push(&next->mappings, *found) ? 0 : -ENOMEM;
 }
 
 static int refresh(struct exec_trap *trap, struct step_observer *observer, pid_t tid)
 {
-	struct exec_trap next = { .gadget = trap->gadget };
+	struct exec_trap next = { .syscall_insn = trap->syscall_insn };
 	size_t room = 0, kept = 0;
 	char path[32], *line = NULL;
 	struct step_mapping found;
@@ -140,7 +140,7 @@ static int refresh(struct exec_trap *trap, struct step_observer *observer, pid_t
 		table_clear(&trap->insns);
 	array_free(&trap->mappings);
 	trap->mappings = next.mappings;
-	trap->gadget = next.gadget;
+	trap->syscall_insn = next.syscall_insn;
 	trap->stale = false;
 	return 0;
 }
@@ -198,7 +198,8 @@ void exec_trap_decode(struct exec_trap *trap, const struct step_mapping *mapping
 static int protect(struct exec_trap *trap, struct step_mapping *mapping, struct tracee_queue *queue,
 		   pid_t tid, bool closed)
 {
-	int ret = tracee_mprotect(queue, tid, trap->gadget, mapping->map.start, mapping->map.size,
+	int ret = tracee_mprotect(queue, tid, trap->syscall_insn, mapping->map.start,
+				  mapping->map.size,
 				  closed ? mapping->protection & ~PROT_EXEC : mapping->protection);
 
 	if (!ret)
@@ -208,7 +209,7 @@ static int protect(struct exec_trap *trap, struct step_mapping *mapping, struct 
 
 int exec_trap_close(struct exec_trap *trap, struct tracee_queue *queue, pid_t tid)
 {
-	if (!trap->gadget || trap->refused)
+	if (!trap->syscall_insn || trap->refused)
 		return 0;
 	array_for_each(mapping, &trap->mappings) {
 		int ret = 0;

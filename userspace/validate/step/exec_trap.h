@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The code of a stepped process, and the exec trap around the part that is watched.
+ * The executable mappings of a stepped process, and a trap on entry to those that are watched.
  *
  * To let a thread run at full speed elsewhere, the watched mappings are made non-executable: the
  * exec trap is closed, and a thread that enters them faults. Unlike breakpoints this needs no list of
@@ -16,7 +16,7 @@
 struct exec_trap {
 	ARRAY(struct step_mapping) mappings; /* by address */
 	struct table insns;
-	u64 gadget; /* a system call instruction in the vDSO, or 0 if the exec trap cannot be closed */
+	u64 syscall_insn; /* in the vDSO; 0 if there is none, and the trap cannot be closed */
 	bool refused; /* mprotect() failed, as it may under seccomp */
 	bool stale; /* the mappings may have changed */
 };

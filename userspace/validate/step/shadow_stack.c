@@ -8,9 +8,9 @@
 static void release(struct shadow_pool *pool, struct shadow_frame *frame, enum shadow_exit how,
 		    const u64 *regs)
 {
-	if (frame->note)
+	if (frame->observer_data)
 		pool->leave(pool->arg, frame, how, regs);
-	frame->note = NULL;
+	frame->observer_data = NULL;
 }
 
 static void cut(struct shadow_pool *pool, struct shadow_stack *stack, size_t depth,
@@ -43,7 +43,7 @@ int shadow_copy(struct shadow_stack *to, const struct shadow_stack *from)
 	array_for_each(frame, &from->frames) {
 		if (!array_push(&to->frames, *frame))
 			return -ENOMEM;
-		shadow_top(to)->note = NULL;
+		shadow_top(to)->observer_data = NULL;
 	}
 	return 0;
 }
@@ -87,7 +87,7 @@ static int push(struct shadow_pool *pool, struct shadow_stack *stack, enum shado
 		return -ENOMEM;
 	frame->kind = kind;
 	frame->callee = regs[pool->arch->pc];
-	frame->note = NULL;
+	frame->observer_data = NULL;
 	memcpy(frame->regs, regs, sizeof(frame->regs));
 	return 0;
 }
@@ -169,7 +169,7 @@ static int jump_to_frame(struct shadow_pool *pool, struct shadow_stack *stack, c
 	return index != 0;
 }
 
-int shadow_land(struct shadow_pool *pool, struct shadow_stack *stack, const u64 *regs,
+int shadow_jump(struct shadow_pool *pool, struct shadow_stack *stack, const u64 *regs,
 		bool by_return)
 {
 	const struct arch *arch = pool->arch;
@@ -181,7 +181,7 @@ int shadow_land(struct shadow_pool *pool, struct shadow_stack *stack, const u64 
 
 		if (expected || by_return) {
 			cut(pool, stack, stack->frames.count - 1,
-			    expected ? SHADOW_RETURNED : SHADOW_DIVERTED, regs);
+			    expected ? SHADOW_RETURNED : SHADOW_REDIRECTED, regs);
 			return 0;
 		}
 	}

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * A shadow stack: the calls that a thread has made and not returned from, as seen by watching it
- * run. It owes nothing to unwind tables, so it can judge them.
+ * run. It is built without unwind tables, so they can be checked against it.
  *
  * Control also leaves frames without returning: by longjmp, an exception, or a switch to another
  * stack. Such a jump is followed only if it lands with exactly the SP at which a known frame made a
@@ -29,18 +29,18 @@ enum shadow_kind {
  * @kind: what made it
  * @regs: the caller's registers, with SP and the program counter as they will be on return
  * @callee: where the call went
- * @note: NULL in a new frame, then the observer's
+ * @observer_data: NULL in a new frame; the observer may set it
  */
 struct shadow_frame {
 	enum shadow_kind kind;
 	u64 regs[MAX_REGS];
 	u64 callee;
-	void *note;
+	void *observer_data;
 };
 
 enum shadow_exit {
 	SHADOW_RETURNED,
-	SHADOW_DIVERTED, /* it returned with the right SP, but to another address */
+	SHADOW_REDIRECTED, /* it returned with the right SP, but to another address */
 	SHADOW_ABANDONED, /* a callee jumped over it, or its thread ended */
 	SHADOW_JUMPED, /* it moved to another frame or stack itself, which no rule describes */
 };
@@ -55,7 +55,7 @@ struct shadow_pool {
 	u64 pointer_mask; /* bits of a return address that hold an authentication code */
 	ARRAY(struct shadow_stack) parked;
 
-	/* Takes the note of a frame that ends. @regs are those after a return, else NULL. */
+	/* Called when a frame with @observer_data ends. @regs are set only after a return. */
 	void (*leave)(void *arg, const struct shadow_frame *frame, enum shadow_exit how,
 		      const u64 *regs);
 	void *arg;
@@ -74,7 +74,7 @@ int shadow_call(struct shadow_pool *pool, struct shadow_stack *stack, const u64 
 int shadow_signal(struct shadow_pool *pool, struct shadow_stack *stack, const u64 *interrupted);
 
 /* Control arrived by a return, or a jump that may leave the frame. */
-int shadow_land(struct shadow_pool *pool, struct shadow_stack *stack, const u64 *regs,
+int shadow_jump(struct shadow_pool *pool, struct shadow_stack *stack, const u64 *regs,
 		bool by_return);
 
 /* Control came back from code that was not watched. False if no frame of @stack expects it here. */

@@ -4,8 +4,8 @@
  *
  * A rule that contradicts the shadow stack is not blamed at once. longjmp, swapcontext and the C++
  * unwinder turn their own frame into another one, and for a few instructions no caller is the right
- * one. So a contradiction is held against its frame, and counts once that frame has proved to be an
- * ordinary one: it returns, or one of its callees leaves it behind.
+ * one. So the blame stays pending in its shadow frame until that frame proves to be an ordinary
+ * one: it returns, or one of its callees jumps over it.
  */
 #include <inttypes.h>
 
@@ -13,11 +13,11 @@
 #include "validate/findings.h"
 #include "validate/step/step_code.h"
 
-#define WINDOW 1024 /* bytes read at each end of a frame */
+#define FRAME_READ_SIZE 1024 /* bytes read at each end of a frame */
 #define LOCAL_CALL_REACH 64
 
 /* An instruction that has run. */
-struct spot {
+struct insn_info {
 	const struct pc_info *info;
 	const struct tracedec_frame *frame;
 	const char *function;
@@ -26,12 +26,12 @@ struct spot {
 	bool lacks_rule;
 };
 
-/* A shadow frame's note is a table of these. */
-struct held {
+/* A shadow frame's observer_data is a table of these. */
+struct pending_blame {
 	const struct pc_info *info;
 	const char *process;
 	u64 pid;
-	struct spot spot;
+	struct insn_info insn;
 	struct blame blame;
 	u64 steps;
 };
@@ -40,7 +40,7 @@ struct held {
  * A function that was seen to return with a callee-saved register changed. Helpers in assembly
  * have such conventions, and then no rule can or need restore the register.
  */
-struct convention {
+struct clobbered_register {
 	const struct image *image;
 	u64 function_start;
 	u64 reg;
@@ -56,31 +56,33 @@ struct step_check {
 	const struct arch *arch;
 	struct findings *findings;
 	struct step_code code;
-	struct table spots;
+	struct table insns;
 	struct table processes;
-	struct table confirmed; /* of struct held */
+	struct table confirmed; /* of struct pending_blame */
 	struct table conventions;
 	u64 without_caller;
-	u64 in_transit;
-	u8 windows[2][WINDOW];
+	u64 while_switching;
+	u8 frame_bytes[2][FRAME_READ_SIZE];
 };
 
-static void count(struct step_check *check, const struct held *steps, enum tracedec_verdict verdict)
+static void count(struct step_check *check, const struct pending_blame *steps,
+		  enum tracedec_verdict verdict)
 {
 	findings_count_process(check->findings, steps->process, steps->pid, verdict, steps->steps);
-	findings_count_module(check->findings, steps->spot.frame->module, verdict, steps->steps);
+	findings_count_module(check->findings, steps->insn.frame->module, verdict, steps->steps);
 }
 
-static void charge(struct step_check *check, const struct held *steps)
+static void report(struct step_check *check, const struct pending_blame *steps)
 {
 	const struct pc_info *info = steps->info;
-	const struct charge charged = { .blame = steps->blame,
-					.image = info->image,
-					.address = info->address,
-					.offset = info->address - steps->spot.function_start };
+	const struct located_blame located = { .blame = steps->blame,
+					       .image = info->image,
+					       .address = info->address,
+					       .offset =
+						       info->address - steps->insn.function_start };
 
-	findings_charge(check->findings, steps->spot.frame->module, steps->spot.function, &charged,
-			steps->steps, 0);
+	findings_add(check->findings, steps->insn.frame->module, steps->insn.function, &located,
+		     steps->steps, 0);
 }
 
 static bool is_confirmed(const struct step_check *check, const struct blame *blame,
@@ -92,7 +94,7 @@ static bool is_confirmed(const struct step_check *check, const struct blame *bla
 	case SHADOW_ABANDONED:
 		/* A function that never returns need not save the registers that it changes. */
 		return blame->cause != CAUSE_REGISTER || blame->truth.base != NO_REG;
-	case SHADOW_DIVERTED:
+	case SHADOW_REDIRECTED:
 		/* A retpoline calls the next few bytes and replaces the return address. */
 		return blame->cause == CAUSE_OVERWRITTEN &&
 		       frame->callee - frame->regs[check->arch->pc] > LOCAL_CALL_REACH;
@@ -101,42 +103,42 @@ static bool is_confirmed(const struct step_check *check, const struct blame *bla
 	}
 }
 
-static int add_held(struct table *table, const struct held *steps)
+static int add_pending(struct table *table, const struct pending_blame *steps)
 {
-	struct held *held = table_add(table, steps);
+	struct pending_blame *pending = table_add(table, steps);
 
-	if (!held)
+	if (!pending)
 		return -ENOMEM;
-	if (held->steps)
-		held->steps += steps->steps;
+	if (pending->steps)
+		pending->steps += steps->steps;
 	else
-		*held = *steps;
+		*pending = *steps;
 	return 0;
 }
 
-static struct convention convention_of(const struct held *steps)
+static struct clobbered_register convention_key(const struct pending_blame *steps)
 {
-	return (struct convention){ steps->info->image, steps->spot.function_start,
-				    steps->blame.reg };
+	return (struct clobbered_register){ steps->info->image, steps->insn.function_start,
+					    steps->blame.reg };
 }
 
 static void on_leave(void *arg, const struct shadow_frame *frame, enum shadow_exit how,
 		     const u64 *regs)
 {
 	struct step_check *check = container_of(arg, struct step_check, observer);
-	struct table *table = frame->note;
-	const struct held *held;
+	struct table *table = frame->observer_data;
+	const struct pending_blame *pending;
 
-	table_for_each(held, table) {
-		const struct blame *blame = &held->blame;
-		struct convention convention = convention_of(held);
+	table_for_each(pending, table) {
+		const struct blame *blame = &pending->blame;
+		struct clobbered_register convention = convention_key(pending);
 
 		if (!is_confirmed(check, blame, frame, how)) {
-			count(check, held, TRACEDEC_UNCHECKED);
-			check->in_transit += held->steps;
+			count(check, pending, TRACEDEC_UNCHECKED);
+			check->while_switching += pending->steps;
 			continue;
 		}
-		check->findings->failed |= add_held(&check->confirmed, held) != 0;
+		check->findings->failed |= add_pending(&check->confirmed, pending) != 0;
 		if (how == SHADOW_RETURNED && blame->cause == CAUSE_REGISTER &&
 		    regs[blame->reg] != frame->regs[blame->reg])
 			check->findings->failed |= !table_add(&check->conventions, &convention);
@@ -145,29 +147,29 @@ static void on_leave(void *arg, const struct shadow_frame *frame, enum shadow_ex
 	free(table);
 }
 
-static int hold(struct shadow_frame *frame, const struct held *step)
+static int defer_blame(struct shadow_frame *frame, const struct pending_blame *step)
 {
-	if (!frame->note) {
-		frame->note = malloc(sizeof(struct table));
-		if (!frame->note)
+	if (!frame->observer_data) {
+		frame->observer_data = malloc(sizeof(struct table));
+		if (!frame->observer_data)
 			return -ENOMEM;
-		*(struct table *)frame->note = TABLE(struct held, info);
+		*(struct table *)frame->observer_data = TABLE(struct pending_blame, info);
 	}
-	return add_held(frame->note, step);
+	return add_pending(frame->observer_data, step);
 }
 
-static void charge_confirmed(struct step_check *check)
+static void report_confirmed(struct step_check *check)
 {
-	const struct held *held;
+	const struct pending_blame *pending;
 
-	table_for_each(held, &check->confirmed) {
-		struct convention convention = convention_of(held);
-		bool excused = held->blame.cause == CAUSE_REGISTER &&
+	table_for_each(pending, &check->confirmed) {
+		struct clobbered_register convention = convention_key(pending);
+		bool excused = pending->blame.cause == CAUSE_REGISTER &&
 			       table_find(&check->conventions, &convention);
 
-		count(check, held, excused ? TRACEDEC_COMPLETE : TRACEDEC_BROKEN);
+		count(check, pending, excused ? TRACEDEC_COMPLETE : TRACEDEC_BROKEN);
 		if (!excused)
-			charge(check, held);
+			report(check, pending);
 	}
 }
 
@@ -197,47 +199,47 @@ static int is_function(struct step_observer *observer, const struct step_mapping
 	return check->code.pc_cache.failed ? -ENOMEM : 0;
 }
 
-/* Stripped code without a rule has no bounds, so it goes by the place that was called. */
+/* Stripped code without a rule has no bounds, so it is named by the address that was called. */
 static void name_by_callee(struct step_check *check, const struct step_point *step,
-			   struct spot *spot)
+			   struct insn_info *insn)
 {
 	const struct map_record *map = &step->mapping->map;
 	u64 callee = shadow_top(step->stack)->callee;
 	const struct tracedec_frame *frame;
 	struct pc_info *start;
 
-	spot->function_start = spot->info->address;
+	insn->function_start = insn->info->address;
 	if (callee < map->start || callee > step->regs[check->arch->pc])
 		return;
 	start = step_code_pc_info(&check->code, step->mapping, callee);
 	frame = start->rule ? NULL : step_code_name(&check->code, start);
 	if (frame) {
-		spot->function = frame->name;
-		spot->function_start = start->address;
+		insn->function = frame->name;
+		insn->function_start = start->address;
 	}
 }
 
-static const struct spot *spot_at(struct step_check *check, const struct step_point *step)
+static const struct insn_info *insn_info_at(struct step_check *check, const struct step_point *step)
 {
 	struct pc_info *info =
 		step_code_pc_info(&check->code, step->mapping, step->regs[check->arch->pc]);
-	struct spot *spot = table_add(&check->spots, &info);
+	struct insn_info *insn = table_add(&check->insns, &info);
 	struct symbol symbol;
 
-	if (!spot || spot->frame)
-		return spot;
-	spot->frame = step_code_name(&check->code, info);
-	if (!spot->frame)
+	if (!insn || insn->frame)
+		return insn;
+	insn->frame = step_code_name(&check->code, info);
+	if (!insn->frame)
 		return NULL;
-	spot->function = spot->frame->name;
+	insn->function = insn->frame->name;
 	if (pc_symbol(&check->code.pc_cache, info, &symbol))
-		spot->function_start = symbol.start;
+		insn->function_start = symbol.start;
 	else
-		name_by_callee(check, step, spot);
-	spot->wanted = findings_wants(check->findings, spot->frame->module, spot->function);
-	spot->lacks_rule = blame_lacks_rule(&check->code.pc_cache, info);
-	check->findings->result.instructions += spot->wanted;
-	return spot;
+		name_by_callee(check, step, insn);
+	insn->wanted = findings_wants(check->findings, insn->frame->module, insn->function);
+	insn->lacks_rule = blame_lacks_rule(&check->code.pc_cache, info);
+	check->findings->result.instructions += insn->wanted;
+	return insn;
 }
 
 static const char *process_name(struct step_check *check, u64 pid)
@@ -253,11 +255,11 @@ static const char *process_name(struct step_check *check, u64 pid)
 	return process ? process->name : NULL;
 }
 
-static struct segment read_window(u32 tid, u64 address, u8 *bytes)
+static struct segment read_segment(u32 tid, u64 address, u8 *bytes)
 {
 	return (struct segment){ .address = address,
 				 .data = bytes,
-				 .size = step_read(tid, address, bytes, WINDOW) };
+				 .size = step_read(tid, address, bytes, FRAME_READ_SIZE) };
 }
 
 /* Rules look only near SP and near the CFA. Returns the number of segments. */
@@ -266,12 +268,12 @@ static u32 read_frame(struct step_check *check, const struct step_point *step, u
 {
 	u64 sp = step->regs[check->arch->sp];
 
-	segments[0] = read_window(step->tid, sp - check->arch->red_zone, check->windows[0]);
+	segments[0] = read_segment(step->tid, sp - check->arch->red_zone, check->frame_bytes[0]);
 	if (!segments[0].size)
-		segments[0] = read_window(step->tid, sp, check->windows[0]);
-	if (cfa - segments[0].address <= WINDOW)
+		segments[0] = read_segment(step->tid, sp, check->frame_bytes[0]);
+	if (cfa - segments[0].address <= FRAME_READ_SIZE)
 		return 1;
-	segments[1] = read_window(step->tid, cfa - WINDOW * 3 / 4, check->windows[1]);
+	segments[1] = read_segment(step->tid, cfa - FRAME_READ_SIZE * 3 / 4, check->frame_bytes[1]);
 	return 2;
 }
 
@@ -296,8 +298,8 @@ static bool has_frame_record(const struct step_check *check, const struct step_p
 }
 
 /* TRACEDEC_BROKEN comes with a blame. */
-static enum tracedec_verdict judge(struct step_check *check, const struct step_point *step,
-				   const struct pc_info *info, struct blame *blame)
+static enum tracedec_verdict check_step(struct step_check *check, const struct step_point *step,
+					const struct pc_info *info, struct blame *blame)
 {
 	const struct shadow_frame *top = shadow_top(step->stack);
 	const struct arch *arch = check->arch;
@@ -319,7 +321,7 @@ static enum tracedec_verdict judge(struct step_check *check, const struct step_p
 		return TRACEDEC_UNCHECKED;
 	frame_regs_load(&regs, arch, &(struct registers){ step->regs, UINT64_MAX });
 	load_truth(check, top, rule, &truth);
-	if (!blame_contradiction(&rule_check, blame))
+	if (!rule_check_fails(&rule_check, blame))
 		return step_locate(rule, &regs, &memory, &unused) ? TRACEDEC_UNCHECKED :
 								    TRACEDEC_COMPLETE;
 	/* A rule may pass over a call within its function. */
@@ -327,7 +329,7 @@ static enum tracedec_verdict judge(struct step_check *check, const struct step_p
 		load_truth(check, top - 1, rule, &truth);
 		if (top[-1].kind != SHADOW_CALL)
 			return TRACEDEC_UNCHECKED;
-		if (!blame_contradiction(&rule_check, &other))
+		if (!rule_check_fails(&rule_check, &other))
 			return TRACEDEC_COMPLETE;
 	}
 	return rule->origin == RULE_CONVENTION ? TRACEDEC_UNCHECKED : TRACEDEC_BROKEN;
@@ -337,61 +339,61 @@ static int on_step(struct step_observer *observer, const struct step_point *step
 {
 	struct step_check *check = container_of(observer, struct step_check, observer);
 	struct shadow_frame *top = shadow_top(step->stack);
-	const struct spot *spot = spot_at(check, step);
+	const struct insn_info *insn = insn_info_at(check, step);
 	enum tracedec_verdict verdict = TRACEDEC_UNCHECKED;
-	struct held here = { .pid = step->pid, .steps = 1 };
+	struct pending_blame here = { .pid = step->pid, .steps = 1 };
 
-	if (!spot || check->findings->failed)
+	if (!insn || check->findings->failed)
 		return -ENOMEM;
-	if (!spot->wanted)
+	if (!insn->wanted)
 		return 0;
-	here.info = spot->info;
-	here.spot = *spot;
+	here.info = insn->info;
+	here.insn = *insn;
 	here.process = process_name(check, step->pid);
 	if (!here.process)
 		return -ENOMEM;
 
 	if (top->kind == SHADOW_CALL)
-		verdict = judge(check, step, spot->info, &here.blame);
+		verdict = check_step(check, step, insn->info, &here.blame);
 	else
 		check->without_caller++;
 	if (verdict == TRACEDEC_BROKEN)
-		return hold(top, &here);
+		return defer_blame(top, &here);
 	count(check, &here, verdict);
-	if (verdict == TRACEDEC_UNCHECKED && top->kind == SHADOW_CALL && spot->lacks_rule) {
+	if (verdict == TRACEDEC_UNCHECKED && top->kind == SHADOW_CALL && insn->lacks_rule) {
 		here.blame = (struct blame){ .cause = CAUSE_NO_RULE };
-		charge(check, &here);
+		report(check, &here);
 	}
 	return 0;
 }
 
-static void note_unseen(const struct step_check *check, const struct step_run *run)
+static void report_unseen(const struct step_check *check, const struct step_run *run)
 {
 	struct findings *findings = check->findings;
 
-	findings_note_unseen(findings, "instructions that did not run, and the kernel");
+	findings_add_unseen(findings, "instructions that did not run, and the kernel");
 	if (check->without_caller)
-		findings_note_unseen(
+		findings_add_unseen(
 			findings,
 			"a caller for %" PRIu64
 			" steps, at the root of a stack or after a jump to one that is not known",
 			check->without_caller);
-	if (check->in_transit)
-		findings_note_unseen(
+	if (check->while_switching)
+		findings_add_unseen(
 			findings,
 			"the right caller for %" PRIu64
 			" steps in functions that change frames or stacks, as longjmp does",
-			check->in_transit);
+			check->while_switching);
 	if (run->foreign)
-		findings_note_unseen(findings,
-				     "%" PRIu64 " 32-bit programs, which cannot be stepped",
-				     run->foreign);
+		findings_add_unseen(findings,
+				    "%" PRIu64 " 32-bit programs, which cannot be stepped",
+				    run->foreign);
 	for (size_t i = 0; i < image_store_count(check->code.images); i++) {
 		struct image *image = image_store_at(check->code.images, i);
 
 		if (image_state(image) > IMAGE_LOADED)
-			findings_note_unseen(findings, "the rules of %s, which cannot be read",
-					     image_id(image)->path);
+			findings_add_unseen(findings, "the rules of %s, which cannot be read",
+					    image_id(image)->path);
 	}
 }
 
@@ -409,11 +411,11 @@ static int check_command(struct step_check *check, char *const *argv, struct tra
 	ret = step_command(&run, &check->observer, err);
 	if (ret)
 		return ret;
-	findings->setting.arch = check->arch;
+	findings->context.arch = check->arch;
 	findings->result.stepped = 1;
 	findings->result.command_status = run.status;
-	charge_confirmed(check);
-	note_unseen(check, &run);
+	report_confirmed(check);
+	report_unseen(check, &run);
 	return findings_close(findings, err);
 }
 
@@ -423,17 +425,17 @@ int tracedec_validate_steps(char *const *argv, const struct tracedec_validate_op
 	struct step_check check = {
 		.observer = { on_map, is_function, on_step, on_leave },
 		.arch = arch_of_host(),
-		.spots = TABLE(struct spot, info),
+		.insns = TABLE(struct insn_info, info),
 		.processes = TABLE(struct process, pid),
-		.confirmed = TABLE(struct held, pid),
-		.conventions = TABLE(struct convention, reg),
+		.confirmed = TABLE(struct pending_blame, pid),
+		.conventions = TABLE(struct clobbered_register, reg),
 	};
 	int ret = findings_new(opts, &check.findings, err);
 
 	if (ret)
 		return ret;
 	ret = check_command(&check, argv, err);
-	table_free(&check.spots);
+	table_free(&check.insns);
 	table_free(&check.processes);
 	table_free(&check.confirmed);
 	table_free(&check.conventions);

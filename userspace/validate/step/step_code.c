@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "validate/step/step_code.h"
 
-/* A mapping is a space of its own, so forks can share it and nothing has a time. */
+/* Each mapping gets its own address space, so forks can share it and no times are needed. */
 struct step_region {
 	struct address_space *space;
 	struct layout layout;
@@ -69,7 +69,7 @@ int step_code_map(struct step_code *code, u32 tid, struct step_mapping *mapping)
 		free(region);
 		return -ENOMEM;
 	}
-	mapping->note = region;
+	mapping->observer_data = region;
 	region->space = address_space_new(tid, 0);
 	if (map->kind == MAP_KIND_CODE && !(model.image = step_code_image(code, tid, map)))
 		return -ENOMEM;
@@ -81,7 +81,7 @@ int step_code_map(struct step_code *code, u32 tid, struct step_mapping *mapping)
 struct pc_info *step_code_pc_info(struct step_code *code, const struct step_mapping *mapping,
 				  u64 address)
 {
-	struct step_region *region = mapping->note;
+	struct step_region *region = mapping->observer_data;
 
 	return pc_info_at(&code->pc_cache, &region->layout, address, 0);
 }
@@ -98,7 +98,7 @@ const struct tracedec_frame *step_code_name(struct step_code *code, struct pc_in
 		return jit.module ? intern_cache_frame(&code->intern_cache, jit) : NULL;
 	}
 	symbolizer_begin(&code->symbolizer);
-	/* That one names any pc_info that has a name of its own, and needs no thread for it. */
+	/* Unlike the function for user stacks, this one needs no thread to name a frame. */
 	symbolizer_add_kernel(&code->symbolizer, &walk);
 	return code->intern_cache.failed || code->pc_cache.failed ?
 		       NULL :

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The pc_infos and names of a stepped command's code, through the same images as a trace's. */
+/* Rules and names for a stepped command's code, read by the same image code as for a trace. */
 #ifndef VALIDATE_STEP_STEP_CODE_H
 #define VALIDATE_STEP_STEP_CODE_H
 
@@ -16,14 +16,14 @@ struct step_code {
 	bool has_vdso;
 };
 
-/* step_code_free() may follow even a failure. Each function fails only for lack of memory. */
+/* step_code_free() may be called even after a failure. These fail only for lack of memory. */
 int step_code_init(struct step_code *code);
 void step_code_free(struct step_code *code);
 
 /* The image of a file that the stopped thread @tid has mapped. */
 struct image *step_code_image(struct step_code *code, u32 tid, const struct map_record *map);
 
-/* Sets the mapping's note. */
+/* Sets @mapping->observer_data. */
 int step_code_map(struct step_code *code, u32 tid, struct step_mapping *mapping);
 
 struct pc_info *step_code_pc_info(struct step_code *code, const struct step_mapping *mapping,

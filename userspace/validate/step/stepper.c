@@ -21,7 +21,7 @@ struct address_space {
 	unsigned int users;
 	struct exec_trap trap;
 	struct shadow_pool pool;
-	u64 calm; /* steps since any thread was in watched code */
+	u64 unwatched_steps; /* steps since any thread was in watched code */
 };
 
 struct thread {
@@ -31,7 +31,7 @@ struct thread {
 	struct call_tracker tracker;
 	int early_status; /* its first stop, if that came before its parent's event */
 	int signal; /* being delivered by the step in flight */
-	bool newborn;
+	bool is_new;
 	bool following; /* its next instruction is watched, and @tracker is up to date */
 	bool free; /* resumed at full speed */
 	bool in_syscall;
@@ -66,7 +66,7 @@ static struct address_space *address_space_new(struct stepper *stepper)
 	return space;
 }
 
-static void leave_space(struct thread *thread)
+static void leave_address_space(struct thread *thread)
 {
 	struct address_space *space = thread->space;
 
@@ -102,7 +102,7 @@ static void thread_drop(struct stepper *stepper, pid_t tid)
 	array_for_each(slot, &stepper->threads) {
 		if ((*slot)->tid != tid)
 			continue;
-		leave_space(*slot);
+		leave_address_space(*slot);
 		free(*slot);
 		*slot = stepper->threads.items[--stepper->threads.count];
 		return;
@@ -119,7 +119,7 @@ static int resume(struct thread *thread, int signal)
 	return 0;
 }
 
-/* Stops the threads that could slip through unseen, and opens the exec trap. */
+/* Stops the threads that could enter watched code unseen, and opens the exec trap. */
 static int open_exec_trap(struct stepper *stepper, struct thread *thread,
 			  struct step_mapping *mapping)
 {
@@ -133,7 +133,7 @@ static int open_exec_trap(struct stepper *stepper, struct thread *thread,
 		if (tracee_await(&stepper->queue, other->tid) == -ENOMEM)
 			return -ENOMEM;
 	}
-	thread->space->calm = 0;
+	thread->space->unwatched_steps = 0;
 	return exec_trap_open(&thread->space->trap, mapping, &stepper->queue, thread->tid);
 }
 
@@ -147,15 +147,15 @@ static int observe(struct stepper *stepper, struct thread *thread,
 					 .stack = &thread->tracker.stack,
 					 .pointer_mask = thread->space->pool.pointer_mask };
 	int ret = thread->following ? 0 :
-				      call_tracker_pick_up(&thread->tracker, thread->tid,
-							   stepper->observer, mapping);
+				      call_tracker_resync(&thread->tracker, thread->tid,
+							  stepper->observer, mapping);
 
-	thread->space->calm = 0;
+	thread->space->unwatched_steps = 0;
 	return ret ?: stepper->observer->step(stepper->observer, &step);
 }
 
 /*
- * The thread stands before a new instruction. Unless it is @settled it has just been in a system
+ * The thread is stopped before a new instruction. Unless it is @settled it has just been in a system
  * call, and may not be made to call another.
  */
 static int arrive(struct stepper *stepper, struct thread *thread, bool settled)
@@ -173,7 +173,7 @@ static int arrive(struct stepper *stepper, struct thread *thread, bool settled)
 	watched = mapping && mapping->watched;
 	if (watched)
 		ret = observe(stepper, thread, mapping);
-	else if (++space->calm > STEPS_BEFORE_CLOSING && settled)
+	else if (++space->unwatched_steps > STEPS_BEFORE_CLOSING && settled)
 		ret = exec_trap_close(&space->trap, &stepper->queue, thread->tid);
 	thread->following = watched;
 	thread->free = ret > 0;
@@ -193,7 +193,7 @@ static int arrive(struct stepper *stepper, struct thread *thread, bool settled)
 }
 
 /* A stop that may come anywhere in a thread that ran free: step until one that is settled. */
-static int slow_down(struct thread *thread, int signal)
+static int start_stepping(struct thread *thread, int signal)
 {
 	if (thread->free) {
 		thread->free = false;
@@ -262,13 +262,13 @@ static int on_fault(struct stepper *stepper, struct thread *thread)
 
 	ptrace(PTRACE_GETSIGINFO, thread->tid, 0, &info);
 	if (!ret && info.si_code == SEGV_ACCERR && (u64)info.si_addr == pc &&
-	    thread->space->trap.gadget)
+	    thread->space->trap.syscall_insn)
 		ret = exec_trap_find(&thread->space->trap, stepper->observer, thread->tid, pc,
 				     &mapping);
 	if (ret)
 		return ret;
 	if (!mapping || !mapping->watched)
-		return slow_down(thread, SIGSEGV);
+		return start_stepping(thread, SIGSEGV);
 
 	/* Another thread may have opened it since, but opening it again does no harm. */
 	ret = open_exec_trap(stepper, thread, mapping);
@@ -287,7 +287,7 @@ static int on_exec(struct stepper *stepper, struct thread *thread)
 	ptrace(PTRACE_GETEVENTMSG, tid, 0, &former);
 	if ((pid_t)former != tid)
 		thread_drop(stepper, former);
-	leave_space(thread);
+	leave_address_space(thread);
 	/* The next stop ends the system call, at the program's first instruction. */
 	*thread = (struct thread){ .tid = tid, .pid = tid, .tracker.next.insn.kind = INSN_SYSCALL };
 	ret = tracee_registers(tid, thread->tracker.regs);
@@ -306,12 +306,12 @@ static int on_exec(struct stepper *stepper, struct thread *thread)
 	return ret ?: resume(thread, 0);
 }
 
-static int on_birth(struct stepper *stepper, struct thread *thread)
+static int on_first_stop(struct stepper *stepper, struct thread *thread)
 {
 	u64 parent_sp = thread->tracker.regs[stepper->arch->sp];
 	int ret = tracee_registers(thread->tid, thread->tracker.regs);
 
-	thread->newborn = false;
+	thread->is_new = false;
 	if (!ret && thread->tracker.regs[stepper->arch->sp] != parent_sp) {
 		shadow_end(&thread->space->pool, &thread->tracker.stack);
 		ret = shadow_start(&thread->tracker.stack, SHADOW_ROOT);
@@ -331,7 +331,7 @@ static int on_clone(struct stepper *stepper, struct thread *parent, int event)
 	if (!child)
 		return -ENOMEM;
 	child->pid = event == PTRACE_EVENT_CLONE ? parent->pid : child->tid;
-	child->newborn = true;
+	child->is_new = true;
 	child->following = parent->following;
 	memcpy(child->tracker.regs, parent->tracker.regs, sizeof(child->tracker.regs));
 	if (event == PTRACE_EVENT_FORK) {
@@ -347,7 +347,7 @@ static int on_clone(struct stepper *stepper, struct thread *parent, int event)
 	if (shadow_copy(&child->tracker.stack, &parent->tracker.stack))
 		return -ENOMEM;
 	resume(parent, 0);
-	return child->early_status ? on_birth(stepper, child) : 0;
+	return child->early_status ? on_first_stop(stepper, child) : 0;
 }
 
 static int on_stop(struct stepper *stepper, struct thread *thread, int status)
@@ -367,15 +367,15 @@ static int on_stop(struct stepper *stepper, struct thread *thread, int status)
 		thread->early_status = status;
 		return 0;
 	}
-	if (thread->newborn)
-		return on_birth(stepper, thread);
+	if (thread->is_new)
+		return on_first_stop(stepper, thread);
 	if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
 		/* Job control stopped it. SIGCONT brings another stop of this kind, with SIGTRAP. */
 		ptrace(PTRACE_LISTEN, thread->tid, 0, 0);
 		return 0;
 	}
 	if (event == PTRACE_EVENT_STOP)
-		return slow_down(thread, 0);
+		return start_stepping(thread, 0);
 	if (event)
 		return on_clone(stepper, thread, event);
 	if (signal == SYSCALL_STOP)
@@ -386,7 +386,7 @@ static int on_stop(struct stepper *stepper, struct thread *thread, int status)
 		return on_trap(stepper, thread);
 	if (signal == SIGTRAP && tracee_clear_trap_flag(thread->tid))
 		return resume(thread, 0);
-	return slow_down(thread, signal);
+	return start_stepping(thread, signal);
 }
 
 static int on_event(struct stepper *stepper, const struct tracee_event *event)
@@ -412,11 +412,11 @@ static int on_event(struct stepper *stepper, const struct tracee_event *event)
 	return 0;
 }
 
-static void kill_all(struct stepper *stepper, pid_t culprit)
+static void kill_all(struct stepper *stepper, pid_t failed_tid)
 {
 	struct tracee_event event;
 
-	kill(culprit, SIGKILL);
+	kill(failed_tid, SIGKILL);
 	array_for_each(thread, &stepper->threads)
 		kill((*thread)->tid, SIGKILL);
 	while (!tracee_wait(&stepper->queue, false, &event))

@@ -15,14 +15,14 @@
  * @protection: PROT_*, as the process asked for
  * @watched: the observer sees its instructions
  * @closed: it is not executable for now, so that a thread which runs freely stops on entering it
- * @note: the observer's
+ * @observer_data: for the observer's use
  */
 struct step_mapping {
 	struct map_record map;
 	int protection;
 	bool watched;
 	bool closed;
-	void *note;
+	void *observer_data;
 };
 
 /**
@@ -45,7 +45,7 @@ struct step_point {
 
 /* The functions run on one thread of the stepper's. A negative errno value ends the run. */
 struct step_observer {
-	/* Sets @note and @watched of a new mapping, whose strings last only for the call. */
+	/* Sets @observer_data and @watched of a new mapping, whose strings last only for the call. */
 	int (*map)(struct step_observer *observer, u32 pid, struct step_mapping *mapping);
 
 	/* Does a function start here? Asked when control comes from code that is not watched. */
@@ -65,7 +65,7 @@ struct step_observer {
  * @quiet: send its standard output to standard error
  * @status: set to its wait status
  * @steps: set to the number of instructions stepped, watched or not
- * @foreign: set to the number of programs that were let go because they are 32-bit
+ * @foreign: set to the number of programs that were detached because they are 32-bit
  */
 struct step_run {
 	char *const *argv;

@@ -239,7 +239,7 @@ static int step_alone(struct tracee_queue *queue, pid_t tid)
 	return WSTOPSIG(status) == SIGTRAP ? 0 : -EPERM;
 }
 
-int tracee_mprotect(struct tracee_queue *queue, pid_t tid, u64 gadget, u64 start, u64 size,
+int tracee_mprotect(struct tracee_queue *queue, pid_t tid, u64 insn_address, u64 start, u64 size,
 		    int protection)
 {
 	u64 mask, all = ~BIT(SIGTRAP - 1), regs[MAX_REGS];
@@ -250,7 +250,7 @@ int tracee_mprotect(struct tracee_queue *queue, pid_t tid, u64 gadget, u64 start
 	    ptrace(PTRACE_GETSIGMASK, tid, sizeof(mask), &mask))
 		return -ESRCH;
 	call = saved;
-	set_mprotect(&call, gadget, start, size, protection);
+	set_mprotect(&call, insn_address, start, size, protection);
 	ptrace(PTRACE_SETSIGMASK, tid, sizeof(all), &all);
 	ret = transfer(PTRACE_SETREGSET, tid, &call) ?:
 		      step_alone(queue, tid)	     ?:

@@ -56,10 +56,10 @@ bool tracee_may_remap(pid_t tid, bool entered);
 ssize_t tracee_find_syscall(const u8 *code, size_t size);
 
 /*
- * Makes a thread call mprotect() through the instruction at @gadget. It must not be stopped in or
+ * Makes a thread call mprotect() through the instruction at @insn_address. It must not be stopped in or
  * just after a system call, whose restart and saved signal mask would be lost.
  */
-int tracee_mprotect(struct tracee_queue *queue, pid_t tid, u64 gadget, u64 start, u64 size,
+int tracee_mprotect(struct tracee_queue *queue, pid_t tid, u64 insn_address, u64 start, u64 size,
 		    int protection);
 
 /* Blocks or unblocks a signal. Returns whether it was blocked. */
