@@ -13,7 +13,7 @@ from struct import pack, unpack
 
 import pytest
 
-import perf_file as pf
+from support import perf_file as pf
 from support.perf_tools import all_samples, health_message
 from support import TRACEDEC, cap_memory, folded, health_codes, report, run, tracedec
 
