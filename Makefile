@@ -22,7 +22,7 @@ ALL_CFLAGS = -std=gnu11 -pthread -fPIC -fno-semantic-interposition -ffunction-se
 	-fdata-sections $(WARNINGS) \
 	$(if $(SANITIZE),-fsanitize=$(SANITIZERS) -fno-sanitize-recover=all $(FALSE_ALARMS)) $(CFLAGS)
 ALL_LDFLAGS = -Wl,--as-needed -Wl,--gc-sections $(LDFLAGS)
-LIBS := -lbpf -ldw -lelf -lzstd -llzma -lz -lZydis -liberty -lm
+LIBS := -lbpf -ldw -lelf -lzstd -llzma -lz -lZydis -liberty -lunistring -lm
 CLI_LIBS := -lncursesw
 
 LIB_SOURCES := $(filter-out userspace/cli/%,$(wildcard userspace/*/*.c userspace/*/*/*.c))

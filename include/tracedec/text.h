@@ -8,8 +8,14 @@ extern "C" {
 #endif
 
 /**
- * tracedec_tame() - make a string safe to print
+ * tracedec_sanitize() - make a string safe to print
  * @text: the string; control characters and bytes that are not UTF-8 are overwritten with '?'
+ */
+void tracedec_sanitize(char *text);
+
+/**
+ * tracedec_tame() - the old name of tracedec_sanitize()
+ * @text: the string
  */
 void tracedec_tame(char *text);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A run of text that is not ended by a NUL, and the words in it. */
+/* Scanning text. A strview is a piece of a string: it need not end in a NUL, and owns nothing. */
 #ifndef BASE_STRVIEW_H
 #define BASE_STRVIEW_H
 
@@ -12,9 +12,19 @@ struct strview {
 	const char *end;
 };
 
-static inline size_t strview_size(struct strview run)
+static inline bool starts_with(const char *text, const char *prefix)
 {
-	return run.end - run.start;
+	return !strncmp(text, prefix, strlen(prefix));
+}
+
+static inline struct strview strview_of(const char *text)
+{
+	return (struct strview){ text, text + strlen(text) };
+}
+
+static inline size_t strview_size(struct strview view)
+{
+	return view.end - view.start;
 }
 
 static inline bool is_blank(char c)
@@ -27,61 +37,91 @@ static inline bool is_digit(char c)
 	return c >= '0' && c <= '9';
 }
 
-static inline struct strview strview_trim(struct strview run)
+static inline bool is_one_of(char c, const char *set)
 {
-	while (run.start < run.end && is_blank(*run.start))
-		run.start++;
-	while (run.start < run.end && is_blank(run.end[-1]))
-		run.end--;
-	return run;
+	return c && strchr(set, c);
 }
 
-static inline bool strview_starts(struct strview run, const char *text)
+static inline struct strview strview_trim(struct strview view)
+{
+	while (view.start < view.end && is_blank(*view.start))
+		view.start++;
+	while (view.start < view.end && is_blank(view.end[-1]))
+		view.end--;
+	return view;
+}
+
+static inline bool strview_starts(struct strview view, const char *text)
 {
 	return !*text ||
-	       (strview_size(run) >= strlen(text) && !memcmp(run.start, text, strlen(text)));
+	       (strview_size(view) >= strlen(text) && !memcmp(view.start, text, strlen(text)));
 }
 
-static inline bool strview_ends(struct strview run, const char *text)
+static inline bool strview_ends(struct strview view, const char *text)
 {
-	return strview_size(run) >= strlen(text) &&
-	       !memcmp(run.end - strlen(text), text, strlen(text));
+	return strview_size(view) >= strlen(text) &&
+	       !memcmp(view.end - strlen(text), text, strlen(text));
 }
 
-static inline bool strview_is(struct strview run, const char *text)
+static inline bool strview_is(struct strview view, const char *text)
 {
-	return strview_size(run) == strlen(text) && strview_starts(run, text);
+	return strview_size(view) == strlen(text) && strview_starts(view, text);
 }
 
 /* Drops @text from the start or the end, if it is there. */
-static inline bool strview_skip(struct strview *run, const char *text)
+static inline bool strview_skip(struct strview *view, const char *text)
 {
-	if (!strview_starts(*run, text))
+	if (!strview_starts(*view, text))
 		return false;
-	run->start += strlen(text);
+	view->start += strlen(text);
 	return true;
 }
 
-static inline bool strview_chop(struct strview *run, const char *text)
+static inline bool strview_chop(struct strview *view, const char *text)
 {
-	if (!strview_ends(*run, text))
+	if (!strview_ends(*view, text))
 		return false;
-	run->end -= strlen(text);
+	view->end -= strlen(text);
 	return true;
 }
 
-/* Where @text first or last starts, or NULL. */
-static inline const char *strview_find(struct strview run, const char *text)
+/* Drops the characters of @set from the start, and returns how many there were. */
+static inline size_t strview_skip_any(struct strview *view, const char *set)
 {
-	return strview_size(run) ? memmem(run.start, strview_size(run), text, strlen(text)) : NULL;
+	const char *start = view->start;
+
+	while (view->start < view->end && is_one_of(*view->start, set))
+		view->start++;
+	return view->start - start;
 }
 
-static inline const char *strview_find_last(struct strview run, const char *text)
+static inline void strview_chop_any(struct strview *view, const char *set)
 {
-	for (; strview_size(run) >= strlen(text); run.end--)
-		if (strview_ends(run, text))
-			return run.end - strlen(text);
+	while (view->start < view->end && is_one_of(view->end[-1], set))
+		view->end--;
+}
+
+/* Returns the first or the last occurrence of @text, or NULL. */
+static inline const char *strview_find(struct strview view, const char *text)
+{
+	return strview_size(view) ? memmem(view.start, strview_size(view), text, strlen(text)) :
+				    NULL;
+}
+
+static inline const char *strview_find_last(struct strview view, const char *text)
+{
+	for (; strview_size(view) >= strlen(text); view.end--)
+		if (strview_ends(view, text))
+			return view.end - strlen(text);
 	return NULL;
+}
+
+/* What follows the last slash. For a whole string, use basename() of <string.h>. */
+static inline struct strview strview_basename(struct strview path)
+{
+	const char *slash = strview_find_last(path, "/");
+
+	return (struct strview){ slash ? slash + 1 : path.start, path.end };
 }
 
 /* Takes the first line, without its newline. */
@@ -122,7 +162,7 @@ static inline struct strview strview_take_last_word(struct strview *text)
 	return word;
 }
 
-/* Takes the digits at the start. False if there are none, or too many. */
+/* Takes the digits at the start. Returns false if there are none, or on overflow. */
 static inline bool strview_take_decimal(struct strview *text, u64 *value)
 {
 	const char *start = text->start;
@@ -134,7 +174,7 @@ static inline bool strview_take_decimal(struct strview *text, u64 *value)
 	return text->start > start;
 }
 
-/* Is all of @word a number? */
+/* These two return false unless all of @word is a number that fits in 64 bits. */
 static inline bool strview_decimal(struct strview word, u64 *value)
 {
 	return strview_take_decimal(&word, value) && !strview_size(word);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <ctype.h>
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -8,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/sysfile.h"
-#include "trace/record.h"
 
 ssize_t sysfile_read(char *text, size_t size, const char *format, ...)
 {

@@ -23,6 +23,8 @@ typedef int64_t s64;
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
 
+#define MAX_CPUS 8192 /* the largest CONFIG_NR_CPUS */
+
 #define BIT(n) (UINT64_C(1) << (n))
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define ALIGN_UP(value, unit) (((value) + (unit)-1) / (unit) * (unit))

@@ -1,29 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <string.h>
+#include <unistr.h>
+#include <uniwidth.h>
 
 #include "base/utf8.h"
 
 size_t utf8_decode(const char *text, u32 *code)
 {
-	static const u32 smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
-	const u8 *bytes = (const u8 *)text;
-	size_t len;
+	return max(u8_strmbtouc(code, (const u8 *)text), 0);
+}
 
-	*code = bytes[0];
-	if (*code < 0x80)
-		return 1;
-	if (*code < 0xc0 || *code >= 0xf8)
-		return 0;
-	len = *code < 0xe0 ? 2 : *code < 0xf0 ? 3 : 4;
-	*code &= 0x7f >> len;
-	for (size_t i = 1; i < len; i++) {
-		if ((bytes[i] & 0xc0) != 0x80)
-			return 0;
-		*code = *code << 6 | (bytes[i] & 0x3f);
-	}
-	if (*code < smallest[len] || *code > 0x10ffff || (*code >= 0xd800 && *code < 0xe000))
-		return 0;
-	return len;
+unsigned int utf8_width(u32 code)
+{
+	/* Not wcwidth(), since output must not depend on the locale. */
+	return max(uc_width(code, "UTF-8"), 0);
 }
 
 bool utf8_is_control(u32 code)

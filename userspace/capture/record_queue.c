@@ -1,13 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "capture/record_queue.h"
 
-/* A stretch of the records that is in order. @time is that of the record at @next. */
-struct record_run {
-	u64 time;
-	size_t next;
-	size_t end;
-};
-
 bool record_queue_note(struct record_queue *queue, const char *code, const char *message)
 {
 	const char *copy = arena_strdup(&queue->arena, message);
@@ -19,28 +12,10 @@ bool record_queue_note(struct record_queue *queue, const char *code, const char 
 	return record;
 }
 
-static bool run_before(const struct record_run *a, const struct record_run *b)
-{
-	return a->time != b->time ? a->time < b->time : a->next < b->next;
-}
-
-static void sift_down(struct record_run *heap, size_t count, size_t at)
-{
-	struct record_run run = heap[at];
-
-	for (size_t child; (child = 2 * at + 1) < count; at = child) {
-		if (child + 1 < count && run_before(&heap[child + 1], &heap[child]))
-			child++;
-		if (!run_before(&heap[child], &run))
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = run;
-}
-
+/* The order of a run is the index of its next record, and its data points past its last. */
 static bool find_runs(struct record_queue *queue)
 {
-	const struct record *records = queue->records.items;
+	struct record *records = queue->records.items;
 	size_t count = queue->records.count;
 
 	queue->runs.count = 0;
@@ -48,7 +23,7 @@ static bool find_runs(struct record_queue *queue)
 		for (end = start + 1; end < count && records[end].time >= records[end - 1].time;)
 			end++;
 		if (!array_push(&queue->runs,
-				((struct record_run){ records[start].time, start, end })))
+				((struct merge_run){ records[start].time, start, &records[end] })))
 			return false;
 	}
 	return true;
@@ -57,8 +32,7 @@ static bool find_runs(struct record_queue *queue)
 bool record_queue_sort(struct record_queue *queue)
 {
 	struct record *from = queue->records.items, *to;
-	size_t capacity = queue->records.capacity, count;
-	struct record_run *heap;
+	size_t capacity = queue->records.capacity;
 
 	if (!find_runs(queue))
 		return false;
@@ -67,16 +41,15 @@ bool record_queue_sort(struct record_queue *queue)
 	if (!array_reserve(&queue->spare, queue->records.count))
 		return false;
 
-	heap = queue->runs.items;
-	count = queue->runs.count;
-	for (size_t i = count / 2; i--;)
-		sift_down(heap, count, i);
-	for (to = queue->spare.items; count; sift_down(heap, count, 0)) {
-		*to++ = from[heap->next++];
-		if (heap->next < heap->end)
-			heap->time = from[heap->next].time;
+	merge_start(&queue->runs);
+	for (to = queue->spare.items; queue->runs.count; to++) {
+		struct merge_run *run = queue->runs.items;
+
+		*to = from[run->order++];
+		if (&from[run->order] != run->data)
+			merge_advance(&queue->runs, from[run->order].time);
 		else
-			*heap = heap[--count];
+			merge_pop(&queue->runs);
 	}
 
 	queue->records.items = queue->spare.items;

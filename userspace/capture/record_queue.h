@@ -9,6 +9,7 @@
 
 #include "base/arena.h"
 #include "base/array.h"
+#include "base/merge.h"
 #include "trace/record.h"
 
 /**
@@ -24,7 +25,7 @@ struct record_queue {
 	ARRAY(struct record) records;
 	struct arena arena;
 	ARRAY(struct record) spare;
-	ARRAY(struct record_run) runs;
+	struct merge runs;
 };
 
 /* Adds a record that is zero but for these. It moves when another is added. NULL without memory. */

@@ -64,7 +64,7 @@ static void on_fault(int number, siginfo_t *info, void *context)
 		raise(number);
 		return;
 	}
-	tracedec_tame(path);
+	tracedec_sanitize(path);
 	say("tracedec: ");
 	say(path);
 	say(" was cut short while it was being read, or its disk failed, so the output is "

@@ -16,7 +16,7 @@ void cli_note(const char *format, ...)
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	tracedec_tame(text);
+	tracedec_sanitize(text);
 	fprintf(stderr, "tracedec: %s\n", text);
 }
 

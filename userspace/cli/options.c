@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <ctype.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/options.h"
@@ -54,14 +56,14 @@ int cli_read_options(const struct cli_syntax *syntax, int argc, char **argv, voi
 /* Steps over decimal digits. False if there are none, or too many for 64 bits. */
 static bool scan_integer(const char **text, u64 *value)
 {
-	const char *start = *text;
+	char *end;
 
-	for (*value = 0; isdigit((u8)(**text)); ++*text) {
-		if (__builtin_mul_overflow(*value, 10, value) ||
-		    __builtin_add_overflow(*value, **text - '0', value))
-			return false;
-	}
-	return *text != start;
+	if (!isdigit((u8)(**text)))
+		return false;
+	errno = 0;
+	*value = strtoull(*text, &end, 10);
+	*text = end;
+	return !errno;
 }
 
 /* A decimal fraction times one of @units, in integers so that "16.6ms" is exact. */

@@ -188,7 +188,7 @@ static void draw_health(struct screen *screen, const struct tracedec_status *sta
 	snprintf(text + used, sizeof(text) - used, "%s",
 		 *screen->message ? screen->message : detail);
 	pthread_mutex_unlock(&screen->lock);
-	tracedec_tame(text);
+	tracedec_sanitize(text);
 	put_line(MESSAGE_LINE, status->nr_health ? A_BOLD : A_NORMAL, text);
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/hash.h"
-#include "base/prefix.h"
+#include "base/strview.h"
 #include "image/parts.h"
 #include "image/store.h"
 

@@ -15,26 +15,14 @@ struct glyph {
 	u8 width;
 };
 
-void tracedec_tame(char *text)
+void tracedec_sanitize(char *text)
 {
 	utf8_sanitize(text);
 }
 
-/* wcwidth() depends on the locale, which output must not; these are the large blocks. */
-static u8 columns_of(u32 code)
+void tracedec_tame(char *text)
 {
-	static const u32 wide[][2] = {
-		{ 0x1100, 0x115f }, { 0x2e80, 0xa4cf },	  { 0xac00, 0xd7a3 },	{ 0xf900, 0xfaff },
-		{ 0xff00, 0xff60 }, { 0x1f300, 0x1faff }, { 0x20000, 0x3fffd },
-	};
-
-	if (code < 0x370)
-		return code < 0x300;
-	for (size_t i = 0; i < ARRAY_SIZE(wide); i++) {
-		if (code >= wide[i][0] && code <= wide[i][1])
-			return 2;
-	}
-	return 1;
+	tracedec_sanitize(text);
 }
 
 static struct glyph next_glyph(const char **name)
@@ -47,7 +35,7 @@ static struct glyph next_glyph(const char **name)
 	glyph.size = utf8_decode(*name, &code);
 	if (glyph.size && !utf8_is_control(code)) {
 		memcpy(glyph.bytes, *name, glyph.size);
-		glyph.width = columns_of(code);
+		glyph.width = utf8_width(code);
 		*name += glyph.size;
 		return glyph;
 	}

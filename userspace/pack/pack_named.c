@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/arena.h"
-#include "base/prefix.h"
+#include "base/strview.h"
 #include "pack/packer.h"
 #include "trace/whole.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/prefix.h"
+#include "base/strview.h"
 #include "profile/counters.h"
 
 void counters_free(struct counters *counters)

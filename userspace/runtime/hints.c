@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <string.h>
 
-#include "base/prefix.h"
+#include "base/strview.h"
 #include "base/types.h"
 #include "runtime/hints.h"
 

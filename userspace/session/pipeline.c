@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "base/merge.h"
 #include "session/pipeline.h"
 
 /* Blocks in flight for each worker: enough that a slow one does not leave the others idle. */
@@ -45,7 +46,7 @@ struct pipeline {
 	bool read_all;
 	u64 horizon;
 
-	ARRAY(struct load *) heap; /* the batch, by the time of each load's next moment */
+	struct merge heap; /* the loads of the batch that have events left */
 	struct load *current; /* whose moment was last handed out */
 	struct decoded_event batch_end;
 };
@@ -241,29 +242,9 @@ static int read_ahead(struct pipeline *pipeline, struct tracedec_error *err)
 	return ret == -EAGAIN && pipeline->nr_batches ? 0 : ret;
 }
 
-static bool comes_before(const struct load *a, const struct load *b)
+static u64 next_time(const struct load *load)
 {
-	u64 a_time = a->decoded_events.list.items[a->taken].time;
-	u64 b_time = b->decoded_events.list.items[b->taken].time;
-
-	return a_time < b_time || (a_time == b_time && a->order < b->order);
-}
-
-static void sift_down(struct pipeline *pipeline, size_t parent)
-{
-	struct load **heap = pipeline->heap.items;
-	size_t count = pipeline->heap.count;
-
-	for (size_t child = 2 * parent + 1; child < count; parent = child, child = 2 * child + 1) {
-		struct load *load = heap[parent];
-
-		if (child + 1 < count && comes_before(heap[child + 1], heap[child]))
-			child++;
-		if (!comes_before(heap[child], load))
-			break;
-		heap[parent] = heap[child];
-		heap[child] = load;
-	}
+	return load->decoded_events.list.items[load->taken].time;
 }
 
 static int begin_batch(struct pipeline *pipeline, struct tracedec_error *err)
@@ -277,14 +258,15 @@ static int begin_batch(struct pipeline *pipeline, struct tracedec_error *err)
 		}
 		if (load->status < 0)
 			return fail(err, load->status, "%s", load->error.message);
-		if (load->decoded_events.list.count && !array_push(&pipeline->heap, load))
+		if (load->decoded_events.list.count &&
+		    !array_push(&pipeline->heap,
+				((struct merge_run){ next_time(load), load->order, load })))
 			return fail_memory(err);
 		pipeline->batch_size++;
 		if (load->ends_batch)
 			break;
 	}
-	for (size_t i = pipeline->heap.count / 2; i--;)
-		sift_down(pipeline, i);
+	merge_start(&pipeline->heap);
 	return 0;
 }
 
@@ -332,11 +314,12 @@ int pipeline_next(struct pipeline *pipeline, const struct decoded_event **decode
 		*decoded = &pipeline->batch_end;
 		return end_batch(pipeline, err) ?: 1;
 	}
-	load = pipeline->heap.items[0];
+	load = pipeline->heap.items[0].data;
 	*decoded = &load->decoded_events.list.items[load->taken++];
 	if (load->taken == load->decoded_events.list.count)
-		pipeline->heap.items[0] = pipeline->heap.items[--pipeline->heap.count];
-	sift_down(pipeline, 0);
+		merge_pop(&pipeline->heap);
+	else
+		merge_advance(&pipeline->heap, next_time(load));
 	pipeline->current = load;
 	return 1;
 }

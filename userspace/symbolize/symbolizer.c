@@ -4,7 +4,7 @@
 #include <tracedec/session.h>
 
 #include "base/hex.h"
-#include "base/prefix.h"
+#include "base/strview.h"
 #include "image/symbols/demangle.h"
 #include "runtime/qemu/qemu.h"
 #include "symbolize/symbolizer.h"
@@ -65,9 +65,7 @@ static void *out_of_memory(struct symbolizer *symbolizer)
 
 static const char *last_part(const char *path)
 {
-	const char *slash = strrchr(path, '/');
-
-	return slash && slash[1] ? slash + 1 : path;
+	return *basename(path) ? basename(path) : path;
 }
 
 static const struct tracedec_module *plain_module(struct symbolizer *symbolizer, const char *name,

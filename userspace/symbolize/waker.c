@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/prefix.h"
+#include "base/strview.h"
 #include "symbolize/waker.h"
 
 static bool starts_with_any(const char *name, const char *const *prefixes)

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/io.h"
-#include "base/prefix.h"
+#include "base/strview.h"
 #include "trace/output_file.h"
 
 #define TEMPORARY_NAME ".tracedec-XXXXXX"
@@ -74,7 +74,7 @@ static bool is_special(const char *path)
 
 static int open_temporary(struct output_file *file)
 {
-	const char *slash = strrchr(file->path, '/'), *name = slash ? slash + 1 : file->path;
+	const char *name = basename(file->path);
 	char *temporary;
 	int fd;
 

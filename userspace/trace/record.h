@@ -14,7 +14,6 @@
 
 #define ID_UNKNOWN TRACECAP_PID_OTHER /* a pid, tid or CPU that the trace does not give */
 #define MAX_BUILD_ID 32
-#define MAX_CPUS 8192
 #define MAX_COUNTERS 4096
 
 /* The numbers are those of the .tdc format. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The kernel half of a stack, as the kernel's own unwinder gave it. */
-#include "base/prefix.h"
+#include "base/strview.h"
 #include "unwind/unwind.h"
 
 #define MAX_PROBE_FRAMES 6U

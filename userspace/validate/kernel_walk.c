@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/prefix.h"
+#include "base/strview.h"
 #include "validate/kernel_walk.h"
 
 #define WORD sizeof(u64)

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/prefix.h"
+#include "base/strview.h"
 #include "capture/assets/assets.h"
 #include "capture/assets/binaries.h"
 #include "capture/targets/cgroups.h"
@@ -11,9 +11,9 @@
 #include "capture/assets/kernel_pages.h"
 #include "capture/assets/mapped_file.h"
 #include "image/elf/locate.h"
+#include "trace/map_path.h"
 #include "trace/whole.h"
 
-#define DELETED " (deleted)"
 #define MAX_PATH 4096
 #define JIT_POLL_INTERVAL (40 * NSEC_PER_MSEC)
 
@@ -90,11 +90,9 @@ static int save_vdso(struct assets *assets, struct tracedec_error *err)
 	return ret;
 }
 
-/* The names that perf_event_mmap_event() and /proc/PID/maps give to memory without a file. */
 static bool is_anonymous(const char *path)
 {
-	return path[0] != '/' || !strcmp(path, "//anon") || !strcmp(path, "/dev/zero") ||
-	       !strcmp(path, "/anon_hugepage") || starts_with(path, "/SYSV");
+	return path[0] != '/' || map_path_is_anonymous(strview_of(path));
 }
 
 /* Returns 1 to keep the record, 0 to drop it, or a negative errno value. */
@@ -117,7 +115,8 @@ static int classify(struct assets *assets, struct record *record, struct tracede
 	ret = is_anonymous(path) ? BINARY_NOT_ELF : binaries_map(assets->binaries, record);
 	if (ret < 0)
 		return fail_memory(err);
-	if (ret == BINARY_NOT_ELF || (ret == BINARY_UNREADABLE && starts_with(path, "/memfd:")))
+	if (ret == BINARY_NOT_ELF ||
+	    (ret == BINARY_UNREADABLE && map_path_is_memfd(strview_of(path))))
 		map->kind = executable ? MAP_KIND_JIT : MAP_KIND_DATA;
 	else if (ret == BINARY_UNREADABLE && !map->file.build_id_size)
 		map->file.mtime_ns = MTIME_OF_NO_FILE;
@@ -128,9 +127,9 @@ static int classify(struct assets *assets, struct record *record, struct tracede
 static void trim_path(struct map_record *map, char path[MAX_PATH])
 {
 	const char *name = map->file.path;
-	size_t size = strlen(name), kept = size - strlen(DELETED);
+	size_t size = strlen(name), kept = size - strlen(MAP_PATH_DELETED);
 
-	if (kept < min(size, (size_t)MAX_PATH) && !strcmp(name + kept, DELETED)) {
+	if (kept < min(size, (size_t)MAX_PATH) && !strcmp(name + kept, MAP_PATH_DELETED)) {
 		map->file.path = memcpy(path, name, kept);
 		path[kept] = '\0';
 	}

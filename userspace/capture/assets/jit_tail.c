@@ -41,7 +41,7 @@ struct jit_tail *jit_tail_new(int folder, const struct jit_reader *reader)
 	}
 	tail->reader = *reader;
 	tail->reader.path = memcpy(tail->path, reader->path, path_size);
-	tail->name = strrchr(tail->path, '/') + 1;
+	tail->name = basename(tail->path);
 	tail->folder = folder;
 	tail->fd = -1;
 	tail->polled = reader->space_time;

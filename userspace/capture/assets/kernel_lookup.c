@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <bpf/bpf.h>
 
-#include "base/prefix.h"
+#include "base/strview.h"
 #include "capture/backend/bpf_support.h"
 #include "image/kernel/kallsyms.h"
 #include "capture/assets/kernel_lookup.h"

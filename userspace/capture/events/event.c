@@ -8,7 +8,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
-#include "base/prefix.h"
+#include "base/strview.h"
 #include "capture/events/event.h"
 #include "capture/events/perf_event_open.h"
 #include "capture/privilege.h"

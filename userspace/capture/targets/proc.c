@@ -6,7 +6,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "base/prefix.h"
+#include "base/strview.h"
 #include "capture/targets/proc.h"
 #include "base/sysfile.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 #include "base/io.h"
-#include "base/prefix.h"
+#include "base/strview.h"
 #include "image/elf/excerpt.h"
 
 #define PIECE_SIZE MIB

@@ -255,9 +255,7 @@ static bool is_debug_file(const struct search *search, const struct elf_file *fi
 
 static int folder_length(const char *path)
 {
-	const char *slash = strrchr(path, '/');
-
-	return slash ? (int)min(slash + 1 - path, PATH_MAX) : 0;
+	return (int)min(basename(path) - path, PATH_MAX);
 }
 
 /* The places in which gdb looks for the file that .gnu_debuglink names. */

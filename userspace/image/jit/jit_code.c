@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/prefix.h"
+#include "base/strview.h"
 #include "image/rules/cfi.h"
 #include "image/symbols/demangle.h"
 #include "image/jit/jit_code.h"

@@ -5,7 +5,7 @@
  * address is then in that address's cell or the one before, on each of the few levels in use.
  */
 #include "base/array.h"
-#include "base/prefix.h"
+#include "base/strview.h"
 #include "base/table.h"
 #include "image/jit/jit_code.h"
 #include "image/jit/jit_details.h"

@@ -160,9 +160,7 @@ void jit_reader_free(struct jit_reader *reader)
 
 bool is_jitdump_path(const char *path)
 {
-	const char *slash = strrchr(path, '/');
-
-	return slash && !fnmatch("/jit-[0-9]*.dump", slash, 0);
+	return strchr(path, '/') && !fnmatch("jit-[0-9]*.dump", basename(path), 0);
 }
 
 const char *jit_file_objection(const struct stat *st, uid_t user)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdlib.h>
 
-#include "base/prefix.h"
+#include "base/strview.h"
 #include "image/jit/perf_map.h"
 
 #define BLANKS " \t\r"

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
-#include "base/prefix.h"
+#include "base/strview.h"
 #include "image/kernel/kallsyms.h"
 #include "base/sysfile.h"
 

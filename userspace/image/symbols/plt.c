@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/prefix.h"
+#include "base/strview.h"
 #include "image/symbols/plt.h"
 
 #define X86_STUB_SIZE 16

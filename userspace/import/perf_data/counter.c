@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/prefix.h"
+#include "base/strview.h"
 #include "import/perf_data/counter.h"
 
 static const char *const hardware_names[] = {

@@ -23,7 +23,6 @@
 int perf_kernel_add_map(struct perf_kernel *kernel, const char *name, const struct map_record *map,
 			struct tracedec_error *err)
 {
-	const char *slash = strrchr(name, '/');
 	struct perf_module *module;
 
 	if (!strcmp(map->file.path, PERF_KERNEL_NAME)) {
@@ -41,7 +40,7 @@ int perf_kernel_add_map(struct perf_kernel *kernel, const char *name, const stru
 	*module = (struct perf_module){ .start = map->start };
 
 	/* "/lib/modules/.../snd-pcm.ko.xz" and "[snd_pcm]" are both "snd_pcm" in kallsyms. */
-	name = slash ? slash + 1 : name + (name[0] == '[');
+	name = basename(name + (name[0] == '['));
 	snprintf(module->name, sizeof(module->name), "%.*s", (int)strcspn(name, ".]"), name);
 	for (char *dash = module->name; (dash = strchr(dash, '-'));)
 		*dash = '_';

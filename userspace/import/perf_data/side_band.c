@@ -6,11 +6,12 @@
 #include <limits.h>
 #include <sys/sysmacros.h>
 
-#include "base/prefix.h"
+#include "base/strview.h"
 #include "image/elf/locate.h"
 #include "import/note.h"
 #include "perf/sample.h"
 #include "import/perf_data/side_band.h"
+#include "trace/map_path.h"
 
 #define DELETED " (deleted)"
 #define MISC_LOST_TO_FILTER (1U << 15) /* PERF_RECORD_MISC_LOST_SAMPLES_BPF: dropped on purpose */
@@ -101,15 +102,11 @@ static int convert_task(struct conversion *conv, enum record_type type)
 
 static enum map_kind kind_of_user_map(const char *path)
 {
-	static const char *const no_file[] = {
-		"//anon", "/memfd:", "/dev/zero", "/dev/shm/", "/anon_hugepage", "/SYSV",
-	};
-
 	if (path[0] != '/')
 		return starts_with(path, "[v") ? MAP_KIND_CODE : MAP_KIND_JIT;
-	for (size_t i = 0; i < ARRAY_SIZE(no_file); i++)
-		if (starts_with(path, no_file[i]))
-			return MAP_KIND_JIT;
+	if (map_path_is_anonymous(strview_of(path)) || map_path_is_memfd(strview_of(path)) ||
+	    starts_with(path, "/dev/shm/"))
+		return MAP_KIND_JIT;
 	return MAP_KIND_CODE;
 }
 

@@ -12,6 +12,7 @@
 #include "base/hash.h"
 #include "base/resident.h"
 #include "import/perf_script/frame.h"
+#include "trace/map_path.h"
 
 #define CACHE_SLOTS (1U << 18)
 #define MAX_CACHED_LINES (CACHE_SLOTS / 2)
@@ -128,16 +129,10 @@ static bool parse_fields(struct strview text, struct fields *fields)
 	return true;
 }
 
-static struct strview base_name(struct strview path)
-{
-	const char *slash = strview_find_last(path, "/");
-
-	return (struct strview){ slash ? slash + 1 : path.start, path.end };
-}
-
 static bool is_kernel_itself(struct strview path)
 {
-	return strview_starts(path, "[kernel.") || strview_starts(base_name(path), "vmlinux");
+	return strview_starts(path, "[kernel.") ||
+	       strview_starts(strview_basename(path), "vmlinux");
 }
 
 static bool is_kernel_module(struct strview name)
@@ -147,13 +142,13 @@ static bool is_kernel_module(struct strview name)
 
 static enum tracedec_code code_of(const struct fields *fields)
 {
-	struct strview path = fields->path, name = base_name(path);
+	struct strview path = fields->path, name = strview_basename(path);
 
 	if (is_kernel_itself(path) || is_kernel_module(name) || strview_is(path, "[kernel]"))
 		return TRACEDEC_CODE_KERNEL;
 	if ((strview_starts(name, "perf-") && strview_ends(name, ".map")) ||
 	    strview_starts(name, "jitted-") || strview_starts(path, "[JIT") ||
-	    strview_starts(path, "//anon") || strview_starts(path, "/memfd:"))
+	    map_path_is_anonymous(path) || map_path_is_memfd(path))
 		return TRACEDEC_CODE_JIT;
 	if (strview_ends(path, " [emulated]"))
 		return TRACEDEC_CODE_EMULATED;

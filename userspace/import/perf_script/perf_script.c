@@ -13,7 +13,7 @@
 #include "import/note.h"
 #include "import/perf_script/perf_script.h"
 #include "import/perf_script/parser.h"
-#include "import/text_input.h"
+#include "trace/text_input.h"
 
 #define BLOCK_BYTES (512 * KIB)
 #define MAX_EVENT_BYTES (32 * MIB)

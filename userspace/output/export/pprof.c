@@ -6,7 +6,7 @@
  * when a sample first needs it, and the strings come last. A module becomes one mapping at address
  * 0, in which a location's address is its offset in the file: that holds for every process.
  */
-#include "base/prefix.h"
+#include "base/strview.h"
 #include "base/table.h"
 #include "output/export/event_log.h"
 #include "output/export/gzip.h"

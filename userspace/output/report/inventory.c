@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/hex.h"
-#include "base/prefix.h"
+#include "base/strview.h"
 #include "base/table.h"
 #include "image/store.h"
 #include "output/report/inventory.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/cursor.h"
-#include "import/text_input.h"
+#include "base/strview.h"
+#include "trace/text_input.h"
 #include "output/report/marks.h"
 
 #define MAX_MARKS_FILE (256 * MIB)
@@ -10,42 +10,21 @@
 #define SEPARATORS BLANKS ",;|"
 #define DIGITS "0123456789"
 
-static bool next_is(const struct cursor *cur, const char *set)
+static bool next_is(const struct strview *text, const char *set)
 {
-	return cursor_left(cur) && *cur->pos && strchr(set, *cur->pos);
+	return strview_size(*text) && is_one_of(*text->start, set);
 }
 
-static bool accept_text(struct cursor *cur, const char *text)
+/* Lines may end in LF, CRLF or CR, and one file may mix them. */
+static struct strview take_line(struct strview *text)
 {
-	size_t size = strlen(text);
+	struct strview line = *text;
 
-	return cursor_left(cur) >= size && !memcmp(cur->pos, text, size) && cursor_take(cur, size);
-}
-
-static size_t skip(struct cursor *cur, const char *set)
-{
-	size_t count = 0;
-
-	for (; next_is(cur, set); count++)
-		cursor_u8(cur);
-	return count;
-}
-
-static void trim_end(struct cursor *cur, const char *set)
-{
-	while (cursor_left(cur) && cur->end[-1] && strchr(set, cur->end[-1]))
-		cur->end--;
-}
-
-static struct cursor take_line(struct cursor *text)
-{
-	struct cursor line = *text;
-
-	while (cursor_left(text) && !next_is(text, "\r\n"))
-		cursor_u8(text);
-	line.end = text->pos;
-	accept_text(text, "\r");
-	accept_text(text, "\n");
+	while (strview_size(*text) && !next_is(text, "\r\n"))
+		text->start++;
+	line.end = text->start;
+	strview_skip(text, "\r");
+	strview_skip(text, "\n");
 	return line;
 }
 
@@ -53,101 +32,113 @@ static struct cursor take_line(struct cursor *text)
  * Steps over the thousands of "1,234,567,890". With fewer than two groups the comma is more likely
  * to come before a label.
  */
-static void skip_groups(struct cursor *cur)
+static void skip_groups(struct strview *text)
 {
-	static const char *const joints[] = { ",", ".", " ", "'", "_", "\u00a0", "\u202f" };
+	static const char *const separators[] = { ",", ".", " ", "'", "_", "\u00a0", "\u202f" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(joints); i++) {
-		struct cursor ahead = *cur;
+	for (size_t i = 0; i < ARRAY_SIZE(separators); i++) {
+		struct strview ahead = *text;
 
-		for (u32 groups = 1; accept_text(&ahead, joints[i]) && skip(&ahead, DIGITS) == 3;
+		for (u32 groups = 1;
+		     strview_skip(&ahead, separators[i]) && strview_skip_any(&ahead, DIGITS) == 3;
 		     groups++) {
 			if (groups >= 2)
-				*cur = ahead;
+				*text = ahead;
 		}
 	}
 }
 
-static bool take_time(struct cursor *line, u64 *time)
+/* Parses the digits of @number and ignores what separates them. Returns false on overflow. */
+static bool parse_groups(struct strview number, u64 *value)
 {
-	bool quoted = accept_text(line, "\"");
-	struct cursor number;
+	char digits[20], *end = digits;
+
+	for (; number.start < number.end; number.start++) {
+		if (!is_digit(*number.start) || (*number.start == '0' && end == digits))
+			continue;
+		if (end == digits + sizeof(digits))
+			return false;
+		*end++ = *number.start;
+	}
+	*value = 0;
+	return end == digits || strview_decimal((struct strview){ digits, end }, value);
+}
+
+static bool take_time(struct strview *line, u64 *time)
+{
+	bool quoted = strview_skip(line, "\"");
+	struct strview number;
 	size_t digits;
 
-	skip(line, BLANKS "+");
+	strview_skip_any(line, BLANKS "+");
 	number = *line;
-	digits = skip(line, DIGITS);
+	digits = strview_skip_any(line, DIGITS);
 	if (digits <= 3)
 		skip_groups(line);
-	number.end = line->pos;
-	for (*time = 0; cursor_left(&number);) {
-		u8 digit = cursor_u8(&number) - '0';
-
-		if (digit <= 9 && (__builtin_mul_overflow(*time, 10, time) ||
-				   __builtin_add_overflow(*time, digit, time)))
-			return false;
-	}
+	number.end = line->start;
+	if (!parse_groups(number, time))
+		return false;
 	/* A column of whole numbers that went through floating point. */
-	if (accept_text(line, ".") && !skip(line, "0"))
+	if (strview_skip(line, ".") && !strview_skip_any(line, "0"))
 		return false;
 	if (quoted)
-		skip(line, BLANKS);
-	if (!digits || (quoted && !accept_text(line, "\"")))
+		strview_skip_any(line, BLANKS);
+	if (!digits || (quoted && !strview_skip(line, "\"")))
 		return false;
-	accept_text(line, ":");
-	return !cursor_left(line) || next_is(line, SEPARATORS);
+	strview_skip(line, ":");
+	return !strview_size(*line) || next_is(line, SEPARATORS);
 }
 
 /* What is left of a line, without the quotes of CSV. False if memory ran out. */
-static bool take_label(struct marks *marks, struct cursor *line, const char **label)
+static bool take_label(struct marks *marks, struct strview *line, const char **label)
 {
 	bool quoted;
 	char *to;
 
-	skip(line, SEPARATORS);
-	trim_end(line, SEPARATORS);
-	quoted = cursor_left(line) >= 2 && *line->pos == '"' && line->end[-1] == '"';
+	strview_skip_any(line, SEPARATORS);
+	strview_chop_any(line, SEPARATORS);
+	quoted = strview_size(*line) >= 2 && *line->start == '"' && line->end[-1] == '"';
 	if (quoted)
-		*line = cursor_over(line->pos + 1, cursor_left(line) - 2);
-	if (!cursor_left(line))
+		*line = (struct strview){ line->start + 1, line->end - 1 };
+	if (!strview_size(*line))
 		return true;
-	to = arena_alloc(&marks->labels, cursor_left(line) + 1);
+	to = arena_alloc(&marks->labels, strview_size(*line) + 1);
 	if (!to)
 		return false;
-	for (*label = to; cursor_left(line); to++) {
-		*to = (char)cursor_u8(line);
+	for (*label = to; strview_size(*line); to++) {
+		*to = *line->start++;
 		if (quoted && *to == '"')
-			accept_text(line, "\"");
+			strview_skip(line, "\"");
 	}
 	*to = 0;
 	return true;
 }
 
 /* Anything before the first mark that does not start like a number. */
-static bool is_heading(const struct marks *marks, struct cursor line)
+static bool is_heading(const struct marks *marks, struct strview line)
 {
-	skip(&line, "\"+-." BLANKS);
+	strview_skip_any(&line, "\"+-." BLANKS);
 	return !marks->all.count && !next_is(&line, DIGITS);
 }
 
-static int parse_line(struct marks *marks, struct cursor line, size_t number, const char *name,
+static int parse_line(struct marks *marks, struct strview line, size_t number, const char *name,
 		      struct tracedec_error *err)
 {
 	struct mark mark = { .line = number };
-	struct cursor whole, rest;
+	struct strview whole, rest;
 
-	accept_text(&line, "\ufeff");
-	skip(&line, SEPARATORS);
+	strview_skip(&line, "\ufeff");
+	strview_skip_any(&line, SEPARATORS);
 	whole = rest = line;
-	skip(&rest, SEPARATORS "\"\x1a");
-	if (!cursor_left(&rest) || next_is(&line, "#") || is_heading(marks, line))
+	strview_skip_any(&rest, SEPARATORS "\"\x1a");
+	if (!strview_size(rest) || next_is(&line, "#") || is_heading(marks, line))
 		return 0;
 	if (!take_time(&line, &mark.time_ns))
 		return fail(
 			err, -EINVAL,
 			"%s, line %zu: \"%.*s\" does not start with a whole number of nanoseconds; write lines such as \"81234567890123 frame 7\"",
-			name, number, (int)min(cursor_left(&whole), (size_t)QUOTED_LINE),
-			whole.pos);
+			name, number, (int)min(strview_size(whole), (size_t)QUOTED_LINE),
+			whole.start);
 	if (marks->all.count == MAX_MARKS)
 		return fail(err, -E2BIG, "%s has more than the limit of %d marks; split it", name,
 			    MAX_MARKS);
@@ -166,12 +157,12 @@ static int by_time(const void *left, const void *right)
 int marks_parse(struct marks *marks, const void *data, size_t size, const char *name,
 		struct tracedec_error *err)
 {
-	struct cursor text = cursor_over(data, size);
+	struct strview text = { data, size ? (const char *)data + size : data };
 
 	if (size && memchr(data, 0, size))
 		return fail(err, -EINVAL, "%s is not text; a marks file has a time on each line",
 			    name);
-	for (size_t number = 1; cursor_left(&text); number++) {
+	for (size_t number = 1; strview_size(text); number++) {
 		int ret = parse_line(marks, take_line(&text), number, name, err);
 
 		if (ret)

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/prefix.h"
+#include "base/strview.h"
 #include "runtime/qemu/qemu.h"
 
 #define OFFSET_PREFIX "+0x"

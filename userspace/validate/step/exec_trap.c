@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "base/prefix.h"
+#include "base/strview.h"
 #include "validate/step/exec_trap.h"
 #include "capture/targets/proc.h"
 

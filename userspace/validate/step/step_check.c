@@ -176,8 +176,8 @@ static void report_confirmed(struct step_check *check)
 static int on_map(struct step_observer *observer, u32 tid, struct step_mapping *mapping)
 {
 	struct step_check *check = container_of(observer, struct step_check, observer);
-	const char *path = mapping->map.file.path, *slash = strrchr(path, '/');
-	const struct tracedec_module module = { .name = slash ? slash + 1 : path, .path = path };
+	const char *path = mapping->map.file.path;
+	const struct tracedec_module module = { .name = basename(path), .path = path };
 
 	/* It may be a new program, with a new name. */
 	table_clear(&check->processes);

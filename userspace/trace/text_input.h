@@ -1,21 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* An input as UTF-8 text with newlines and no byte order mark, however it was saved. */
-#ifndef IMPORT_TEXT_INPUT_H
-#define IMPORT_TEXT_INPUT_H
+#ifndef TRACE_TEXT_INPUT_H
+#define TRACE_TEXT_INPUT_H
 
 #include "base/buffer.h"
 #include "trace/input.h"
 
-enum text_encoding {
-	TEXT_UTF8,
-	TEXT_UTF16_LE,
-	TEXT_UTF16_BE,
-};
-
 struct text_input {
 	struct input *input;
-	enum text_encoding encoding;
-	u32 high_surrogate; /* that the last read ended with, or 0 */
+	const char *utf16; /* iconv's name for the encoding, or NULL for UTF-8 */
+	char partial[3]; /* the start of a character that the last read ended inside */
+	size_t partial_size;
 	bool lone_returns; /* lines end in CR alone */
 	bool ended;
 };
