@@ -21,7 +21,8 @@ FIXTURE(accounting)
 {
 	struct tracedec_open_opts opts;
 	struct accounting accounting;
-	struct tracedec_profile *profile;
+	struct aggregate *aggregate;
+	const struct tracedec_profile *profile;
 };
 
 FIXTURE_SETUP(accounting)
@@ -35,7 +36,7 @@ FIXTURE_SETUP(accounting)
 	};
 
 	self->opts = (struct tracedec_open_opts){};
-	self->profile = NULL;
+	self->aggregate = aggregate_new(0, UINT64_MAX, true);
 	accounting_init(&self->accounting, &self->opts);
 	ASSERT_EQ(0, accounting_side_band(&self->accounting, &host));
 	ASSERT_EQ(0, accounting_side_band(&self->accounting, &counter));
@@ -43,8 +44,7 @@ FIXTURE_SETUP(accounting)
 
 FIXTURE_TEARDOWN(accounting)
 {
-	if (self->profile)
-		aggregate_free(aggregate_of(self->profile));
+	aggregate_free(self->aggregate);
 	accounting_free(&self->accounting);
 }
 
@@ -64,14 +64,12 @@ FIXTURE_TEARDOWN(accounting)
 
 static void finish(FIXTURE_DATA(accounting) * self, u64 ms)
 {
-	struct aggregate *aggregate = aggregate_new(0, UINT64_MAX, true);
-
 	accounting_advance(&self->accounting, START + ms * MS);
 	accounting_open_spans(&self->accounting);
 	accounting_update_status(&self->accounting);
 	array_for_each(event, &self->accounting.events)
-		aggregate_add(aggregate, event);
-	self->profile = aggregate_finish(aggregate, NULL);
+		aggregate_add(self->aggregate, event);
+	self->profile = aggregate_finish(self->aggregate, NULL);
 }
 
 #define EXPECT_TIME(index, running, runnable, sleeping, uninterruptible)                \

@@ -32,8 +32,6 @@ struct counter_sum {
 
 struct aggregate {
 	struct tracedec_profile profile;
-	struct aggregate *next;
-	struct aggregate **link; /* what points to it, if it is pinned */
 	bool spans;
 	struct table sums;
 	struct table threads;
@@ -57,54 +55,33 @@ struct aggregate *aggregate_new(u64 start, u64 end, bool spans)
 	return aggregate;
 }
 
-u64 aggregate_start(const struct aggregate *aggregate)
+void event_mark_reachable(const struct tracedec_event *event)
 {
-	return aggregate->profile.start_ns;
+	mark_thread(event->thread);
+	mark_stack(event->stack);
+	mark_waker(event->waker);
+	mark_region(event->region);
 }
 
-void aggregate_pin(struct aggregate *aggregate, struct aggregate **list)
+void aggregate_mark_reachable(const struct aggregate *aggregate)
 {
-	aggregate->next = *list;
-	aggregate->link = list;
-	if (aggregate->next)
-		aggregate->next->link = &aggregate->next;
-	*list = aggregate;
-}
+	const struct thread_sum *thread;
+	const struct sum *sum;
 
-static void unpin(struct aggregate *aggregate)
-{
-	if (aggregate->link)
-		*aggregate->link = aggregate->next;
-	if (aggregate->next)
-		aggregate->next->link = aggregate->link;
-	aggregate->next = NULL;
-	aggregate->link = NULL;
-}
-
-void aggregate_unpin_all(struct aggregate **list)
-{
-	while (*list)
-		unpin(*list);
-}
-
-void aggregate_mark_pinned(const struct aggregate *list)
-{
-	for (const struct aggregate *aggregate = list; aggregate; aggregate = aggregate->next) {
-		array_for_each(entry, &aggregate->entry_list) {
-			mark_stack((*entry)->stack);
-			mark_waker((*entry)->waker);
-			mark_region((*entry)->region);
-		}
-		array_for_each(time, &aggregate->thread_list)
-			mark_thread((*time)->thread);
+	table_for_each(sum, &aggregate->sums) {
+		mark_thread(sum->entry.thread);
+		mark_stack(sum->entry.stack);
+		mark_waker(sum->entry.waker);
+		mark_region(sum->entry.region);
 	}
+	table_for_each(thread, &aggregate->threads)
+		mark_thread(thread->time.thread);
 }
 
 void aggregate_free(struct aggregate *aggregate)
 {
 	if (!aggregate)
 		return;
-	unpin(aggregate);
 	table_free(&aggregate->sums);
 	table_free(&aggregate->threads);
 	table_free(&aggregate->counters);
@@ -335,8 +312,8 @@ static bool make_lists(struct aggregate *aggregate)
 	return true;
 }
 
-struct tracedec_profile *aggregate_finish(struct aggregate *aggregate,
-					  const struct tracedec_counter *counter)
+const struct tracedec_profile *aggregate_finish(struct aggregate *aggregate,
+						const struct tracedec_counter *counter)
 {
 	struct tracedec_profile *profile = &aggregate->profile;
 	struct counter_sum total;
@@ -347,18 +324,11 @@ struct tracedec_profile *aggregate_finish(struct aggregate *aggregate,
 	profile->samples = total.samples;
 	profile->idle = total.idle;
 	profile->mixed = members > 1 && !total.without_duration;
-	if (!count_samples(aggregate) || !make_lists(aggregate)) {
-		aggregate_free(aggregate);
+	if (!count_samples(aggregate) || !make_lists(aggregate))
 		return NULL;
-	}
 	profile->entries = aggregate->entry_list.items;
 	profile->nr_entries = aggregate->entry_list.count;
 	profile->threads = aggregate->thread_list.items;
 	profile->nr_threads = aggregate->thread_list.count;
 	return profile;
-}
-
-struct aggregate *aggregate_of(struct tracedec_profile *profile)
-{
-	return container_of(profile, struct aggregate, profile);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Summing events into a struct tracedec_profile. */
+/* An aggregate sums the events of one time range by thread and stack, and yields a profile. */
 #ifndef PROFILE_AGGREGATE_H
 #define PROFILE_AGGREGATE_H
 
@@ -10,36 +10,28 @@
 struct aggregate;
 
 /*
- * Sums what lies from @start and before @end, which may be UINT64_MAX. Without @spans, spans count
- * only towards the times of their threads. NULL if memory ran out.
+ * The range starts at @start and ends before @end, which may be UINT64_MAX. Without @spans, spans
+ * count only towards the times of their threads. Returns NULL if memory ran out.
  */
 struct aggregate *aggregate_new(u64 start, u64 end, bool spans);
 void aggregate_free(struct aggregate *aggregate);
 
 /*
- * Adds a sample, or the part of a span that is in the range. A sample without a thread is one of an
- * idle CPU. Returns 0 or -ENOMEM.
+ * Adds a sample, or the part of a span that is in the range. A sample without a thread is a sample
+ * of an idle CPU. Returns 0 or -ENOMEM.
  */
 int aggregate_add(struct aggregate *aggregate, const struct tracedec_event *event);
 
 /*
- * Turns the aggregate into a profile of the samples of @counter's group, or if that is NULL, of the
- * group with the most. The aggregate is gone afterwards, even if memory ran out and NULL is returned.
+ * Makes the profile, which lives as long as the aggregate. It holds the samples of @counter's
+ * group, or if @counter is NULL, of the group with the most samples. No event may be added
+ * afterwards. Returns NULL if memory ran out.
  */
-struct tracedec_profile *aggregate_finish(struct aggregate *aggregate,
-					  const struct tracedec_counter *counter);
+const struct tracedec_profile *aggregate_finish(struct aggregate *aggregate,
+						const struct tracedec_counter *counter);
 
-/* The aggregate that a profile was made of, to free it by. */
-struct aggregate *aggregate_of(struct tracedec_profile *profile);
-
-/* The start of its range. */
-u64 aggregate_start(const struct aggregate *aggregate);
-
-/* Puts an aggregate on a list, which it leaves when it is freed. */
-void aggregate_pin(struct aggregate *aggregate, struct aggregate **list);
-void aggregate_unpin_all(struct aggregate **list);
-
-/* Marks what the tallies on a list point to, for intern_sweep(). */
-void aggregate_mark_pinned(const struct aggregate *list);
+/* These mark the interned objects that their argument refers to, for intern_sweep(). */
+void aggregate_mark_reachable(const struct aggregate *aggregate);
+void event_mark_reachable(const struct tracedec_event *event);
 
 #endif

@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <errno.h>
-
-#include "symbolize/intern_cache.h"
 #include "session/event_window.h"
 
 #define BLOCK_EVENTS 512
@@ -17,10 +14,10 @@ struct event_block {
 void event_window_free(struct event_window *window)
 {
 	while (window->oldest) {
-		struct event_block *event_block = window->oldest;
+		struct event_block *block = window->oldest;
 
-		window->oldest = event_block->newer;
-		free(event_block);
+		window->oldest = block->newer;
+		free(block);
 	}
 	*window = (struct event_window){};
 }
@@ -33,45 +30,44 @@ static u64 end_of(const struct tracedec_event *event)
 
 int event_window_add(struct event_window *window, const struct tracedec_event *event)
 {
-	struct event_block *event_block = window->newest;
+	struct event_block *block = window->newest;
 
 	if (window->end % BLOCK_EVENTS == 0) {
-		event_block = malloc(sizeof(*event_block));
-		if (!event_block)
+		block = malloc(sizeof(*block));
+		if (!block)
 			return -ENOMEM;
-		event_block->newer = NULL;
-		event_block->base = window->end;
-		event_block->latest = 0;
-		*(window->oldest ? &window->newest->newer : &window->oldest) = event_block;
-		window->newest = event_block;
-		window->bytes += sizeof(*event_block);
+		block->newer = NULL;
+		block->base = window->end;
+		block->latest = 0;
+		*(window->oldest ? &window->newest->newer : &window->oldest) = block;
+		window->newest = block;
+		window->bytes += sizeof(*block);
 	}
-	event_block->events[window->end++ - event_block->base] = *event;
-	event_block->latest = max(event_block->latest, end_of(event));
+	block->events[window->end++ - block->base] = *event;
+	block->latest = max(block->latest, end_of(event));
 	return 0;
 }
 
 const struct tracedec_event *event_window_read(struct event_window *window)
 {
-	struct event_block *event_block = window->reading ?: window->oldest;
+	struct event_block *block = window->reading ?: window->oldest;
 
 	if (window->read == window->end)
 		return NULL;
-	while (window->read >= event_block->base + BLOCK_EVENTS)
-		event_block = event_block->newer;
-	window->reading = event_block;
-	return &event_block->events[window->read++ - event_block->base];
+	while (window->read >= block->base + BLOCK_EVENTS)
+		block = block->newer;
+	window->reading = block;
+	return &block->events[window->read++ - block->base];
 }
 
 void event_window_trim(struct event_window *window, u64 time, size_t bytes)
 {
 	window->whole_from = max(window->whole_from, time);
 	while (window->first < window->end) {
-		struct event_block *event_block = window->oldest;
-		const struct tracedec_event *event =
-			&event_block->events[window->first - event_block->base];
+		struct event_block *block = window->oldest;
+		const struct tracedec_event *event = &block->events[window->first - block->base];
 
-		if (end_of(event) > time && (window->bytes <= bytes || !event_block->newer))
+		if (end_of(event) > time && (window->bytes <= bytes || !block->newer))
 			break;
 		window->whole_from = max(window->whole_from, end_of(event));
 		if (window->read == window->first++) {
@@ -82,52 +78,46 @@ void event_window_trim(struct event_window *window, u64 time, size_t bytes)
 		}
 		if (window->first % BLOCK_EVENTS)
 			continue;
-		if (window->reading == event_block)
+		if (window->reading == block)
 			window->reading = NULL;
-		window->oldest = event_block->newer;
-		window->bytes -= sizeof(*event_block);
-		free(event_block);
+		window->oldest = block->newer;
+		window->bytes -= sizeof(*block);
+		free(block);
 	}
 }
 
 static const struct tracedec_event *block_begin(const struct event_window *window,
-						const struct event_block *event_block)
+						const struct event_block *block)
 {
-	return &event_block->events[max(window->first, event_block->base) - event_block->base];
+	return &block->events[max(window->first, block->base) - block->base];
 }
 
 static const struct tracedec_event *block_end(const struct event_window *window,
-					      const struct event_block *event_block)
+					      const struct event_block *block)
 {
-	return &event_block->events[min(window->end - event_block->base, (u64)BLOCK_EVENTS)];
+	return &block->events[min(window->end - block->base, (u64)BLOCK_EVENTS)];
 }
 
-int event_window_sum(const struct event_window *window, u64 time, struct aggregate *aggregate)
+int event_window_accumulate(const struct event_window *window, u64 time,
+			    struct accumulator *accumulator, struct tracedec_error *err)
 {
-	for (const struct event_block *event_block = window->oldest; event_block;
-	     event_block = event_block->newer) {
-		const struct tracedec_event *event = block_begin(window, event_block);
+	int ret = 0;
 
-		for (; event_block->latest > time && event < block_end(window, event_block);
-		     event++) {
-			if (aggregate_add(aggregate, event))
-				return -ENOMEM;
-		}
+	for (const struct event_block *block = window->oldest; block; block = block->newer) {
+		const struct tracedec_event *event = block_begin(window, block);
+
+		for (; !ret && block->latest > time && event < block_end(window, block); event++)
+			ret = accumulator_add(accumulator, event, err);
 	}
-	return 0;
+	return ret;
 }
 
-void event_window_mark(const struct event_window *window)
+void event_window_mark_reachable(const struct event_window *window)
 {
-	for (const struct event_block *event_block = window->oldest; event_block;
-	     event_block = event_block->newer) {
-		const struct tracedec_event *event = block_begin(window, event_block);
+	for (const struct event_block *block = window->oldest; block; block = block->newer) {
+		const struct tracedec_event *event = block_begin(window, block);
 
-		for (; event < block_end(window, event_block); event++) {
-			mark_thread(event->thread);
-			mark_stack(event->stack);
-			mark_waker(event->waker);
-			mark_region(event->region);
-		}
+		for (; event < block_end(window, block); event++)
+			event_mark_reachable(event);
 	}
 }

@@ -3,7 +3,7 @@
 #ifndef SESSION_EVENT_WINDOW_H
 #define SESSION_EVENT_WINDOW_H
 
-#include "profile/aggregate.h"
+#include "profile/accumulator.h"
 
 /* A zeroed one is empty. Positions count all the events that it has ever held. */
 struct event_window {
@@ -30,10 +30,11 @@ const struct tracedec_event *event_window_read(struct event_window *window);
 /* Drops the oldest events while they ended before @time, or take more than @bytes. */
 void event_window_trim(struct event_window *window, u64 time, size_t bytes);
 
-/* Adds the events that end after @time to @aggregate. Returns 0 or -ENOMEM. */
-int event_window_sum(const struct event_window *window, u64 time, struct aggregate *aggregate);
+/* Adds the events that end after @time, and perhaps some older ones, to @accumulator. */
+int event_window_accumulate(const struct event_window *window, u64 time,
+			    struct accumulator *accumulator, struct tracedec_error *err);
 
 /* Marks what the events point to, for intern_sweep(). */
-void event_window_mark(const struct event_window *window);
+void event_window_mark_reachable(const struct event_window *window);
 
 #endif

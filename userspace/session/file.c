@@ -8,8 +8,8 @@ struct file_session {
 	size_t taken; /* of the accounting stage's events */
 };
 
-static int file_next(struct tracedec_session *session, const struct tracedec_event **event,
-		     struct tracedec_error *err)
+static int file_next(struct tracedec_session *session, u64 deadline,
+		     const struct tracedec_event **event, struct tracedec_error *err)
 {
 	struct file_session *file = session->private;
 
@@ -24,15 +24,16 @@ static int file_next(struct tracedec_session *session, const struct tracedec_eve
 	return 1;
 }
 
-static int file_sum(struct tracedec_session *session, struct aggregate *aggregate,
-		    struct tracedec_error *err)
+static int file_accumulate(struct tracedec_session *session, u64 start,
+			   struct accumulator *accumulator, struct tracedec_error *err)
 {
 	const struct tracedec_event *event;
 	int ret;
 
-	while ((ret = file_next(session, &event, err)) > 0) {
-		if (aggregate_add(aggregate, event))
-			return fail_memory(err);
+	while ((ret = file_next(session, UINT64_MAX, &event, err)) > 0) {
+		ret = accumulator_add(accumulator, event, err);
+		if (ret)
+			break;
 	}
 	return ret;
 }
@@ -49,7 +50,7 @@ static void file_free(struct tracedec_session *session)
 
 static const struct session_ops file_ops = {
 	.next = file_next,
-	.sum = file_sum,
+	.accumulate = file_accumulate,
 	.free = file_free,
 };
 

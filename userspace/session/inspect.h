@@ -7,6 +7,28 @@
 
 #include "symbolize/inspector.h"
 
+struct accumulator;
+
+/*
+ * Consumes the events that tracedec_next() would deliver, adds them to a new @accumulator, and
+ * finishes it. In a file these are all the remaining events. A live session stops at the time of
+ * the call and adds the spans that are open then; the next call continues from there.
+ */
+int session_accumulate(struct tracedec_session *session, struct accumulator *accumulator,
+		       struct tracedec_error *err);
+
+/*
+ * Calls @fn for the same events, without the open spans, for a view that holds none of them.
+ * Returns 0, or the first value of @fn that is not 0, or a negative errno value.
+ */
+int session_for_each_event(struct tracedec_session *session,
+			   int (*fn)(const struct tracedec_event *event, void *arg,
+				     struct tracedec_error *err),
+			   void *arg, struct tracedec_error *err);
+
+/* When this count changes, a cache that is keyed by the addresses of interned objects is stale. */
+u64 session_sweep_count(const struct tracedec_session *session);
+
 /* Call before the first event is asked for, or with NULL to end. Any of the inspector's functions may be NULL. */
 void session_set_inspector(struct tracedec_session *session, struct inspector *inspector);
 

@@ -105,15 +105,18 @@ static int advance(struct tracedec_session *session, struct tracedec_error *err)
 	return live->status ? fail(err, live->status, "%s", live->error.message) : 0;
 }
 
-static int live_next(struct tracedec_session *session, const struct tracedec_event **event,
-		     struct tracedec_error *err)
+static int live_next(struct tracedec_session *session, u64 deadline,
+		     const struct tracedec_event **event, struct tracedec_error *err)
 {
 	struct live *live = session->private;
 
 	live->iterated = true;
 	while (!(*event = event_window_read(&live->retention.window))) {
-		int ret = advance(session, err);
+		int ret;
 
+		if (session->accounting.status.end_ns >= deadline && !session->ended)
+			return -EAGAIN;
+		ret = advance(session, err);
 		if (ret <= 0)
 			return ret;
 	}
@@ -132,21 +135,12 @@ static int catch_up(struct tracedec_session *session, struct tracedec_error *err
 	return ret == -EAGAIN ? 1 : ret;
 }
 
-static int live_sum(struct tracedec_session *session, struct aggregate *aggregate,
-		    struct tracedec_error *err)
+static int live_accumulate(struct tracedec_session *session, u64 start,
+			   struct accumulator *accumulator, struct tracedec_error *err)
 {
 	const struct live *live = session->private;
-	struct accounting *accounting = &session->accounting;
 
-	accounting->events.count = 0;
-	if (event_window_sum(&live->retention.window, aggregate_start(aggregate), aggregate) ||
-	    (!session->ended && accounting_open_spans(accounting)))
-		return fail_memory(err);
-	array_for_each(span, &accounting->events) {
-		if (aggregate_add(aggregate, span))
-			return fail_memory(err);
-	}
-	return 0;
+	return event_window_accumulate(&live->retention.window, start, accumulator, err);
 }
 
 static void live_free(struct tracedec_session *session)
@@ -166,7 +160,7 @@ static void live_free(struct tracedec_session *session)
 
 static const struct session_ops live_ops = {
 	.next = live_next,
-	.sum = live_sum,
+	.accumulate = live_accumulate,
 	.catch_up = catch_up,
 	.free = live_free,
 };

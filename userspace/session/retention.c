@@ -35,9 +35,10 @@ static void sweep(struct retention *retention, struct tracedec_session *session)
 	pipeline_mark(session->pipeline);
 	schedule_mark(&accounting->schedule);
 	coverage_mark(&accounting->coverage);
-	event_window_mark(&retention->window);
-	aggregate_mark_pinned(session->profiles);
+	event_window_mark_reachable(&retention->window);
+	accumulators_mark_reachable(session->accumulators);
 	intern_sweep(session->shared.interned);
+	session->sweeps++;
 
 	retention->interned_bytes = interned_bytes(session);
 	retention->swept = accounting->status.end_ns;

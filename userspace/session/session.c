@@ -91,7 +91,7 @@ void tracedec_close(struct tracedec_session *session)
 {
 	if (!session)
 		return;
-	aggregate_unpin_all(&session->profiles);
+	accumulators_unpin(&session->accumulators);
 	pipeline_free(session->pipeline);
 	if (session->private)
 		session->ops->free(session);
@@ -175,17 +175,23 @@ int session_step(struct tracedec_session *session, struct tracedec_error *err)
 	return ret;
 }
 
-int tracedec_next(struct tracedec_session *session, const struct tracedec_event **event,
-		  struct tracedec_error *err)
+int session_next_until(struct tracedec_session *session, u64 deadline,
+		       const struct tracedec_event **event, struct tracedec_error *err)
 {
 	bool spans = session->shared.opts.flags & TRACEDEC_OPEN_SPANS;
 	int ret;
 
 	do {
-		ret = session->ops->next(session, event, err);
+		ret = session->ops->next(session, deadline, event, err);
 	} while (ret > 0 &&
 		 (!(*event)->thread || (!spans && (*event)->activity != TRACEDEC_SAMPLE)));
 	return ret;
+}
+
+int tracedec_next(struct tracedec_session *session, const struct tracedec_event **event,
+		  struct tracedec_error *err)
+{
+	return session_next_until(session, UINT64_MAX, event, err);
 }
 
 int tracedec_dispatch(struct tracedec_session *session,
@@ -210,54 +216,6 @@ int tracedec_status(struct tracedec_session *session, const struct tracedec_stat
 		return fail_memory(err);
 	*status = &session->accounting.status;
 	return 0;
-}
-
-int tracedec_profile(struct tracedec_session *session, uint64_t start_ns, uint64_t end_ns,
-		     struct tracedec_profile **profile, struct tracedec_error *err)
-{
-	const struct tracedec_open_opts *opts = &session->shared.opts;
-	const struct accounting *accounting = &session->accounting;
-	struct tracedec_profile *sum;
-	struct aggregate *aggregate;
-	u64 first, last;
-	int ret;
-
-	end_ns = end_ns ?: UINT64_MAX;
-	if (end_ns < start_ns)
-		return fail(err, -EINVAL, "the time range ends before it starts");
-	ret = session->ops->catch_up ? session->ops->catch_up(session, err) : 0;
-	if (ret < 0)
-		return ret;
-	first = session->ops->catch_up ? max(start_ns, accounting->status.retained_ns) : start_ns;
-	aggregate = aggregate_new(first, end_ns, opts->flags & TRACEDEC_OPEN_SPANS);
-	if (!aggregate)
-		return fail_memory(err);
-	ret = session->ops->sum(session, aggregate, err);
-	if (ret) {
-		aggregate_free(aggregate);
-		return ret;
-	}
-	sum = aggregate_finish(
-		aggregate, opts->event ? counters_named(&accounting->counters, opts->event) : NULL);
-	if (!sum)
-		return fail_memory(err);
-
-	last = min(end_ns, accounting_until(accounting));
-	last = min(last, accounting->status.end_ns);
-	sum->start_ns = max(first, accounting_from(accounting));
-	sum->end_ns = max(last, sum->start_ns);
-	first = max(start_ns, accounting->status.start_ns);
-	last = min(end_ns, accounting->status.retained_ns);
-	sum->expired_ns = start_ns && last > first ? last - first : 0;
-	aggregate_pin(aggregate, &session->profiles);
-	*profile = sum;
-	return 0;
-}
-
-void tracedec_profile_free(struct tracedec_profile *profile)
-{
-	if (profile)
-		aggregate_free(aggregate_of(profile));
 }
 
 const char *tracedec_verdict_name(enum tracedec_verdict verdict)
@@ -285,6 +243,11 @@ unsigned int session_workers(const struct tracedec_session *session)
 const struct tracedec_open_opts *session_opts(const struct tracedec_session *session)
 {
 	return &session->shared.opts;
+}
+
+u64 session_sweep_count(const struct tracedec_session *session)
+{
+	return session->sweeps;
 }
 
 struct image_store *session_images(struct tracedec_session *session)

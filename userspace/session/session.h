@@ -4,7 +4,7 @@
 #define SESSION_SESSION_H
 
 #include "profile/accounting.h"
-#include "profile/aggregate.h"
+#include "profile/accumulator.h"
 #include "session/inspect.h"
 #include "session/pipeline.h"
 #include "trace/input.h"
@@ -16,13 +16,16 @@
 
 /* Where a file and a live capture differ. */
 struct session_ops {
-	/* As tracedec_next(), but with every span and the samples of idle CPUs. */
-	int (*next)(struct tracedec_session *session, const struct tracedec_event **event,
-		    struct tracedec_error *err);
+	/*
+	 * Works as tracedec_next() does, but delivers every span and the samples of idle CPUs too.
+	 * A live session returns -EAGAIN rather than decode past @deadline.
+	 */
+	int (*next)(struct tracedec_session *session, u64 deadline,
+		    const struct tracedec_event **event, struct tracedec_error *err);
 
-	/* Adds all the events that there are to @aggregate. */
-	int (*sum)(struct tracedec_session *session, struct aggregate *aggregate,
-		   struct tracedec_error *err);
+	/* Adds a file's remaining events, or those that a live session retains from @start on. */
+	int (*accumulate)(struct tracedec_session *session, u64 start,
+			  struct accumulator *accumulator, struct tracedec_error *err);
 
 	/* Decodes and retains what has arrived; fails with a negative errno value. NULL in a file. */
 	int (*catch_up)(struct tracedec_session *session, struct tracedec_error *err);
@@ -40,7 +43,9 @@ struct tracedec_session {
 	struct pipeline *pipeline;
 	struct record_sink side_band;
 	struct accounting accounting;
-	struct aggregate *profiles; /* those that have not been freed */
+	struct accumulator *accumulators; /* those that have not been freed */
+	u64 accumulated_until; /* where the range of the last session_accumulate() ended */
+	u64 sweeps; /* how often interned objects have been freed */
 	bool has_host;
 	bool ended;
 	u64 end_time; /* of RECORD_END */
@@ -61,6 +66,10 @@ int session_attach(struct tracedec_session *session, struct source *source,
  * and all its events have been left there, or a negative errno value.
  */
 int session_step(struct tracedec_session *session, struct tracedec_error *err);
+
+/* Works as tracedec_next() does, but a live session stops decoding at @deadline. */
+int session_next_until(struct tracedec_session *session, u64 deadline,
+		       const struct tracedec_event **event, struct tracedec_error *err);
 
 /* Frees the threads, mappings and JIT names that ended before @time, and every cache of them. */
 void session_expire(struct tracedec_session *session, u64 time);

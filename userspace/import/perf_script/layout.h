@@ -4,9 +4,7 @@
 #define IMPORT_PERF_SCRIPT_LAYOUT_H
 
 #include "import/perf_script/header.h"
-
-/* The comment by which our own export is known. */
-#define SCRIPT_EXPORT_COMMENT "# exported by : tracedec"
+#include "trace/script_export.h"
 
 enum script_style {
 	SCRIPT_HEADERS, /* a header is known wherever it stands */

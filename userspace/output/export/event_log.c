@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A process table cannot be written as its events arrive: which counter has the most samples, and what
- * share of its thread's running time a sample has, are known only at the end. So the events are kept,
- * and summed into a profile too. The weight that a view gives to each entry of that is then shared
- * out among the entry's events, so that a process table has the very totals of the other views.
+ * A timeline cannot be written as its events arrive. Only the end of the trace tells which counter
+ * has the most samples, and what share of its thread's running time a sample has. So the events are
+ * kept, and summed into a profile too. The weight that a view gives to an entry of the profile is
+ * then divided among the entry's events, so that a timeline has the same totals as the other views.
  */
 #include "base/table.h"
 #include "output/export/event_log.h"
-#include "profile/aggregate.h"
+#include "session/inspect.h"
 
 /* Keyed like an entry of the profile. Both numbers fall as the weight is handed out. */
 struct share {
@@ -41,43 +41,24 @@ struct tracedec_entry entry_of_event(const struct tracedec_event *event)
 	};
 }
 
-static int collect(struct event_log *event_log, struct tracedec_session *session,
-		   struct tracedec_error *err)
-{
-	struct aggregate *aggregate = aggregate_new(0, UINT64_MAX, true);
-	const struct tracedec_event *event;
-	int ret = aggregate ? 1 : fail_memory(err);
-
-	while (ret > 0 && (ret = tracedec_next(session, &event, err)) > 0) {
-		struct weighed_event item = { .event = *event, .arrival = event_log->events.count };
-
-		if (aggregate_add(aggregate, event) || !array_push(&event_log->events, item))
-			ret = fail_memory(err);
-	}
-	if (ret && ret != -EAGAIN) {
-		aggregate_free(aggregate);
-		return ret;
-	}
-	event_log->profile = aggregate_finish(aggregate, NULL);
-	return event_log->profile ? 0 : fail_memory(err);
-}
-
-static void drop_other_counters(struct event_log *event_log)
-{
-	size_t kept = 0;
-
-	array_for_each(item, &event_log->events)
-		if (!item->event.counter ||
-		    item->event.counter->group == event_log->profile->counter)
-			event_log->events.items[kept++] = *item;
-	event_log->events.count = kept;
-}
-
+/* Events of the same time stay in order of arrival, which is the order of their addresses. */
 static int by_time(const void *left, const void *right)
 {
-	const struct weighed_event *a = left, *b = right;
+	const struct weighted_event *a = left, *b = right;
 
-	return compare(a->event.time_ns, b->event.time_ns) ?: compare(a->arrival, b->arrival);
+	return compare(a->event->time_ns, b->event->time_ns) ?: compare(a->event, b->event);
+}
+
+static bool list_events(struct event_log *log)
+{
+	array_for_each(event, &log->accumulator->events) {
+		if (event->counter && event->counter->group != log->view.profile->counter)
+			continue;
+		if (!array_push(&log->events, (struct weighted_event){ .event = event }))
+			return false;
+	}
+	array_sort(&log->events, by_time);
+	return true;
 }
 
 /* What an event has added to its entry's weight, in any unit. */
@@ -99,10 +80,10 @@ static struct share *share_of(const struct table *shares, const struct tracedec_
 	return table_find(shares, &key);
 }
 
-static int weigh(struct event_log *event_log, struct tracedec_error *err)
+static int assign_weights(struct event_log *log, struct tracedec_error *err)
 {
 	struct table shares = TABLE(struct share, key.verdict);
-	const struct view *view = &event_log->view;
+	const struct view *view = &log->view;
 	struct share *share;
 
 	for (size_t i = 0; i < view->profile->nr_entries; i++) {
@@ -115,15 +96,15 @@ static int weigh(struct event_log *event_log, struct tracedec_error *err)
 		}
 		share->weight = view->weights[i];
 	}
-	array_for_each(item, &event_log->events) {
-		share = share_of(&shares, &item->event);
+	array_for_each(item, &log->events) {
+		share = share_of(&shares, item->event);
 		if (share)
-			share->parts += parts_of(view, &item->event);
+			share->parts += parts_of(view, item->event);
 	}
-	array_for_each(item, &event_log->events) {
-		u64 parts = parts_of(view, &item->event);
+	array_for_each(item, &log->events) {
+		u64 parts = parts_of(view, item->event);
 
-		share = share_of(&shares, &item->event);
+		share = share_of(&shares, item->event);
 		if (!share || !share->parts)
 			continue;
 		item->weight = (unsigned __int128)share->weight * parts / share->parts;
@@ -134,22 +115,25 @@ static int weigh(struct event_log *event_log, struct tracedec_error *err)
 	return 0;
 }
 
-int event_log_read(struct event_log *event_log, struct tracedec_session *session,
+int event_log_read(struct event_log *log, struct tracedec_session *session,
 		   const struct tracedec_view_opts *opts, struct tracedec_error *err)
 {
-	int ret = collect(event_log, session, err) ?:
-			  view_init(&event_log->view, event_log->profile, opts, err);
+	int ret;
 
+	log->accumulator = accumulator_new();
+	if (!log->accumulator)
+		return fail_memory(err);
+	log->accumulator->keep_events = true;
+	ret = session_accumulate(session, log->accumulator, err);
+	ret = ret ?: view_init(&log->view, &log->accumulator->profile, opts, err);
 	if (ret)
 		return ret;
-	drop_other_counters(event_log);
-	array_sort(&event_log->events, by_time);
-	return weigh(event_log, err);
+	return list_events(log) ? assign_weights(log, err) : fail_memory(err);
 }
 
-void event_log_free(struct event_log *event_log)
+void event_log_free(struct event_log *log)
 {
-	view_free(&event_log->view);
-	tracedec_profile_free(event_log->profile);
-	array_free(&event_log->events);
+	view_free(&log->view);
+	accumulator_free(log->accumulator);
+	array_free(&log->events);
 }

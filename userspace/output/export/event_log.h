@@ -3,26 +3,25 @@
 #ifndef OUTPUT_EXPORT_EVENT_LOG_H
 #define OUTPUT_EXPORT_EVENT_LOG_H
 
-#include "base/array.h"
 #include "output/view.h"
+#include "profile/accumulator.h"
 
-struct weighed_event {
-	struct tracedec_event event;
-	u64 weight; /* 0 if it is no part of the view */
-	u64 arrival;
+struct weighted_event {
+	const struct tracedec_event *event;
+	u64 weight; /* 0 if the event is not part of the view */
 };
 
-/* Starts zeroed. Of the samples it has only those of the profile's counter. */
+/* It starts zeroed. The only samples that it holds are those of the profile's counter. */
 struct event_log {
-	ARRAY(struct weighed_event) events;
-	struct tracedec_profile *profile;
+	ARRAY(struct weighted_event) events;
+	struct accumulator *accumulator; /* owns the events */
 	struct view view;
 };
 
 /* Consumes the session's events. event_log_free() may follow even a failure. */
-int event_log_read(struct event_log *event_log, struct tracedec_session *session,
+int event_log_read(struct event_log *log, struct tracedec_session *session,
 		   const struct tracedec_view_opts *opts, struct tracedec_error *err);
-void event_log_free(struct event_log *event_log);
+void event_log_free(struct event_log *log);
 
 /* The entry that an event is summed in, without its sums. */
 struct tracedec_entry entry_of_event(const struct tracedec_event *event);

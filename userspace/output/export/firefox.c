@@ -35,37 +35,36 @@ struct id_count {
 	u32 count;
 };
 
-struct thread_cache {
+struct task_table {
 	struct table tasks;
 	struct table ids;
 };
 
-static struct thread_cache thread_cache_new(void)
+static struct task_table task_table_new(void)
 {
-	return (struct thread_cache){ TABLE(struct task, name), TABLE(struct id_count, id) };
+	return (struct task_table){ TABLE(struct task, name), TABLE(struct id_count, id) };
 }
 
-static void thread_cache_free(struct thread_cache *thread_cache)
+static void task_table_free(struct task_table *table)
 {
 	struct task *task;
 
-	table_for_each(task, &thread_cache->tasks)
+	table_for_each(task, &table->tasks)
 		array_free(&task->track.events);
-	table_free(&thread_cache->tasks);
-	table_free(&thread_cache->ids);
+	table_free(&table->tasks);
+	table_free(&table->ids);
 }
 
-static struct task *thread_cache_add(struct thread_cache *thread_cache, s32 id, u64 start_ns,
-				     const char *name)
+static struct task *task_table_add(struct task_table *table, s32 id, u64 start_ns, const char *name)
 {
 	struct task key = { .id = id, .start_ns = start_ns, .name = id < 0 ? name : NULL };
-	u32 known = thread_cache->tasks.count;
-	struct task *task = table_add(&thread_cache->tasks, &key);
+	u32 known = table->tasks.count;
+	struct task *task = table_add(&table->tasks, &key);
 	struct id_count *seen;
 
-	if (!task || thread_cache->tasks.count == known)
+	if (!task || table->tasks.count == known)
 		return task;
-	seen = table_add(&thread_cache->ids, &key.id);
+	seen = table_add(&table->ids, &key.id);
 	if (!seen)
 		return NULL;
 	task->reuses = seen->count++;
@@ -82,18 +81,18 @@ static void spell_id(char *text, size_t size, const struct task *task)
 }
 
 /* A thread of no known process stands alone. */
-static struct task *process_of(struct thread_cache *processes, struct task *task,
+static struct task *process_of(struct task_table *processes, struct task *task,
 			       const struct tracedec_thread *thread)
 {
 	return thread->pid < 0 ?
 		       task :
-		       thread_cache_add(processes, thread->pid, thread->process_start_ns, NULL);
+		       task_table_add(processes, thread->pid, thread->process_start_ns, NULL);
 }
 
-static bool add_event(struct thread_cache *threads, struct thread_cache *processes,
+static bool add_event(struct task_table *threads, struct task_table *processes,
 		      const struct tracedec_thread *thread, size_t index)
 {
-	struct task *task = thread_cache_add(threads, thread->tid, thread->start_ns, thread->name);
+	struct task *task = task_table_add(threads, thread->tid, thread->start_ns, thread->name);
 	struct task *process = task ? process_of(processes, task, thread) : NULL;
 
 	if (!process)
@@ -105,13 +104,13 @@ static bool add_event(struct thread_cache *threads, struct thread_cache *process
 	return array_push(&task->track.events, index);
 }
 
-static int write_thread(struct json *json, const struct event_log *event_log,
-			struct thread_cache *processes, struct task *task, u64 start_ns,
+static int write_thread(struct json *json, const struct event_log *log,
+			struct task_table *processes, struct task *task, u64 start_ns,
 			struct tracedec_error *err)
 {
 	struct firefox_track *track = &task->track;
 	const struct tracedec_thread *thread =
-		event_log->events.items[track->events.items[0]].event.thread;
+		log->events.items[track->events.items[0]].event->thread;
 	const struct task *process = process_of(processes, task, thread);
 
 	if (!process)
@@ -119,25 +118,25 @@ static int write_thread(struct json *json, const struct event_log *event_log,
 	track->process_name = process->track.process_name;
 	spell_id(track->pid, sizeof(track->pid), process);
 	spell_id(track->tid, sizeof(track->tid), task);
-	return firefox_thread_write(json, event_log, track, start_ns, err);
+	return firefox_thread_write(json, log, track, start_ns, err);
 }
 
-static int write_threads(struct json *json, const struct event_log *event_log, u64 start_ns,
+static int write_threads(struct json *json, const struct event_log *log, u64 start_ns,
 			 struct tracedec_error *err)
 {
-	struct thread_cache threads = thread_cache_new(), processes = thread_cache_new();
+	struct task_table threads = task_table_new(), processes = task_table_new();
 	struct task *task;
 	int ret = 0;
 
-	for (size_t i = 0; i < event_log->events.count && !ret; i++)
-		if (!add_event(&threads, &processes, event_log->events.items[i].event.thread, i))
+	for (size_t i = 0; i < log->events.count && !ret; i++)
+		if (!add_event(&threads, &processes, log->events.items[i].event->thread, i))
 			ret = fail_memory(err);
 	json_array(json, "threads");
 	table_for_each(task, &threads.tasks)
-		ret = ret ?: write_thread(json, event_log, &processes, task, start_ns, err);
+		ret = ret ?: write_thread(json, log, &processes, task, start_ns, err);
 	json_array_end(json);
-	thread_cache_free(&threads);
-	thread_cache_free(&processes);
+	task_table_free(&threads);
+	task_table_free(&processes);
 	return ret;
 }
 
@@ -206,24 +205,24 @@ static void write_health(struct json *json, const struct tracedec_status *status
 }
 
 /* The mean CPU time of a sample, or a millisecond if the trace does not say. */
-static u64 interval_ns(const struct event_log *event_log)
+static u64 interval_ns(const struct event_log *log)
 {
 	u64 sum = 0;
 
-	array_for_each(item, &event_log->events)
-		sum += item->event.counter ? item->event.duration_ns : 0;
-	return min(sum / (event_log->profile->samples ?: 1), NSEC_PER_SEC) ?: NSEC_PER_MSEC;
+	array_for_each(item, &log->events)
+		sum += item->event->counter ? item->event->duration_ns : 0;
+	return min(sum / (log->view.profile->samples ?: 1), NSEC_PER_SEC) ?: NSEC_PER_MSEC;
 }
 
-static void write_meta(struct json *json, const struct event_log *event_log,
+static void write_meta(struct json *json, const struct event_log *log,
 		       const struct tracedec_status *status)
 {
 	json_object(json, "meta");
 	json_u64(json, "version", GECKO_VERSION);
 	json_u64(json, "preprocessedProfileVersion", PROCESSED_VERSION);
-	json_string(json, "product", event_log->view.opts.title ?: "tracedec");
+	json_string(json, "product", log->view.opts.title ?: "tracedec");
 	json_string(json, "importedFrom", "tracedec");
-	json_decimal(json, "interval", interval_ns(event_log), FIREFOX_MS_DECIMALS);
+	json_decimal(json, "interval", interval_ns(log), FIREFOX_MS_DECIMALS);
 	json_u64(json, "startTime", 0);
 	json_u64(json, "processType", 0);
 	json_u64(json, "stackwalk", 1);
@@ -247,23 +246,23 @@ int tracedec_export_firefox(struct tracedec_session *session, const struct trace
 			    FILE *out, struct tracedec_error *err)
 {
 	const struct tracedec_status *status;
-	struct event_log event_log = {};
+	struct event_log log = {};
 	struct json json = { .out = out };
-	int ret = event_log_read(&event_log, session, opts, err) ?:
-			  tracedec_status(session, &status, err);
+	int ret =
+		event_log_read(&log, session, opts, err) ?: tracedec_status(session, &status, err);
 
 	if (!ret) {
-		u64 first = event_log.events.count ? event_log.events.items->event.time_ns : 0;
+		u64 first = log.events.count ? log.events.items->event->time_ns : 0;
 
 		json_object(&json, NULL);
-		write_meta(&json, &event_log, status);
+		write_meta(&json, &log, status);
 		write_strings(&json, "libs", NULL);
 		write_strings(&json, "pages", NULL);
 		write_strings(&json, "counters", NULL);
-		ret = write_threads(&json, &event_log, min(status->start_ns, first), err);
+		ret = write_threads(&json, &log, min(status->start_ns, first), err);
 		json_object_end(&json);
 		json_newline(&json);
 	}
-	event_log_free(&event_log);
+	event_log_free(&log);
 	return ret ?: text_flush(out, err);
 }

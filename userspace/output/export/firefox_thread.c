@@ -51,15 +51,15 @@ static enum firefox_category category_of(const struct label *label)
 	}
 }
 
-static int gather(struct thread_writer *writer, const struct event_log *event_log,
+static int gather(struct thread_writer *writer, const struct event_log *log,
 		  const struct firefox_track *track, struct tracedec_error *err)
 {
 	const struct label *label;
 
 	array_for_each(index, &track->events) {
-		const struct weighed_event *item = &event_log->events.items[*index];
-		const struct tracedec_entry entry = entry_of_event(&item->event);
-		struct row row = { &item->event, item->weight, TREE_ROOT };
+		const struct weighted_event *item = &log->events.items[*index];
+		const struct tracedec_entry entry = entry_of_event(item->event);
+		struct row row = { item->event, item->weight, TREE_ROOT };
 		bool is_wait = entry.activity > TRACEDEC_RUNNING;
 
 		if (row.weight || (is_wait && entry.stack))
@@ -297,23 +297,20 @@ static void write_identity(const struct thread_writer *writer, const struct fire
 	null_column(json, "pausedRanges", 0);
 }
 
-int firefox_thread_write(struct json *json, const struct event_log *event_log,
+int firefox_thread_write(struct json *json, const struct event_log *log,
 			 const struct firefox_track *track, u64 start_ns,
 			 struct tracedec_error *err)
 {
-	struct thread_writer writer = { .json = json,
-					.view = &event_log->view,
-					.start_ns = start_ns };
+	struct thread_writer writer = { .json = json, .view = &log->view, .start_ns = start_ns };
 	size_t last = track->events.items[track->events.count - 1];
 	int ret;
 
 	labels_init(&writer.labels, LABEL_FUNCTIONS);
 	labels_init(&writer.modules, LABEL_FUNCTIONS);
-	ret = tree_init(&writer.tree, &writer.labels, err) ?:
-							     gather(&writer, event_log, track, err);
+	ret = tree_init(&writer.tree, &writer.labels, err) ?: gather(&writer, log, track, err);
 	if (!ret) {
 		json_object(json, NULL);
-		write_identity(&writer, track, event_log->events.items[last].event.thread);
+		write_identity(&writer, track, log->events.items[last].event->thread);
 		write_samples(&writer);
 		write_markers(&writer);
 		write_stacks(&writer);

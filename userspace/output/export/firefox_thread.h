@@ -27,7 +27,7 @@ struct firefox_track {
 	char tid[32];
 };
 
-int firefox_thread_write(struct json *json, const struct event_log *event_log,
+int firefox_thread_write(struct json *json, const struct event_log *log,
 			 const struct firefox_track *track, u64 start_ns,
 			 struct tracedec_error *err);
 

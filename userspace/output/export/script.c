@@ -9,8 +9,9 @@
 #include <inttypes.h>
 
 #include "base/table.h"
-#include "import/perf_script/layout.h"
 #include "output/export/event_log.h"
+#include "session/inspect.h"
+#include "trace/script_export.h"
 
 #define MAX_CACHED_TEXT (16 * MIB)
 
@@ -24,6 +25,8 @@ struct line {
 
 struct script_writer {
 	FILE *out;
+	struct tracedec_session *session;
+	u64 sweep_count; /* of the session, when the cache was last emptied */
 	struct table lines;
 	struct buffer text;
 };
@@ -60,16 +63,21 @@ static void append_frame(struct buffer *text, const struct tracedec_frame *frame
 	}
 }
 
+static void clear_cache(struct script_writer *writer)
+{
+	table_clear(&writer->lines);
+	buffer_clear(&writer->text);
+	writer->sweep_count = session_sweep_count(writer->session);
+}
+
 static bool write_frame(struct script_writer *writer, const struct tracedec_frame *frame, s32 pid)
 {
 	struct line key = { .frame = frame }, *line;
 
 	if (frame->module->code == TRACEDEC_CODE_JIT)
 		key.pid = max(pid, 0);
-	if (writer->text.size > MAX_CACHED_TEXT) {
-		table_clear(&writer->lines);
-		buffer_clear(&writer->text);
-	}
+	if (writer->text.size > MAX_CACHED_TEXT)
+		clear_cache(writer);
 	line = table_add(&writer->lines, &key);
 	if (line && !line->size) {
 		line->start = writer->text.size;
@@ -110,41 +118,42 @@ static bool write_event(struct script_writer *writer, const struct tracedec_even
 	return true;
 }
 
-static int write_samples(struct script_writer *writer, struct tracedec_session *session,
-			 struct tracedec_error *err)
+static int write_sample(const struct tracedec_event *event, void *arg, struct tracedec_error *err)
 {
-	const struct tracedec_event *event;
-	int ret = 0;
+	struct script_writer *writer = arg;
 
-	while (!ferror(writer->out) && (ret = tracedec_next(session, &event, err)) > 0) {
-		if (event->activity == TRACEDEC_SAMPLE &&
-		    !write_event(writer, event, event->counter->name, event->period))
-			return fail_memory(err);
-	}
-	return ret == -EAGAIN ? 0 : min(ret, 0);
+	/* After a sweep, another frame may have the address of one that is cached. */
+	if (writer->sweep_count != session_sweep_count(writer->session))
+		clear_cache(writer);
+	if (event->activity == TRACEDEC_SAMPLE &&
+	    !write_event(writer, event, event->counter->name, event->period))
+		return fail_memory(err);
+	return ferror(writer->out) ? text_flush(writer->out, err) : 0;
 }
 
 static int write_times(struct script_writer *writer, struct tracedec_session *session,
 		       const struct tracedec_view_opts *opts, struct tracedec_error *err)
 {
 	const char *name = opts->time == TRACEDEC_TIME_WALL ? "wall-us" : "blocked-us";
-	struct event_log event_log = {};
-	int ret = event_log_read(&event_log, session, opts, err);
+	struct event_log log = {};
+	int ret = event_log_read(&log, session, opts, err);
 
-	for (size_t i = 0; !ret && i < event_log.events.count && !ferror(writer->out); i++) {
-		const struct weighed_event *item = &event_log.events.items[i];
+	for (size_t i = 0; !ret && i < log.events.count && !ferror(writer->out); i++) {
+		const struct weighted_event *item = &log.events.items[i];
 
-		if (item->weight && !write_event(writer, &item->event, name, item->weight))
+		if (item->weight && !write_event(writer, item->event, name, item->weight))
 			ret = fail_memory(err);
 	}
-	event_log_free(&event_log);
+	event_log_free(&log);
 	return ret;
 }
 
 int tracedec_export_script(struct tracedec_session *session, const struct tracedec_view_opts *opts,
 			   FILE *out, struct tracedec_error *err)
 {
-	struct script_writer writer = { .out = out, .lines = TABLE(struct line, pid) };
+	struct script_writer writer = { .out = out,
+					.session = session,
+					.lines = TABLE(struct line, pid) };
 	struct tracedec_view_opts ours;
 	int ret = view_copy_opts(&ours, opts, err);
 
@@ -152,7 +161,7 @@ int tracedec_export_script(struct tracedec_session *session, const struct traced
 		return ret;
 	fputs("# ========\n" SCRIPT_EXPORT_COMMENT "\n# ========\n#\n", out);
 	if (ours.time == TRACEDEC_TIME_CPU)
-		ret = write_samples(&writer, session, err);
+		ret = session_for_each_event(session, write_sample, &writer, err);
 	else
 		ret = write_times(&writer, session, opts, err);
 	table_free(&writer.lines);

@@ -4,7 +4,7 @@
 #include <tracedec/info.h>
 
 #include "base/opts.h"
-#include "output/report/inventory.h"
+#include "session/inventory.h"
 #include "output/report/summary.h"
 
 static const char *const record_names[NR_RECORD_TYPES] = {

@@ -1,10 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/*
- * A trace cut into slices of time, at marks or at even intervals, with a profile of each.
- *
- * A span is known only when it ends, and may reach back over any number of slices, so all of them
- * stay open until the trace ends.
- */
+/* A trace cut into slices of time, at marks or at even intervals, with a profile of each. */
 #ifndef OUTPUT_REPORT_SLICES_H
 #define OUTPUT_REPORT_SLICES_H
 
@@ -16,18 +11,20 @@ struct slice {
 	u64 start_ns;
 	u64 end_ns;
 	u64 traced_ns; /* the part of it that the trace covers */
-	struct tracedec_profile *profile;
+	const struct tracedec_profile *profile;
 };
 
 /* Starts zeroed. slices_free() may follow even a failure. */
 struct slices {
 	struct marks marks; /* empty with an interval */
+	ARRAY(u64) mark_times;
 	ARRAY(struct slice) all;
-	struct tracedec_profile *whole;
+	struct accumulator *accumulator; /* owns the profiles */
+	const struct tracedec_profile *whole;
 	u64 samples; /* in all slices together */
 };
 
-/* Reads the rest of a session. */
+/* Consumes the events of a session. */
 int slices_read(struct slices *slices, struct tracedec_session *session,
 		const struct tracedec_view_opts *opts, struct tracedec_error *err);
 void slices_free(struct slices *slices);

@@ -3,7 +3,7 @@
 #include "base/strview.h"
 #include "base/table.h"
 #include "image/store.h"
-#include "output/report/inventory.h"
+#include "session/inventory.h"
 #include "session/inspect.h"
 
 struct copy {

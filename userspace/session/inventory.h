@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* What a trace holds: one decoding of it, watched by an inspector that counts. */
-#ifndef OUTPUT_REPORT_INVENTORY_H
-#define OUTPUT_REPORT_INVENTORY_H
+#ifndef SESSION_INVENTORY_H
+#define SESSION_INVENTORY_H
 
 #include <tracedec/profile.h>
 
