@@ -163,9 +163,9 @@ static void inspect_signal_frame(int signal, siginfo_t *info, void *context)
 	const void *sp = &saved->sp, *pc = &saved->pc;
 #endif
 
-	returns_by_sigreturn = arch->is_sigreturn(__builtin_return_address(0), MAX_INSN_SIZE);
-	frame_has_sp_and_pc = frame + arch->sigframe_offsets[arch->sp] == sp &&
-			      frame + arch->sigframe_offsets[arch->pc] == pc;
+	returns_by_sigreturn = arch->libc->is_sigreturn(__builtin_return_address(0), MAX_INSN_SIZE);
+	frame_has_sp_and_pc = frame + arch->libc->sigframe_offsets[arch->sp] == sp &&
+			      frame + arch->libc->sigframe_offsets[arch->pc] == pc;
 }
 
 TEST(the_signal_frame_is_laid_out_as_the_running_kernel_does)

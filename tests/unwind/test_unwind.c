@@ -185,7 +185,7 @@ TEST(the_expression_of_a_plt_entry_knows_when_its_push_has_run)
 	};
 	const struct rule_value how = { .nr_ops = ARRAY_SIZE(ops), .ops = ops };
 	struct frame_regs regs = {};
-	struct memory memory = {};
+	struct memory memory = { .word_size = 8 };
 	u64 cfa;
 
 	frame_regs_set(&regs, 7, 1000);

@@ -11,19 +11,6 @@ static bool starts_with_any(const char *name, const char *const *prefixes)
 	return false;
 }
 
-/* The outermost function of an interrupt, in arch/x86/entry and arch/arm64/kernel/entry.S. */
-static bool enters_interrupt(const char *name)
-{
-	static const char *const entries[] = {
-		"asm_sysvec_", "asm_common_interrupt", "asm_fred_entrypoint_kernel",
-		"el1h_64_irq", "el0t_64_irq",	       "el1_irq",
-		"el0_irq",     "apic_timer_interrupt", "ret_from_intr",
-		NULL
-	};
-
-	return starts_with_any(name, entries);
-}
-
 /* Functions of kernel/time/ that are on the stack only while a timer expires. */
 static bool runs_timer(const char *name)
 {
@@ -45,7 +32,7 @@ const struct tracedec_waker *waker_of(struct symbolizer *symbolizer,
 
 	/* What an interrupt interrupted had no part in the wake-up, so its frames are left out. */
 	for (; depth < count && frames[depth]->module->code == TRACEDEC_CODE_KERNEL; depth++) {
-		bool enters = enters_interrupt(frames[depth]->name);
+		bool enters = arch_is_interrupt_entry(frames[depth]->name);
 
 		if (entered && !enters)
 			break;

@@ -165,12 +165,9 @@ static bool arrive(const struct arch *arch, struct way *way, struct return_state
 	result->returns = true;
 	result->assumed = way->assumed;
 	memcpy(result->regs, way->regs, sizeof(way->regs));
-	if (arch->lr != NO_REG) {
-		result->regs[arch->pc] = way->regs[arch->lr];
-	} else {
-		result->regs[arch->pc] = load(way, sp, arch->pc);
-		result->regs[arch->sp] = plus(sp, sizeof(u64));
-	}
+	result->regs[arch->pc] =
+		arch->call_push_size ? load(way, sp, arch->pc) : way->regs[arch->lr];
+	result->regs[arch->sp] = plus(sp, arch->call_push_size);
 	return true;
 }
 

@@ -126,7 +126,7 @@ static u64 compute(struct machine *machine, const struct rule_op *op, u64 cfa)
 	case DW_OP_pick:
 		return pick(machine, op->operand);
 	case DW_OP_deref:
-		return read_memory(machine, pop(machine), sizeof(u64));
+		return read_memory(machine, pop(machine), machine->memory->word_size);
 	case DW_OP_deref_size:
 		return read_memory(machine, pop(machine), op->operand);
 	case DW_OP_plus_uconst:

@@ -17,7 +17,7 @@ bool fp_chain_find(struct unwind_state *state, u32 *index)
 	for (*index = 0; *index < stack->nr_chain; ++*index) {
 		if (record == unwind_top(state)->fp)
 			return true;
-		if (!memory_word(&state->memory, record, &record))
+		if (!memory_word(&state->memory, record + state->arch->record.caller_fp, &record))
 			break;
 	}
 	return false;
@@ -86,8 +86,8 @@ static void follow_link_register(struct unwind_state *state)
 	const struct rule *rule = unwind_top(state)->info->rule;
 	u8 lr = state->arch->lr;
 
-	if (lr != NO_REG && state->regs.valid & BIT(lr) && rule &&
-	    rule->return_address.base == lr && !rule->return_address.load)
+	if (frame_regs_has(&state->regs, lr) && rule && rule->return_address.base == lr &&
+	    !rule->return_address.load)
 		follow(state, state->regs.value[lr], METHOD_RULE);
 }
 

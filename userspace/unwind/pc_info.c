@@ -4,9 +4,6 @@
 
 #define FIRST_SLOTS 1024
 
-/* The longest way from the start of a signal trampoline to the end of its system call. */
-#define MAX_SIGRETURN_SIZE 9
-
 struct known_function {
 	const struct image *image;
 	const char *name;
@@ -140,8 +137,9 @@ static bool in_sigreturn(const struct arch *arch, const struct pc_info *info)
 	const u8 *text = pc_text(info, &start, &size);
 	size_t at = text ? info->address - start : 0;
 
-	for (size_t back = 0; text && back <= min(at, (size_t)MAX_SIGRETURN_SIZE); back++) {
-		if (arch->is_sigreturn(text + at - back, size - at + back))
+	for (size_t back = 0; text && back <= min(at, (size_t)arch->libc->max_sigreturn_size);
+	     back++) {
+		if (arch->libc->is_sigreturn(text + at - back, size - at + back))
 			return true;
 	}
 	return false;
@@ -170,8 +168,9 @@ static void describe_file_pc(struct pc_cache *cache, struct pc_info *info)
 	info->entry = found(cache, image_is_entry(image, info->address));
 	info->switches_stack = found(cache, image_switches_stack(image, info->address));
 	info->injected = found(cache, image_is_injected(image, info->address));
-	/* On x86-64 a C library describes its trampoline in full; Go and arm64's vDSO do not. */
-	if (!info->rule || info->rule->origin != RULE_EH_FRAME || cache->arch->lr != NO_REG)
+	/* A C library may describe its trampoline in full. Go never does. */
+	if (!info->rule || info->rule->origin != RULE_EH_FRAME ||
+	    !cache->arch->libc->sigreturn_has_cfi)
 		info->sigreturn = in_sigreturn(cache->arch, info);
 }
 
@@ -251,7 +250,7 @@ static enum pc_call call_at(struct pc_cache *cache, struct pc_info *info)
 	if (!text || !arch)
 		return CALL_NO_TEXT;
 	end = info->address + 1 - start;
-	if (arch->is_sigreturn(text + end, size - end))
+	if (arch->libc->is_sigreturn(text + end, size - end))
 		return CALL_PLANTED;
 	before = min(end, (size_t)MAX_INSN_SIZE);
 	if (arch->call_before(text + end - before, before, info->address + 1, &call)) {

@@ -65,15 +65,16 @@ static enum frame_state frame_by_rule(const struct arch *arch, const struct rule
 {
 	if (rule->cfa.base == arch->fp)
 		return FRAME_OWN;
-	/* On x86-64 a C compiler that sets a frame pointer also finds the CFA by it. */
-	if (arch->lr == NO_REG && rule->origin != RULE_GO_TABLE)
+	/* A C compiler would have defined the CFA by the frame pointer. */
+	if (arch->record.ends_frame && rule->origin != RULE_GO_TABLE)
 		return FRAME_NOT_OWN;
 	for (unsigned int i = 0; i < rule->nr_saved; i++) {
 		const struct rule_value *saved = &rule->saved[i];
 
 		if (saved->reg == arch->fp && saved->load && rule->return_address.load &&
 		    saved->base == rule->return_address.base &&
-		    saved->offset + (s64)sizeof(u64) == rule->return_address.offset)
+		    saved->offset - arch->record.caller_fp ==
+			    rule->return_address.offset - arch->record.return_address)
 			return FRAME_OWN;
 	}
 	return FRAME_NOT_OWN;
@@ -159,7 +160,7 @@ static u16 find_return_slot(const struct code *code, u64 address)
 		if (insn.kind == INSN_RETURN || insn.kind == INSN_SET_FRAME) {
 			/* A frame record is the caller's frame pointer, then the return address. */
 			if (insn.kind == INSN_SET_FRAME)
-				risen += sizeof(u64);
+				risen += code->arch->word_size;
 			return risen >= 0 && risen < NO_RETURN_SLOT ? risen : NO_RETURN_SLOT;
 		}
 		if (insn.loses_sp || !follow(&insn, &address))

@@ -67,6 +67,7 @@ static bool calls_another(struct unwind_state *state, struct pc_info *info)
 static bool try_return(struct unwind_state *state, struct step step)
 {
 	const struct unwind_frame frame = *unwind_top(state);
+	const struct arch *arch = state->arch;
 	struct pc_info *info;
 	u64 word;
 
@@ -74,15 +75,16 @@ static bool try_return(struct unwind_state *state, struct step step)
 	if (unwind_check_return(state, step.return_address, &info) ||
 	    info->kind == PC_MISSING_FILE || calls_another(state, info))
 		return false;
-	if (step.return_slot != frame.fp + sizeof(u64) && attempt(state, info, &step, frame.fp))
+	if (step.return_slot != frame.fp + arch->record.return_address &&
+	    attempt(state, info, &step, frame.fp))
 		return true;
 	for (u64 i = 1; step.return_slot && i <= MAX_PUSHED_WORDS; i++) {
-		u64 slot = step.return_slot - i * sizeof(u64);
+		u64 slot = step.return_slot - i * arch->word_size;
 
 		if (slot < frame.sp || !memory_word(&state->memory, slot, &word))
 			break;
 		/* The frame pointer's own record needs no proof; others must lead up the stack. */
-		if (slot == frame.fp ||
+		if (slot == frame.fp + arch->record.caller_fp ||
 		    (word != frame.fp && word >= step.cfa && word - step.cfa < MAX_SCANNED_BYTES)) {
 			if (attempt(state, info, &step, word))
 				return true;
@@ -96,7 +98,7 @@ static bool try_return(struct unwind_state *state, struct step step)
 
 static bool try_slot(struct unwind_state *state, u64 slot)
 {
-	struct step step = { .cfa = slot + sizeof(u64), .return_slot = slot };
+	struct step step = { .cfa = slot + state->arch->word_size, .return_slot = slot };
 
 	return memory_word(&state->memory, slot, &step.return_address) && try_return(state, step);
 }
@@ -109,12 +111,12 @@ static bool try_likeliest(struct unwind_state *state)
 	u16 slot = prologue_return_slot(state->in.pc_cache, frame.info, frame.interrupted);
 	struct step step;
 
-	if (arch->lr == NO_REG)
+	if (arch->call_push_size)
 		return slot != NO_RETURN_SLOT && try_slot(state, frame.sp + slot);
-	if (!frame.interrupted || !(state->regs.valid & BIT(arch->lr)))
+	if (!frame.interrupted || !frame_regs_has(&state->regs, arch->lr))
 		return false;
 	step = (struct step){
-		.cfa = frame.sp + (slot == NO_RETURN_SLOT ? 0 : slot & ~15),
+		.cfa = frame.sp + (slot == NO_RETURN_SLOT ? 0 : slot & -arch->stack_alignment),
 		.return_address = state->regs.value[arch->lr],
 	};
 	return try_return(state, step);
@@ -130,7 +132,7 @@ static bool is_blind_guess(const struct unwind_state *state)
 
 bool scan_unwind(struct unwind_state *state)
 {
-	const u64 start = ALIGN_UP(unwind_top(state)->sp, sizeof(u64));
+	const u64 start = ALIGN_UP(unwind_top(state)->sp, state->arch->word_size);
 	u64 word;
 
 	if (state->scans == MAX_NESTED_SCANS || is_blind_guess(state))
@@ -139,7 +141,7 @@ bool scan_unwind(struct unwind_state *state)
 		return true;
 	if (unwind_top(state)->info->entry)
 		return false;
-	for (u64 at = 0; at < MAX_SCANNED_BYTES && state->budget; at += sizeof(u64)) {
+	for (u64 at = 0; at < MAX_SCANNED_BYTES && state->budget; at += state->arch->word_size) {
 		if (!memory_word(&state->memory, start + at, &word))
 			break;
 		state->budget--;
@@ -179,12 +181,12 @@ static bool is_between_frames(struct unwind_state *state, const struct pc_info *
 	const struct pc_info *info;
 	u64 word;
 
-	if (lr == NO_REG) {
+	if (state->arch->call_push_size) {
 		bool pushed = memory_word(&state->memory, frame->sp, &word) && word == frame->fp;
 
-		return return_info_in(state, frame->sp + (pushed ? sizeof(u64) : 0));
+		return return_info_in(state, frame->sp + (pushed ? state->arch->word_size : 0));
 	}
-	info = state->regs.valid & BIT(lr) ? return_info(state, state->regs.value[lr]) : NULL;
+	info = frame_regs_has(&state->regs, lr) ? return_info(state, state->regs.value[lr]) : NULL;
 	return info != caller && is_compiled(info);
 }
 
@@ -200,8 +202,10 @@ bool scan_suspects_skip(struct unwind_state *state, struct pc_info *caller)
 		return false;
 
 	/* Compiled code enters JIT code through a pointer: is there such a call below this one? */
-	for (u64 i = 0; i < MAX_PUSHED_WORDS && frame->sp + i * sizeof(u64) < frame->fp; i++) {
-		const struct pc_info *info = return_info_in(state, frame->sp + i * sizeof(u64));
+	for (u64 i = 0; i < MAX_PUSHED_WORDS && frame->sp + i * state->arch->word_size < frame->fp;
+	     i++) {
+		const struct pc_info *info =
+			return_info_in(state, frame->sp + i * state->arch->word_size);
 
 		if (is_compiled(info) && info->call == CALL_INDIRECT)
 			return true;

@@ -7,7 +7,7 @@ bool memory_seek(struct memory *memory, u64 address)
 		const struct segment *segment = &memory->segments[i];
 
 		if ((segment->flags & TRACECAP_SEGMENT_KERNEL) == memory->kind &&
-		    segment_holds_word(segment, address)) {
+		    segment_holds(segment, address, memory->word_size)) {
 			memory->recent = *segment;
 			return true;
 		}
@@ -30,7 +30,7 @@ static inline enum step_fault evaluate(const struct rule_value *how, const struc
 
 	if (likely(how->base == RULE_BASE_CFA)) {
 		base = cfa;
-	} else if (how->base < MAX_REGS && regs->valid & BIT(how->base)) {
+	} else if (frame_regs_has(regs, how->base)) {
 		base = regs->value[how->base];
 	} else if (how->base == RULE_BASE_EXPRESSION) {
 		enum step_fault fault = expression_evaluate(how, regs, memory, cfa, &base);
@@ -95,9 +95,9 @@ enum step_fault step_over_signal(const struct arch *arch, struct memory *memory,
 	struct frame_regs saved = { .valid = BIT(arch->nr_regs) - 1 };
 	u64 sp = regs->value[arch->sp];
 
-	*step = (struct step){ .return_slot = sp + arch->sigframe_offsets[arch->pc] };
+	*step = (struct step){ .return_slot = sp + arch->libc->sigframe_offsets[arch->pc] };
 	for (u8 reg = 0; reg < arch->nr_regs; reg++) {
-		if (!memory_word(memory, sp + arch->sigframe_offsets[reg], &saved.value[reg]))
+		if (!memory_word(memory, sp + arch->libc->sigframe_offsets[reg], &saved.value[reg]))
 			return FAULT_NO_BYTES;
 	}
 	step->cfa = saved.value[arch->sp];

@@ -32,6 +32,7 @@ struct memory {
 	const struct segment *segments;
 	u32 nr_segments;
 	u32 kind; /* TRACECAP_SEGMENT_KERNEL or 0 */
+	u32 word_size;
 };
 
 /* What a step computed, as far as it got. */
@@ -41,32 +42,50 @@ struct step {
 	u64 return_slot; /* where that was read; 0 if it was in a register */
 };
 
-static inline struct memory memory_of(const struct raw_stack *stack, u32 kind)
+/* @arch is NULL for a machine that we cannot unwind. */
+static inline struct memory memory_of(const struct arch *arch, const struct raw_stack *stack,
+				      u32 kind)
 {
 	return (struct memory){
 		.segments = stack->segments,
 		.nr_segments = stack->nr_segments,
 		.kind = kind,
+		.word_size = arch ? arch->word_size : sizeof(u64),
 	};
 }
 
 /* Makes the segment that holds the word at @address the recent one. False if there is none. */
 bool memory_seek(struct memory *memory, u64 address);
 
-static inline bool segment_holds_word(const struct segment *segment, u64 address)
+static inline bool segment_holds(const struct segment *segment, u64 address, u32 size)
 {
 	u64 at = address - segment->address;
 
-	return at < segment->size && segment->size - at >= sizeof(u64);
+	return at < segment->size && segment->size - at >= size;
 }
 
 static inline bool memory_word(struct memory *memory, u64 address, u64 *word)
 {
-	if (unlikely(!segment_holds_word(&memory->recent, address)) &&
+	const u8 *data;
+	u32 narrow;
+
+	if (unlikely(!segment_holds(&memory->recent, address, memory->word_size)) &&
 	    !memory_seek(memory, address))
 		return false;
-	memcpy(word, memory->recent.data + (address - memory->recent.address), sizeof(*word));
+	data = memory->recent.data + (address - memory->recent.address);
+	if (likely(memory->word_size == sizeof(*word))) {
+		memcpy(word, data, sizeof(*word));
+	} else {
+		memcpy(&narrow, data, sizeof(narrow));
+		*word = narrow;
+	}
 	return true;
+}
+
+/* False for NO_REG. */
+static inline bool frame_regs_has(const struct frame_regs *regs, u8 reg)
+{
+	return reg < MAX_REGS && regs->valid & BIT(reg);
 }
 
 static inline void frame_regs_set(struct frame_regs *regs, u8 reg, u64 value)

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "unwind/state.h"
 
-#define WORD ((s16)sizeof(u64))
-
 static bool is_saved_in_frame(const struct rule_value *value)
 {
 	return value->base == RULE_BASE_CFA && value->load && value->offset &&
@@ -32,6 +30,7 @@ static enum cached_step_kind plan_by_rule(const struct arch *arch, const struct 
 static enum cached_step_kind plan(struct pc_cache *pc_cache, struct pc_info *info,
 				  struct cached_step *cached)
 {
+	const struct frame_record *record = &pc_cache->arch->record;
 	enum pc_call call = pc_call(pc_cache, info);
 
 	if (call == CALL_NONE || call == CALL_PLANTED || info->kind == PC_MISSING_FILE)
@@ -44,9 +43,9 @@ static enum cached_step_kind plan(struct pc_cache *pc_cache, struct pc_info *inf
 		return plan_by_rule(pc_cache->arch, info->rule, cached);
 	if (prologue_frame_state(pc_cache, info, false) == FRAME_NOT_OWN)
 		return CACHED_SLOW_PATH;
-	cached->cfa_offset = 2 * WORD;
-	cached->return_offset = -WORD;
-	cached->fp_offset = -2 * WORD;
+	cached->cfa_offset = record->end;
+	cached->return_offset = record->return_address - record->end;
+	cached->fp_offset = record->caller_fp - record->end;
 	return CACHED_FRAME_POINTER;
 }
 
@@ -87,7 +86,8 @@ static enum cached_step_kind run(struct unwind_state *state, struct cached_step 
 	struct unwind_frame *frame = unwind_top(state);
 	const struct unwind_frame *last =
 		frame + (state->scans ? min(room, (size_t)state->budget) : room);
-	const bool has_lr = state->arch->lr != NO_REG;
+	const bool record_ends_frame = state->arch->record.ends_frame;
+	const u64 misaligned = state->arch->word_size - 1;
 	const u64 address_bits = ~state->in.pointer_mask;
 	u64 sp = frame->sp, fp = frame->fp;
 
@@ -98,7 +98,7 @@ static enum cached_step_kind run(struct unwind_state *state, struct cached_step 
 		const struct cached_step *next;
 		u64 pc;
 
-		if (cfa <= sp || (!by_rule && (!fp || fp < sp || fp % WORD)) ||
+		if (cfa <= sp || (!by_rule && (!fp || fp < sp || fp & misaligned)) ||
 		    !memory_word(&state->memory, slot, &pc) ||
 		    (cached.fp_offset && !memory_word(&state->memory, cfa + cached.fp_offset, &fp)))
 			break;
@@ -106,7 +106,7 @@ static enum cached_step_kind run(struct unwind_state *state, struct cached_step 
 		next = cached_step_at(&state->in, pc);
 		/* See settle_sp() and scan_suspects_skip() for the way back to code with rules. */
 		if (next->kind == CACHED_NOT_RETURN ||
-		    (!by_rule && next->has_rule && (has_lr || cached.in_jit)))
+		    (!by_rule && next->has_rule && (!record_ends_frame || cached.in_jit)))
 			break;
 		cached = *next;
 		sp = cfa;

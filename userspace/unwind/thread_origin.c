@@ -21,7 +21,7 @@ static struct image *origin_by_frames(const struct unwind_result *walk)
 /* The outermost frames never return, so the words at the top of the stack are theirs. */
 static struct image *origin_by_words(const struct unwind_input *input)
 {
-	struct memory memory = memory_of(input->stack, 0);
+	struct memory memory = memory_of(input->pc_cache->arch, input->stack, 0);
 	const struct segment *top = NULL;
 	struct image *library = NULL;
 	u64 word;
@@ -30,10 +30,10 @@ static struct image *origin_by_words(const struct unwind_input *input)
 		if (!(memory.segments[i].flags & TRACECAP_SEGMENT_KERNEL))
 			top = &memory.segments[i];
 	}
-	for (u64 at = top ? top->size / sizeof(word) : 0; at--;) {
+	for (u64 at = top ? top->size / memory.word_size : 0; at--;) {
 		struct pc_info *info;
 
-		if (!memory_word(&memory, top->address + at * sizeof(word), &word))
+		if (!memory_word(&memory, top->address + at * memory.word_size, &word))
 			break;
 		info = pc_info_at(input->pc_cache, input->layout, (word & ~input->pointer_mask) - 1,
 				  input->time);

@@ -104,7 +104,7 @@ static enum step_fault by_signal(struct unwind_state *state, struct unwind_frame
 }
 
 /*
- * On arm64 a frame record may lie anywhere in its frame, so a step by it leaves SP too low. If the
+ * Where a frame record may lie anywhere in its frame, a step by it leaves SP too low. If the
  * caller has a record too, its rule tells how far above that its CFA is, and so where its SP was.
  */
 static void settle_sp(struct unwind_state *state, struct pc_info *caller)
@@ -113,12 +113,12 @@ static void settle_sp(struct unwind_state *state, struct pc_info *caller)
 	const struct rule *rule = caller->rule;
 	u64 sp;
 
-	if (arch->lr == NO_REG || !rule || rule->cfa.base != arch->sp ||
+	if (arch->record.ends_frame || !rule || rule->cfa.base != arch->sp ||
 	    rule->return_address.base != RULE_BASE_CFA ||
 	    prologue_frame_state(state->in.pc_cache, caller, false) != FRAME_OWN)
 		return;
-	sp = state->regs.value[arch->fp] + sizeof(u64) - rule->return_address.offset -
-	     rule->cfa.offset;
+	sp = state->regs.value[arch->fp] + arch->record.return_address -
+	     rule->return_address.offset - rule->cfa.offset;
 	state->regs.value[arch->sp] = max(sp, state->regs.value[arch->sp]);
 }
 
@@ -131,13 +131,13 @@ static enum step_fault by_frame_pointer(struct unwind_state *state, struct unwin
 	enum step_fault fault;
 	u64 caller_fp;
 
-	if (whose == FRAME_NOT_OWN || !frame->fp || frame->fp % sizeof(u64))
+	if (whose == FRAME_NOT_OWN || !frame->fp || frame->fp % arch->word_size)
 		return FAULT_NO_FRAME;
-	frame->step.return_slot = frame->fp + sizeof(u64);
-	frame->step.cfa = frame->fp + 2 * sizeof(u64);
+	frame->step.return_slot = frame->fp + arch->record.return_address;
+	frame->step.cfa = frame->fp + arch->record.end;
 	if (frame->fp < frame->sp && !info->switches_stack)
 		return FAULT_SP_NOT_RISING;
-	if (!memory_word(&state->memory, frame->fp, &caller_fp) ||
+	if (!memory_word(&state->memory, frame->fp + arch->record.caller_fp, &caller_fp) ||
 	    !memory_word(&state->memory, frame->step.return_slot, &frame->step.return_address))
 		return FAULT_NO_BYTES;
 	caller->interrupted = info->injected;
@@ -251,16 +251,17 @@ enum unwind_end unwind_continue(struct unwind_state *state)
 
 /*
  * A thread that clone has just made is still in its parent's code, under its parent's rule, but on
- * an empty stack. The system call's result, in register 0 on both machines, tells the two apart.
+ * an empty stack. The system call's result tells the two apart.
  */
 static bool is_newborn(struct unwind_state *state)
 {
 	const struct pc_info *leaf = state->walk->frames.items[0].info;
 	const struct registers *regs = &state->in.stack->user;
 	struct symbol symbol;
+	u8 result = state->arch->syscall_result;
 	const char *name;
 
-	if (leaf->kind != PC_FILE || !(regs->valid & BIT(0)) || regs->values[0])
+	if (leaf->kind != PC_FILE || !(regs->valid & BIT(result)) || regs->values[result])
 		return false;
 	if (leaf->rule && leaf->rule->origin == RULE_CONVENTION &&
 	    state->walk->frames.items[0].fault)
@@ -316,7 +317,12 @@ static struct arch foreign_arch(const struct raw_stack *stack)
 {
 	u8 pc = min(63 - __builtin_clzll(stack->user.valid | 1), MAX_REGS - 1);
 
-	return (struct arch){ .nr_regs = pc + 1, .pc = pc, .sp = 63, .fp = 63, .lr = NO_REG };
+	return (struct arch){ .word_size = sizeof(u64),
+			      .nr_regs = pc + 1,
+			      .pc = pc,
+			      .sp = 63,
+			      .fp = 63,
+			      .lr = NO_REG };
 }
 
 int unwind_user(const struct unwind_input *input, struct unwind_result *walk)
@@ -344,7 +350,7 @@ int unwind_user(const struct unwind_input *input, struct unwind_result *walk)
 	state.in = *input;
 	state.arch = arch;
 	state.walk = walk;
-	state.memory = memory_of(stack, 0);
+	state.memory = memory_of(arch, stack, 0);
 	state.worst = TRACEDEC_COMPLETE;
 	state.scans = 0;
 	state.budget = SCAN_BUDGET;

@@ -256,8 +256,7 @@ static void replay_step(struct blame_search *search, const struct unwind_frame *
 		if (frame->method != METHOD_FRAME_POINTER)
 			return;
 		frame_regs_set(regs, arch->fp, frame[1].fp);
-		/* On arm64 a frame record does not tell where its frame ends. */
-		if (arch->lr == NO_REG)
+		if (arch->record.ends_frame)
 			frame_regs_set(regs, arch->sp, frame[1].sp);
 	}
 }
@@ -346,7 +345,7 @@ static bool blame_short_frame(const struct blame_search *search, size_t index, s
 	while (index-- && has_plain_rule(search->frames[index].info)) {
 		const struct unwind_frame *frame = &search->frames[index];
 		const struct rule *rule = frame->info->rule;
-		u64 missing = frame->step.return_slot + sizeof(u64) - frame[1].sp;
+		u64 missing = frame->step.return_slot + search->arch->word_size - frame[1].sp;
 
 		if (frame->step.return_slot < frame[1].sp || missing > MAX_MISSING_BYTES ||
 		    rule->cfa.base >= MAX_REGS || rule->cfa.load)
@@ -435,7 +434,7 @@ int blame_rule(struct blame_cache *cache, const struct unwind_input *input,
 				       .kernel = kernel,
 				       .arch = input->pc_cache->arch,
 				       .frames = walk->frames.items,
-				       .memory = memory_of(stack,
+				       .memory = memory_of(input->pc_cache->arch, stack,
 							   kernel ? TRACECAP_SEGMENT_KERNEL : 0) };
 	enum walk_outcome outcome;
 	size_t last = first_fault(walk, &outcome);

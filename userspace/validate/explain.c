@@ -71,7 +71,7 @@ static void explain_rule(struct explainer *ex, const struct pc_info *info)
 
 static void explain_words(struct explainer *ex, const struct unwind_frame *frame, u32 kind)
 {
-	struct memory memory = memory_of(ex->sample->record->stack, kind);
+	struct memory memory = memory_of(ex->arch, ex->sample->record->stack, kind);
 	const struct rule *rule = frame->info->rule;
 	u64 word;
 
@@ -92,7 +92,8 @@ static void explain_words(struct explainer *ex, const struct unwind_frame *frame
 			       ex->arch->reg_names[saved->reg]);
 	}
 	if (frame->method == METHOD_FRAME_POINTER)
-		append(ex, ", [0x%" PRIx64 "] = 0x%" PRIx64 " (%s)", frame->fp, frame[1].fp,
+		append(ex, ", [0x%" PRIx64 "] = 0x%" PRIx64 " (%s)",
+		       frame->fp + ex->arch->record.caller_fp, frame[1].fp,
 		       ex->arch->reg_names[ex->arch->fp]);
 	emit_field(ex, "read");
 }

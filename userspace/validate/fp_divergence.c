@@ -10,7 +10,7 @@ static bool makes_frame(const struct code_view *code, const struct pc_info *info
 {
 	const struct rule *rule;
 
-	if (info->kind != PC_FILE || code->arch->lr != NO_REG ||
+	if (info->kind != PC_FILE || !code->arch->record.ends_frame ||
 	    image_rule(info->image, address, &rule) <= 0 || rule->origin == RULE_GO_TABLE)
 		return true;
 	if (rule->cfa.base == code->arch->fp)
@@ -97,13 +97,15 @@ static bool starts_thread(const struct unwind_input *input, const struct unwind_
 static bool has_record(const struct unwind_input *input, struct memory *memory,
 		       const struct unwind_frame *frame)
 {
+	const struct frame_record *record = &input->pc_cache->arch->record;
 	u64 caller_fp, address;
 
 	if (frame->method == METHOD_FRAME_POINTER)
 		return true;
 	return frame->fp >= frame->sp && frame->fp < frame[1].sp &&
-	       memory_word(memory, frame->fp, &caller_fp) && caller_fp == frame[1].fp &&
-	       memory_word(memory, frame->fp + sizeof(u64), &address) &&
+	       memory_word(memory, frame->fp + record->caller_fp, &caller_fp) &&
+	       caller_fp == frame[1].fp &&
+	       memory_word(memory, frame->fp + record->return_address, &address) &&
 	       (address & ~input->pointer_mask) == frame[1].pc;
 }
 
@@ -126,7 +128,7 @@ static enum fp_divergence divergence_in_chain(const struct unwind_input *input,
 enum fp_divergence fp_divergence_of(const struct unwind_input *input,
 				    const struct unwind_result *walk, u32 *index)
 {
-	struct memory memory = memory_of(input->stack, 0);
+	struct memory memory = memory_of(input->pc_cache->arch, input->stack, 0);
 
 	if (!input->pc_cache->arch || !walk->frames.count ||
 	    (input->stack->flags & (TRACECAP_STACK_COMPAT | STACK_FOREIGN_CHAIN)))

@@ -2,18 +2,6 @@
 #include "base/strview.h"
 #include "validate/kernel_walk.h"
 
-#define WORD sizeof(u64)
-
-/* Offsets in x86-64's struct pt_regs, and the code segments of user mode, Xen's included. */
-#define X86_REGS_BP (4 * WORD)
-#define X86_REGS_IP (16 * WORD)
-#define X86_REGS_SP (19 * WORD)
-#define X86_IS_USER_CS(cs) ((u16)(cs) == 0x33 || (u16)(cs) == 0x23 || (u16)(cs) == 0xe033)
-
-/* An exception on arm64 makes a frame record in its struct pt_regs, this far above pc and x29. */
-#define ARM64_RECORD_TO_PC (6 * WORD)
-#define ARM64_RECORD_TO_FP (9 * WORD)
-
 struct kernel_unwind_state {
 	const struct arch *arch;
 	const struct raw_stack *stack;
@@ -31,6 +19,11 @@ struct kernel_unwind_state {
 static size_t depth(const struct kernel_unwind_state *state)
 {
 	return state->out->walk.frames.count;
+}
+
+static bool in_kernel(const struct kernel_unwind_state *state, u64 address)
+{
+	return address >= state->arch->kernel->lowest_address;
 }
 
 static const struct kernel_page *page_of(const struct kernel_unwind_state *state, u64 address)
@@ -70,24 +63,6 @@ static bool starts(const struct kernel_unwind_state *state, u64 address, const c
 	       starts_with(symbol->symbol, prefix);
 }
 
-/* ftrace, static calls and kprobes turn a call into these while its callee runs. */
-static bool was_call(const struct kernel_unwind_state *state, const u8 *text, size_t size)
-{
-	static const u8 x86_nop[] = { 0x0f, 0x1f, 0x44, 0x00, 0x00 };
-	static const u8 x86_return_0[] = { 0x2e, 0x2e, 0x2e, 0x31, 0xc0 };
-	static const u8 arm64_nop[] = { 0x1f, 0x20, 0x03, 0xd5 };
-	const u8 *end = text + size;
-
-	if (size < sizeof(x86_nop))
-		return false;
-	if (state->arch == &arch_arm64)
-		return !memcmp(end - sizeof(arm64_nop), arm64_nop, sizeof(arm64_nop));
-	text = end - sizeof(x86_nop);
-	return !memcmp(text, x86_nop, sizeof(x86_nop)) ||
-	       !memcmp(text, x86_return_0, sizeof(x86_return_0)) ||
-	       (text[0] == 0xcc && memcmp(text, text + 1, sizeof(x86_nop) - 1) != 0);
-}
-
 static enum step_fault check_return(struct kernel_unwind_state *state, u64 address)
 {
 	const struct kernel_page *page = page_of(state, address - 1);
@@ -110,7 +85,7 @@ static enum step_fault check_return(struct kernel_unwind_state *state, u64 addre
 	} else if (state->arch->call_before(text, size, address, &call)) {
 		info->call = call.target ? CALL_DIRECT : CALL_INDIRECT;
 		info->call_target = call.target;
-	} else if (info->entry || was_call(state, text, size)) {
+	} else if (info->entry || state->arch->kernel->was_call(text, size)) {
 		info->call = CALL_PLANTED;
 	} else {
 		return FAULT_NO_CALL;
@@ -143,24 +118,24 @@ static enum step_fault check_caller(struct kernel_unwind_state *state, struct st
 	if (!state->interrupted)
 		return check_return(state, step->return_address);
 	next_info(state, step->return_address);
-	return step->return_address >> 63 ? FAULT_NONE : FAULT_NOT_CODE;
+	return in_kernel(state, step->return_address) ? FAULT_NONE : FAULT_NOT_CODE;
 }
 
 static bool returns_to_user(struct kernel_unwind_state *state, const struct step *step)
 {
+	bool (*is_user_mode)(u64 word) = state->arch->kernel->is_user_mode;
 	u64 cs;
 
-	return !(step->return_address >> 63) &&
-	       memory_word(&state->memory, step->return_slot + WORD, &cs) &&
-	       (X86_IS_USER_CS(cs) ||
-		(!cs && !step->return_address && !kernel_chain_caller(state)));
+	return is_user_mode && !in_kernel(state, step->return_address) &&
+	       memory_word(&state->memory, step->return_slot + state->arch->word_size, &cs) &&
+	       (is_user_mode(cs) || (!cs && !step->return_address && !kernel_chain_caller(state)));
 }
 
 /* On one stack SP must rise. Each stack is a segment of its own, and they lie in any order. */
 static bool sp_falls(struct kernel_unwind_state *state, u64 from, u64 to)
 {
 	return to <= from && memory_seek(&state->memory, from) &&
-	       segment_holds_word(&state->memory.recent, to);
+	       segment_holds(&state->memory.recent, to, state->memory.word_size);
 }
 
 static enum step_fault step_by_rule(struct kernel_unwind_state *state, struct unwind_frame *frame)
@@ -194,31 +169,38 @@ static enum step_fault step_by_rule(struct kernel_unwind_state *state, struct un
 	return FAULT_NONE;
 }
 
-/* The code of a signed return address lies above the 48 or 39 bits that the kernel uses. */
+/* Prefers the width of addresses with which the result is in a page of code. */
 static u64 strip_signature(const struct kernel_unwind_state *state, u64 address)
 {
-	u64 wide = address | ~(BIT(48) - 1), narrow = address | ~(BIT(39) - 1);
+	const struct arch_kernel *kernel = state->arch->kernel;
+	u64 wide, narrow;
 
-	if (state->arch != &arch_arm64 || !(address & BIT(55)))
+	if (!kernel->strip_signature)
 		return address;
+	wide = kernel->strip_signature(address, false);
+	narrow = kernel->strip_signature(address, true);
 	return page_of(state, wide - 1) || !page_of(state, narrow - 1) ? wide : narrow;
 }
 
+/* Is this frame record the one that an exception made in its struct pt_regs? */
 static bool is_exception_record(struct kernel_unwind_state *state, u64 record, u64 caller_fp,
 				u64 address)
 {
-	u64 pc, fp;
+	const struct arch_kernel *kernel = state->arch->kernel;
+	u64 pt_regs = record - kernel->pt_regs.record, pc, fp;
 
-	return state->arch == &arch_arm64 &&
-	       memory_word(&state->memory, record - ARM64_RECORD_TO_PC, &pc) && pc == address &&
-	       memory_word(&state->memory, record - ARM64_RECORD_TO_FP, &fp) && fp == caller_fp;
+	return kernel->pt_regs.record &&
+	       memory_word(&state->memory, pt_regs + kernel->pt_regs.pc, &pc) && pc == address &&
+	       memory_word(&state->memory, pt_regs + kernel->pt_regs.fp, &fp) && fp == caller_fp;
 }
 
 static enum step_fault step_by_frame_pointer(struct kernel_unwind_state *state,
 					     struct unwind_frame *frame)
 {
-	/* x86-64's entry code points BP to its struct pt_regs, plus one (ENCODE_FRAME_POINTER). */
-	bool encoded = state->arch == &arch_x86_64 && (frame->fp & 1);
+	const struct arch_kernel *kernel = state->arch->kernel;
+	const struct frame_record *layout = &state->arch->record;
+	/* Entry code may point the frame pointer to its struct pt_regs, and tag it. */
+	u8 encoded = frame->fp & kernel->pt_regs_tag;
 	u64 record = frame->fp - encoded, caller_fp;
 	struct step *step = &frame->step;
 	enum step_fault fault;
@@ -226,13 +208,15 @@ static enum step_fault step_by_frame_pointer(struct kernel_unwind_state *state,
 	state->done = !frame->fp && state->out->frame_pointers;
 	if (state->done)
 		return FAULT_NONE;
-	if (record % WORD || !(record >> 63))
+	if (record % state->arch->word_size || !in_kernel(state, record))
 		return FAULT_NO_FRAME;
-	*step = (struct step){ .cfa = record + 2 * WORD,
-			       .return_slot = record + (encoded ? X86_REGS_IP : WORD) };
-	if (!memory_word(&state->memory, record + (encoded ? X86_REGS_BP : 0), &caller_fp) ||
+	*step = (struct step){ .cfa = record + layout->end,
+			       .return_slot = record + (encoded ? kernel->pt_regs.pc :
+								  layout->return_address) };
+	if (!memory_word(&state->memory,
+			 record + (encoded ? kernel->pt_regs.fp : layout->caller_fp), &caller_fp) ||
 	    !memory_word(&state->memory, step->return_slot, &step->return_address) ||
-	    (encoded && !memory_word(&state->memory, record + X86_REGS_SP, &step->cfa)))
+	    (encoded && !memory_word(&state->memory, record + kernel->pt_regs.sp, &step->cfa)))
 		return FAULT_NO_BYTES;
 	state->done = encoded ? returns_to_user(state, step) : !caller_fp && !step->return_address;
 	if (state->done)
@@ -259,15 +243,16 @@ static bool step_by_kernel_chain(struct kernel_unwind_state *state, struct unwin
 	u64 wanted = kernel_chain_caller(state), slot = frame->sp, word = 0;
 
 	while (wanted && memory_word(&state->memory, slot, &word) && word != wanted)
-		slot += WORD;
+		slot += state->arch->word_size;
 	if (!wanted || word != wanted || check_return(state, wanted))
 		return false;
-	frame->step =
-		(struct step){ .cfa = slot + WORD, .return_address = word, .return_slot = slot };
+	frame->step = (struct step){ .cfa = slot + state->arch->word_size,
+				     .return_address = word,
+				     .return_slot = slot };
 	frame->method = METHOD_SCAN;
 	state->interrupted = false;
 	state->regs.valid &= BIT(state->arch->fp);
-	frame_regs_set(&state->regs, state->arch->sp, slot + WORD);
+	frame_regs_set(&state->regs, state->arch->sp, slot + state->arch->word_size);
 	frame_regs_set(&state->regs, state->arch->pc, word);
 	return true;
 }
@@ -290,14 +275,15 @@ static enum step_fault step_without_rule(struct kernel_unwind_state *state,
 	return step_by_kernel_chain(state, frame) ? FAULT_NONE : FAULT_NO_FRAME;
 }
 
-/* x86-64 fills the place of a freed BPF program with int3. */
+/* The kernel fills the place of a freed BPF program with traps. */
 static bool is_erased(const struct kernel_unwind_state *state, u64 address)
 {
 	const struct mapping *symbol = layout_find(state->symbols, address - 1);
 	u64 text = 0;
 
-	kernel_code_read(state->code, address - WORD, state->time, (u8 *)&text, WORD);
-	return text == 0xcccccccccccccccc && (!symbol || symbol->path[0]);
+	kernel_code_read(state->code, address - state->arch->word_size, state->time, (u8 *)&text,
+			 state->arch->word_size);
+	return text == state->arch->kernel->freed_code && (!symbol || symbol->path[0]);
 }
 
 /* Is the fault of the last frame perhaps only a gap in the trace? */
@@ -400,7 +386,7 @@ int walk_kernel(const struct unwind_input *input, const struct kernel_code *code
 					     .symbols = symbols,
 					     .time = input->time,
 					     .out = second,
-					     .memory = memory_of(input->stack,
+					     .memory = memory_of(arch, input->stack,
 								 TRACECAP_SEGMENT_KERNEL),
 					     .guessed = SIZE_MAX,
 					     .interrupted = true };
@@ -416,7 +402,7 @@ int walk_kernel(const struct unwind_input *input, const struct kernel_code *code
 	frame_regs_load(&state.regs, arch, &state.stack->kernel_regs);
 	page = page_of(&state, next_info(&state, state.regs.value[arch->pc])->address);
 	second->frame_pointers =
-		page ? page->flags & KERNEL_PAGE_FRAME_POINTERS : arch != &arch_x86_64;
+		page ? page->flags & KERNEL_PAGE_FRAME_POINTERS : arch->kernel->frame_pointers;
 	walk->end = walk_frames(&state);
 	compare_with_kernel(&state);
 

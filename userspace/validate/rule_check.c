@@ -21,10 +21,11 @@ static const struct rule_value *rule_for(const struct rule *rule, u8 reg)
 static struct symbolic_value find_value(const struct rule_check *check, u8 reg, u64 value, u64 mask)
 {
 	struct symbolic_value found = {};
+	const s32 size = check->arch->word_size;
 	unsigned int slots = 0;
 	u64 cfa = check->truth->value[check->arch->sp], word;
 
-	for (s32 offset = -8; offset >= -8 * MAX_SEARCHED_SLOTS; offset -= 8) {
+	for (s32 offset = -size; offset >= -size * MAX_SEARCHED_SLOTS; offset -= size) {
 		if (cfa + offset < check->regs->value[check->arch->sp])
 			break;
 		if (!memory_word(check->memory, cfa + offset, &word) || (word & ~mask) != value)
@@ -67,10 +68,10 @@ static void blame_return(const struct rule_check *check, const struct step *step
 
 	blame->said = to_symbolic(&check->rule->return_address);
 	blame->truth = find_value(check, arch->lr, blame->expected, check->pointer_mask);
-	blame->reg = arch->lr == NO_REG ? arch->pc : arch->lr;
-	/* On x86-64 the call put it just under the CFA. */
-	if (arch->lr == NO_REG ? step->return_slot == step->cfa - sizeof(u64) :
-				 step->return_slot && blame->truth.base == NO_REG)
+	blame->reg = arch->return_column;
+	/* A call that pushes the return address puts it just under the CFA. */
+	if (arch->call_push_size ? step->return_slot == step->cfa - arch->call_push_size :
+				   step->return_slot && blame->truth.base == NO_REG)
 		blame->cause = CAUSE_OVERWRITTEN;
 	else
 		blame->cause = CAUSE_RETURN_RULE;

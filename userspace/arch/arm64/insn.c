@@ -4,20 +4,8 @@
  * writes, and the encoding groups of the architecture give both with a few masks. Of the SVE and
  * SME instructions, only those that move SP are known to write a general register.
  */
-#include <elf.h>
-
-#include "arch/arch.h"
+#include "arch/arm64/arm64.h"
 #include "base/cursor.h"
-
-#define FP 29
-#define LR 30
-#define SP 31 /* the zero register has the same number, in the encodings that do not take SP */
-#define PC 32
-#define NR_REGS 33
-#define INSN_SIZE 4
-
-#define MOV_X8_RT_SIGRETURN 0xd2801168
-#define SVC_0 0xd4000001
 
 static u32 field(u32 word, unsigned int low, unsigned int width)
 {
@@ -65,7 +53,7 @@ static void decode_control(u32 word, u64 address, struct insn *insn)
 		insn->kind = operation == 0 ? INSN_JUMP : operation == 1 ? INSN_CALL : INSN_RETURN;
 	} else if ((word & 0xffe0001f) == SVC_0) {
 		insn->kind = INSN_SYSCALL;
-	} else if ((word & 0xffe0001f) == 0xd4200000) { /* brk */
+	} else if ((word & 0xffe0001f) == BRK_0) {
 		insn->kind = INSN_PAD;
 		insn->traps = true;
 	} else if ((word & 0xfffff01f) == 0xd503201f) {
@@ -207,7 +195,7 @@ static void decode_vector(u32 word, struct insn *insn)
 		insn->written = general(word, 0);
 }
 
-static bool decode(const u8 *code, size_t size, u64 address, struct insn *insn)
+bool arm64_decode(const u8 *code, size_t size, u64 address, struct insn *insn)
 {
 	struct cursor cur = cursor_over(code, size);
 	u32 word = cursor_u32(&cur), group = field(word, 25, 4);
@@ -233,53 +221,9 @@ static bool decode(const u8 *code, size_t size, u64 address, struct insn *insn)
 	return true;
 }
 
-static bool call_before(const u8 *code, size_t size, u64 end_address, struct insn *insn)
+bool arm64_call_before(const u8 *code, size_t size, u64 end_address, struct insn *insn)
 {
 	return size >= INSN_SIZE &&
-	       decode(code + size - INSN_SIZE, INSN_SIZE, end_address - INSN_SIZE, insn) &&
+	       arm64_decode(code + size - INSN_SIZE, INSN_SIZE, end_address - INSN_SIZE, insn) &&
 	       insn->kind == INSN_CALL;
 }
-
-static bool is_sigreturn(const u8 *code, size_t size)
-{
-	struct cursor cur = cursor_over(code, size);
-
-	return cursor_u32(&cur) == MOV_X8_RT_SIGRETURN && cursor_u32(&cur) == SVC_0;
-}
-
-static const char *const reg_names[NR_REGS] = {
-	"x0",  "x1",  "x2",  "x3",  "x4",  "x5",  "x6",	 "x7",	"x8",  "x9",  "x10",
-	"x11", "x12", "x13", "x14", "x15", "x16", "x17", "x18", "x19", "x20", "x21",
-	"x22", "x23", "x24", "x25", "x26", "x27", "x28", "x29", "x30", "sp",  "pc",
-};
-
-/* In struct rt_sigframe they follow a siginfo, 176 bytes of ucontext and the fault address. */
-static const u16 sigframe_offsets[NR_REGS] = {
-	312, 320, 328, 336, 344, 352, 360, 368, 376, 384, 392, 400, 408, 416, 424, 432, 440,
-	448, 456, 464, 472, 480, 488, 496, 504, 512, 520, 528, 536, 544, 552, 560, 568,
-};
-
-/* enum perf_event_arm_regs has our order. */
-static const u8 perf_regs[NR_REGS] = {
-	0,  1,	2,  3,	4,  5,	6,  7,	8,  9,	10, 11, 12, 13, 14, 15, 16,
-	17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, FP, LR, SP, PC,
-};
-
-const struct arch arch_arm64 = {
-	.name = "arm64",
-	.machine = EM_AARCH64,
-	.nr_regs = NR_REGS,
-	.sp = SP,
-	.fp = FP,
-	.pc = PC,
-	.lr = LR,
-	.callee_saved = BIT(FP + 1) - BIT(19),
-	.red_zone = 0,
-	.reg_names = reg_names,
-	.decode = decode,
-	.call_before = call_before,
-	.is_sigreturn = is_sigreturn,
-	.sigframe_offsets = sigframe_offsets,
-	.perf_regs = perf_regs,
-	.nr_perf_regs = ARRAY_SIZE(perf_regs),
-};

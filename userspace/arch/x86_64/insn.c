@@ -4,32 +4,10 @@
  * stack scan, and there are only two opcodes to look for, so that is done by hand.
  */
 #include <Zydis/Zydis.h>
-#include <elf.h>
 #include <stdlib.h>
 
-#include "arch/arch.h"
+#include "arch/x86_64/x86_64.h"
 #include "base/cursor.h"
-
-enum {
-	RAX,
-	RDX,
-	RCX,
-	RBX,
-	RSI,
-	RDI,
-	RBP,
-	RSP,
-	R8,
-	R9,
-	R10,
-	R11,
-	R12,
-	R13,
-	R14,
-	R15,
-	RIP,
-	NR_REGS
-};
 
 #define DIRECT_CALL_SIZE 5
 #define MAX_INDIRECT_CALL_SIZE 7 /* opcode, ModRM, SIB and a 32-bit displacement */
@@ -173,7 +151,7 @@ static void find_moves(const ZydisDecodedInstruction *raw, const ZydisDecodedOpe
 	}
 }
 
-static bool decode(const u8 *code, size_t size, u64 address, struct insn *insn)
+bool x86_64_decode(const u8 *code, size_t size, u64 address, struct insn *insn)
 {
 	ZydisDecodedOperand ops[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction raw;
@@ -226,7 +204,7 @@ static bool is_indirect_call(const u8 *code, size_t size)
 	return needed == size;
 }
 
-static bool call_before(const u8 *code, size_t size, u64 end_address, struct insn *insn)
+bool x86_64_call_before(const u8 *code, size_t size, u64 end_address, struct insn *insn)
 {
 	bool direct = size >= DIRECT_CALL_SIZE && code[size - DIRECT_CALL_SIZE] == 0xe8;
 
@@ -252,50 +230,3 @@ static bool call_before(const u8 *code, size_t size, u64 end_address, struct ins
 	}
 	return direct;
 }
-
-static bool is_sigreturn(const u8 *code, size_t size)
-{
-	/* mov $__NR_rt_sigreturn to %rax, as glibc and musl have it, or to %eax; then syscall */
-	static const u8 wide[] = { 0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 0x05 };
-	static const u8 narrow[] = { 0xb8, 15, 0, 0, 0, 0x0f, 0x05 };
-
-	return (size >= sizeof(wide) && !memcmp(code, wide, sizeof(wide))) ||
-	       (size >= sizeof(narrow) && !memcmp(code, narrow, sizeof(narrow)));
-}
-
-static const char *const reg_names[NR_REGS] = {
-	"%rax", "%rdx", "%rcx", "%rbx", "%rsi", "%rdi", "%rbp", "%rsp", "%r8",
-	"%r9",	"%r10", "%r11", "%r12", "%r13", "%r14", "%r15", "%rip",
-};
-
-/* The handler's return leaves SP at a struct ucontext, whose struct sigcontext is 40 bytes in. */
-static const u16 sigframe_offsets[NR_REGS] = {
-	[R8] = 40,   [R9] = 48,	  [R10] = 56,  [R11] = 64,  [R12] = 72,	 [R13] = 80,
-	[R14] = 88,  [R15] = 96,  [RDI] = 104, [RSI] = 112, [RBP] = 120, [RBX] = 128,
-	[RDX] = 136, [RAX] = 144, [RCX] = 152, [RSP] = 160, [RIP] = 168,
-};
-
-/* enum perf_event_x86_regs; the gap holds the flags and six segment registers. */
-static const u8 perf_regs[] = {
-	RAX,	RBX,	RCX,	RDX,	RSI, RDI, RBP, RSP, RIP, NO_REG, NO_REG, NO_REG,
-	NO_REG, NO_REG, NO_REG, NO_REG, R8,  R9,  R10, R11, R12, R13,	 R14,	 R15,
-};
-
-const struct arch arch_x86_64 = {
-	.name = "x86_64",
-	.machine = EM_X86_64,
-	.nr_regs = NR_REGS,
-	.sp = RSP,
-	.fp = RBP,
-	.pc = RIP,
-	.lr = NO_REG,
-	.callee_saved = BIT(RBX) | BIT(RBP) | BIT(R12) | BIT(R13) | BIT(R14) | BIT(R15),
-	.red_zone = 128,
-	.reg_names = reg_names,
-	.decode = decode,
-	.call_before = call_before,
-	.is_sigreturn = is_sigreturn,
-	.sigframe_offsets = sigframe_offsets,
-	.perf_regs = perf_regs,
-	.nr_perf_regs = ARRAY_SIZE(perf_regs),
-};

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "arch/host.h"
 #include "base/clock.h"
 #include "capture/assets/jit_files.h"
 #include "capture/assets/jit_tail.h"
@@ -40,25 +41,12 @@ struct jit_files {
 	bool proc_usable;
 };
 
-/* The counter that a jitdump with JITDUMP_FLAGS_ARCH_TIMESTAMP reads. */
-static u64 cpu_ticks(void)
-{
-	u64 ticks = 0;
-
-#if defined(__x86_64__)
-	ticks = __builtin_ia32_rdtsc();
-#elif defined(__aarch64__)
-	asm volatile("mrs %0, cntvct_el0" : "=r"(ticks));
-#endif
-	return ticks;
-}
-
 /* Reads both clocks again if we were preempted between the two. */
 static void read_clocks(struct jit_clock *clock)
 {
 	for (int tries = 0; tries < 4; tries++) {
 		clock->time = clock_now();
-		clock->ticks = cpu_ticks();
+		clock->ticks = host_cpu_ticks();
 		if (clock_now() - clock->time < 50 * NSEC_PER_USEC)
 			break;
 	}

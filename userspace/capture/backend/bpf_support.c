@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "arch/arch.h"
 #include "capture/backend/bpf_support.h"
 #include "capture/privilege.h"
 
@@ -81,7 +82,6 @@ int bpf_check_support(struct tracedec_error *err)
 	return 0;
 }
 
-#ifdef __x86_64__
 /* From Linux 6.2 to 6.14 the count is a member of pcpu_hot, after the current task. */
 #define PCPU_HOT_PREEMPT_COUNT 8
 
@@ -110,15 +110,10 @@ static s64 find_offset(const struct btf *btf)
 
 s64 bpf_preempt_count_offset(void)
 {
-	struct btf *btf = btf__parse_raw(BTF_PATH);
+	bool per_cpu = arch_of_host()->kernel->preempt_count_per_cpu;
+	struct btf *btf = per_cpu ? btf__parse_raw(BTF_PATH) : NULL;
 	s64 offset = btf ? find_offset(btf) : 0;
 
 	btf__free(btf);
 	return offset;
 }
-#else
-s64 bpf_preempt_count_offset(void)
-{
-	return 0;
-}
-#endif

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "arch/arch.h"
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/strview.h"
@@ -109,9 +110,8 @@ static int parse_event(const char *text, struct event *event, struct perf_event_
 	event->hardware = attr->type != PERF_TYPE_SOFTWARE;
 	event->flags |= (attr->exclude_kernel ? COUNTER_USER_ONLY : 0) |
 			(attr->exclude_user ? COUNTER_KERNEL_ONLY : 0);
-#ifdef __x86_64__
-	event->flags |= event->hardware ? COUNTER_NMI : 0;
-#endif
+	if (event->hardware && arch_of_host()->kernel->counters_raise_nmi)
+		event->flags |= COUNTER_NMI;
 	return 0;
 }
 

@@ -64,7 +64,7 @@ static bool read_stack(struct record_queue *queue, size_t index, const struct pr
 		return true;
 	top = mapping_end(queue, index, sp);
 	if (stat->start_stack >= sp && stat->start_stack < top)
-		top = stat->start_stack + 8;
+		top = stat->start_stack + arch->word_size;
 	size = min(top ? top - sp : UNKNOWN_STACK_SIZE, (u64)stack_size);
 
 	stack = arena_alloc(&queue->arena, sizeof(*stack) + size);
@@ -75,7 +75,7 @@ static bool read_stack(struct record_queue *queue, size_t index, const struct pr
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): an address in another process */
 	theirs = (struct iovec){ (void *)(uintptr_t)sp, size };
 	copied = process_vm_readv(thread->tid, &ours, 1, &theirs, 1, 0);
-	stack->segment = (struct segment){ sp, stack->bytes, max(copied, 0) & ~7, 0 };
+	stack->segment = (struct segment){ sp, stack->bytes, max(copied, 0) & -arch->word_size, 0 };
 	stack->regs[arch->sp] = sp;
 	stack->regs[arch->pc] = pc;
 	stack->raw = (struct raw_stack){

@@ -347,7 +347,7 @@ bool elf_dynamic_value(const struct elf_file *file, u64 tag, u64 *value)
 	struct cursor cur;
 	Elf64_Dyn entry;
 
-	if (!segment || !elf_is_unwindable(file))
+	if (!segment || !elf_arch(file))
 		return false;
 	cur = span_cursor(&segment->bytes, 0);
 	while (cursor_read(&cur, &entry, sizeof(entry)) && entry.d_tag != DT_NULL) {
@@ -358,10 +358,14 @@ bool elf_dynamic_value(const struct elf_file *file, u64 tag, u64 *value)
 	return false;
 }
 
-bool elf_is_unwindable(const struct elf_file *file)
+const struct arch *elf_arch(const struct elf_file *file)
 {
-	const GElf_Ehdr *header = &file->header;
+	const struct arch *arch = arch_by_machine(file->header.e_machine);
+	const unsigned char *ident = file->header.e_ident;
 
-	return header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_ident[EI_DATA] == ELFDATA2LSB &&
-	       (header->e_machine == EM_X86_64 || header->e_machine == EM_AARCH64);
+	if (!arch || ident[EI_DATA] != ELFDATA2LSB)
+		return NULL;
+	return ident[EI_CLASS] == (arch->word_size == sizeof(u64) ? ELFCLASS64 : ELFCLASS32) ?
+		       arch :
+		       NULL;
 }

@@ -9,6 +9,7 @@
 #include <gelf.h>
 #include <pthread.h>
 
+#include "arch/arch.h"
 #include "base/array.h"
 #include "base/cursor.h"
 #include "trace/record.h"
@@ -84,8 +85,8 @@ struct cursor elf_cursor_at(const struct elf_file *file, u64 address);
 /* Finds the first entry of the dynamic segment with this tag. */
 bool elf_dynamic_value(const struct elf_file *file, u64 tag, u64 *value);
 
-/* Can the bytes of its code and tables be read as those of x86-64 or arm64? */
-bool elf_is_unwindable(const struct elf_file *file);
+/* The machine of its code and tables, or NULL if we cannot unwind that. */
+const struct arch *elf_arch(const struct elf_file *file);
 
 static inline bool span_holds(const struct span *span, u64 address)
 {

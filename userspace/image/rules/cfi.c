@@ -102,7 +102,7 @@ static int cfi_open(enum rule_origin origin, u16 machine, struct elf_file *file,
 
 int cfi_open_eh_frame(struct elf_file *file, struct cfi **cfi)
 {
-	if (!elf_is_unwindable(file))
+	if (!elf_arch(file))
 		return 0;
 	return cfi_open(RULE_EH_FRAME, file->header.e_machine, file, NULL, NULL, cfi);
 }
@@ -114,7 +114,7 @@ int cfi_open_debug_frame(struct elf_file *file, struct cfi **cfi)
 	Elf_Data *data;
 	int ret;
 
-	if (!elf_is_unwindable(file))
+	if (!elf_arch(file))
 		return 0;
 	ret = elf_section_data(file, elf_section_named(file, name), &data);
 	if (ret <= 0)
@@ -276,9 +276,9 @@ static bool read_saved(const struct arch *arch, Dwarf_Frame *frame, u8 reg,
 	return true;
 }
 
-static bool is_above_cfa(const struct rule_value *slot)
+static bool is_above_cfa(const struct arch *arch, const struct rule_value *slot)
 {
-	return slot->base == RULE_BASE_CFA && slot->load && slot->offset == sizeof(u64);
+	return slot->base == RULE_BASE_CFA && slot->load && slot->offset == arch->word_size;
 }
 
 /* Whether the row is just a landing pad, after which the return address is above the CFA. */
@@ -293,7 +293,7 @@ static bool pads_short_frame(const struct arch *arch, Dwarf_CFI *rows,
 		     read_return_address(arch, frame, arch->lr, &next);
 
 	free(frame);
-	return found && is_above_cfa(&next.return_address);
+	return found && is_above_cfa(arch, &next.return_address);
 }
 
 /*
@@ -303,17 +303,18 @@ static bool pads_short_frame(const struct arch *arch, Dwarf_CFI *rows,
  */
 static void mend_sp(const struct arch *arch, Dwarf_CFI *rows, struct rule_builder *builder)
 {
-	if (arch->lr == NO_REG || builder->signal ||
-	    !(is_above_cfa(&builder->return_address) || pads_short_frame(arch, rows, builder)))
+	if (!arch->libc->lazy_binding_push || builder->signal ||
+	    !(is_above_cfa(arch, &builder->return_address) ||
+	      pads_short_frame(arch, rows, builder)))
 		return;
 	for (u8 i = 0; i < builder->nr_saved; i++)
 		if (builder->saved[i].reg == arch->sp)
 			return;
 	if (builder->cfa.base == arch->sp && builder->cfa.offset < 0)
 		builder->return_address = (struct rule_value){ .base = arch->lr };
-	builder->saved[builder->nr_saved++] = (struct rule_value){ .reg = arch->sp,
-								   .base = RULE_BASE_CFA,
-								   .offset = 2 * sizeof(u64) };
+	builder->saved[builder->nr_saved++] = (struct rule_value){
+		.reg = arch->sp, .base = RULE_BASE_CFA, .offset = arch->libc->lazy_binding_push
+	};
 }
 
 static bool read_frame(const struct arch *arch, Dwarf_Frame *frame, struct rule_builder *builder)

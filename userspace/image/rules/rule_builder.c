@@ -21,10 +21,11 @@ void rule_builder_start(struct rule_builder *builder, const struct arch *arch,
 	builder->row_end = function_end;
 	builder->cfa.base = arch->sp;
 	builder->return_address.base = arch->lr;
-	if (arch->lr == NO_REG) {
-		builder->cfa.offset = 8;
-		builder->return_address =
-			(struct rule_value){ .base = RULE_BASE_CFA, .load = true, .offset = -8 };
+	builder->cfa.offset = arch->call_push_size;
+	if (arch->call_push_size) {
+		builder->return_address = (struct rule_value){ .base = RULE_BASE_CFA,
+							       .load = true,
+							       .offset = -arch->call_push_size };
 	}
 }
 
@@ -33,6 +34,17 @@ void rule_builder_save(struct rule_builder *builder, u8 reg, s32 offset)
 	builder->saved[builder->nr_saved++] = (struct rule_value){
 		.reg = reg, .base = RULE_BASE_CFA, .load = true, .offset = offset
 	};
+}
+
+void rule_builder_add_frame(struct rule_builder *builder, const struct arch *arch,
+			    const struct fixed_frame *frame)
+{
+	for (int i = 0; i < frame->nr_pushed; i++)
+		rule_builder_save(builder, frame->pushed[i],
+				  -arch->call_push_size - (i + 1) * arch->word_size);
+	builder->cfa.offset += frame->size;
+	if (frame->valid_until)
+		builder->row_end = builder->function_start + frame->valid_until;
 }
 
 void rule_set_init(struct rule_set *set)

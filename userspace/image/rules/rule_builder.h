@@ -41,6 +41,10 @@ void rule_builder_start(struct rule_builder *builder, const struct arch *arch,
 /* Says that the caller's @reg is in the stack, @offset bytes from the CFA. */
 void rule_builder_save(struct rule_builder *builder, u8 reg, s32 offset);
 
+/* Turns the rule of a function's entry into the one that holds with @frame. */
+void rule_builder_add_frame(struct rule_builder *builder, const struct arch *arch,
+			    const struct fixed_frame *frame);
+
 void rule_set_init(struct rule_set *set);
 void rule_set_free(struct rule_set *set);
 

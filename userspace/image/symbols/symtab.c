@@ -75,8 +75,7 @@ static int open_table(struct symtab *symtab, struct elf_file *file, u32 type)
 
 int symtab_load(struct symtab *symtab, struct elf_file *file, u32 type)
 {
-	/* On 32-bit Arm the lowest bit says that a function is Thumb code. */
-	u64 mask = file->header.e_machine == EM_ARM ? ~BIT(0) : UINT64_MAX;
+	u16 machine = file->header.e_machine;
 	GElf_Sym sym;
 	int ret;
 
@@ -89,7 +88,8 @@ int symtab_load(struct symtab *symtab, struct elf_file *file, u32 type)
 		return -ENOMEM;
 	for (int i = 0; i < INT_MAX && gelf_getsym(symtab->entries, i, &sym); i++)
 		if (is_code(symtab, &sym) &&
-		    !ranges_add(&symtab->ranges, sym.st_value & mask, sym.st_size, i))
+		    !ranges_add(&symtab->ranges, arch_function_address(machine, sym.st_value),
+				sym.st_size, i))
 			return -ENOMEM;
 	return ranges_sort(&symtab->ranges) ? 0 : -ENOMEM;
 }

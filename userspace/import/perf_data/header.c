@@ -9,6 +9,7 @@
 #include <elf.h>
 #include <sys/utsname.h>
 
+#include "arch/arch.h"
 #include "base/hash.h"
 #include "base/io.h"
 #include "import/perf_data/header.h"
@@ -20,8 +21,6 @@
 #define BUILD_ID_BYTES 20
 #define MISC_BUILD_ID_SIZE (1U << 15)
 #define EVENT_UPDATE_NAME 2
-#define X86_64_SAMPLE_REGS 0xff0fff
-#define ARM64_SAMPLE_REGS 0x1ffffffff
 
 enum feature {
 	FEATURE_TRACING_DATA = 1,
@@ -501,22 +500,16 @@ bool perf_header_is_local(const struct perf_header *header)
 
 u16 perf_header_machine(const struct perf_header *header)
 {
-	if (!strcmp(header->arch, "x86_64"))
-		return EM_X86_64;
-	if (!strcmp(header->arch, "aarch64") || !strcmp(header->arch, "arm64"))
-		return EM_AARCH64;
+	const struct arch *arch = arch_by_name(header->arch);
+
 	if (header->arch[0])
-		return 0;
+		return arch ? arch->machine : 0;
 
 	/* A cut-off file has lost its features, but perf asks each machine for other registers. */
 	array_for_each(event, &header->events) {
-		u64 regs = (*event)->attr.sample_regs_user;
-
-		if (regs == X86_64_SAMPLE_REGS)
-			return EM_X86_64;
-		if ((regs & ARM64_SAMPLE_REGS) == ARM64_SAMPLE_REGS &&
-		    __builtin_popcountll(regs) <= __builtin_popcountll(ARM64_SAMPLE_REGS) + 1)
-			return EM_AARCH64;
+		arch = arch_by_perf_regs((*event)->attr.sample_regs_user);
+		if (arch)
+			return arch->machine;
 	}
 	return 0;
 }

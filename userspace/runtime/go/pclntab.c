@@ -144,7 +144,7 @@ static u64 find_module(const struct go_table *table, u64 header)
 
 void go_table_find(struct go_table *table, const struct elf_file *file)
 {
-	u64 header = elf_is_unwindable(file) ? find_header(table, file) : 0;
+	u64 header = elf_arch(file) ? find_header(table, file) : 0;
 	u64 module;
 
 	table->file = file;

@@ -8,11 +8,11 @@
 static int assume_call(struct call_tracker *tracker, pid_t tid, const u64 *regs)
 {
 	const struct arch *arch = tracker->pool->arch;
-	u64 caller;
+	u64 caller = 0;
 
-	if (arch->lr != NO_REG)
+	if (!arch->call_push_size)
 		caller = regs[arch->lr] & ~tracker->pool->pointer_mask;
-	else if (step_read(tid, regs[arch->sp], &caller, sizeof(caller)) != sizeof(caller))
+	else if (step_read(tid, regs[arch->sp], &caller, arch->word_size) != arch->word_size)
 		return -ESRCH;
 	return shadow_call(tracker->pool, &tracker->stack, regs, caller);
 }
@@ -44,18 +44,18 @@ int call_tracker_follow(struct call_tracker *tracker, const u64 *regs)
 	case INSN_CALL:
 		tracker->switched = false;
 		/* After a signal the kernel may have restarted the system call before it instead. */
-		if (arch->lr == NO_REG ? sp == tracker->regs[arch->sp] : regs[arch->lr] != after)
+		if (arch->call_push_size ? sp == tracker->regs[arch->sp] : regs[arch->lr] != after)
 			return 0;
 		return shadow_call(tracker->pool, &tracker->stack, regs, after);
 	case INSN_RETURN:
 		leaves = true;
 		break;
 	case INSN_JUMP:
-		/* A tail call on arm64 has the caller's SP too, but goes elsewhere. */
+		/* Where calls push nothing, a tail call has the caller's SP too, but goes elsewhere. */
 		leaves = !insn->target && top->kind == SHADOW_CALL &&
 			 (switched || sp > top->regs[arch->sp] ||
 			  (sp == top->regs[arch->sp] &&
-			   (arch->lr == NO_REG || regs[arch->pc] == top->regs[arch->pc])));
+			   (arch->call_push_size || regs[arch->pc] == top->regs[arch->pc])));
 		break;
 	case INSN_SYSCALL:
 		/* Only rt_sigreturn moves SP. */
@@ -75,11 +75,11 @@ int call_tracker_follow(struct call_tracker *tracker, const u64 *regs)
 int call_tracker_follow_signal(struct call_tracker *tracker, pid_t tid, const u64 *regs)
 {
 	const struct arch *arch = tracker->pool->arch;
-	u64 frame = regs[arch->sp] + (arch->lr == NO_REG ? sizeof(u64) : 0);
+	u64 frame = regs[arch->sp] + arch->call_push_size;
 
 	/* The kernel moves the program counter back if it is to restart a system call. */
-	step_read(tid, frame + arch->sigframe_offsets[arch->pc], &tracker->regs[arch->pc],
-		  sizeof(u64));
+	step_read(tid, frame + arch->libc->sigframe_offsets[arch->pc], &tracker->regs[arch->pc],
+		  arch->word_size);
 	return shadow_signal(tracker->pool, &tracker->stack, tracker->regs) ?:
 		       assume_call(tracker, tid, regs);
 }

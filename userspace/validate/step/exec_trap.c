@@ -186,7 +186,7 @@ void exec_trap_decode(struct exec_trap *trap, const struct step_mapping *mapping
 	}
 	size = step_read(tid, address, code, sizeof(code));
 	*known = (struct known_insn){ .address = address,
-				      .exclusive = tracee_is_exclusive_load(code, size) };
+				      .exclusive = host_is_exclusive_load(code, size) };
 	if (!arch_of_host()->decode(code, size, address, &known->insn))
 		return;
 	/* Without memory for the cache it is only decoded again. */

@@ -24,7 +24,7 @@ struct exec_trap {
 struct known_insn {
 	u64 address;
 	struct insn insn;
-	bool exclusive; /* see tracee_is_exclusive_load() */
+	bool exclusive; /* see host_is_exclusive_load() */
 };
 
 void exec_trap_init(struct exec_trap *trap);

@@ -94,7 +94,7 @@ static int push(struct shadow_pool *pool, struct shadow_stack *stack, enum shado
 
 static u64 sp_before_call(const struct arch *arch, const u64 *regs)
 {
-	return regs[arch->sp] + (arch->lr == NO_REG ? sizeof(u64) : 0);
+	return regs[arch->sp] + arch->call_push_size;
 }
 
 int shadow_call(struct shadow_pool *pool, struct shadow_stack *stack, const u64 *regs,

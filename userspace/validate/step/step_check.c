@@ -293,7 +293,7 @@ static bool has_frame_record(const struct step_check *check, const struct step_p
 	u64 fp = step->regs[check->arch->fp], address;
 
 	return fp < shadow_top(step->stack)->regs[check->arch->sp] &&
-	       memory_word(memory, fp + sizeof(u64), &address) &&
+	       memory_word(memory, fp + check->arch->record.return_address, &address) &&
 	       (address & ~step->pointer_mask) == shadow_top(step->stack)->regs[check->arch->pc];
 }
 
@@ -305,7 +305,7 @@ static enum tracedec_verdict check_step(struct step_check *check, const struct s
 	const struct arch *arch = check->arch;
 	const struct rule *rule = info->rule;
 	struct segment segments[2];
-	struct memory memory = { .segments = segments };
+	struct memory memory = { .segments = segments, .word_size = check->arch->word_size };
 	struct frame_regs regs, truth;
 	const struct rule_check rule_check = { arch,  rule, &regs, &memory, step->pointer_mask,
 					       &truth };

@@ -236,8 +236,8 @@ static int on_trap(struct stepper *stepper, struct thread *thread)
 
 	/* A repeated string instruction stops after each byte, under the same rule. */
 	if (!moved && !thread->signal && thread->tracker.next.insn.repeats &&
-	    tracee_break_at(thread->tid,
-			    thread->tracker.next.address + thread->tracker.next.insn.size)) {
+	    host_break_at(thread->tid,
+			  thread->tracker.next.address + thread->tracker.next.insn.size)) {
 		thread->armed = true;
 		ptrace(PTRACE_CONT, thread->tid, 0, 0);
 		return 0;
@@ -300,7 +300,7 @@ static int on_exec(struct stepper *stepper, struct thread *thread)
 	thread->space = address_space_new(stepper);
 	if (!thread->space || shadow_start(&thread->tracker.stack, SHADOW_ROOT))
 		return -ENOMEM;
-	thread->space->pool.pointer_mask = tracee_pointer_mask(tid);
+	thread->space->pool.pointer_mask = host_tracee_pointer_mask(tid);
 	thread->tracker.pool = &thread->space->pool;
 	thread->following = true;
 	return ret ?: resume(thread, 0);
@@ -357,7 +357,7 @@ static int on_stop(struct stepper *stepper, struct thread *thread, int status)
 	if (thread->unblocked)
 		tracee_block(thread->tid, SIGSEGV, true);
 	if (thread->armed)
-		tracee_break_at(thread->tid, 0);
+		host_break_at(thread->tid, 0);
 	thread->unblocked = false;
 	thread->armed = false;
 

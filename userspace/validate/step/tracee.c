@@ -9,7 +9,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/cursor.h"
 #include "capture/targets/command.h"
 #include "validate/step/stepper.h"
 #include "validate/step/tracee.h"
@@ -27,95 +26,13 @@ static int transfer(enum __ptrace_request request, pid_t tid, struct user_regs_s
 	return vector.iov_len == sizeof(*raw) ? 0 : -ENOEXEC;
 }
 
-#ifdef __x86_64__
-#define TRAP_FLAG BIT(8)
-
-static const u8 syscall_insn[] = { 0x0f, 0x05 };
-
-static void number_registers(const struct user_regs_struct *raw, u64 *regs)
-{
-	const u64 values[] = { raw->rax, raw->rdx, raw->rcx, raw->rbx, raw->rsi, raw->rdi,
-			       raw->rbp, raw->rsp, raw->r8,  raw->r9,  raw->r10, raw->r11,
-			       raw->r12, raw->r13, raw->r14, raw->r15, raw->rip };
-
-	memcpy(regs, values, sizeof(values));
-}
-
-static u64 syscall_number(const struct user_regs_struct *raw, bool entered)
-{
-	return entered ? raw->orig_rax : raw->rax;
-}
-
-static void set_mprotect(struct user_regs_struct *raw, u64 pc, u64 start, u64 size, int protection)
-{
-	raw->rip = pc;
-	raw->rax = SYS_mprotect;
-	raw->rdi = start;
-	raw->rsi = size;
-	raw->rdx = protection;
-}
-
-u64 tracee_pointer_mask(pid_t tid)
-{
-	return 0;
-}
-
 bool tracee_clear_trap_flag(pid_t tid)
 {
 	struct user_regs_struct raw;
 
-	if (transfer(PTRACE_GETREGSET, tid, &raw) || !(raw.eflags & TRAP_FLAG))
-		return false;
-	raw.eflags &= ~TRAP_FLAG;
-	return !transfer(PTRACE_SETREGSET, tid, &raw);
+	return !transfer(PTRACE_GETREGSET, tid, &raw) && host_clear_trap_flag(&raw) &&
+	       !transfer(PTRACE_SETREGSET, tid, &raw);
 }
-
-bool tracee_break_at(pid_t tid, u64 address)
-{
-	if (address && ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, u_debugreg[0]), address))
-		return false;
-	return !ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, u_debugreg[7]), (u64) !!address);
-}
-#else
-static const u8 syscall_insn[] = { 0x01, 0x00, 0x00, 0xd4 };
-
-static void number_registers(const struct user_regs_struct *raw, u64 *regs)
-{
-	memcpy(regs, raw, MAX_REGS * sizeof(*regs));
-}
-
-static u64 syscall_number(const struct user_regs_struct *raw, bool entered)
-{
-	return raw->regs[8];
-}
-
-static void set_mprotect(struct user_regs_struct *raw, u64 pc, u64 start, u64 size, int protection)
-{
-	raw->pc = pc;
-	raw->regs[8] = SYS_mprotect;
-	raw->regs[0] = start;
-	raw->regs[1] = size;
-	raw->regs[2] = protection;
-}
-
-u64 tracee_pointer_mask(pid_t tid)
-{
-	u64 data_and_code[2];
-	struct iovec vector = { data_and_code, sizeof(data_and_code) };
-
-	return ptrace(PTRACE_GETREGSET, tid, NT_ARM_PAC_MASK, &vector) ? 0 : data_and_code[1];
-}
-
-bool tracee_clear_trap_flag(pid_t tid)
-{
-	return false;
-}
-
-bool tracee_break_at(pid_t tid, u64 address)
-{
-	return false;
-}
-#endif
 
 int tracee_registers(pid_t tid, u64 *regs)
 {
@@ -123,7 +40,7 @@ int tracee_registers(pid_t tid, u64 *regs)
 	int ret = transfer(PTRACE_GETREGSET, tid, &raw);
 
 	if (!ret)
-		number_registers(&raw, regs);
+		host_number_registers(&raw, regs);
 	return ret;
 }
 
@@ -140,7 +57,7 @@ bool tracee_may_remap(pid_t tid, bool entered)
 
 	if (transfer(PTRACE_GETREGSET, tid, &raw))
 		return false;
-	switch (syscall_number(&raw, entered)) {
+	switch (host_syscall_number(&raw, entered)) {
 	case SYS_mmap:
 	case SYS_munmap:
 	case SYS_mremap:
@@ -154,7 +71,7 @@ bool tracee_may_remap(pid_t tid, bool entered)
 
 ssize_t tracee_find_syscall(const u8 *code, size_t size)
 {
-	const u8 *found = memmem(code, size, syscall_insn, sizeof(syscall_insn));
+	const u8 *found = memmem(code, size, host_syscall_insn.bytes, host_syscall_insn.size);
 
 	return found ? found - code : -1;
 }
@@ -250,7 +167,7 @@ int tracee_mprotect(struct tracee_queue *queue, pid_t tid, u64 insn_address, u64
 	    ptrace(PTRACE_GETSIGMASK, tid, sizeof(mask), &mask))
 		return -ESRCH;
 	call = saved;
-	set_mprotect(&call, insn_address, start, size, protection);
+	host_prepare_syscall(&call, insn_address, SYS_mprotect, (u64[]){ start, size, protection });
 	ptrace(PTRACE_SETSIGMASK, tid, sizeof(all), &all);
 	ret = transfer(PTRACE_SETREGSET, tid, &call) ?:
 		      step_alone(queue, tid)	     ?:
@@ -259,55 +176,22 @@ int tracee_mprotect(struct tracee_queue *queue, pid_t tid, u64 insn_address, u64
 		return ret;
 	transfer(PTRACE_SETREGSET, tid, &saved);
 	ptrace(PTRACE_SETSIGMASK, tid, sizeof(mask), &mask);
-	/* The result is in DWARF register 0 on both machines. */
-	return ret ?: regs[0] ? -EPERM : 0;
-}
-
-#define MAX_EXCLUSIVE_RUN 16 /* instructions; the architecture promises progress for few more */
-#define ARM64_BRK 0xd4200000
-
-bool tracee_is_exclusive_load(const u8 *code, size_t size)
-{
-	struct cursor cur = cursor_over(code, size);
-	u32 word = cursor_u32(&cur);
-
-	return arch_of_host() == &arch_arm64 &&
-	       ((word & 0x3fe00000) == 0x08400000 || (word & 0xbfe00000) == 0x88600000);
-}
-
-/* The addresses at which control can leave the sequence at @pc. Returns how many. */
-static size_t exclusive_exits(pid_t tid, u64 pc, u64 *exits)
-{
-	u32 code[MAX_EXCLUSIVE_RUN];
-	size_t length = step_read(tid, pc, code, sizeof(code)) / sizeof(*code), count = 0;
-
-	for (size_t i = 1; i < length; i++) {
-		u64 address = pc + i * sizeof(*code);
-		struct insn insn;
-
-		if (!arch_arm64.decode((u8 *)&code[i], sizeof(*code), address, &insn))
-			break;
-		if (insn.kind == INSN_BRANCH && insn.target != pc)
-			exits[count++] = insn.target;
-		if ((code[i] & 0x3fc00000) == 0x08000000) {
-			exits[count++] = address + sizeof(*code);
-			return count;
-		}
-	}
-	return 0;
+	return ret ?: regs[arch_of_host()->syscall_result] ? -EPERM : 0;
 }
 
 int tracee_cross_exclusive(struct tracee_queue *queue, pid_t tid, u64 pc)
 {
-	u64 exits[MAX_EXCLUSIVE_RUN], saved[MAX_EXCLUSIVE_RUN];
-	size_t count = exclusive_exits(tid, pc, exits);
+	u64 exits[MAX_EXCLUSIVE_BYTES], saved[MAX_EXCLUSIVE_BYTES];
+	u8 code[MAX_EXCLUSIVE_BYTES];
+	size_t count =
+		host_exclusive_exits(code, step_read(tid, pc, code, sizeof(code)), pc, exits);
 	ssize_t index;
 
 	if (!count)
 		return 0;
 	for (size_t i = 0; i < count; i++) {
 		saved[i] = ptrace(PTRACE_PEEKTEXT, tid, exits[i], 0);
-		ptrace(PTRACE_POKETEXT, tid, exits[i], (saved[i] & ~(u64)UINT32_MAX) | ARM64_BRK);
+		ptrace(PTRACE_POKETEXT, tid, exits[i], host_insert_breakpoint(saved[i]));
 	}
 	ptrace(PTRACE_CONT, tid, 0, 0);
 	index = tracee_await(queue, tid);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The stepper's use of ptrace on single threads, and all that depends on the host's machine.
+ * The stepper's use of ptrace on single threads.
  *
  * A tracee can be killed at any moment, which makes every request fail. Its death is reported by
  * tracee_wait() in due course, so callers give up on the thread quietly.
@@ -11,7 +11,7 @@
 #include <signal.h>
 #include <sys/types.h>
 
-#include "arch/arch.h"
+#include "arch/host.h"
 #include "base/array.h"
 #include "base/error.h"
 
@@ -38,16 +38,8 @@ ssize_t tracee_await(struct tracee_queue *queue, pid_t tid);
 /* Registers by DWARF number. -ENOEXEC in a 32-bit task. */
 int tracee_registers(pid_t tid, u64 *regs);
 
-u64 tracee_pointer_mask(pid_t tid);
-
-/*
- * Once popf has been stepped, the kernel takes x86's trap flag for the program's own and leaves it
- * set (enable_single_step()). If that is why a thread which ran free got SIGTRAP, this clears it.
- */
+/* If a thread that ran free got SIGTRAP because its single-step flag was left set, clears it. */
 bool tracee_clear_trap_flag(pid_t tid);
-
-/* Sets a hardware breakpoint for this thread alone, or with 0 removes it. False if there is none. */
-bool tracee_break_at(pid_t tid, u64 address);
 
 /* May the system call that a thread has @entered, or is about to make, change its mappings? */
 bool tracee_may_remap(pid_t tid, bool entered);
@@ -65,11 +57,7 @@ int tracee_mprotect(struct tracee_queue *queue, pid_t tid, u64 insn_address, u64
 /* Blocks or unblocks a signal. Returns whether it was blocked. */
 bool tracee_block(pid_t tid, int signal, bool blocked);
 
-/*
- * On arm64 a step between an exclusive load and its store makes the store fail, for ever. This runs
- * a thread from such a load to a breakpoint past the store, and returns 1 with the stop queued.
- */
-bool tracee_is_exclusive_load(const u8 *code, size_t size);
+/* Runs a thread from an exclusive load to just past its store. Returns 1 with the stop queued. */
 int tracee_cross_exclusive(struct tracee_queue *queue, pid_t tid, u64 pc);
 
 #endif

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The frames of code that runtimes generate without describing it in full. */
+#ifndef ARCH_RUNTIMES_H
+#define ARCH_RUNTIMES_H
+
+#include "base/cursor.h"
+
+/**
+ * struct fixed_frame - a frame that is known without an unwind table
+ * @size: how far SP has fallen since the function was entered
+ * @pushed: the registers that were pushed first, in order
+ * @nr_pushed: entries in @pushed
+ * @valid_until: the offset in the function at which the frame changes, or 0 if it never does
+ */
+struct fixed_frame {
+	u32 size;
+	const u8 *pushed;
+	u8 nr_pushed;
+	u32 valid_until;
+};
+
+/**
+ * struct arch_runtimes - what differs between machines in the code of runtimes
+ * @go_return_slot: the offset from the CFA to the return address in a Go frame of this size
+ * @go_fp_saved: Go's table does not say when the frame pointer is saved. @code starts one byte
+ *	before the first address at which the frame has a size. Returns how many bytes after that
+ *	address the frame pointer is in the frame, or -1 if the function does not save it.
+ * @python_trampoline: the frame at @offset in a CPython perf trampoline of @size bytes. NULL where
+ *	the trampoline keeps a frame pointer.
+ * @qemu_frame: the frame of all code that QEMU translates. NULL where it keeps a frame pointer.
+ */
+struct arch_runtimes {
+	s32 (*go_return_slot)(s32 frame_size);
+	int (*go_fp_saved)(struct cursor code, s32 frame_size);
+	bool (*python_trampoline)(u64 size, u64 offset, struct fixed_frame *frame);
+	const struct fixed_frame *qemu_frame;
+};
+
+#endif

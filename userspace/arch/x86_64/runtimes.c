@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The frames of Go, CPython's trampolines and QEMU's translated code on x86-64. */
+#include "arch/x86_64/x86_64.h"
+
+#define PUSH_RBP 0x55
+
+/*
+ * CPython's trampoline may start with endbr64, and then is one of
+ *	sub $8, %rsp; call *%rcx; add $8, %rsp; ret
+ *	push %rbp; mov %rsp, %rbp; call *%rcx; pop %rbp; ret
+ */
+#define ENDBR64_SIZE 4
+#define PYTHON_SUB_SIZE 11
+#define PYTHON_PUSH_SIZE 8
+#define PYTHON_BODY_SIZE 7 /* in either form, what follows the first instruction */
+
+static s32 go_return_slot(s32 frame_size)
+{
+	return -8;
+}
+
+static int go_fp_saved(struct cursor code, s32 frame_size)
+{
+	u8 before = cursor_u8(&code);
+
+	switch (cursor_u32(&code)) {
+	case 0x242c8948: /* mov %rbp, (%rsp) */
+		return 4;
+	case 0x246c8948: /* the same with a displacement of one byte */
+		return 5;
+	case 0x24ac8948: /* and of four */
+		return 8;
+	default:
+		return frame_size == 8 && before == PUSH_RBP ? 0 : -1;
+	}
+}
+
+static bool python_trampoline(u64 size, u64 offset, struct fixed_frame *frame)
+{
+	static const u8 pushed[] = { RBP };
+	bool pushes = size == PYTHON_PUSH_SIZE || size == PYTHON_PUSH_SIZE + ENDBR64_SIZE;
+
+	if (!pushes && size != PYTHON_SUB_SIZE && size != PYTHON_SUB_SIZE + ENDBR64_SIZE)
+		return false;
+	if (offset < size - PYTHON_BODY_SIZE)
+		*frame = (struct fixed_frame){ .valid_until = size - PYTHON_BODY_SIZE };
+	else if (offset < size - 1)
+		*frame = (struct fixed_frame){ 8, pushed, pushes, size - 1 };
+	else
+		*frame = (struct fixed_frame){};
+	return true;
+}
+
+/* QEMU's prologue pushes six registers and makes one frame for all translated code. */
+static const u8 qemu_pushed[] = { RBP, RBX, R12, R13, R14, R15 };
+static const struct fixed_frame qemu_frame = {
+	.size = 0x4b8,
+	.pushed = qemu_pushed,
+	.nr_pushed = ARRAY_SIZE(qemu_pushed),
+};
+
+const struct arch_runtimes x86_64_runtimes = {
+	.go_return_slot = go_return_slot,
+	.go_fp_saved = go_fp_saved,
+	.python_trampoline = python_trampoline,
+	.qemu_frame = &qemu_frame,
+};
