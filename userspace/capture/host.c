@@ -1,40 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <elf.h>
 #include <stdio.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "arch/arch.h"
 #include "base/buffer.h"
-#include "base/hex.h"
 #include "capture/host.h"
-#include "base/sysfile.h"
+#include "image/kernel/running_kernel.h"
 
 #define LONGEST_COMMAND (16 * KIB)
-
-void host_kernel_build_id(char hex[2 * MAX_BUILD_ID + 1])
-{
-	char notes[4096];
-	ssize_t size = sysfile_read(notes, sizeof(notes), "/sys/kernel/notes");
-	struct cursor cur = cursor_over(notes, max(size, 0));
-
-	*hex = '\0';
-	while (cursor_left(&cur)) {
-		Elf64_Nhdr note;
-		const char *name;
-		const u8 *id;
-
-		cursor_read(&cur, &note, sizeof(note));
-		name = cursor_take(&cur, ALIGN_UP((u64)note.n_namesz, 4));
-		id = cursor_take(&cur, ALIGN_UP((u64)note.n_descsz, 4));
-		if (cur.failed || note.n_type != NT_GNU_BUILD_ID ||
-		    note.n_namesz != sizeof("GNU") || memcmp(name, "GNU", sizeof("GNU")) ||
-		    note.n_descsz > MAX_BUILD_ID)
-			continue;
-		hex_format(hex, id, note.n_descsz);
-		return;
-	}
-}
 
 /* XPACLRI clears the code from a user address, and does nothing on a core that signs none. */
 static u64 pointer_mask(void)
@@ -72,7 +46,7 @@ bool host_describe(struct host_record *host, const struct capture *capture,
 	struct utsname names = {};
 
 	uname(&names);
-	host_kernel_build_id(build_id);
+	running_kernel_build_id(build_id);
 	*host = (struct host_record){
 		.machine = arch_of_host()->machine,
 		.flags = backend->host_flags | (capture->config.sched ? 0 : HOST_NO_SCHED) |

@@ -5,9 +5,6 @@
 
 #include "capture/capture.h"
 
-/* That of the running kernel, in hexadecimal; "" if it has none. */
-void host_kernel_build_id(char hex[2 * MAX_BUILD_ID + 1]);
-
 /* Fills in all but the time of day, with strings from @arena. False if memory ran out. */
 bool host_describe(struct host_record *host, const struct capture *capture,
 		   const char *const *command, struct arena *arena);

@@ -62,13 +62,10 @@ static void write_snapshot(struct background_job *background)
 {
 	struct snapshot_job *job = container_of(background, struct snapshot_job, job);
 	struct output_file file;
+	int ret = output_file_open(&file, job->path, &job->err);
 
-	if (output_file_open(&file, job->path, &job->err) ||
-	    flight_snapshot_write(job->snapshot, &file.sink, &job->err) ||
-	    output_file_place(&file, &job->err))
-		output_file_close(&file, NULL);
-	else
-		output_file_close(&file, &job->err);
+	ret = ret ?: flight_snapshot_write(job->snapshot, &file.sink, &job->err);
+	output_file_finish(&file, ret, &job->err);
 }
 
 static void finish_snapshot(struct tracedec_recorder *recorder)

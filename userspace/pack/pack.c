@@ -202,7 +202,7 @@ int tracedec_pack(const char *input, const char *output, const struct tracedec_p
 	struct output_file file = {};
 	struct stat st;
 	bool is_pipe = !strcmp(input, "-") || (!stat(input, &st) && !S_ISREG(st.st_mode));
-	int ret = opts_copy(&opts, user_opts, err), closed;
+	int ret = opts_copy(&opts, user_opts, err);
 
 	if (!ret && opts.flags & ~(u64)TRACEDEC_PACK_NO_MEMORY)
 		ret = fail(err, -EINVAL, "a flag needs a newer libtracedec than this one");
@@ -211,7 +211,5 @@ int tracedec_pack(const char *input, const char *output, const struct tracedec_p
 		ret = pack_pipe(input, &file, &opts, err);
 	else if (!ret)
 		ret = pack(input, &file, &opts, err);
-	ret = ret ?: output_file_place(&file, err);
-	closed = output_file_close(&file, ret ? NULL : err);
-	return ret ?: closed;
+	return output_file_finish(&file, ret, err);
 }

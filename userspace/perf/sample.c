@@ -3,11 +3,10 @@
  * The layout of PERF_RECORD_SAMPLE, in the order of the kernel's perf_output_sample().
  *
  * A field is present if its bit is set in the event's sample_type. New fields are added at the end,
- * but for those of branches that a flag announces.
+ * except those of branches, which a flag announces.
  */
 #include "perf/sample.h"
 
-#define BRANCH_ENTRY_SIZE 24
 #define BRANCH_COUNTERS BIT(19) /* PERF_SAMPLE_BRANCH_COUNTERS, since Linux 6.8 */
 
 static void skip_words(struct cursor *cur, u64 mask)
@@ -43,11 +42,11 @@ static void parse_origin(struct cursor *cur, u64 type, struct perf_origin *origi
 		origin->time = 0;
 }
 
-void perf_origin_parse(const struct perf_event *event, const struct perf_record *record,
+void perf_origin_parse(const struct perf_event_attr *attr, const struct perf_record *record,
 		       struct perf_origin *origin)
 {
 	struct cursor cur = perf_record_cursor(record);
-	u64 type = event->attr.sample_type;
+	u64 type = attr->sample_type;
 
 	if (record->type == PERF_RECORD_SAMPLE) {
 		skip_words(&cur, type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP));
@@ -55,7 +54,7 @@ void perf_origin_parse(const struct perf_event *event, const struct perf_record 
 		type &= PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
 			PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
 		cursor_take(&cur, record->size - __builtin_popcountll(type) * sizeof(u64));
-		if (!event->attr.sample_id_all || cur.failed)
+		if (!attr->sample_id_all || cur.failed)
 			type = 0;
 	}
 	parse_origin(&cur, type, origin);
@@ -76,7 +75,7 @@ static struct cursor parse_branches(struct cursor *cur, u64 branch_type)
 	struct cursor entries;
 
 	skip_words(cur, branch_type & PERF_SAMPLE_BRANCH_HW_INDEX);
-	entries = split_array(cur, count, BRANCH_ENTRY_SIZE);
+	entries = split_array(cur, count, PERF_BRANCH_ENTRY_SIZE);
 	if (branch_type & BRANCH_COUNTERS)
 		cursor_take_array(cur, count, sizeof(u64));
 	return entries;
@@ -88,13 +87,13 @@ static struct cursor parse_regs(struct cursor *cur, u64 mask, u64 *abi)
 	return split_array(cur, *abi ? __builtin_popcountll(mask) : 0, sizeof(u64));
 }
 
-static void parse_stack(struct cursor *cur, bool is_there, struct perf_sample *sample)
+static void parse_stack(struct cursor *cur, bool in_record, struct perf_sample *sample)
 {
 	u64 room = cursor_u64(cur), filled;
 
 	if (!room)
 		return;
-	if (is_there)
+	if (in_record)
 		sample->stack = cursor_take(cur, room);
 	filled = cursor_u64(cur);
 	if (filled > room)
@@ -142,13 +141,14 @@ static void parse_before_stack(struct cursor *cur, const struct perf_event_attr 
 		sample->regs = parse_regs(cur, attr->sample_regs_user, &sample->regs_abi);
 }
 
-bool perf_sample_parse(const struct perf_event *event, const struct perf_record *record,
+bool perf_sample_parse(const struct perf_event_attr *attr, const struct perf_record *record,
 		       struct perf_sample *sample)
 {
-	const struct perf_event_attr *attr = &event->attr;
 	struct cursor cur = perf_record_cursor(record);
 
 	parse_before_stack(&cur, attr, sample);
+	sample->in_kernel = perf_record_cpumode(record) != PERF_RECORD_MISC_USER &&
+			    perf_record_cpumode(record) != PERF_RECORD_MISC_CPUMODE_UNKNOWN;
 	if (attr->sample_type & PERF_SAMPLE_STACK_USER)
 		parse_stack(&cur, !record->stack_offset, sample);
 	if (attr->sample_type & PERF_SAMPLE_CGROUP)
@@ -156,12 +156,12 @@ bool perf_sample_parse(const struct perf_event *event, const struct perf_record 
 	return !cur.failed;
 }
 
-u64 perf_sample_seek_stack(const struct perf_event *event, struct cursor *cur)
+u64 perf_sample_seek_stack(const struct perf_event_attr *attr, struct cursor *cur)
 {
 	struct perf_sample sample;
 
-	if (!(event->attr.sample_type & PERF_SAMPLE_STACK_USER))
+	if (!(attr->sample_type & PERF_SAMPLE_STACK_USER))
 		return 0;
-	parse_before_stack(cur, &event->attr, &sample);
+	parse_before_stack(cur, attr, &sample);
 	return cursor_u64(cur);
 }

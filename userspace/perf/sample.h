@@ -3,7 +3,9 @@
 #ifndef PERF_SAMPLE_H
 #define PERF_SAMPLE_H
 
-#include "import/perf_data/header.h"
+#include "perf/record.h"
+
+#define PERF_BRANCH_ENTRY_SIZE 24
 
 /* Where and when a record was written. What the event does not give is ID_UNKNOWN, or time 0. */
 struct perf_origin {
@@ -16,6 +18,7 @@ struct perf_origin {
 /* The cursors are over the record, and empty where the event does not give the field. */
 struct perf_sample {
 	struct perf_origin origin;
+	bool in_kernel; /* @ip is not in user mode */
 	u64 ip;
 	u64 period;
 	u64 cgroup;
@@ -26,17 +29,17 @@ struct perf_sample {
 	struct cursor regs;
 	const u8 *stack; /* NULL if the record is without it */
 	u32 stack_size; /* of the part that the kernel filled */
-	bool stack_full; /* it filled all that it had room for */
+	bool stack_full; /* the kernel filled all the room that it had */
 };
 
-void perf_origin_parse(const struct perf_event *event, const struct perf_record *record,
+void perf_origin_parse(const struct perf_event_attr *attr, const struct perf_record *record,
 		       struct perf_origin *origin);
 
 /* False if the record is shorter than its fields; those before the damage are still set. */
-bool perf_sample_parse(const struct perf_event *event, const struct perf_record *record,
+bool perf_sample_parse(const struct perf_event_attr *attr, const struct perf_record *record,
 		       struct perf_sample *sample);
 
 /* Moves @cur from the start of a sample to its snapshot. Returns the room for that, or 0. */
-u64 perf_sample_seek_stack(const struct perf_event *event, struct cursor *cur);
+u64 perf_sample_seek_stack(const struct perf_event_attr *attr, struct cursor *cur);
 
 #endif

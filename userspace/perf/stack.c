@@ -1,100 +1,157 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * perf has one call chain, in which context markers divide the kernel's part from the user's. The
+ * user's starts with the program counter. Registers come in perf's own order, and the snapshot
+ * starts at SP.
+ */
 #include "perf/stack.h"
-#include "base/sysfile.h"
 
-struct perf_stack {
-	struct raw_stack raw;
-	struct segment segment;
-	u64 regs[MAX_REGS];
-};
+#define CONTEXT_USER_DEFERRED ((u64)-640) /* since Linux 6.19; a cookie follows it */
 
-struct perf_layout perf_layout_of_host(void)
+/* Either half may take every entry of the call chain, or else the sampled address. */
+static size_t room_for_half(const struct perf_sample *sample)
 {
-	struct perf_layout layout = {
-		.arch = arch_of_host(),
-		.max_stack = sysfile_kernel("perf_event_max_stack", PERF_MAX_STACK_DEPTH),
-	};
-
-	for (unsigned int reg = 0; reg < layout.arch->nr_perf_regs; reg++) {
-		if (layout.arch->perf_regs[reg] != NO_REG)
-			layout.regs_mask |= BIT(reg);
-	}
-	return layout;
+	return cursor_left(&sample->chain) / sizeof(u64) + 1;
 }
 
-/* One list holds both chains, each after its marker. The user's starts with the program counter. */
-static void parse_chains(const struct perf_layout *layout, struct cursor *cur,
-			 struct raw_stack *stack)
+size_t perf_stack_size(const struct perf_sample *sample)
 {
-	u64 count = cursor_u64(cur), user = 0, markers = 0;
-	const u64 *entries = cursor_take_array(cur, count, sizeof(u64));
+	size_t branches = cursor_left(&sample->branches) / PERF_BRANCH_ENTRY_SIZE;
 
-	if (!entries || !count)
+	return sizeof(struct perf_stack) + (2 * room_for_half(sample) + branches) * sizeof(u64);
+}
+
+u64 perf_regs_mask(const struct arch *arch)
+{
+	u64 mask = 0;
+
+	for (unsigned int reg = 0; reg < arch->nr_perf_regs; reg++) {
+		if (arch->perf_regs[reg] != NO_REG)
+			mask |= BIT(reg);
+	}
+	return mask;
+}
+
+/* Returns the number of entries that it has put in @user. */
+static u32 split_chain(const struct perf_sample *sample, struct perf_stack *stack, u64 *user)
+{
+	u64 context = sample->in_kernel ? (u64)PERF_CONTEXT_KERNEL : (u64)PERF_CONTEXT_USER;
+	struct cursor chain = sample->chain;
+	u32 nr_user = 0;
+
+	while (cursor_left(&chain)) {
+		u64 address = cursor_u64(&chain);
+
+		if (address >= (u64)PERF_CONTEXT_MAX)
+			context = address;
+		else if (context == (u64)PERF_CONTEXT_KERNEL)
+			stack->addresses[stack->raw.nr_kernel++] = address;
+		else if (context == (u64)PERF_CONTEXT_USER)
+			user[nr_user++] = address;
+	}
+	if (context == CONTEXT_USER_DEFERRED)
+		stack->raw.flags |= STACK_NO_CHAIN;
+	return nr_user;
+}
+
+/* The LBR gives the address of each call; one byte on stands in for its return address. */
+static u32 parse_lbr_calls(struct cursor branches, u64 *callers)
+{
+	u32 count = 0;
+
+	while (cursor_left(&branches)) {
+		callers[count++] = cursor_u64(&branches) + 1;
+		cursor_take_array(&branches, 2, sizeof(u64)); /* the target, and flags */
+	}
+	return count;
+}
+
+static void parse_chains(const struct perf_event_attr *attr, const struct perf_sample *sample,
+			 u8 pc, struct perf_stack *stack)
+{
+	u32 max_depth = attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH;
+	u64 *user = stack->addresses + room_for_half(sample);
+	u32 nr_user = split_chain(sample, stack, user);
+	struct raw_stack *raw = &stack->raw;
+
+	/* The two halves share one limit. */
+	if (raw->nr_kernel + nr_user == max_depth)
+		raw->flags |= nr_user ? TRACECAP_STACK_CHAIN_LIMIT : TRACECAP_STACK_KERNEL_LIMIT;
+	if (!(attr->sample_type & PERF_SAMPLE_CALLCHAIN) || attr->exclude_callchain_user)
+		raw->flags |= STACK_NO_CHAIN;
+	if (sample->in_kernel && !raw->nr_kernel) {
+		stack->addresses[raw->nr_kernel++] = sample->ip;
+		raw->flags |= STACK_NO_KERNEL_CHAIN;
+	}
+	if (!sample->in_kernel && !nr_user) {
+		user[nr_user++] = sample->ip;
+		raw->flags |= STACK_NO_CHAIN;
+	}
+	raw->chain = user + 1;
+	if (!nr_user)
 		return;
-	while (user < count && entries[user] != PERF_CONTEXT_USER)
-		user++;
-	if (entries[0] == PERF_CONTEXT_KERNEL) {
-		stack->kernel = entries + 1;
-		stack->nr_kernel = min(user - 1, (u64)TRACECAP_MAX_KERNEL_CHAIN);
-		markers++;
+	stack->regs[pc] = user[0];
+	raw->user.valid = BIT(pc);
+	raw->nr_chain = nr_user - 1;
+	if ((attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) &&
+	    cursor_left(&sample->branches)) {
+		raw->flags &= ~(STACK_NO_CHAIN | TRACECAP_STACK_CHAIN_LIMIT);
+		raw->flags |= STACK_FOREIGN_CHAIN;
+		raw->nr_chain = parse_lbr_calls(sample->branches, user + 1);
 	}
-	if (user + 2 <= count) {
-		stack->chain = entries + user + 2;
-		stack->nr_chain = min(count - user - 2, (u64)TRACECAP_MAX_USER_CHAIN);
-		markers++;
-	}
-	if (count - markers >= layout->max_stack)
-		stack->flags |=
-			stack->chain ? TRACECAP_STACK_CHAIN_LIMIT : TRACECAP_STACK_KERNEL_LIMIT;
 }
 
-static void parse_user(const struct perf_layout *layout, struct cursor *cur,
-		       struct perf_stack *stack)
+static void parse_registers(const struct arch *arch, u64 mask, struct cursor values,
+			    struct perf_stack *stack)
+{
+	for (; mask && cursor_left(&values); mask &= mask - 1) {
+		unsigned int number = __builtin_ctzll(mask);
+		u8 reg = number < arch->nr_perf_regs ? arch->perf_regs[number] : NO_REG;
+		u64 value = cursor_u64(&values);
+
+		if (reg != NO_REG) {
+			stack->regs[reg] = value;
+			stack->raw.user.valid |= BIT(reg);
+		}
+	}
+}
+
+static void parse_snapshot(const struct perf_sample *sample, u64 sp, struct perf_stack *stack)
+{
+	struct cursor bytes = cursor_over(sample->stack, sample->stack_size);
+	struct segment *segment = &stack->segment;
+
+	cursor_take(&bytes, -sp % sizeof(u64));
+	*segment = (struct segment){
+		.address = ALIGN_UP(sp, sizeof(u64)),
+		.data = bytes.pos,
+		.size = cursor_left(&bytes) / sizeof(u64) * sizeof(u64),
+	};
+	if (!segment->size || segment->address + segment->size < sp)
+		return;
+	stack->raw.segments = segment;
+	stack->raw.nr_segments = 1;
+	if (sample->stack_full)
+		stack->raw.flags |= TRACECAP_STACK_SNAPSHOT_LIMIT;
+}
+
+void perf_stack_parse(const struct arch *arch, const struct perf_event_attr *attr,
+		      const struct perf_sample *sample, struct perf_stack *stack)
 {
 	struct raw_stack *raw = &stack->raw;
-	u64 abi = cursor_u64(cur), size, copied, sp, skip;
-	const u8 *data;
 
-	if (abi == PERF_SAMPLE_REGS_ABI_NONE) {
-		raw->flags |= TRACECAP_STACK_NO_USER;
-		raw->nr_chain = 0;
-		return;
-	}
-	if (abi == PERF_SAMPLE_REGS_ABI_32)
+	*raw = (struct raw_stack){ .kernel = stack->addresses, .user.values = stack->regs };
+	parse_chains(attr, sample, arch ? arch->pc : 0, stack);
+	if (sample->regs_abi == PERF_SAMPLE_REGS_ABI_32)
 		raw->flags |= TRACECAP_STACK_COMPAT;
-	for (u64 left = layout->regs_mask; left; left &= left - 1) {
-		u8 reg = layout->arch->perf_regs[__builtin_ctzll(left)];
-
-		stack->regs[reg] = cursor_u64(cur);
-		raw->user.valid |= BIT(reg);
+	if (arch) {
+		parse_registers(arch, attr->sample_regs_user, sample->regs, stack);
+		if (raw->user.valid & BIT(arch->sp))
+			parse_snapshot(sample, stack->regs[arch->sp], stack);
 	}
-	raw->user.values = stack->regs;
 
-	size = cursor_u64(cur);
-	data = cursor_take(cur, size);
-	copied = size ? min(cursor_u64(cur), size) : 0;
-	if (size)
-		raw->flags |=
-			copied == size ? TRACECAP_STACK_SNAPSHOT_LIMIT : TRACECAP_STACK_NO_TOP;
-	sp = stack->regs[layout->arch->sp];
-	skip = -sp % 8;
-	if (data && copied >= skip + 8) {
-		stack->segment =
-			(struct segment){ sp + skip, data + skip, (copied - skip) & ~7, 0 };
-		raw->segments = &stack->segment;
-		raw->nr_segments = 1;
-	}
-}
-
-const struct raw_stack *perf_stack_parse(const struct perf_layout *layout, struct cursor *cur,
-					 struct arena *arena)
-{
-	struct perf_stack *stack = arena_alloc(arena, sizeof(*stack));
-
-	if (!stack)
-		return NULL;
-	memset(stack, 0, sizeof(*stack));
-	parse_chains(layout, cur, &stack->raw);
-	parse_user(layout, cur, stack);
-	return &stack->raw;
+	/* Only if the kernel was asked for the user half does its absence show that there is none. */
+	if (!raw->user.valid && !sample->regs_abi && !(raw->flags & TRACECAP_STACK_KERNEL_LIMIT) &&
+	    (!(raw->flags & STACK_NO_CHAIN) || (attr->sample_type & PERF_SAMPLE_REGS_USER)))
+		raw->flags |= TRACECAP_STACK_NO_USER;
 }

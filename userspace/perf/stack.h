@@ -1,34 +1,33 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The call chain, registers and stack bytes of a perf sample, as a struct raw_stack. */
+/* The call chain, registers and stack snapshot of a perf sample, as a struct raw_stack. */
 #ifndef PERF_STACK_H
 #define PERF_STACK_H
 
-#include <linux/perf_event.h>
-
 #include "arch/arch.h"
-#include "base/arena.h"
-#include "base/cursor.h"
-#include "trace/record.h"
-
-#define PERF_STACK_SAMPLE_TYPE \
-	(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
+#include "perf/sample.h"
 
 /**
- * struct perf_layout - what the samples of this machine hold
- * @arch: the machine
- * @regs_mask: for sample_regs_user
- * @max_stack: the entries at which the kernel cuts a chain
+ * struct perf_stack - a stack, and all that it points to but the bytes of its snapshot
+ * @raw: the stack
+ * @segment: the snapshot, whose bytes stay in the sample and so may be unaligned
+ * @regs: the user registers, by DWARF number
+ * @addresses: room for the kernel's call chain, and then for the user's
  */
-struct perf_layout {
-	const struct arch *arch;
-	u64 regs_mask;
-	u32 max_stack;
+struct perf_stack {
+	struct raw_stack raw;
+	struct segment segment;
+	u64 regs[MAX_REGS];
+	u64 addresses[];
 };
 
-struct perf_layout perf_layout_of_host(void);
+/* The bytes that the struct perf_stack of @sample needs. */
+size_t perf_stack_size(const struct perf_sample *sample);
 
-/* The stack points into the bytes of @cur, which fails if they are malformed. NULL without memory. */
-const struct raw_stack *perf_stack_parse(const struct perf_layout *layout, struct cursor *cur,
-					 struct arena *arena);
+/* Without @arch, which is NULL for a machine that we cannot unwind, only the call chains are read. */
+void perf_stack_parse(const struct arch *arch, const struct perf_event_attr *attr,
+		      const struct perf_sample *sample, struct perf_stack *stack);
+
+/* The value of sample_regs_user that asks for each register that the unwinder can use. */
+u64 perf_regs_mask(const struct arch *arch);
 
 #endif

@@ -273,7 +273,7 @@ int tracedec_live_save(struct tracedec_session *session, const char *path,
 	const struct live *live = live_of(session);
 	struct flight_snapshot *snapshot;
 	struct output_file file = {};
-	int ret, closed;
+	int ret;
 
 	if (!live || !live->flight)
 		return fail(
@@ -285,10 +285,8 @@ int tracedec_live_save(struct tracedec_session *session, const char *path,
 		return ret;
 	ret = output_file_open(&file, path, err);
 	ret = ret ?: flight_snapshot_write(snapshot, &file.sink, err);
-	ret = ret ?: output_file_place(&file, err);
-	closed = output_file_close(&file, ret ? NULL : err);
 	flight_snapshot_free(snapshot);
-	return ret ?: closed;
+	return output_file_finish(&file, ret, err);
 }
 
 const struct tracedec_live_usage *tracedec_live_usage(struct tracedec_session *session)

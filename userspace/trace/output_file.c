@@ -193,3 +193,11 @@ int output_file_close(struct output_file *file, struct tracedec_error *err)
 	file->path = NULL;
 	return ret;
 }
+
+int output_file_finish(struct output_file *file, int status, struct tracedec_error *err)
+{
+	int ret = status ?: output_file_place(file, err);
+	int closed = output_file_close(file, ret ? NULL : err);
+
+	return ret ?: closed;
+}

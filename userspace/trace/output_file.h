@@ -35,4 +35,10 @@ int output_file_place(struct output_file *file, struct tracedec_error *err);
 /* Removes it if it was not placed. Some file systems report a failure to write only now. */
 int output_file_close(struct output_file *file, struct tracedec_error *err);
 
+/*
+ * Ends a file that gets its name only when it is whole. @status is the result of opening and writing
+ * it. The file is placed if that is 0, and closed in any case. Returns the first failure.
+ */
+int output_file_finish(struct output_file *file, int status, struct tracedec_error *err);
+
 #endif

@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "capture/events/perf_event_open.h"
+#include "perf/side_band.h"
 #include "perf/stack.h"
 #include "capture/privilege.h"
 #include "capture/targets/proc.h"
@@ -42,7 +43,8 @@ struct perf_cpu {
 struct perf_backend {
 	struct backend backend;
 	const struct capture_config *config;
-	struct perf_layout layout;
+	const struct arch *arch;
+	u64 regs_mask;
 	struct perf_rings samples;
 	struct perf_rings switches;
 	struct perf_cpu *cpus;
@@ -93,10 +95,25 @@ static int attach_switches(struct perf_backend *perf, u32 tid, u32 cpu)
 	return perf->config->sched ? perf_rings_attach(&perf->switches, &source) : 0;
 }
 
+/* The attributes that decide the layout of a counter's samples. */
+static struct perf_event_attr sampling_attr(const struct perf_backend *perf,
+					    const struct counter_spec *spec)
+{
+	struct perf_event_attr attr = spec->attr;
+
+	/* If it is to report its period, a software event ignores the one that it was given. */
+	attr.sample_type = PERF_RINGS_SAMPLE_TYPE | (attr.freq ? PERF_SAMPLE_PERIOD : 0) |
+			   PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr.sample_regs_user = perf->regs_mask;
+	attr.sample_stack_user = perf->backend.stack_limit;
+	attr.sample_max_stack = perf->backend.chain_limit;
+	return attr;
+}
+
 static int attach_counter(struct perf_backend *perf, const struct counter_spec *spec, u32 tid,
 			  u32 cpu)
 {
-	struct perf_ring_source source = source_for(perf, spec->attr, tid, cpu);
+	struct perf_ring_source source = source_for(perf, sampling_attr(perf, spec), tid, cpu);
 	struct perf_event_attr *attr = &source.attr;
 
 	if (perf->backend.host_flags & HOST_USER_ONLY) {
@@ -106,10 +123,6 @@ static int attach_counter(struct perf_backend *perf, const struct counter_spec *
 		/* Later stable kernels refuse a call chain without this, even of user mode alone. */
 		attr->exclude_callchain_kernel = 1;
 	}
-	/* If it is to report its period, a software event ignores the one that it was given. */
-	attr->sample_type = (attr->freq ? PERF_SAMPLE_PERIOD : 0) | PERF_STACK_SAMPLE_TYPE;
-	attr->sample_regs_user = perf->layout.regs_mask;
-	attr->sample_stack_user = perf->backend.stack_limit;
 	source.tag = spec->id;
 	source.cpus = spec->cpus;
 	return perf_rings_attach(&perf->samples, &source);
@@ -252,7 +265,8 @@ static void describe(struct perf_backend *perf)
 			      (may_sample_kernel() ? 0 : HOST_USER_ONLY);
 	backend->stack_limit = min(fits, (u64)LARGEST_SNAPSHOT);
 	backend->stack_limit = min(backend->stack_limit, config->stack_size);
-	backend->chain_limit = perf->layout.max_stack;
+	backend->chain_limit =
+		min(sysfile_kernel("perf_event_max_stack", PERF_MAX_STACK_DEPTH), UINT16_MAX);
 	snprintf(perf->limits, sizeof(perf->limits),
 		 "the perf back end sees %s%u KiB of each stack%s",
 		 backend->host_flags & HOST_USER_ONLY ? "user mode only and " : "",
@@ -296,7 +310,8 @@ static int perf_open(const struct capture_config *config, struct backend **backe
 	perf->backend.ops = &backend_perf;
 	perf->config = config;
 	perf->in_pid_namespace = proc_in_pid_namespace();
-	perf->layout = perf_layout_of_host();
+	perf->arch = arch_of_host();
+	perf->regs_mask = perf_regs_mask(perf->arch);
 	perf->cpus = calloc(config->nr_cpus, sizeof(*perf->cpus));
 	ret = perf->cpus ? open_rings(perf, err) : fail_memory(err);
 	if (ret) {
@@ -326,50 +341,72 @@ static void perf_stop(struct backend *backend)
 	perf_rings_stop(&to_perf(backend)->switches);
 }
 
-static int parse_sample(void *arg, struct perf_ring_record *from, struct record_queue *queue)
+/* Returns NULL if memory ran out. */
+static const struct raw_stack *parse_stack(const struct perf_backend *perf,
+					   const struct perf_event_attr *attr,
+					   const struct perf_sample *sample, struct arena *arena)
+{
+	struct perf_stack *stack = arena_alloc(arena, perf_stack_size(sample));
+	struct raw_stack *raw;
+
+	if (!stack)
+		return NULL;
+	perf_stack_parse(perf->arch, attr, sample, stack);
+	raw = &stack->raw;
+	raw->nr_kernel = min(raw->nr_kernel, (u32)TRACECAP_MAX_KERNEL_CHAIN);
+	raw->nr_chain = min(raw->nr_chain, (u32)TRACECAP_MAX_USER_CHAIN);
+	/* The kernel stops at the first page that it cannot read, which need not be the top. */
+	if (sample->regs_abi && attr->sample_stack_user && !sample->stack_full)
+		raw->flags |= TRACECAP_STACK_NO_TOP;
+	return raw;
+}
+
+static int parse_sample(void *arg, const struct perf_record *from, const struct perf_origin *origin,
+			struct record_queue *queue)
 {
 	struct perf_backend *perf = arg;
-	struct perf_cpu *cpu = &perf->cpus[from->cpu];
-	const struct counter_spec *spec = from->time >= cpu->since ? cpu->spec : cpu->earlier;
+	struct perf_cpu *cpu = &perf->cpus[origin->cpu];
+	const struct counter_spec *spec = origin->time >= cpu->since ? cpu->spec : cpu->earlier;
+	struct perf_event_attr attr;
+	struct perf_sample sample;
 	struct record *record;
 
 	if (from->type != PERF_RECORD_SAMPLE || !spec)
 		return 0;
 	cpu->overflows++;
 	/* A task outside our namespace is no target, and has the ids of an idle CPU. */
-	if (perf->in_pid_namespace && from->tid == TRACECAP_PID_IDLE)
+	if (perf->in_pid_namespace && origin->tid == TRACECAP_PID_IDLE)
 		return 0;
-	record =
-		record_queue_add(queue, RECORD_SAMPLE, from->time, from->cpu, from->pid, from->tid);
+	attr = sampling_attr(perf, spec);
+	if (!perf_sample_parse(&attr, from, &sample))
+		return -EBADMSG;
+	record = record_queue_add(queue, RECORD_SAMPLE, origin->time, origin->cpu, origin->pid,
+				  origin->tid);
 	if (!record)
 		return -ENOMEM;
 	cpu->samples++;
 	record->sample.counter = spec->id;
-	record->sample.period =
-		spec->attr.freq ? cursor_u64(&from->body) : spec->attr.sample_period;
-	record->stack = perf_stack_parse(&perf->layout, &from->body, &queue->arena);
-	if (!record->stack)
-		return -ENOMEM;
-	return from->body.failed ? -EBADMSG : 0;
+	record->sample.period = sample.period;
+	record->stack = parse_stack(perf, &attr, &sample, &queue->arena);
+	return record->stack ? 0 : -ENOMEM;
 }
 
-/* Each task reports its own half of a switch. */
-static int parse_switch(void *arg, struct perf_ring_record *from, struct record_queue *queue)
+static int parse_switch(void *arg, const struct perf_record *from, const struct perf_origin *origin,
+			struct record_queue *queue)
 {
-	bool out = from->misc & PERF_RECORD_MISC_SWITCH_OUT;
-	bool blocked = out && !(from->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
 	struct record *record;
 
-	if ((from->type != PERF_RECORD_SWITCH && from->type != PERF_RECORD_SWITCH_CPU_WIDE) ||
-	    from->tid == ID_UNKNOWN || from->tid == TRACECAP_PID_IDLE)
+	if (!perf_record_is_switch(from) || origin->tid == ID_UNKNOWN ||
+	    origin->tid == TRACECAP_PID_IDLE)
 		return 0;
-	record = record_queue_add(queue, RECORD_SWITCH, from->time, from->cpu,
-				  out ? from->pid : ID_UNKNOWN, out ? from->tid : ID_UNKNOWN);
+	record = record_queue_add(queue, RECORD_SWITCH, origin->time, origin->cpu, origin->pid,
+				  origin->tid);
 	if (!record)
 		return -ENOMEM;
-	record->sched.next_pid = out ? ID_UNKNOWN : from->pid;
-	record->sched.next_tid = out ? ID_UNKNOWN : from->tid;
-	record->sched.state = blocked ? TRACECAP_STATE_SLEEPING : TRACECAP_STATE_RUNNABLE;
+	perf_switch_parse(from, record);
+	/* The next task need not be a target. If it is one, it reports its own half of the switch. */
+	if (record->tid != ID_UNKNOWN)
+		record->sched.next_pid = record->sched.next_tid = ID_UNKNOWN;
 	return 0;
 }
 

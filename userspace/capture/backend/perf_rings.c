@@ -8,6 +8,7 @@
 #include "capture/events/perf_event_open.h"
 #include "capture/privilege.h"
 #include "capture/backend/perf_rings.h"
+#include "perf/side_band.h"
 
 /* Linux 6.0; the headers that we are built with may be older. */
 #define FORMAT_LOST (1U << 4)
@@ -15,7 +16,7 @@
 
 #define SAMPLE_ID_SIZE 16 /* PERF_SAMPLE_TID and PERF_SAMPLE_TIME */
 
-struct reading {
+struct read_format {
 	u64 value;
 	u64 enabled;
 	u64 running;
@@ -160,7 +161,7 @@ static int attach_cpu(struct perf_rings *rings, const struct perf_ring_source *s
 	struct perf_event_attr attr = source->attr;
 	int fd, ret;
 
-	attr.sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	attr.sample_type |= PERF_RINGS_SAMPLE_TYPE;
 	attr.sample_id_all = 1;
 	attr.read_format = rings->read_format;
 	attr.use_clockid = 1;
@@ -206,9 +207,9 @@ int perf_rings_attach(struct perf_rings *rings, const struct perf_ring_source *s
 	return offline && !attached && source->only_cpu == PERF_RINGS_ALL ? -ENODEV : 0;
 }
 
-static struct reading read_event(const struct perf_ring_event *event)
+static struct read_format read_event(const struct perf_ring_event *event)
 {
-	struct reading reading = {};
+	struct read_format reading = {};
 
 	if (read(event->fd, &reading, sizeof(reading)) < 0 || reading.running > reading.enabled)
 		reading.running = reading.enabled;
@@ -219,7 +220,7 @@ void perf_rings_detach(struct perf_rings *rings, u32 tag, u32 cpu)
 {
 	for (size_t i = rings->events.count; i--;) {
 		struct perf_ring_event *event = &rings->events.items[i];
-		struct reading reading;
+		struct read_format reading;
 
 		if ((tag != PERF_RINGS_ALL && event->tag != tag) ||
 		    (cpu != PERF_RINGS_ALL && event->cpu != cpu))
@@ -251,61 +252,61 @@ static struct cursor ring_bytes(const struct perf_rings *rings, const struct per
 	return cursor_over(copy, size);
 }
 
-/* Returns 1 if the record belongs to a later drain. */
-static int read_record(struct perf_rings *rings, struct perf_ring *ring, u64 head,
-		       struct record_queue *queue, struct perf_ring_record *record)
+/* Finds the record at the ring's tail. */
+static int peek_record(const struct perf_rings *rings, const struct perf_ring *ring, u64 head,
+		       struct arena *arena, struct perf_record *record)
 {
 	struct perf_event_header header;
-	struct cursor cur = ring_bytes(rings, ring, ring->tail, sizeof(header), &queue->arena);
+	struct cursor cur = ring_bytes(rings, ring, ring->tail, sizeof(header), arena);
 
 	cursor_read(&cur, &header, sizeof(header));
 	if (header.size % 8 || header.size < sizeof(header) + SAMPLE_ID_SIZE ||
 	    header.size > min(head - ring->tail, rings->ring_size))
 		return -EBADMSG;
 	cur = ring_bytes(rings, ring, ring->tail + sizeof(header), header.size - sizeof(header),
-			 &queue->arena);
-	if (cur.failed)
-		return -ENOMEM;
-
-	/* The task and the time come first in a sample, and last in anything else. */
-	if (header.type != PERF_RECORD_SAMPLE)
-		record->body = cursor_split(&cur, cursor_left(&cur) - SAMPLE_ID_SIZE);
-	record->type = header.type;
-	record->misc = header.misc;
-	record->pid = cursor_u32(&cur);
-	record->tid = cursor_u32(&cur);
-	record->time = cursor_u64(&cur);
-	if (header.type == PERF_RECORD_SAMPLE)
-		record->body = cur;
-	if (record->time > queue->limit)
-		return 1;
-	ring->tail += header.size;
-	return 0;
+			 arena);
+	*record = (struct perf_record){
+		.body = cur.pos,
+		.size = cursor_left(&cur),
+		.misc = header.misc,
+		.type = header.type,
+	};
+	return cur.failed ? -ENOMEM : 0;
 }
 
 static int drain_ring(struct perf_rings *rings, u32 cpu, struct record_queue *queue,
 		      perf_ring_parse_fn *parse, void *arg)
 {
+	static const struct perf_event_attr common = {
+		.sample_type = PERF_RINGS_SAMPLE_TYPE,
+		.sample_id_all = 1,
+	};
 	struct perf_ring *ring = &rings->per_cpu[cpu];
 	/* Pairs with the write barrier in perf_output_put_handle(). */
 	u64 head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-	struct perf_ring_record record = { .cpu = cpu };
 	int ret = 0;
 
 	while (!ret && ring->tail != head) {
-		ret = read_record(rings, ring, head, queue, &record);
+		struct perf_record record;
+		struct perf_origin origin;
+		u64 lost;
+
+		ret = peek_record(rings, ring, head, &queue->arena, &record);
 		if (ret)
 			break;
-		if (record.type == PERF_RECORD_LOST) {
-			cursor_u64(&record.body);
-			ring->lost += cursor_u64(&record.body);
-		} else if (record.type == PERF_RECORD_THROTTLE) {
+		perf_origin_parse(&common, &record, &origin);
+		origin.cpu = cpu;
+		if (origin.time > queue->limit)
+			break;
+		ring->tail += sizeof(struct perf_event_header) + record.size;
+		if (record.type == PERF_RECORD_LOST && perf_lost_parse(&record, &lost))
+			ring->lost += lost;
+		else if (record.type == PERF_RECORD_THROTTLE)
 			ring->throttles++;
-		} else if (parse) {
-			ret = parse(arg, &record, queue);
-		}
+		else if (parse)
+			ret = parse(arg, &record, &origin, queue);
 	}
-	return min(ret, 0);
+	return ret;
 }
 
 int perf_rings_drain(struct perf_rings *rings, struct record_queue *queue,
@@ -359,7 +360,7 @@ void perf_rings_off_pmu(struct perf_rings *rings, struct cpu_status *status)
 	for (u32 cpu = 0; cpu < rings->config->nr_cpus; cpu++)
 		status[cpu].off_pmu_ns += rings->per_cpu[cpu].off_pmu_ns;
 	array_for_each(event, &rings->events) {
-		struct reading reading = read_event(event);
+		struct read_format reading = read_event(event);
 
 		status[event->cpu].off_pmu_ns += reading.enabled - reading.running;
 	}

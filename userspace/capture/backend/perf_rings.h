@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A set of perf rings: a perf ring on each CPU, and the perf events that write to them.
+ * A perf ring on each CPU, and the perf events that write to those rings.
  *
  * Each ring belongs to an idle event of our own, so it outlives targets that exit, counters that
  * are swapped and CPUs that go offline. Every record carries its task and a CLOCK_MONOTONIC time.
@@ -8,10 +8,13 @@
 #ifndef CAPTURE_BACKEND_PERF_RINGS_H
 #define CAPTURE_BACKEND_PERF_RINGS_H
 
-#include "base/cursor.h"
 #include "capture/backend/backend.h"
+#include "perf/sample.h"
 
 #define PERF_RINGS_ALL UINT32_MAX /* as a CPU or a tag */
+
+/* Every event of a ring has these, so that its records can be ordered without knowing the event. */
+#define PERF_RINGS_SAMPLE_TYPE (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 
 /**
  * struct perf_ring - the ring of one CPU
@@ -59,20 +62,12 @@ struct perf_rings {
 	ARRAY(struct perf_ring_event) events;
 };
 
-/* A perf record. In a sample, @body starts after the time. */
-struct perf_ring_record {
-	u32 type;
-	u16 misc;
-	u32 cpu;
-	u32 pid;
-	u32 tid;
-	u64 time;
-	struct cursor body;
-};
-
-/* Returns 0, -ENOMEM, or -EBADMSG. What @record points to stays valid until perf_rings_release(). */
-typedef int perf_ring_parse_fn(void *arg, struct perf_ring_record *record,
-			       struct record_queue *queue);
+/*
+ * Adds what @record says to @queue. Returns 0, -ENOMEM, or -EBADMSG. The record's body stays valid
+ * until perf_rings_release().
+ */
+typedef int perf_ring_parse_fn(void *arg, const struct perf_record *record,
+			       const struct perf_origin *origin, struct record_queue *queue);
 
 /* Maps rings of @size, or as near to @least as the limit on locked memory demands. */
 int perf_rings_open(struct perf_rings *rings, const struct capture_config *config, u64 size,
@@ -85,7 +80,7 @@ int perf_rings_join(struct perf_rings *rings, const struct perf_rings *other,
 
 /**
  * struct perf_ring_source - events to open
- * @attr: the event; the set of perf rings sets what its rings need, and inheritance
+ * @attr: the event; perf_rings_attach() adds what the rings need, and inheritance
  * @tag: for perf_rings_detach()
  * @cpus: the CPUs that have the event, or NULL for all
  * @only_cpu: one CPU, or PERF_RINGS_ALL

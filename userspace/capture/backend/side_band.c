@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdio.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/sysmacros.h>
 
 #include "base/table.h"
 #include "capture/privilege.h"
 #include "capture/backend/side_band.h"
 #include "base/sysfile.h"
+#include "perf/side_band.h"
 
 #define LARGEST_RING (1 * MIB)
 #define LOCKED_RING (256 * KIB) /* leaves most of a user's locked memory to the samples */
@@ -44,9 +43,7 @@ int side_band_cpu_online(struct perf_rings *rings, u32 cpu, struct tracedec_erro
 		return 0;
 	perf_rings_detach(rings, PERF_RINGS_ALL, cpu);
 	ret = perf_rings_attach(rings, &source);
-	/*
-	 * The cgroup has no perf_event controller. Hear of all processes, and let the caller sift.
-	 */
+	/* Without the perf_event controller, follow all processes and let the caller filter. */
 	if ((ret == -ENOENT || ret == -EINVAL) && source.target == TARGET_CGROUP) {
 		rings->target = source.target = TARGET_SYSTEM;
 		ret = perf_rings_attach(rings, &source);
@@ -117,56 +114,28 @@ int side_band_add_process(struct perf_rings *rings, u32 pid, bool on_exec,
 	return privilege_explain(ret, what, err);
 }
 
-static void parse_map(struct cursor *cur, struct record *record)
+static int parse(void *arg, const struct perf_record *from, const struct perf_origin *origin,
+		 struct record_queue *queue)
 {
-	struct map_record *map = &record->map;
-	u32 major, minor;
+	struct record record = { .cpu = origin->cpu, .time = origin->time };
+	bool valid;
+	u64 time;
 
-	map->start = cursor_u64(cur);
-	map->size = cursor_u64(cur);
-	map->offset = cursor_u64(cur);
-	major = cursor_u32(cur);
-	minor = cursor_u32(cur);
-	map->file.device = makedev(major, minor);
-	map->file.inode = cursor_u64(cur);
-	cursor_u64(cur); /* the inode's generation */
-	map->kind = cursor_u32(cur) & PROT_EXEC ? MAP_KIND_CODE : MAP_KIND_DATA;
-	cursor_u32(cur); /* flags */
-	map->file.path = cursor_string(cur);
-}
-
-static int parse(void *arg, struct perf_ring_record *from, struct record_queue *queue)
-{
-	struct record record = { .cpu = from->cpu, .time = from->time };
-	struct cursor *cur = &from->body;
-	u32 parent_pid;
-
-	record.pid = cursor_u32(cur);
 	switch (from->type) {
 	case PERF_RECORD_MMAP2:
-		record.type = RECORD_MAP;
-		record.tid = cursor_u32(cur);
-		parse_map(cur, &record);
+		valid = perf_mmap_parse(from, &record);
 		break;
 	case PERF_RECORD_COMM:
-		record.type = RECORD_THREAD;
-		record.tid = cursor_u32(cur);
-		record.thread.comm = cursor_string(cur);
-		record.thread.change =
-			from->misc & PERF_RECORD_MISC_COMM_EXEC ? THREAD_EXEC : THREAD_RENAMED;
+		valid = perf_comm_parse(from, &record);
 		break;
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
-		record.type = from->type == PERF_RECORD_FORK ? RECORD_FORK : RECORD_EXIT;
-		parent_pid = cursor_u32(cur);
-		record.tid = cursor_u32(cur);
-		if (record.type == RECORD_FORK)
-			record.fork = (struct fork_record){ parent_pid, cursor_u32(cur) };
+		valid = perf_task_parse(from, &record, &time);
 		break;
 	default:
 		return 0;
 	}
-	if (cur->failed)
+	if (!valid)
 		return -EBADMSG;
 	/* A task outside our PID namespace is reported as 0. */
 	if (!record.pid || record.pid == ID_UNKNOWN)

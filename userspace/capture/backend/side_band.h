@@ -10,7 +10,7 @@
 
 #include "capture/backend/perf_rings.h"
 
-/* The set of perf rings is closed with perf_rings_close(), also after a failure. */
+/* The caller closes @rings with perf_rings_close(), also after a failure. */
 int side_band_open(struct perf_rings *rings, const struct capture_config *config,
 		   struct tracedec_error *err);
 

@@ -12,7 +12,7 @@
 
 #include "base/hash.h"
 #include "base/hex.h"
-#include "capture/host.h"
+#include "image/kernel/running_kernel.h"
 #include "import/note.h"
 #include "import/perf_data/kernel.h"
 #include "perf/sample.h"
@@ -116,7 +116,7 @@ static int find_list(struct perf_kernel *kernel, const struct perf_header *heade
 		if (ret || kernel->listed_anchor)
 			return ret;
 	}
-	host_kernel_build_id(running);
+	running_kernel_build_id(running);
 	return strcmp(running, kernel->build_id) ? 0 : read_list(kernel, "/proc/kallsyms", err);
 }
 
@@ -185,7 +185,7 @@ int perf_kernel_name_sample(struct perf_kernel *kernel, const struct perf_header
 	ret = kernel->searched ? 0 : search(kernel, header, sink, err);
 	if (ret || !kernel->listed_anchor)
 		return ret;
-	perf_sample_parse(item->event, &item->record, &sample);
+	perf_sample_parse(&item->event->attr, &item->record, &sample);
 	ret = name_address(kernel, sample.ip, item->time, sink, err);
 	while (!ret && cursor_left(&sample.chain)) {
 		u64 address = cursor_u64(&sample.chain);

@@ -55,7 +55,7 @@ bool perf_order_add(struct perf_order *order, struct perf_item item)
 	item.number = order->count++;
 	if (!array_push(&order->queue, item))
 		return false;
-	perf_stream_hold(&item.record);
+	perf_chunk_get(item.chunk);
 	order->latest = max(order->latest, item.time);
 	order->bytes += item.record.size;
 
@@ -94,6 +94,6 @@ const struct perf_item *perf_order_take(struct perf_order *order)
 void perf_order_free(struct perf_order *order, struct perf_stream *stream)
 {
 	for (size_t i = order->taken; i < order->queue.count; i++)
-		perf_stream_drop(stream, &order->queue.items[i].record);
+		perf_chunk_put(stream, order->queue.items[i].chunk);
 	array_free(&order->queue);
 }

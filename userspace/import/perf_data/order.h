@@ -10,6 +10,7 @@ struct perf_item {
 	u64 number; /* its place in the file, which breaks ties */
 	struct perf_event *event;
 	struct perf_record record;
+	struct perf_chunk *chunk; /* holds the record's body */
 };
 
 /* A zeroed one is empty. */
@@ -24,13 +25,13 @@ struct perf_order {
 	u64 floor; /* the time of the last item that is ready */
 };
 
-/* Queues an item and holds its record. No item may be ready. False if memory ran out. */
+/* Queues an item and takes a reference to its chunk. No item may be ready. False if memory ran out. */
 bool perf_order_add(struct perf_order *order, struct perf_item item);
 
 void perf_order_end_round(struct perf_order *order);
 void perf_order_end_file(struct perf_order *order);
 
-/* The next item that is ready, or NULL. Its record is then the caller's to drop. */
+/* The next item that is ready, or NULL. The caller must drop the reference to its chunk. */
 const struct perf_item *perf_order_take(struct perf_order *order);
 
 void perf_order_free(struct perf_order *order, struct perf_stream *stream);

@@ -112,15 +112,10 @@ static int announce(struct perf_data *perf, struct record_sink *sink, struct tra
 	return ret;
 }
 
-static bool is_switch(const struct perf_record *record)
-{
-	return record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
-}
-
 static int enqueue(struct perf_data *perf, const struct perf_record *record,
 		   struct tracedec_error *err)
 {
-	struct perf_item item = { .record = *record };
+	struct perf_item item = { .record = *record, .chunk = perf_stream_chunk(perf->stream) };
 	struct perf_origin origin;
 
 	item.event = perf_header_event(&perf->header, record);
@@ -128,7 +123,7 @@ static int enqueue(struct perf_data *perf, const struct perf_record *record,
 		perf->orphans += record->type == PERF_RECORD_SAMPLE;
 		return 0;
 	}
-	perf_origin_parse(item.event, record, &origin);
+	perf_origin_parse(&item.event->attr, record, &origin);
 	item.time = origin.time;
 
 	/* Without times the order of the file is all there is, so a nanosecond stands for a step. */
@@ -181,7 +176,7 @@ static int add_to_block(struct perf_data *perf, const struct perf_item *item,
 		block->block.ends_batch = true;
 		perf->filling = block;
 	}
-	perf_stream_hold(&item->record);
+	perf_chunk_get(item->chunk);
 
 	/* Side band cannot reach back into a block, so no time may lie in two of them. */
 	block->block.last_time = max(item->time, perf->earliest);
@@ -201,7 +196,7 @@ static int dispatch(struct perf_data *perf, const struct perf_item *item, struct
 		ret = announce_counter(perf, item->event, sink, err);
 	if (ret)
 		return ret;
-	if (is_switch(&item->record))
+	if (perf_record_is_switch(&item->record))
 		return is_repeated_switch(perf, &item->record) ? 0 : add_to_block(perf, item, err);
 
 	ret = perf_side_band_put(&perf->side, item, sink, err);
@@ -243,7 +238,7 @@ static int perf_read(struct source *source, struct record_sink *sink, struct blo
 
 		if (item) {
 			ret = dispatch(perf, item, sink, err);
-			perf_stream_drop(perf->stream, &item->record);
+			perf_chunk_put(perf->stream, item->chunk);
 		} else if (!perf->ended) {
 			ret = advance(perf, err);
 		} else if (!perf->filling) {
@@ -287,7 +282,7 @@ static int perf_release(struct source *source, struct block *base, struct record
 	struct perf_data *perf = perf_of(source);
 
 	for (u32 i = 0; i < block->count; i++)
-		perf_stream_drop(perf->stream, &block->items[i].record);
+		perf_chunk_put(perf->stream, block->items[i].chunk);
 	perf->damaged += block->damaged;
 	free(block);
 	return 0;

@@ -1,21 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * perf's side band. Besides the kernel's records, perf makes up some of its own from /proc when it
- * starts, for what already exists. Those have no time.
+ * perf's side band. Besides the kernel's records, perf synthesizes records from /proc when it
+ * starts, for the tasks and mappings that already exist. Those have no time.
  */
 #include <limits.h>
-#include <sys/sysmacros.h>
 
 #include "base/strview.h"
 #include "image/elf/locate.h"
 #include "import/note.h"
 #include "perf/sample.h"
+#include "perf/side_band.h"
 #include "import/perf_data/side_band.h"
 #include "trace/map_path.h"
 
 #define DELETED " (deleted)"
 #define MISC_LOST_TO_FILTER (1U << 15) /* PERF_RECORD_MISC_LOST_SAMPLES_BPF: dropped on purpose */
-#define MMAP_BUILD_ID_BYTES 20
 
 struct cgroup_path {
 	u64 id;
@@ -32,9 +31,8 @@ struct conversion {
 	struct perf_side_band *side;
 	struct record_sink *sink;
 	struct tracedec_error *err;
-	struct cursor cur;
-	u16 misc;
-	bool made_up;
+	const struct perf_record *from;
+	bool synthesized;
 	struct record record;
 };
 
@@ -56,48 +54,37 @@ void perf_side_band_free(struct perf_side_band *side)
 	table_free(&side->thread_cgroups);
 }
 
-static int deliver(struct conversion *conv, enum record_type type)
+static int deliver(struct conversion *conv)
 {
-	conv->record.type = type;
-	return conv->cur.failed ? -EBADMSG : conv->sink->put(conv->sink, &conv->record, conv->err);
-}
-
-static void read_ids(struct conversion *conv)
-{
-	conv->record.pid = cursor_u32(&conv->cur);
-	conv->record.tid = cursor_u32(&conv->cur);
+	return conv->sink->put(conv->sink, &conv->record, conv->err);
 }
 
 static int convert_comm(struct conversion *conv)
 {
 	struct thread_record *thread = &conv->record.thread;
 
-	read_ids(conv);
-	thread->comm = cursor_string(&conv->cur);
-	if (conv->misc & PERF_RECORD_MISC_COMM_EXEC)
-		thread->change = THREAD_EXEC;
-	else
-		thread->change = conv->made_up ? THREAD_PRESENT : THREAD_RENAMED;
+	if (!perf_comm_parse(conv->from, &conv->record))
+		return -EBADMSG;
 	if (thread->change == THREAD_EXEC)
 		perf_jit_forget(&conv->side->jit, conv->record.pid);
-	return deliver(conv, RECORD_THREAD);
+	else if (conv->synthesized)
+		thread->change = THREAD_PRESENT;
+	return deliver(conv);
 }
 
-static int convert_task(struct conversion *conv, enum record_type type)
+static int convert_task(struct conversion *conv)
 {
 	struct record *record = &conv->record;
+	u64 time;
 
-	record->pid = cursor_u32(&conv->cur);
-	record->fork.parent_pid = cursor_u32(&conv->cur);
-	record->tid = cursor_u32(&conv->cur);
-	record->fork.parent_tid = cursor_u32(&conv->cur);
-
-	/* A made-up fork is of a task that has long had its own mappings. Its name follows. */
-	if (!cursor_u64(&conv->cur) && type == RECORD_FORK)
+	if (!perf_task_parse(conv->from, record, &time))
+		return -EBADMSG;
+	/* A synthesized fork is of a task that has long had its own mappings. Its name follows. */
+	if (!time && record->type == RECORD_FORK)
 		return 0;
-	if (type == RECORD_FORK && record->pid == record->tid)
+	if (record->type == RECORD_FORK && record->pid == record->tid)
 		perf_jit_forget(&conv->side->jit, record->pid);
-	return deliver(conv, type);
+	return deliver(conv);
 }
 
 static enum map_kind kind_of_user_map(const char *path)
@@ -110,43 +97,20 @@ static enum map_kind kind_of_user_map(const char *path)
 	return MAP_KIND_CODE;
 }
 
-static void read_file_id(struct conversion *conv, struct file_id *file)
+static int convert_map(struct conversion *conv)
 {
-	struct cursor *cur = &conv->cur;
-
-	if (conv->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
-		file->build_id_size = min(cursor_u32(cur) & 0xff, (u32)MMAP_BUILD_ID_BYTES);
-		cursor_read(cur, file->build_id, MMAP_BUILD_ID_BYTES);
-	} else {
-		u32 major = cursor_u32(cur), minor = cursor_u32(cur);
-
-		file->device = makedev(major, minor);
-		file->inode = cursor_u64(cur);
-		cursor_u64(cur); /* the inode's generation */
-	}
-	cursor_u64(cur); /* protection and flags */
-}
-
-static int convert_map(struct conversion *conv, bool has_file_id)
-{
-	u16 mode = conv->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	u16 mode = perf_record_cpumode(conv->from);
 	struct map_record *map = &conv->record.map;
 	char path[PATH_MAX];
 	const char *name;
 	size_t size;
 
-	read_ids(conv);
-	map->start = cursor_u64(&conv->cur);
-	map->size = min(cursor_u64(&conv->cur), UINT64_MAX - map->start);
-	map->offset = cursor_u64(&conv->cur);
-	if (has_file_id)
-		read_file_id(conv, &map->file);
-	name = cursor_string(&conv->cur);
-	if (conv->cur.failed)
+	if (!perf_mmap_parse(conv->from, &conv->record))
 		return -EBADMSG;
-	if ((conv->misc & PERF_RECORD_MISC_MMAP_DATA) || mode > PERF_RECORD_MISC_USER || !map->size)
+	if (map->kind == MAP_KIND_DATA || mode > PERF_RECORD_MISC_USER || !map->size)
 		return 0;
 
+	name = map->file.path;
 	size = strnlen(name, sizeof(path) - 1);
 	if (size > strlen(DELETED) && !strcmp(name + size - strlen(DELETED), DELETED))
 		size -= strlen(DELETED);
@@ -171,7 +135,7 @@ static int convert_map(struct conversion *conv, bool has_file_id)
 		conv->record.pid = ID_UNKNOWN;
 		conv->record.tid = ID_UNKNOWN;
 	}
-	return deliver(conv, RECORD_MAP) ?:
+	return deliver(conv) ?:
 		       perf_jit_follow_map(&conv->side->jit, conv->side->header, &conv->record,
 					   conv->sink, conv->err);
 }
@@ -179,55 +143,51 @@ static int convert_map(struct conversion *conv, bool has_file_id)
 /* The kernel announces BPF programs and trampolines as it makes them. */
 static int convert_kernel_symbol(struct conversion *conv)
 {
-	struct kernel_symbol_record *symbol = &conv->record.symbol;
-	u16 type, flags;
+	bool unregistered;
 
-	symbol->start = cursor_u64(&conv->cur);
-	symbol->size = cursor_u32(&conv->cur);
-	type = cursor_u16(&conv->cur);
-	flags = cursor_u16(&conv->cur);
-	symbol->name = cursor_string(&conv->cur);
-	symbol->module = type == PERF_RECORD_KSYMBOL_TYPE_BPF ? "bpf" : "";
-	if (flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER)
-		return 0;
-	return deliver(conv, RECORD_KERNEL_SYMBOL);
+	if (!perf_ksymbol_parse(conv->from, &conv->record, &unregistered))
+		return -EBADMSG;
+	return unregistered ? 0 : deliver(conv);
 }
 
 static int deliver_loss(struct conversion *conv, enum loss_cause cause, u64 count)
 {
+	conv->record.type = RECORD_LOSS;
 	conv->record.loss = (struct loss_record){ cause, count, conv->record.time };
-	return count ? deliver(conv, RECORD_LOSS) : 0;
+	return count ? deliver(conv) : 0;
 }
 
+/*
+ * PERF_RECORD_LOST counts what found no room in a ring. PERF_RECORD_LOST_SAMPLES from the kernel
+ * counts what the PMU lost; synthesized by perf, it is a total that repeats the rings' losses.
+ */
 static int convert_lost(struct conversion *conv)
 {
 	u64 count;
 
-	cursor_u64(&conv->cur); /* the event */
-	count = cursor_u64(&conv->cur);
-	conv->side->lost += count;
-	return deliver_loss(conv, LOSS_SAMPLES, count);
-}
-
-/* From the kernel, samples that the PMU lost. From perf, a total that repeats the rings' losses. */
-static int convert_lost_samples(struct conversion *conv)
-{
-	u64 count = cursor_u64(&conv->cur);
-
-	if (conv->misc & MISC_LOST_TO_FILTER)
+	if (!perf_lost_parse(conv->from, &count))
+		return -EBADMSG;
+	if (conv->from->type == PERF_RECORD_LOST) {
+		conv->side->lost += count;
+	} else if (conv->from->misc & MISC_LOST_TO_FILTER) {
 		return 0;
-	if (!conv->made_up)
-		return deliver_loss(conv, LOSS_SAMPLES, count);
-	conv->side->lost_in_total += count;
-	return 0;
+	} else if (conv->synthesized) {
+		conv->side->lost_in_total += count;
+		return 0;
+	}
+	return deliver_loss(conv, LOSS_SAMPLES, count);
 }
 
 static int remember_cgroup(struct conversion *conv)
 {
-	u64 id = cursor_u64(&conv->cur);
-	const char *path = arena_strdup(&conv->side->header->arena, cursor_string(&conv->cur));
-	struct cgroup_path *cgroup = path ? table_add(&conv->side->cgroups, &id) : NULL;
+	struct cgroup_path *cgroup;
+	const char *path;
+	u64 id;
 
+	if (!perf_cgroup_parse(conv->from, &id, &path))
+		return -EBADMSG;
+	path = arena_strdup(&conv->side->header->arena, path);
+	cgroup = path ? table_add(&conv->side->cgroups, &id) : NULL;
 	if (!cgroup)
 		return fail_memory(conv->err);
 	cgroup->path = path;
@@ -242,7 +202,7 @@ static int follow_cgroup(struct conversion *conv, const struct perf_item *item)
 	struct perf_sample sample;
 	u64 tid = conv->record.tid;
 
-	perf_sample_parse(item->event, &item->record, &sample);
+	perf_sample_parse(&item->event->attr, &item->record, &sample);
 	cgroup = table_find(&conv->side->cgroups, &sample.cgroup);
 	if (!cgroup)
 		return 0;
@@ -253,7 +213,8 @@ static int follow_cgroup(struct conversion *conv, const struct perf_item *item)
 		return 0;
 	thread->cgroup = cgroup->id;
 	conv->record.cgroup.path = cgroup->path;
-	return deliver(conv, RECORD_CGROUP);
+	conv->record.type = RECORD_CGROUP;
+	return deliver(conv);
 }
 
 static int convert(struct conversion *conv, const struct perf_item *item)
@@ -262,23 +223,20 @@ static int convert(struct conversion *conv, const struct perf_item *item)
 	case PERF_RECORD_SAMPLE:
 		return follow_cgroup(conv, item);
 	case PERF_RECORD_MMAP:
-		return convert_map(conv, false);
 	case PERF_RECORD_MMAP2:
-		return convert_map(conv, true);
+		return convert_map(conv);
 	case PERF_RECORD_COMM:
 		return convert_comm(conv);
 	case PERF_RECORD_FORK:
-		return convert_task(conv, RECORD_FORK);
 	case PERF_RECORD_EXIT:
-		return convert_task(conv, RECORD_EXIT);
+		return convert_task(conv);
 	case PERF_RECORD_KSYMBOL:
 		return convert_kernel_symbol(conv);
 	case PERF_RECORD_CGROUP:
 		return remember_cgroup(conv);
 	case PERF_RECORD_LOST:
-		return convert_lost(conv);
 	case PERF_RECORD_LOST_SAMPLES:
-		return convert_lost_samples(conv);
+		return convert_lost(conv);
 	case PERF_RECORD_THROTTLE:
 		return deliver_loss(conv, LOSS_THROTTLED, 1);
 	default:
@@ -291,7 +249,7 @@ static bool may_have_kernel_frames(const struct perf_item *item)
 {
 	const struct perf_event_attr *attr = &item->event->attr;
 
-	return (item->record.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL ||
+	return perf_record_cpumode(&item->record) == PERF_RECORD_MISC_KERNEL ||
 	       (attr->precise_ip && !attr->exclude_kernel &&
 		(attr->sample_type & PERF_SAMPLE_CALLCHAIN));
 }
@@ -310,15 +268,13 @@ int perf_side_band_put(struct perf_side_band *side, const struct perf_item *item
 		if (ret || !(item->event->attr.sample_type & PERF_SAMPLE_CGROUP))
 			return ret;
 	}
-	perf_origin_parse(item->event, &item->record, &origin);
+	perf_origin_parse(&item->event->attr, &item->record, &origin);
 	conv = (struct conversion){
 		.side = side,
 		.sink = sink,
 		.err = err,
-		.cur = perf_record_cursor(&item->record),
-		.misc = item->record.misc,
-		.made_up = !origin.time,
-		.record.map = {},
+		.from = &item->record,
+		.synthesized = !origin.time,
 	};
 	conv.record.cpu = origin.cpu;
 	conv.record.time = item->time;
@@ -337,8 +293,9 @@ int perf_side_band_finish(struct perf_side_band *side, u64 time, struct record_s
 	};
 	int ret = 0;
 
-	/* A ring tells of a loss only with its next record, so the last loss may be untold. */
+	/* A ring reports a loss only with its next record, so the last loss may be unreported. */
 	if (side->lost_in_total > side->lost)
 		ret = deliver_loss(&conv, LOSS_SAMPLES, side->lost_in_total - side->lost);
-	return ret ?: deliver(&conv, RECORD_END);
+	conv.record.type = RECORD_END;
+	return ret ?: deliver(&conv);
 }

@@ -2,9 +2,9 @@
 /*
  * Cutting perf.data into records.
  *
- * Records run in two buffers. The outer one is the file itself. The payloads of its compressed
- * records form one zstd stream, the inner buffer, whose records may straddle those payloads. Bytes land
- * in counted chunks, which live for as long as a record in them is held.
+ * There are two read buffers. The outer one holds the file itself. The payloads of its compressed
+ * records form one zstd stream, which is inflated into the inner buffer, and whose records may
+ * straddle those payloads. Both use reference-counted chunks of memory.
  *
  * Nearly all of a file with snapshots is the room for them, and most of that is unused. Where the
  * file can seek, that room is stepped over, and a worker later reads the part that was filled. The
@@ -16,8 +16,9 @@
 #include <zstd_errors.h>
 
 #include "base/io.h"
-#include "perf/sample.h"
+#include "import/perf_data/header.h"
 #include "import/perf_data/stream.h"
+#include "perf/sample.h"
 
 #define CHUNK_SIZE MIB
 #define MAX_RECORD_TYPE 255
@@ -50,6 +51,7 @@ struct perf_stream {
 	u64 stack_room;
 	struct read_buffer outer;
 	struct read_buffer inner;
+	const struct read_buffer *last_cut; /* the one of those that the last record came from */
 	u64 offset; /* in the file, of the outer buffer */
 	ZSTD_DStream *zstd;
 	ZSTD_inBuffer payload;
@@ -59,7 +61,7 @@ struct perf_stream {
 	enum perf_stream_end end;
 };
 
-static void drop_chunk(struct perf_stream *stream, struct perf_chunk *chunk)
+void perf_chunk_put(struct perf_stream *stream, struct perf_chunk *chunk)
 {
 	if (!chunk || --chunk->refs)
 		return;
@@ -90,7 +92,7 @@ static bool read_buffer_make_room(struct perf_stream *stream, struct read_buffer
 	chunk->refs = 1;
 	if (left)
 		memcpy(chunk->data, buffer->bytes.pos, left);
-	drop_chunk(stream, buffer->chunk);
+	perf_chunk_put(stream, buffer->chunk);
 	*buffer = (struct read_buffer){ cursor_over(chunk->data, left), chunk };
 	return true;
 }
@@ -110,7 +112,6 @@ static int read_buffer_cut(struct read_buffer *buffer, struct perf_record *recor
 	record->body = cursor_take(&cur, record->size);
 	if (cur.failed)
 		return 0;
-	record->chunk = buffer->chunk;
 	record->stack_offset = 0;
 	record->misc = header.misc;
 	record->type = header.type;
@@ -183,7 +184,7 @@ static void step_over_stack(struct perf_stream *stream)
 		return;
 	start = (struct perf_record){ cur.pos, .size = cursor_left(&cur), .type = header.type };
 	event = perf_header_event(stream->header, &start);
-	room = event ? perf_sample_seek_stack(event, &cur) : 0;
+	room = event ? perf_sample_seek_stack(&event->attr, &cur) : 0;
 	if (room < cursor_left(&cur) + SHORTEST_STEP ||
 	    room >= (size_t)(header.size - (cur.pos - bytes->pos)))
 		return;
@@ -240,7 +241,6 @@ static int read_tracing_data(struct perf_stream *stream, struct perf_record *rec
 		ret = pass_trailer(stream, size - kept, NULL, err);
 	record->body = stream->tracing_data.data;
 	record->size = stream->tracing_data.size;
-	record->chunk = NULL;
 	return ret;
 }
 
@@ -321,6 +321,7 @@ int perf_stream_next(struct perf_stream *stream, struct perf_record *record,
 	for (;;) {
 		int ret = read_buffer_cut(&stream->inner, record);
 
+		stream->last_cut = ret ? &stream->inner : &stream->outer;
 		if (ret)
 			return ret > 0 ? 1 : stop(stream, PERF_STREAM_GARBLED);
 		if (stream->inflating) {
@@ -337,14 +338,14 @@ int perf_stream_next(struct perf_stream *stream, struct perf_record *record,
 	}
 }
 
-void perf_stream_hold(const struct perf_record *record)
+struct perf_chunk *perf_stream_chunk(const struct perf_stream *stream)
 {
-	record->chunk->refs++;
+	return stream->last_cut->chunk;
 }
 
-void perf_stream_drop(struct perf_stream *stream, const struct perf_record *record)
+void perf_chunk_get(struct perf_chunk *chunk)
 {
-	drop_chunk(stream, record->chunk);
+	chunk->refs++;
 }
 
 enum perf_stream_end perf_stream_end(const struct perf_stream *stream, u64 *offset)
@@ -381,8 +382,8 @@ void perf_stream_free(struct perf_stream *stream)
 {
 	if (!stream)
 		return;
-	drop_chunk(stream, stream->outer.chunk);
-	drop_chunk(stream, stream->inner.chunk);
+	perf_chunk_put(stream, stream->outer.chunk);
+	perf_chunk_put(stream, stream->inner.chunk);
 	while (stream->spare) {
 		struct perf_chunk *chunk = stream->spare;
 

@@ -4,7 +4,7 @@
 #define IMPORT_PERF_DATA_STREAM_H
 
 #include "base/buffer.h"
-#include "base/cursor.h"
+#include "perf/record.h"
 #include "trace/input.h"
 
 #define PERF_PIPE_HEADER_SIZE 16
@@ -30,29 +30,6 @@ enum perf_tool_record {
 /* Heap memory that holds records. Only the reading thread takes and drops references. */
 struct perf_chunk;
 
-/**
- * struct perf_record - one record, where it lies
- * @body: what follows its header
- * @chunk: holds @body
- * @stack_offset: where in the file a sample's snapshot lies if @body is without it, else 0
- * @size: bytes in @body
- * @misc: PERF_RECORD_MISC_*
- * @type: PERF_RECORD_* or PERF_TOOL_*
- */
-struct perf_record {
-	const u8 *body;
-	struct perf_chunk *chunk;
-	u64 stack_offset;
-	u32 size;
-	u16 misc;
-	u16 type;
-};
-
-static inline struct cursor perf_record_cursor(const struct perf_record *record)
-{
-	return cursor_over(record->body, record->size);
-}
-
 enum perf_stream_end {
 	PERF_STREAM_WHOLE,
 	PERF_STREAM_CUT, /* it ends inside a record */
@@ -74,9 +51,12 @@ void perf_stream_free(struct perf_stream *stream);
 int perf_stream_next(struct perf_stream *stream, struct perf_record *record,
 		     struct tracedec_error *err);
 
-/* Keeps a record valid until it is dropped. */
-void perf_stream_hold(const struct perf_record *record);
-void perf_stream_drop(struct perf_stream *stream, const struct perf_record *record);
+/* The chunk that holds the record that perf_stream_next() has just returned. */
+struct perf_chunk *perf_stream_chunk(const struct perf_stream *stream);
+
+/* A reference to a chunk keeps the records in it valid. */
+void perf_chunk_get(struct perf_chunk *chunk);
+void perf_chunk_put(struct perf_stream *stream, struct perf_chunk *chunk);
 
 /* Why it ended, and at which byte of the file. */
 enum perf_stream_end perf_stream_end(const struct perf_stream *stream, u64 *offset);
