@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "image/store.h"
+#include "runtime/runtime.h"
 
 #define STEP 29
 #define MAX_QUESTIONS 64
@@ -32,7 +33,7 @@ static void ask(struct image *image, u64 address)
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	struct file_record copy = { .file.path = "", .total = size, .data = data, .size = size };
-	struct image_store *store = image_store_new(NULL);
+	struct image_store *store = image_store_new(NULL, runtime_open_function_table);
 	struct image *image = image_store_get(store, &copy.file);
 	u64 address;
 

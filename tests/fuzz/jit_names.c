@@ -4,6 +4,7 @@
 
 #include "image/jit/jit_names.h"
 #include "image/jit/jit_reader.h"
+#include "runtime/runtime.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 
@@ -53,7 +54,7 @@ static bool never_gone(void *arg, u32 pid, u64 space_time)
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
-	struct consumer consumer = { { put }, jit_names_new() };
+	struct consumer consumer = { { put }, jit_names_new(runtime_claim_jit) };
 	struct jit_clock clock = { .monotonic = true, .tick_ns = 0.4, .time = NSEC_PER_SEC };
 	struct jit_reader reader = {
 		.sink = &consumer.sink,

@@ -58,8 +58,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	u8 mode = cursor_u8(&input);
 	u64 regs[MAX_REGS] = {}, words[WORDS], chain[4];
 	struct pc_cache pc_cache = { .arch = mode & 8 ? &arch_arm64 : &arch_x86_64 };
-	const struct segment segment = { STACK, (u8 *)words, sizeof(words),
-					 TRACECAP_SEGMENT_KERNEL };
+	const struct segment segment = { STACK, (u8 *)words, sizeof(words), SEGMENT_KERNEL_STACK };
 	const struct raw_stack stack = { .nr_kernel = ARRAY_SIZE(chain),
 					 .nr_segments = 1,
 					 .kernel = chain,

@@ -12,6 +12,7 @@
 #include <string.h>
 
 #include "image/store.h"
+#include "runtime/runtime.h"
 
 static int print_symbol(struct image *image, u64 address)
 {
@@ -91,7 +92,8 @@ int main(int argc, char **argv)
 {
 	static const char *const states[] = { "untried", "loaded", "missing", "mismatch",
 					      "damaged" };
-	struct image_store *store = image_store_new(argc > 4 ? argv[4] : NULL);
+	struct image_store *store =
+		image_store_new(argc > 4 ? argv[4] : NULL, runtime_open_function_table);
 	struct file_id id = { .path = argc > 2 ? argv[2] : "" };
 	struct image *image;
 	char line[32];

@@ -55,7 +55,7 @@ FIXTURE(store)
 
 FIXTURE_SETUP(store)
 {
-	self->store = image_store_new(NULL);
+	self->store = image_store_new(NULL, NULL);
 	ASSERT_EQ(0, elf_file_open("/proc/self/exe", &self->file));
 	self->id = (struct file_id){
 		.path = "/proc/self/exe",

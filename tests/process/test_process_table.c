@@ -13,7 +13,7 @@ FIXTURE(process_table)
 
 FIXTURE_SETUP(process_table)
 {
-	self->images = image_store_new(NULL);
+	self->images = image_store_new(NULL, NULL);
 	self->process_table = process_table_new(self->images);
 	self->layout = (struct layout){};
 }

@@ -22,7 +22,7 @@ static inline void append_stack(struct buffer *out, const struct raw_stack *stac
 	buffer_append(out, stack->chain, head.nr_chain * sizeof(u64));
 	for (u32 i = 0; i < stack->nr_segments; i++) {
 		const struct segment *from = &stack->segments[i];
-		struct tracecap_segment segment = { from->address, from->size, from->flags };
+		struct tracecap_segment segment = { from->address, from->size, from->kind };
 
 		buffer_append(out, &segment, sizeof(segment));
 		buffer_append(out, from->data, from->size);

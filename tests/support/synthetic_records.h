@@ -241,7 +241,7 @@ static inline u64 digest_stack(const struct raw_stack *s)
 			     f->address, f->line, f->code, f->inlined);
 	}
 	for (u32 i = 0; i < s->nr_segments; i++)
-		sum = DIGEST(sum, s->segments[i].address, s->segments[i].flags,
+		sum = DIGEST(sum, s->segments[i].address, s->segments[i].kind,
 			     digest_bytes(s->segments[i].data, s->segments[i].size));
 	return DIGEST(sum, s->verdict, digest_bytes(s->kernel, 8 * s->nr_kernel),
 		      digest_bytes(s->chain, 8 * s->nr_chain), digest_registers(&s->user),

@@ -294,7 +294,7 @@ static void write_trace(struct kernel *kernel)
 			segments[raw.nr_segments++] =
 				(struct segment){ stack->sp, (u8 *)stack->words + unused,
 						  sizeof(stack->words) - unused,
-						  TRACECAP_SEGMENT_KERNEL };
+						  SEGMENT_KERNEL_STACK };
 	}
 	put(writer, (struct record){ .type = RECORD_HOST,
 				     .host = { .machine = kernel->machine,

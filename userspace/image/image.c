@@ -136,17 +136,15 @@ static bool clone_tail_rule(const struct image_parts *parts, u64 address,
 static int build_rule(struct image *image, u64 address, struct rule_builder *builder)
 {
 	struct image_parts *parts = &image->parts;
-	struct go_function function;
+	const struct function_table *table;
+	struct symbol symbol;
 	struct plt_stub stub;
 	int ret;
 
-	if (go_function_at(&parts->go, address, &function))
-		return go_rule(&parts->go, &function, address, builder);
-	/*
-	 * Dart's table is one row for all its code, which says to follow the frame pointer. Taken
-	 * at its word it would hide the caller of every prologue and of every frameless leaf.
-	 */
-	if (parts->is_dart)
+	table = image_function_table(image, address, &symbol);
+	if (table)
+		return table->ops->rule(table, address, builder);
+	if (parts->functions && parts->functions->ignore_cfi)
 		return 0;
 	/* Before the tables: the linker's row for a PLT is an expression, and on arm64 is missing. */
 	if (plt_find(parts->binary, address, &stub)) {

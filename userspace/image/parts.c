@@ -30,22 +30,14 @@ void image_parts_free(struct image_parts *parts)
 	cfi_close(parts->debug_frame);
 	elf_file_close(parts->debug);
 	cfi_close(parts->eh_frame);
+	if (parts->functions)
+		parts->functions->ops->free(parts->functions);
 	elf_file_close(parts->binary);
 }
 
 static int open_copy(const struct image_copy *copy, struct elf_file **file)
 {
 	return copy->complete ? elf_file_borrow(copy->bytes.data, copy->bytes.size, file) : -ENOENT;
-}
-
-static bool is_dart_snapshot(const struct elf_file *file)
-{
-	static const char symbol[] = "SnapshotInstructions";
-	const struct elf_section *names = elf_section_named(file, ".dynstr");
-	u64 library;
-
-	return names && !elf_dynamic_value(file, DT_NEEDED, &library) &&
-	       memmem(names->bytes.data, names->bytes.size, symbol, sizeof(symbol));
 }
 
 static size_t text_size(const struct elf_file *file)
@@ -76,8 +68,9 @@ static int load_binary(struct image *image)
 		}
 	}
 	parts->state = elf_segment_of_type(parts->binary, PT_LOAD) ? IMAGE_LOADED : IMAGE_DAMAGED;
-	go_table_find(&parts->go, parts->binary);
-	parts->is_dart = is_dart_snapshot(parts->binary);
+	if (image->open_function_table && !parts->functions &&
+	    image->open_function_table(parts->binary, &parts->functions) < 0)
+		return -ENOMEM;
 	return row_cache_size(&parts->rows, text_size(parts->binary)) ?:
 		       cfi_open_eh_frame(parts->binary, &parts->eh_frame);
 }

@@ -8,7 +8,8 @@
 
 #include "base/buffer.h"
 #include "image/rules/cfi.h"
-#include "runtime/go/pclntab.h"
+#include "image/function_table.h"
+#include "image/store.h"
 #include "image/symbols/lines.h"
 #include "image/elf/locate.h"
 #include "base/once.h"
@@ -26,8 +27,7 @@ struct image_parts {
 	enum image_state state;
 	struct elf_file *binary;
 	struct cfi *eh_frame;
-	struct go_table go;
-	bool is_dart;
+	struct function_table *functions; /* or NULL */
 
 	struct once debug_once;
 	struct elf_file *debug; /* a separate file, or NULL */
@@ -56,6 +56,7 @@ struct image_parts {
 struct image {
 	struct file_id id;
 	struct locator *locator;
+	function_table_open_fn open_function_table; /* or NULL */
 	struct image *next; /* in the store, among those with the same hash */
 	size_t references;
 	struct image_copy binary_copy;
@@ -81,6 +82,15 @@ int image_need_debug_frame(struct image *image);
 int image_need_symbols(struct image *image);
 int image_need_dynsym(struct image *image);
 int image_need_lines(struct image *image);
+
+/* The function table, if it lists a function at @address; else NULL. The binary must be loaded. */
+static inline const struct function_table *image_function_table(const struct image *image,
+								u64 address, struct symbol *symbol)
+{
+	const struct function_table *table = image->parts.functions;
+
+	return table && table->ops->symbol(table, address, symbol) ? table : NULL;
+}
 
 /* As fde_find(), over both unwind tables. Returns 1, 0 or -ENOMEM. */
 int image_bounds(struct image *image, u64 address, struct fde_bounds *bounds);

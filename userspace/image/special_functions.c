@@ -2,39 +2,8 @@
 /* The few functions that are entered or left other than by a call and a return. */
 #include "image/parts.h"
 
-#define ROLE_ENTRY (1U << 0)
-#define ROLE_SWITCHES_STACK (1U << 1)
-#define ROLE_PLANTED_RETURN (1U << 2)
-#define ROLE_INJECTED (1U << 3)
-#define ROLE_SIGNAL_HANDLER (1U << 4)
-
 /* Start-up code that has neither a size nor CFI is taken to end after this many bytes. */
 #define MAX_ENTRY_SIZE 128
-
-struct role {
-	const char *name;
-	unsigned int roles;
-};
-
-/* Beside those that the runtime's own table marks. */
-static const struct role go_roles[] = {
-	{ "runtime.goexit", ROLE_ENTRY | ROLE_PLANTED_RETURN },
-	/* These leave the goroutine for good: it may be running on another thread by now. */
-	{ "runtime.mcall", ROLE_ENTRY },
-	{ "runtime.morestack", ROLE_ENTRY },
-	/* The runtime's own walk ends here, but the signal frame leads on. */
-	{ "runtime.sigtramp", ROLE_SIGNAL_HANDLER },
-	{ "runtime.asyncPreempt", ROLE_INJECTED },
-	{ "runtime.sigpanic", ROLE_INJECTED },
-	{ "runtime.sigpanic0", ROLE_INJECTED },
-	{ "runtime.systemstack_switch", ROLE_PLANTED_RETURN },
-};
-
-/* These hold only where a function has no rule that could say better. */
-static const struct role c_roles[] = {
-	{ "_dl_start_user", ROLE_ENTRY },
-	{ "_start", ROLE_ENTRY },
-};
 
 /* Functions of C libraries that are not exported, and so are known by a few of their instructions. */
 struct fingerprint {
@@ -69,36 +38,24 @@ static bool calls_musl_thread(const struct elf_file *file, u64 address)
 			       &musl_thread_call);
 }
 
-static unsigned int roles_by_name(const struct role *roles, size_t count, const char *name)
+/* The name counts only where a function has no rule that could say better. */
+static bool has_entry_name(const struct symbol *symbol)
 {
-	for (size_t i = 0; name && i < count; i++)
-		if (!strcmp(roles[i].name, name))
-			return roles[i].roles;
-	return 0;
+	return symbol->name &&
+	       (!strcmp(symbol->name, "_start") || !strcmp(symbol->name, "_dl_start_user"));
 }
 
-static bool go_roles_at(struct image *image, u64 address, unsigned int *roles)
+/* Does the function table give the function at @address this FUNCTION_* flag? */
+static int has_flag(struct image *image, u64 address, unsigned int flag)
 {
-	struct go_function function;
-
-	if (!go_function_at(&image->parts.go, address, &function))
-		return false;
-	*roles = roles_by_name(go_roles, ARRAY_SIZE(go_roles), function.symbol.name);
-	if (*roles & ROLE_SIGNAL_HANDLER)
-		return true;
-	if (function.flags & GO_TOP_FRAME)
-		*roles |= ROLE_ENTRY;
-	else if (function.flags & GO_WRITES_SP)
-		*roles |= ROLE_SWITCHES_STACK;
-	return true;
-}
-
-static int has_go_role(struct image *image, u64 address, unsigned int role)
-{
+	const struct function_table *table;
+	struct symbol symbol;
 	int ret = image_need_binary(image);
-	unsigned int roles;
 
-	return ret > 0 ? go_roles_at(image, address, &roles) && (roles & role) : ret;
+	if (ret <= 0)
+		return ret;
+	table = image_function_table(image, address, &symbol);
+	return table && (table->ops->flags(table, address) & flag);
 }
 
 /* Older linkers give a library the start of its text as an entry point, where nothing starts. */
@@ -136,13 +93,12 @@ int image_is_entry(struct image *image, u64 address)
 	struct fde_bounds bounds;
 	const struct rule *rule;
 	struct symbol symbol;
-	unsigned int roles;
 	int ret = image_need_binary(image);
 
 	if (ret <= 0)
 		return ret;
-	if (go_roles_at(image, address, &roles))
-		return !!(roles & ROLE_ENTRY);
+	if (image_function_table(image, address, &symbol))
+		return has_flag(image, address, FUNCTION_ENTRY);
 	ret = is_entry_point(image, address);
 	if (ret)
 		return ret;
@@ -157,24 +113,23 @@ int image_is_entry(struct image *image, u64 address)
 	ret = image_raw_symbol(image, address, &symbol);
 	if (ret <= 0)
 		return ret;
-	return bounds.end <= symbol.start &&
-	       (roles_by_name(c_roles, ARRAY_SIZE(c_roles), symbol.name) & ROLE_ENTRY);
+	return bounds.end <= symbol.start && has_entry_name(&symbol);
 }
 
 int image_switches_stack(struct image *image, u64 address)
 {
-	return has_go_role(image, address, ROLE_SWITCHES_STACK);
+	return has_flag(image, address, FUNCTION_SWITCHES_STACK);
 }
 
 int image_is_injected(struct image *image, u64 address)
 {
-	return has_go_role(image, address, ROLE_INJECTED);
+	return has_flag(image, address, FUNCTION_INJECTED);
 }
 
 int image_is_planted_return(struct image *image, u64 address)
 {
 	struct fde_bounds bounds;
-	int ret = has_go_role(image, address, ROLE_PLANTED_RETURN);
+	int ret = has_flag(image, address, FUNCTION_PLANTED_RETURN);
 
 	if (ret || image_state(image) != IMAGE_LOADED ||
 	    !has_fingerprint(image->parts.binary, address, &glibc_start_context))

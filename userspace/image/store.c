@@ -14,16 +14,18 @@ struct bucket {
 
 struct image_store {
 	struct locator *locator;
+	function_table_open_fn open_function_table;
 	struct table buckets;
 	ARRAY(struct image *) images;
 };
 
-struct image_store *image_store_new(const char *sysroot)
+struct image_store *image_store_new(const char *sysroot, function_table_open_fn open_function_table)
 {
 	struct image_store *store = calloc(1, sizeof(*store));
 
 	if (!store)
 		return NULL;
+	store->open_function_table = open_function_table;
 	store->buckets = TABLE(struct bucket, hash);
 	store->locator = locator_new(sysroot);
 	if (!store->locator) {
@@ -69,7 +71,7 @@ static bool is_same_file(const struct file_id *a, const struct file_id *b)
 	       a->mtime_ns == b->mtime_ns && !strcmp(a->path, b->path);
 }
 
-static struct image *image_new(struct locator *locator, const struct file_id *id)
+static struct image *image_new(const struct image_store *store, const struct file_id *id)
 {
 	size_t path_size = strlen(id->path) + 1;
 	struct image *image = calloc(1, sizeof(*image) + path_size);
@@ -78,7 +80,8 @@ static struct image *image_new(struct locator *locator, const struct file_id *id
 		return NULL;
 	image->id = *id;
 	image->id.path = memcpy(image + 1, id->path, path_size);
-	image->locator = locator;
+	image->locator = store->locator;
+	image->open_function_table = store->open_function_table;
 	image_parts_init(&image->parts);
 	return image;
 }
@@ -94,7 +97,7 @@ static struct image *find_or_add(struct image_store *store, const struct file_id
 	for (image = bucket->first; image; image = image->next)
 		if (is_same_file(&image->id, id))
 			return image;
-	image = image_new(store->locator, id);
+	image = image_new(store, id);
 	if (!image)
 		return NULL;
 	image->next = bucket->first;

@@ -5,10 +5,16 @@
 
 #include "image/image.h"
 
+struct elf_file;
+struct function_table;
 struct image_store;
 
-/* @sysroot may be NULL. Returns NULL if memory ran out. */
-struct image_store *image_store_new(const char *sysroot);
+/* Returns 1 and the table if a runtime has one for @file, 0 if none has, or -ENOMEM. */
+typedef int (*function_table_open_fn)(const struct elf_file *file, struct function_table **table);
+
+/* Either argument may be NULL. Returns NULL if memory ran out. */
+struct image_store *image_store_new(const char *sysroot,
+				    function_table_open_fn open_function_table);
 void image_store_free(struct image_store *store);
 
 /* Takes a reference to the image of a file, without opening it. NULL if memory ran out. */

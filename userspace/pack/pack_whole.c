@@ -5,6 +5,7 @@
  */
 #include "image/elf/excerpt.h"
 #include "image/store.h"
+#include "runtime/runtime.h"
 #include "session/formats.h"
 #include "pack/packer.h"
 #include "trace/whole.h"
@@ -45,11 +46,11 @@ static int put_excerpt(struct copier *copier, const struct file_id *id, const u8
 	bool lines = session_opts(copier->packer->session)->flags & TRACEDEC_OPEN_INLINE;
 	struct record record = record_of_trace(RECORD_FILE, 0);
 	struct excerpt *excerpt;
-	int ret = excerpt_of_bytes(data, size, true, &excerpt);
+	int ret = excerpt_of_bytes(data, size, true, runtime_needs_data, &excerpt);
 
 	if (!ret && !lines && excerpt_left(excerpt) > MAX_UNASKED_SIZE) {
 		excerpt_free(excerpt);
-		ret = excerpt_of_bytes(data, size, false, &excerpt);
+		ret = excerpt_of_bytes(data, size, false, runtime_needs_data, &excerpt);
 	}
 	if (ret)
 		return fail_memory(err);

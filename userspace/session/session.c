@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/opts.h"
+#include "runtime/runtime.h"
 #include "session/session.h"
 
 #define KNOWN_FLAGS                                                             \
@@ -46,10 +47,10 @@ static bool make_tables(struct tracedec_session *session)
 {
 	struct decoding *shared = &session->shared;
 
-	session->images = image_store_new(shared->opts.sysroot);
+	session->images = image_store_new(shared->opts.sysroot, runtime_open_function_table);
 	shared->interned = intern_new();
 	shared->process_table = process_table_new(session->images);
-	shared->jit = jit_names_new();
+	shared->jit = jit_names_new(runtime_claim_jit);
 	return session->images && shared->interned && shared->process_table && shared->jit;
 }
 

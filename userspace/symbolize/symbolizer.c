@@ -6,7 +6,7 @@
 #include "base/hex.h"
 #include "base/strview.h"
 #include "image/symbols/demangle.h"
-#include "runtime/qemu/qemu.h"
+#include "runtime/runtime.h"
 #include "symbolize/symbolizer.h"
 #include "unwind/thread_origin.h"
 
@@ -189,22 +189,21 @@ static const struct naming *name_native(struct symbolizer *symbolizer, struct pc
 	return function->memo;
 }
 
-static struct naming *name_in_guest(struct symbolizer *symbolizer,
-				    const struct qemu_guest_code *place)
+static struct naming *name_in_guest(struct symbolizer *symbolizer, const struct guest_code *guest)
 {
-	struct pc_info info = { .image = place->image,
-				.address = place->offset,
-				.offset = place->offset };
+	struct pc_info info = { .image = guest->image,
+				.address = guest->offset,
+				.offset = guest->offset };
 	struct naming *naming;
 	int ret;
 
-	if (!place->image) {
+	if (!guest->image) {
 		naming = make_naming(symbolizer, &info, NULL, NULL, NULL, 0);
 		if (naming)
 			naming->emulated = true;
 		return naming;
 	}
-	ret = image_address(place->image, place->offset, &info.address);
+	ret = image_address(guest->image, guest->offset, &info.address);
 	info.kind = ret ? PC_FILE : PC_MISSING_FILE;
 	return ret < 0 ? out_of_memory(symbolizer) : name_in_file(symbolizer, &info, true);
 }
@@ -213,13 +212,13 @@ static struct naming *name_jit_code(struct symbolizer *symbolizer, const struct 
 				    struct layout *layout)
 {
 	const struct jit_code *code = info->jit.code;
-	struct qemu_guest_code place;
+	struct guest_code guest;
 	struct source_line line;
 	struct symbol symbol;
-	int ret = code ? qemu_find_guest_code(layout, code, &place) : 0;
+	int ret = code ? runtime_find_guest_code(layout, code, &guest) : 0;
 
 	if (ret)
-		return ret < 0 ? out_of_memory(symbolizer) : name_in_guest(symbolizer, &place);
+		return ret < 0 ? out_of_memory(symbolizer) : name_in_guest(symbolizer, &guest);
 	if (!code)
 		return make_naming(symbolizer, info, NULL, NULL, NULL, 0);
 	jit_code_symbol(code, &symbol);

@@ -52,11 +52,18 @@ static inline bool record_is_asset(enum record_type type)
 	return type >= RECORD_FILE;
 }
 
+/* The numbers are those of the .tdc format and of the ring. A reader ignores kinds that it lacks. */
+enum segment_kind {
+	SEGMENT_USER_STACK = 0,
+	SEGMENT_KERNEL_STACK = TRACECAP_SEGMENT_KERNEL,
+};
+
+/* A run of memory that was copied at an event. */
 struct segment {
 	u64 address;
 	const u8 *data;
 	u32 size;
-	u32 flags; /* TRACECAP_SEGMENT_* */
+	enum segment_kind kind;
 };
 
 struct registers {

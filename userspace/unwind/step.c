@@ -6,7 +6,7 @@ bool memory_seek(struct memory *memory, u64 address)
 	for (u32 i = 0; i < memory->nr_segments; i++) {
 		const struct segment *segment = &memory->segments[i];
 
-		if ((segment->flags & TRACECAP_SEGMENT_KERNEL) == memory->kind &&
+		if (segment->kind == memory->kind &&
 		    segment_holds(segment, address, memory->word_size)) {
 			memory->recent = *segment;
 			return true;

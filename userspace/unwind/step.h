@@ -26,12 +26,12 @@ struct frame_regs {
 	u64 value[MAX_REGS];
 };
 
-/* The user or the kernel segments of a snapshot. */
+/* The segments of one kind in a snapshot. */
 struct memory {
 	struct segment recent; /* the one that was last read */
 	const struct segment *segments;
 	u32 nr_segments;
-	u32 kind; /* TRACECAP_SEGMENT_KERNEL or 0 */
+	enum segment_kind kind;
 	u32 word_size;
 };
 
@@ -44,7 +44,7 @@ struct step {
 
 /* @arch is NULL for a machine that we cannot unwind. */
 static inline struct memory memory_of(const struct arch *arch, const struct raw_stack *stack,
-				      u32 kind)
+				      enum segment_kind kind)
 {
 	return (struct memory){
 		.segments = stack->segments,

@@ -21,13 +21,13 @@ static struct image *origin_by_frames(const struct unwind_result *walk)
 /* The outermost frames never return, so the words at the top of the stack are theirs. */
 static struct image *origin_by_words(const struct unwind_input *input)
 {
-	struct memory memory = memory_of(input->pc_cache->arch, input->stack, 0);
+	struct memory memory = memory_of(input->pc_cache->arch, input->stack, SEGMENT_USER_STACK);
 	const struct segment *top = NULL;
 	struct image *library = NULL;
 	u64 word;
 
 	for (u32 i = 0; i < memory.nr_segments; i++) {
-		if (!(memory.segments[i].flags & TRACECAP_SEGMENT_KERNEL))
+		if (memory.segments[i].kind == SEGMENT_USER_STACK)
 			top = &memory.segments[i];
 	}
 	for (u64 at = top ? top->size / memory.word_size : 0; at--;) {

@@ -174,7 +174,7 @@ static bool in_hole(const struct unwind_state *state, const struct unwind_frame 
 	for (u32 i = 0; i < memory->nr_segments; i++) {
 		const struct segment *segment = &memory->segments[i];
 
-		if (segment->flags & TRACECAP_SEGMENT_KERNEL)
+		if (segment->kind != SEGMENT_USER_STACK)
 			continue;
 		frame_was_read |= frame->sp - segment->address < segment->size;
 		more_above |= segment->address > address;
@@ -288,7 +288,7 @@ static enum unwind_end unwind_snapshot(struct unwind_state *state)
 static bool has_user_memory(const struct raw_stack *stack)
 {
 	for (u32 i = 0; i < stack->nr_segments; i++) {
-		if (!(stack->segments[i].flags & TRACECAP_SEGMENT_KERNEL))
+		if (stack->segments[i].kind == SEGMENT_USER_STACK)
 			return true;
 	}
 	return false;
@@ -350,7 +350,7 @@ int unwind_user(const struct unwind_input *input, struct unwind_result *walk)
 	state.in = *input;
 	state.arch = arch;
 	state.walk = walk;
-	state.memory = memory_of(arch, stack, 0);
+	state.memory = memory_of(arch, stack, SEGMENT_USER_STACK);
 	state.worst = TRACEDEC_COMPLETE;
 	state.scans = 0;
 	state.budget = SCAN_BUDGET;

@@ -435,7 +435,8 @@ int blame_rule(struct blame_cache *cache, const struct unwind_input *input,
 				       .arch = input->pc_cache->arch,
 				       .frames = walk->frames.items,
 				       .memory = memory_of(input->pc_cache->arch, stack,
-							   kernel ? TRACECAP_SEGMENT_KERNEL : 0) };
+							   kernel ? SEGMENT_KERNEL_STACK :
+								    SEGMENT_USER_STACK) };
 	enum walk_outcome outcome;
 	size_t last = first_fault(walk, &outcome);
 

@@ -278,11 +278,11 @@ static void explain_sample(struct explainer *ex)
 		fprintf(ex->out, ": %s\n", verdict);
 	}
 	explain_walk(ex, "kernel", "Kernel stack, walked a second time", &second->walk,
-		     TRACECAP_SEGMENT_KERNEL, 0, second->agreed);
+		     SEGMENT_KERNEL_STACK, 0, second->agreed);
 	explain_walk(ex, "kernel_chain", "The kernel's own chain",
 		     walked && second->agreed == chain->frames.count && !ex->as_json ? &none :
 										       chain,
-		     TRACECAP_SEGMENT_KERNEL, 0, SIZE_MAX);
+		     SEGMENT_KERNEL_STACK, 0, SIZE_MAX);
 	explain_walk(ex, "user", "User stack", ex->sample->user, 0, chain->frames.count, SIZE_MAX);
 	if (ex->as_json) {
 		json_object_end(&ex->json);

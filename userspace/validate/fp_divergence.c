@@ -128,7 +128,7 @@ static enum fp_divergence divergence_in_chain(const struct unwind_input *input,
 enum fp_divergence fp_divergence_of(const struct unwind_input *input,
 				    const struct unwind_result *walk, u32 *index)
 {
-	struct memory memory = memory_of(input->pc_cache->arch, input->stack, 0);
+	struct memory memory = memory_of(input->pc_cache->arch, input->stack, SEGMENT_USER_STACK);
 
 	if (!input->pc_cache->arch || !walk->frames.count ||
 	    (input->stack->flags & (TRACECAP_STACK_COMPAT | STACK_FOREIGN_CHAIN)))

@@ -387,7 +387,7 @@ int walk_kernel(const struct unwind_input *input, const struct kernel_code *code
 					     .time = input->time,
 					     .out = second,
 					     .memory = memory_of(arch, input->stack,
-								 TRACECAP_SEGMENT_KERNEL),
+								 SEGMENT_KERNEL_STACK),
 					     .guessed = SIZE_MAX,
 					     .interrupted = true };
 	u64 needed = arch ? BIT(arch->pc) | BIT(arch->sp) | BIT(arch->fp) : 0;

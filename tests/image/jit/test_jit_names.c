@@ -5,6 +5,7 @@
 #include "arch/arch.h"
 #include "image/jit/jit_names.h"
 #include "image/jit/jit_reader.h"
+#include "runtime/runtime.h"
 
 #include <kselftest_harness.h>
 
@@ -43,7 +44,7 @@ FIXTURE_SETUP(jit)
 {
 	self->sink.put = put;
 	self->clock.monotonic = true;
-	self->names = jit_names_new();
+	self->names = jit_names_new(runtime_claim_jit);
 	self->reader = (struct jit_reader){
 		.sink = &self->sink, .path = "/the/file", .clock = &self->clock, .pid = PID
 	};

@@ -2,6 +2,7 @@
 #include "capture/assets/copier.h"
 #include "capture/assets/mapped_file.h"
 #include "image/elf/excerpt.h"
+#include "runtime/runtime.h"
 #include "trace/tdc/fields.h"
 #include "trace/whole.h"
 
@@ -24,7 +25,8 @@ static int copy_piece(struct copier *copier, const struct open_file *file)
 	struct record record = record_of_trace(RECORD_FILE, copier->time);
 	u64 left;
 
-	if (!copier->excerpt && excerpt_of_file(file->fd, file->id.size, &copier->excerpt))
+	if (!copier->excerpt &&
+	    excerpt_of_file(file->fd, file->id.size, runtime_needs_data, &copier->excerpt))
 		return -ENOMEM;
 	record.file.file = file->id;
 	left = excerpt_left(copier->excerpt);

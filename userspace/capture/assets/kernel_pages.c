@@ -195,7 +195,7 @@ int kernel_pages_event(struct kernel_pages *pages, const struct record *event,
 		const struct segment *segment = &stack->segments[i];
 		struct cursor words = cursor_over(segment->data, segment->size);
 
-		while (!ret && (segment->flags & TRACECAP_SEGMENT_KERNEL) && cursor_left(&words))
+		while (!ret && segment->kind == SEGMENT_KERNEL_STACK && cursor_left(&words))
 			ret = save_word(pages, cursor_u64(&words), event->time, err);
 	}
 	return ret;

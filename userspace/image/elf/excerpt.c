@@ -72,13 +72,14 @@ static bool add_extent(struct excerpt *excerpt, struct extent extent)
 	return array_push(&excerpt->extents, extent);
 }
 
-static int plan_sections(struct excerpt *excerpt, Elf *elf, u64 file_size, bool debug_info)
+static int plan_sections(struct excerpt *excerpt, Elf *elf, u64 file_size, bool debug_info,
+			 needs_data_fn needs_data)
 {
 	u64 loaded = excerpt->size;
-	bool go = false;
+	bool keep_data = false;
 
 	array_for_each(section, &excerpt->sections)
-		go |= starts_with(section_name(elf, section), ".go");
+		keep_data |= needs_data(section_name(elf, section));
 	array_for_each(section, &excerpt->sections) {
 		const char *name = section_name(elf, section);
 		struct extent extent = { .start = section->sh_offset, .size = section->sh_size };
@@ -99,8 +100,8 @@ static int plan_sections(struct excerpt *excerpt, Elf *elf, u64 file_size, bool 
 			extent.source = extent.start;
 			extent.start = ALIGN_UP(excerpt->size, SECTION_ALIGNMENT);
 			section->sh_offset = extent.start;
-		} else if (go || (strcmp(name, ".rodata") != 0 && strcmp(name, ".data") != 0)) {
-			/* Only Go keeps what names its code among a program's own data. */
+		} else if (keep_data ||
+			   (strcmp(name, ".rodata") != 0 && strcmp(name, ".data") != 0)) {
 			continue;
 		}
 		if (!add_extent(excerpt, extent))
@@ -109,7 +110,8 @@ static int plan_sections(struct excerpt *excerpt, Elf *elf, u64 file_size, bool 
 	return 0;
 }
 
-static int plan(struct excerpt *excerpt, Elf *elf, u64 file_size, bool debug_info)
+static int plan(struct excerpt *excerpt, Elf *elf, u64 file_size, bool debug_info,
+		needs_data_fn needs_data)
 {
 	Elf64_Ehdr *header = &excerpt->header;
 	struct extent table;
@@ -131,7 +133,7 @@ static int plan(struct excerpt *excerpt, Elf *elf, u64 file_size, bool debug_inf
 			return -ENOEXEC;
 	}
 	excerpt->sections.count = count;
-	ret = plan_sections(excerpt, elf, file_size, debug_info);
+	ret = plan_sections(excerpt, elf, file_size, debug_info, needs_data);
 	if (ret)
 		return ret;
 	table = (struct extent){ .start = ALIGN_UP(excerpt->size, SECTION_ALIGNMENT),
@@ -145,10 +147,13 @@ static int plan(struct excerpt *excerpt, Elf *elf, u64 file_size, bool debug_inf
 }
 
 /* Ends @elf, which is NULL if libelf would not have the file. */
-static int make(Elf *elf, u64 size, bool debug_info, struct excerpt **result)
+static int make(Elf *elf, u64 size, bool debug_info, needs_data_fn needs_data,
+		struct excerpt **result)
 {
 	struct excerpt *excerpt = calloc(1, sizeof(*excerpt));
-	int ret = !excerpt ? -ENOMEM : elf ? plan(excerpt, elf, size, debug_info) : -ENOEXEC;
+	int ret = !excerpt ? -ENOMEM :
+		  elf	   ? plan(excerpt, elf, size, debug_info, needs_data) :
+			     -ENOEXEC;
 
 	elf_end(elf);
 
@@ -167,23 +172,24 @@ static int make(Elf *elf, u64 size, bool debug_info, struct excerpt **result)
 	return ret;
 }
 
-int excerpt_of_file(int fd, u64 size, struct excerpt **excerpt)
+int excerpt_of_file(int fd, u64 size, needs_data_fn needs_data, struct excerpt **excerpt)
 {
 	int ret;
 
 	elf_version(EV_CURRENT);
-	ret = make(elf_begin(fd, ELF_C_READ, NULL), size, false, excerpt);
+	ret = make(elf_begin(fd, ELF_C_READ, NULL), size, false, needs_data, excerpt);
 	if (!ret)
 		(*excerpt)->fd = fd;
 	return ret;
 }
 
-int excerpt_of_bytes(const u8 *data, size_t size, bool debug_info, struct excerpt **excerpt)
+int excerpt_of_bytes(const u8 *data, size_t size, bool debug_info, needs_data_fn needs_data,
+		     struct excerpt **excerpt)
 {
 	int ret;
 
 	elf_version(EV_CURRENT);
-	ret = make(elf_memory((char *)data, size), size, debug_info, excerpt);
+	ret = make(elf_memory((char *)data, size), size, debug_info, needs_data, excerpt);
 	if (!ret)
 		(*excerpt)->bytes = data;
 	return ret;

@@ -11,12 +11,16 @@
 
 struct excerpt;
 
+/* Does a section of this name show that the file's .data and .rodata are needed to decode it? */
+typedef bool (*needs_data_fn)(const char *section_name);
+
 /*
  * These plan an excerpt of a file, which must stay open or in memory. With @debug_info it has the
  * DWARF sections too. They return 0 or -ENOMEM.
  */
-int excerpt_of_file(int fd, u64 size, struct excerpt **excerpt);
-int excerpt_of_bytes(const u8 *data, size_t size, bool debug_info, struct excerpt **excerpt);
+int excerpt_of_file(int fd, u64 size, needs_data_fn needs_data, struct excerpt **excerpt);
+int excerpt_of_bytes(const u8 *data, size_t size, bool debug_info, needs_data_fn needs_data,
+		     struct excerpt **excerpt);
 void excerpt_free(struct excerpt *excerpt);
 
 /* The bytes that excerpt_put() has yet to deliver. */

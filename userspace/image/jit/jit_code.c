@@ -1,23 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/strview.h"
 #include "image/rules/cfi.h"
 #include "image/symbols/demangle.h"
 #include "image/jit/jit_code.h"
 #include "image/jit/jit_details.h"
-
-#define PYTHON_PREFIX "py::"
-
-/*
- * CPython's x86-64 trampoline may start with endbr64, and then is one of
- *	sub $8, %rsp; call *%rcx; add $8, %rsp; ret
- *	push %rbp; mov %rsp, %rbp; call *%rcx; pop %rbp; ret
- */
-#define ENDBR64_SIZE 4
-#define PYTHON_SUB_SIZE 11
-#define PYTHON_PUSH_SIZE 8
-
-/* QEMU's x86-64 prologue pushes six registers and makes one frame for all translated code. */
-#define QEMU_FRAME_SIZE 0x4c0
+#include "image/jit/jit_producer.h"
 
 struct jit_unwind {
 	struct cfi *cfi; /* NULL if the table cannot be used */
@@ -83,9 +69,9 @@ enum jit_origin jit_code_origin(const struct jit_code *code)
 	return code->origin;
 }
 
-bool jit_code_is_from_emulator(const struct jit_code *code)
+const struct jit_producer *jit_code_producer(const struct jit_code *code)
 {
-	return code->from_emulator;
+	return code->producer;
 }
 
 const u8 *jit_code_text(const struct jit_code *code, u64 *start, size_t *size)
@@ -160,60 +146,12 @@ static struct jit_unwind *need_unwind(struct jit_code *code)
 	return winner;
 }
 
-static bool is_trampoline(const struct jit_code *code, u64 size)
-{
-	return (code->size == size || code->size == size + ENDBR64_SIZE) &&
-	       starts_with(code->name, PYTHON_PREFIX);
-}
-
-static bool python_rule(const struct jit_code *code, u64 address, struct rule_builder *builder)
-{
-	bool pushes = is_trampoline(code, PYTHON_PUSH_SIZE);
-	u64 end = code->start + code->size;
-	u64 body = end - 7; /* in either form, where the first instruction ends */
-
-	if (!pushes && !is_trampoline(code, PYTHON_SUB_SIZE))
-		return false;
-	if (address < body) {
-		builder->row_end = body;
-	} else if (address < end - 1) {
-		builder->row_end = end - 1;
-		builder->cfa.offset += 8;
-		if (pushes)
-			rule_builder_save(builder, arch_x86_64.fp, -16);
-	}
-	return true;
-}
-
-static bool qemu_rule(const struct jit_code *code, struct rule_builder *builder)
-{
-	static const u8 pushed[] = { 6, 3, 12, 13, 14, 15 }; /* %rbp, %rbx, %r12 to %r15 */
-
-	if (!code->from_emulator)
-		return false;
-	builder->cfa.offset = QEMU_FRAME_SIZE;
-	for (int i = 0; i < (int)ARRAY_SIZE(pushed); i++)
-		rule_builder_save(builder, pushed[i], -16 - 8 * i);
-	return true;
-}
-
-/* On arm64 both keep a frame pointer, and need no rule. */
-static bool convention_rule(const struct jit_code *code, const struct arch *arch, u64 address,
-			    struct rule_builder *builder)
-{
-	if (arch != &arch_x86_64)
-		return false;
-	rule_builder_start(builder, &arch_x86_64, RULE_CONVENTION, code->start,
-			   code->start + code->size);
-	return python_rule(code, address, builder) || qemu_rule(code, builder);
-}
-
 int jit_code_rule_on(struct jit_code *code, const struct arch *arch, u64 address,
 		     const struct rule **rule)
 {
 	struct cursor table = detail(code, JIT_DETAIL_EH_FRAME);
 	struct rule_builder builder;
-	bool is_known = convention_rule(code, arch, address, &builder);
+	bool is_known = code->producer && code->producer->rule(code, arch, address, &builder);
 	struct jit_unwind *unwind;
 	u64 shift;
 	int ret;

@@ -11,8 +11,8 @@ struct jit_code {
 	u64 time;
 	u64 serial; /* of two that came at the same time, the later one holds */
 	enum jit_origin origin;
-	bool from_emulator;
 	bool expired; /* for the sweep */
+	const struct jit_producer *producer; /* or NULL */
 	struct jit_unwind *unwind; /* made on first use */
 	const u8 *details;
 	size_t details_size;

@@ -5,7 +5,6 @@
  * address is then in that address's cell or the one before, on each of the few levels in use.
  */
 #include "base/array.h"
-#include "base/strview.h"
 #include "base/table.h"
 #include "image/jit/jit_code.h"
 #include "image/jit/jit_details.h"
@@ -15,8 +14,6 @@
 
 /* A range that is larger is no function, and gets no name. */
 #define MAX_CODE_SIZE BIT(40)
-
-#define QEMU_FIRST_NAME "tcg-prologue-buffer"
 
 struct cell {
 	u64 number;
@@ -28,7 +25,7 @@ struct cell {
 struct space {
 	u64 time;
 	enum jit_origin origin;
-	bool from_emulator;
+	const struct jit_producer *producer; /* of all code from now on, or NULL */
 	u32 levels; /* a bit for each that is in use */
 	struct table cells;
 };
@@ -39,6 +36,7 @@ struct process_names {
 };
 
 struct jit_names {
+	jit_claim_fn claim;
 	struct table processes;
 	size_t count;
 	u64 serial;
@@ -50,16 +48,18 @@ struct neighbours {
 	struct jit_code *after;
 };
 
-struct jit_names *jit_names_new(void)
+struct jit_names *jit_names_new(jit_claim_fn claim)
 {
 	struct jit_names *names = calloc(1, sizeof(*names));
 
-	if (names)
-		names->processes = TABLE(struct process_names, pid);
+	if (!names)
+		return NULL;
+	names->claim = claim;
+	names->processes = TABLE(struct process_names, pid);
 	return names;
 }
 
-static void address_space_free(struct jit_names *names, struct space *space)
+static void space_free(struct jit_names *names, struct space *space)
 {
 	struct cell *cell;
 
@@ -80,7 +80,7 @@ void jit_names_free(struct jit_names *names)
 		return;
 	table_for_each(process, &names->processes) {
 		array_for_each(space, &process->spaces)
-			address_space_free(names, space);
+			space_free(names, space);
 		array_free(&process->spaces);
 	}
 	table_free(&names->processes);
@@ -244,6 +244,17 @@ static bool follow_move(const struct space *space, u64 time, struct jit_record *
 	return true;
 }
 
+static const struct jit_producer *find_producer(const struct jit_names *names, struct space *space,
+						const char *name)
+{
+	const struct jit_producer *producer = space->producer;
+
+	if (producer || !names->claim || names->claim(name, &producer) != JIT_CLAIM_FOLLOWING)
+		return producer;
+	space->producer = producer;
+	return NULL;
+}
+
 int jit_names_add(struct jit_names *names, const struct record *record, struct tracedec_error *err)
 {
 	struct jit_record jit = record->jit;
@@ -262,8 +273,7 @@ int jit_names_add(struct jit_names *names, const struct record *record, struct t
 		jit_code_free(code);
 		return fail_memory(err);
 	}
-	code->from_emulator = space->from_emulator || starts_with(jit.name, QEMU_GUEST_PREFIX);
-	space->from_emulator |= !strcmp(jit.name, QEMU_FIRST_NAME);
+	code->producer = find_producer(names, space, jit.name);
 	names->count++;
 	return 0;
 }
@@ -312,7 +322,7 @@ void jit_names_expire(struct jit_names *names, u64 time,
 
 		array_for_each(space, &process->spaces) {
 			if (is_gone(arg, process->pid, space->time)) {
-				address_space_free(names, space);
+				space_free(names, space);
 				continue;
 			}
 			expire_space(names, space, time);

@@ -11,6 +11,16 @@
 
 struct jit_names;
 struct jit_code;
+struct jit_producer;
+
+enum jit_claim {
+	JIT_CLAIM_NONE,
+	JIT_CLAIM_THIS, /* the code of this name is the runtime's */
+	JIT_CLAIM_FOLLOWING, /* all code that the same file names after this one is */
+};
+
+/* Finds the runtime that gave code this name. */
+typedef enum jit_claim (*jit_claim_fn)(const char *name, const struct jit_producer **producer);
 
 /**
  * struct jit_match - the answer to a look-up
@@ -31,7 +41,8 @@ struct jit_owner {
 	u64 until;
 };
 
-struct jit_names *jit_names_new(void);
+/* @claim may be NULL. Returns NULL if memory ran out. */
+struct jit_names *jit_names_new(jit_claim_fn claim);
 void jit_names_free(struct jit_names *names);
 int jit_names_add(struct jit_names *names, const struct record *record, struct tracedec_error *err);
 
@@ -52,8 +63,7 @@ const u8 *jit_code_text(const struct jit_code *code, u64 *start, size_t *size);
 bool jit_code_line(const struct jit_code *code, u64 address, struct source_line *line);
 enum jit_origin jit_code_origin(const struct jit_code *code);
 
-/* Is it code that QEMU translated? Its name is then this and an address, or that of a symbol. */
-#define QEMU_GUEST_PREFIX "guest-0x"
-bool jit_code_is_from_emulator(const struct jit_code *code);
+/* The runtime that claimed the code, or NULL. */
+const struct jit_producer *jit_code_producer(const struct jit_code *code);
 
 #endif

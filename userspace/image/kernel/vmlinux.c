@@ -36,7 +36,7 @@ static int load(struct vmlinux *vmlinux, const char *path, const char *build_id,
 		return fail_errno(err, "cannot open %s: %m", path);
 	file.path = absolute;
 	parse_build_id(build_id, &file);
-	vmlinux->store = image_store_new(NULL);
+	vmlinux->store = image_store_new(NULL, NULL);
 	vmlinux->image = vmlinux->store ? image_store_get(vmlinux->store, &file) : NULL;
 	free(absolute);
 	if (!vmlinux->image || image_machine(vmlinux->image) < 0)

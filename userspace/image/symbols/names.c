@@ -92,16 +92,13 @@ static bool find_label(const struct image_parts *parts, u64 address,
 
 int image_raw_symbol(struct image *image, u64 address, struct symbol *symbol)
 {
-	struct go_function function;
 	struct fde_bounds bounds;
 	int ret = image_need_binary(image);
 
 	if (ret <= 0)
 		return ret;
-	if (go_function_at(&image->parts.go, address, &function)) {
-		*symbol = function.symbol;
+	if (image_function_table(image, address, symbol))
 		return 1;
-	}
 	ret = find_sized(image, address, symbol);
 	if (ret)
 		return ret;
@@ -139,17 +136,14 @@ static int name_stub(struct image *image, const struct plt_stub *stub, struct sy
 
 int image_symbol(struct image *image, u64 address, struct symbol *symbol)
 {
-	struct go_function function;
 	struct plt_stub stub;
 	int ret = image_need_binary(image);
 
 	if (ret <= 0)
 		return ret;
-	/* The '@' in a Go name belongs to a module's version, and stays. */
-	if (go_function_at(&image->parts.go, address, &function)) {
-		*symbol = function.symbol;
+	/* Its names are not mangled, and an '@' in them is no symbol version. */
+	if (image_function_table(image, address, symbol))
 		return 1;
-	}
 	if (plt_find(image->parts.binary, address, &stub))
 		return name_stub(image, &stub, symbol);
 	ret = image_raw_symbol(image, address, symbol);
@@ -168,11 +162,13 @@ int image_symbol_named(struct image *image, const char *name, struct symbol *sym
 
 int image_lines(struct image *image, u64 address, struct source_line *lines, int max_lines)
 {
-	struct go_function function;
+	const struct function_table *table;
+	struct symbol symbol;
 	int count = image_need_binary(image);
 
-	if (count > 0 && go_function_at(&image->parts.go, address, &function))
-		return go_lines(&image->parts.go, &function, address, lines, max_lines);
+	table = count > 0 ? image_function_table(image, address, &symbol) : NULL;
+	if (table)
+		return table->ops->lines(table, address, lines, max_lines);
 	count = image_need_lines(image);
 	if (count > 0)
 		count = line_index_find(image->parts.lines, address, lines, max_lines);

@@ -4,7 +4,7 @@
 #include "base/table.h"
 #include "output/report/print_table.h"
 #include "output/report/regions.h"
-#include "runtime/hints.h"
+#include "runtime/runtime.h"
 
 #define NOT_JIT "[not JIT]"
 #define MAX_HINTS 8
@@ -67,7 +67,7 @@ static bool add_entry(struct rows *rows, struct table *index, const struct trace
 	row->is.total += weight;
 	row->is.self += stack == entry->stack ? weight : 0;
 	if (!row->hint && row->region && row->region->names == TRACEDEC_JIT_UNNAMED)
-		row->hint = runtime_hint(entry);
+		row->hint = runtime_jit_hint(entry);
 	return true;
 }
 

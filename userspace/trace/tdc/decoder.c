@@ -143,7 +143,7 @@ static int get_segment(struct decoder *decoder, struct stack_history *stack,
 		       struct segment *segment)
 {
 	u64 choice = get_number(decoder), index = choice >> 1;
-	u64 flags = get_number(decoder);
+	u64 kind = get_number(decoder);
 	u64 size = get_number(decoder);
 	u64 end = get_number(decoder);
 	struct window *window;
@@ -164,7 +164,7 @@ static int get_segment(struct decoder *decoder, struct stack_history *stack,
 	if (ret)
 		return ret;
 	window->last_end = end;
-	*segment = (struct segment){ .address = end - size, .size = size, .flags = flags };
+	*segment = (struct segment){ .address = end - size, .size = size, .kind = kind };
 	words = window_at(window, segment->address);
 	words_get_changes(&decoder->words, words, size / 8, segment->address);
 	if (size % 8)

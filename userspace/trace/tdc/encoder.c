@@ -213,7 +213,7 @@ static int put_segment(struct encoder *encoder, struct stack_history *stack,
 	int ret;
 
 	put_number(encoder, index << 1 | reset);
-	put_number(encoder, segment->flags);
+	put_number(encoder, segment->kind);
 	put_number(encoder, segment->size);
 	put_number(encoder, reset ? end : zigzag(end - stack->windows.items[index].last_end));
 	ret = reset ? window_reset(&encoder->history, stack, index, segment->address) : 0;

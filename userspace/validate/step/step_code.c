@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "runtime/runtime.h"
 #include "validate/step/step_code.h"
 
 /* Each mapping gets its own address space, so forks can share it and no times are needed. */
@@ -9,8 +10,8 @@ struct step_region {
 
 int step_code_init(struct step_code *code)
 {
-	*code = (struct step_code){ .images = image_store_new(NULL),
-				    .jit = jit_names_new(),
+	*code = (struct step_code){ .images = image_store_new(NULL, runtime_open_function_table),
+				    .jit = jit_names_new(runtime_claim_jit),
 				    .pc_cache.arch = arch_of_host(),
 				    .intern_cache.table = intern_new() };
 	code->pc_cache.jit = code->jit;

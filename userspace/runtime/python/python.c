@@ -1,0 +1,10 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* CPython. */
+#include "runtime/python/trampoline.h"
+#include "runtime/runtime.h"
+
+const struct runtime runtime_python = {
+	.file_prefixes = { "python", "libpython" },
+	.jit_hint = "run Python 3.12 or later with -X perf",
+	.jit = { .claim = python_claim_trampoline, .rule = python_trampoline_rule },
+};
