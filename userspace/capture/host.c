@@ -3,26 +3,12 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "arch/arch.h"
+#include "arch/host.h"
 #include "base/buffer.h"
 #include "capture/host.h"
 #include "image/kernel/running_kernel.h"
 
 #define LONGEST_COMMAND (16 * KIB)
-
-/* XPACLRI clears the code from a user address, and does nothing on a core that signs none. */
-static u64 pointer_mask(void)
-{
-#ifdef __aarch64__
-	const u64 address = BIT(55) - 1;
-	register u64 lr __asm__("x30") = address;
-
-	__asm__("hint #7" : "+r"(lr));
-	return address ^ lr;
-#else
-	return 0;
-#endif
-}
 
 static const char *join_command(const char *const *command, struct arena *arena)
 {
@@ -55,7 +41,7 @@ bool host_describe(struct host_record *host, const struct capture *capture,
 		.nr_cpus = capture->config.nr_cpus,
 		.stack_limit = backend->stack_limit,
 		.chain_limit = backend->chain_limit,
-		.pointer_mask = pointer_mask(),
+		.pointer_mask = host_pointer_mask(),
 		.backend = backend->ops->name,
 		.kernel_release = arena_strdup(arena, names.release),
 		.kernel_build_id = arena_strdup(arena, build_id),

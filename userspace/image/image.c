@@ -3,8 +3,6 @@
 #include "image/parts.h"
 #include "image/symbols/plt.h"
 
-#define X86_SYSCALL 0x050f
-
 /* The system call, the test of its result, two branches and a return. */
 #define CLONE_TAIL_SIZE 16
 
@@ -119,17 +117,16 @@ int image_bounds(struct image *image, u64 address, struct fde_bounds *bounds)
 static bool clone_tail_rule(const struct image_parts *parts, u64 address,
 			    struct rule_builder *builder)
 {
+	const struct arch *arch = elf_arch(parts->binary);
 	struct fde_bounds bounds;
-	struct cursor code;
 
-	if (!parts->eh_frame || parts->binary->header.e_machine != EM_X86_64 ||
-	    cfi_bounds(parts->eh_frame, address, &bounds) ||
+	if (!parts->eh_frame || !arch || cfi_bounds(parts->eh_frame, address, &bounds) ||
 	    bounds.next - bounds.end > CLONE_TAIL_SIZE)
 		return false;
-	code = elf_cursor_at(parts->binary, bounds.end);
-	if (cursor_u16(&code) != X86_SYSCALL)
+	if (!code_starts_with(elf_cursor_at(parts->binary, bounds.end),
+			      &arch->libc->clone_without_cfi))
 		return false;
-	rule_builder_start(builder, &arch_x86_64, RULE_CONVENTION, bounds.start, bounds.next);
+	rule_builder_start(builder, arch, RULE_CONVENTION, bounds.start, bounds.next);
 	return true;
 }
 

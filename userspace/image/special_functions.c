@@ -5,37 +5,20 @@
 /* Start-up code that has neither a size nor CFI is taken to end after this many bytes. */
 #define MAX_ENTRY_SIZE 128
 
-/* Functions of C libraries that are not exported, and so are known by a few of their instructions. */
-struct fingerprint {
-	const char *x86_64;
-	const char *arm64;
-};
-
-/* How the function starts that makecontext() plants: mov %rbx, %rsp; or mov x0, x19 */
-static const struct fingerprint glibc_start_context = { "\x48\x89\xdc", "\xe0\x03\x13\xaa" };
-
-/*
- * Where musl's __clone() calls the new thread's function, with no CFI to say that it is a root:
- * xor %ebp, %ebp; pop %rdi; call *%r9; or ldp x1, x0, [sp], #16; blr x1
- */
-static const struct fingerprint musl_thread_call = { "\x31\xed\x5f\x41\xff\xd1",
-						     "\xe1\x03\xc1\xa8\x20" };
-
-static bool has_fingerprint(const struct elf_file *file, u64 address,
-			    const struct fingerprint *fingerprint)
-{
-	const char *code =
-		file->header.e_machine == EM_X86_64 ? fingerprint->x86_64 : fingerprint->arm64;
-	struct cursor cur = elf_cursor_at(file, address);
-
-	return cursor_left(&cur) >= strlen(code) && !memcmp(cur.pos, code, strlen(code));
-}
-
-/* @address is the last byte of the call. */
+/* Is @address the last byte of the call by which musl starts a thread's function? */
 static bool calls_musl_thread(const struct elf_file *file, u64 address)
 {
-	return has_fingerprint(file, address + 1 - (file->header.e_machine == EM_X86_64 ? 6 : 8),
-			       &musl_thread_call);
+	const struct arch *arch = elf_arch(file);
+	const struct code_pattern *call = arch ? &arch->libc->musl_thread_call : NULL;
+
+	return call && code_starts_with(elf_cursor_at(file, address + 1 - call->size), call);
+}
+
+static bool starts_context(const struct elf_file *file, u64 address)
+{
+	const struct arch *arch = elf_arch(file);
+
+	return arch && code_starts_with(elf_cursor_at(file, address), &arch->libc->start_context);
 }
 
 /* The name counts only where a function has no rule that could say better. */
@@ -132,7 +115,7 @@ int image_is_planted_return(struct image *image, u64 address)
 	int ret = has_flag(image, address, FUNCTION_PLANTED_RETURN);
 
 	if (ret || image_state(image) != IMAGE_LOADED ||
-	    !has_fingerprint(image->parts.binary, address, &glibc_start_context))
+	    !starts_context(image->parts.binary, address))
 		return ret;
 	ret = image_bounds(image, address, &bounds);
 	return ret > 0 ? address - bounds.start <= sizeof(u32) : ret;

@@ -15,7 +15,7 @@
 #define JIT "[jit]"
 #define EMULATED " [emulated]"
 
-/* A pc_info's memo. JIT code without a name has no frames, since it is named after its thread. */
+/* What &pc_info.symbolized points to. JIT code without a name has no frames, since it is named after its thread. */
 struct naming {
 	const struct tracedec_region *region;
 	const struct tracedec_module *missing;
@@ -185,8 +185,8 @@ static const struct naming *name_native(struct symbolizer *symbolizer, struct pc
 
 	if (!function || symbolizer->flags & (TRACEDEC_OPEN_INLINE | TRACEDEC_OPEN_ADDRESSES))
 		return name_in_file(symbolizer, info, false);
-	function->memo = function->memo ?: name_in_file(symbolizer, info, false);
-	return function->memo;
+	function->symbolized = function->symbolized ?: name_in_file(symbolizer, info, false);
+	return function->symbolized;
 }
 
 static struct naming *name_in_guest(struct symbolizer *symbolizer, const struct guest_code *guest)
@@ -302,15 +302,15 @@ static void add_frame(struct symbolizer *symbolizer, const struct tracedec_frame
 static inline bool add_pc_info(struct symbolizer *symbolizer, struct pc_info *info,
 			       struct layout *layout)
 {
-	const struct naming *naming = info->memo;
+	const struct naming *naming = info->symbolized;
 
 	if (unlikely(!naming)) {
 		naming = name_pc(symbolizer, info, layout);
 		if (!naming)
 			return true;
-		info->memo = naming;
+		info->symbolized = naming;
 		if (naming->count == 1 && !naming->region && !naming->missing)
-			info->plain_memo = naming->frames[0];
+			info->single_frame = naming->frames[0];
 	}
 	symbolizer->region = symbolizer->region ?: naming->region;
 	symbolizer->missing = symbolizer->missing ?: naming->missing;
@@ -352,8 +352,8 @@ static const struct unwind_frame *add_plain(struct symbolizer *symbolizer,
 	if (!array_reserve(&symbolizer->frames, symbolizer->frames.count + (end - frame)))
 		return frame;
 	next = symbolizer->frames.items + symbolizer->frames.count;
-	for (; frame < end && frame->info->plain_memo; frame++)
-		*next++ = frame->info->plain_memo;
+	for (; frame < end && frame->info->single_frame; frame++)
+		*next++ = frame->info->single_frame;
 	symbolizer->frames.count = next - symbolizer->frames.items;
 	return frame;
 }
@@ -374,7 +374,7 @@ void symbolizer_add_user(struct symbolizer *symbolizer, const struct unwind_resu
 
 		if (likely(add_pc_info(symbolizer, frame->info, input->layout)))
 			continue;
-		emulated = ((const struct naming *)frame->info->memo)->emulated;
+		emulated = ((const struct naming *)frame->info->symbolized)->emulated;
 		module = modules[emulated] ?:
 				 thread_jit_module(symbolizer, walk, input, thread, emulated);
 		if (!module)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Naming code: a pc_info becomes frames once, and keeps them as its memo. */
+/* Naming code: a pc_info becomes frames once, and keeps them. */
 #ifndef SYMBOLIZE_SYMBOLIZER_H
 #define SYMBOLIZE_SYMBOLIZER_H
 

@@ -6,7 +6,7 @@
 #define MAX_DEPTH 32
 #define MAX_OPERATIONS 1024 /* branches can loop */
 
-struct machine {
+struct evaluation {
 	const struct frame_regs *regs;
 	struct memory *memory;
 	enum step_fault fault;
@@ -14,52 +14,52 @@ struct machine {
 	u64 stack[MAX_DEPTH];
 };
 
-static u64 give_up(struct machine *machine, enum step_fault fault)
+static u64 set_fault(struct evaluation *evaluation, enum step_fault fault)
 {
-	machine->fault = machine->fault ?: fault;
+	evaluation->fault = evaluation->fault ?: fault;
 	return 0;
 }
 
-static void push(struct machine *machine, u64 value)
+static void push(struct evaluation *evaluation, u64 value)
 {
-	if (machine->depth < MAX_DEPTH)
-		machine->stack[machine->depth++] = value;
+	if (evaluation->depth < MAX_DEPTH)
+		evaluation->stack[evaluation->depth++] = value;
 	else
-		give_up(machine, FAULT_EXPRESSION);
+		set_fault(evaluation, FAULT_EXPRESSION);
 }
 
-static u64 pop(struct machine *machine)
+static u64 pop(struct evaluation *evaluation)
 {
-	return machine->depth ? machine->stack[--machine->depth] :
-				give_up(machine, FAULT_EXPRESSION);
+	return evaluation->depth ? evaluation->stack[--evaluation->depth] :
+				   set_fault(evaluation, FAULT_EXPRESSION);
 }
 
-static u64 pick(struct machine *machine, u64 index)
+static u64 pick(struct evaluation *evaluation, u64 index)
 {
-	if (index >= machine->depth)
-		return give_up(machine, FAULT_EXPRESSION);
-	return machine->stack[machine->depth - 1 - index];
+	if (index >= evaluation->depth)
+		return set_fault(evaluation, FAULT_EXPRESSION);
+	return evaluation->stack[evaluation->depth - 1 - index];
 }
 
-static u64 read_register(struct machine *machine, u64 reg)
+static u64 read_register(struct evaluation *evaluation, u64 reg)
 {
-	if (reg >= MAX_REGS || !(machine->regs->valid & BIT(reg)))
-		return give_up(machine, FAULT_NO_REGISTER);
-	return machine->regs->value[reg];
+	if (reg >= MAX_REGS || !(evaluation->regs->valid & BIT(reg)))
+		return set_fault(evaluation, FAULT_NO_REGISTER);
+	return evaluation->regs->value[reg];
 }
 
-static u64 read_memory(struct machine *machine, u64 address, u64 size)
+static u64 read_memory(struct evaluation *evaluation, u64 address, u64 size)
 {
 	u64 word;
 
-	if (!memory_word(machine->memory, address, &word))
-		return give_up(machine, FAULT_NO_BYTES);
+	if (!memory_word(evaluation->memory, address, &word))
+		return set_fault(evaluation, FAULT_NO_BYTES);
 	return size < sizeof(word) ? word & (BIT(size * 8) - 1) : word;
 }
 
-static u64 binary(struct machine *machine, u8 code)
+static u64 binary(struct evaluation *evaluation, u8 code)
 {
-	u64 b = pop(machine), a = pop(machine);
+	u64 b = pop(evaluation), a = pop(evaluation);
 
 	switch (code) {
 	case DW_OP_and:
@@ -77,9 +77,9 @@ static u64 binary(struct machine *machine, u8 code)
 	case DW_OP_div:
 		if (b == UINT64_MAX)
 			return -a;
-		return b ? (u64)((s64)a / (s64)b) : give_up(machine, FAULT_EXPRESSION);
+		return b ? (u64)((s64)a / (s64)b) : set_fault(evaluation, FAULT_EXPRESSION);
 	case DW_OP_mod:
-		return b ? a % b : give_up(machine, FAULT_EXPRESSION);
+		return b ? a % b : set_fault(evaluation, FAULT_EXPRESSION);
 	case DW_OP_shl:
 		return b < 64 ? a << b : 0;
 	case DW_OP_shr:
@@ -99,12 +99,12 @@ static u64 binary(struct machine *machine, u8 code)
 	case DW_OP_ge:
 		return (s64)a >= (s64)b;
 	default:
-		return give_up(machine, FAULT_EXPRESSION);
+		return set_fault(evaluation, FAULT_EXPRESSION);
 	}
 }
 
 /* The value that an operation pushes, after it has popped its operands. */
-static u64 compute(struct machine *machine, const struct rule_op *op, u64 cfa)
+static u64 compute(struct evaluation *evaluation, const struct rule_op *op, u64 cfa)
 {
 	u64 value;
 
@@ -114,45 +114,45 @@ static u64 compute(struct machine *machine, const struct rule_op *op, u64 cfa)
 	case DW_OP_const1u ... DW_OP_consts:
 		return op->operand;
 	case DW_OP_breg0 ... DW_OP_breg31:
-		return read_register(machine, op->code - DW_OP_breg0) + op->operand;
+		return read_register(evaluation, op->code - DW_OP_breg0) + op->operand;
 	case DW_OP_bregx:
-		return read_register(machine, op->operand) + op->operand2;
+		return read_register(evaluation, op->operand) + op->operand2;
 	case DW_OP_call_frame_cfa:
 		return cfa;
 	case DW_OP_dup:
-		return pick(machine, 0);
+		return pick(evaluation, 0);
 	case DW_OP_over:
-		return pick(machine, 1);
+		return pick(evaluation, 1);
 	case DW_OP_pick:
-		return pick(machine, op->operand);
+		return pick(evaluation, op->operand);
 	case DW_OP_deref:
-		return read_memory(machine, pop(machine), machine->memory->word_size);
+		return read_memory(evaluation, pop(evaluation), evaluation->memory->word_size);
 	case DW_OP_deref_size:
-		return read_memory(machine, pop(machine), op->operand);
+		return read_memory(evaluation, pop(evaluation), op->operand);
 	case DW_OP_plus_uconst:
-		return pop(machine) + op->operand;
+		return pop(evaluation) + op->operand;
 	case DW_OP_neg:
-		return -pop(machine);
+		return -pop(evaluation);
 	case DW_OP_not:
-		return ~pop(machine);
+		return ~pop(evaluation);
 	case DW_OP_abs:
-		value = pop(machine);
+		value = pop(evaluation);
 		return (s64)value < 0 ? -value : value;
 	default:
-		return binary(machine, op->code);
+		return binary(evaluation, op->code);
 	}
 }
 
 /* Moves the top of the stack under the @count - 1 values below it. */
-static void rotate(struct machine *machine, unsigned int count)
+static void rotate(struct evaluation *evaluation, unsigned int count)
 {
-	u64 top = pick(machine, 0), *first;
+	u64 top = pick(evaluation, 0), *first;
 
-	if (machine->depth < count) {
-		give_up(machine, FAULT_EXPRESSION);
+	if (evaluation->depth < count) {
+		set_fault(evaluation, FAULT_EXPRESSION);
 		return;
 	}
-	first = &machine->stack[machine->depth - count];
+	first = &evaluation->stack[evaluation->depth - count];
 	memmove(first + 1, first, (count - 1) * sizeof(*first));
 	*first = top;
 }
@@ -160,10 +160,10 @@ static void rotate(struct machine *machine, unsigned int count)
 enum step_fault expression_evaluate(const struct rule_value *how, const struct frame_regs *regs,
 				    struct memory *memory, u64 cfa, u64 *result)
 {
-	struct machine machine = { .regs = regs, .memory = memory };
+	struct evaluation evaluation = { .regs = regs, .memory = memory };
 	u64 next = 0;
 
-	for (int done = 0; next < how->nr_ops && !machine.fault; done++) {
+	for (int done = 0; next < how->nr_ops && !evaluation.fault; done++) {
 		const struct rule_op *op = &how->ops[next++];
 
 		if (done == MAX_OPERATIONS)
@@ -173,24 +173,24 @@ enum step_fault expression_evaluate(const struct rule_value *how, const struct f
 		case DW_OP_stack_value:
 			break;
 		case DW_OP_drop:
-			pop(&machine);
+			pop(&evaluation);
 			break;
 		case DW_OP_swap:
-			rotate(&machine, 2);
+			rotate(&evaluation, 2);
 			break;
 		case DW_OP_rot:
-			rotate(&machine, 3);
+			rotate(&evaluation, 3);
 			break;
 		case DW_OP_skip:
 			next = op->operand;
 			break;
 		case DW_OP_bra:
-			next = pop(&machine) ? op->operand : next;
+			next = pop(&evaluation) ? op->operand : next;
 			break;
 		default:
-			push(&machine, compute(&machine, op, cfa));
+			push(&evaluation, compute(&evaluation, op, cfa));
 		}
 	}
-	*result = pop(&machine);
-	return machine.fault;
+	*result = pop(&evaluation);
+	return evaluation.fault;
 }

@@ -8,7 +8,7 @@
 
 bool fp_chain_find(struct unwind_state *state, u32 *index)
 {
-	const struct raw_stack *stack = state->in.stack;
+	const struct raw_stack *stack = state->input.stack;
 	u64 record;
 
 	if (stack->flags & STACK_FOREIGN_CHAIN || !(stack->user.valid & BIT(state->arch->fp)))
@@ -26,15 +26,15 @@ bool fp_chain_find(struct unwind_state *state, u32 *index)
 /* We know neither the instructions nor the frames of a 32-bit task or another machine. */
 static bool can_judge(const struct unwind_state *state)
 {
-	return state->in.pc_cache->arch &&
-	       !(state->in.stack->flags & (TRACECAP_STACK_COMPAT | STACK_FOREIGN_CHAIN));
+	return state->input.pc_cache->arch &&
+	       !(state->input.stack->flags & (TRACECAP_STACK_COMPAT | STACK_FOREIGN_CHAIN));
 }
 
 static bool is_named(struct unwind_state *state, const struct unwind_frame *frame, const char *name)
 {
 	struct symbol symbol;
 
-	return pc_symbol(state->in.pc_cache, frame->info, &symbol) && symbol.name &&
+	return pc_symbol(state->input.pc_cache, frame->info, &symbol) && symbol.name &&
 	       !strcmp(symbol.name, name);
 }
 
@@ -67,7 +67,7 @@ static bool follow(struct unwind_state *state, u64 address, enum step_method met
 	bool interrupted = frame->info->injected;
 	struct pc_info *info;
 
-	address &= ~state->in.pointer_mask;
+	address &= ~state->input.pointer_mask;
 	frame->step = (struct step){ .return_address = address };
 	frame->fault = unwind_check_return(state, address + interrupted, &info);
 	if (frame->fault == FAULT_NO_CALL && (interrupted || !can_judge(state)))
@@ -91,14 +91,14 @@ static void follow_link_register(struct unwind_state *state)
 		follow(state, state->regs.value[lr], METHOD_RULE);
 }
 
-/* The chain gives no caller for the last frame. @sound says that it should have. */
-static enum unwind_end chain_end(struct unwind_state *state, bool exhausted, bool sound)
+/* The chain gives no caller for the last frame. @expected says that it should have. */
+static enum unwind_end chain_end(struct unwind_state *state, bool exhausted, bool expected)
 {
-	u32 flags = state->in.stack->flags;
+	u32 flags = state->input.stack->flags;
 
 	if (starts_thread(state))
 		return END_ROOT;
-	if (state->walk->frames.count == MAX_FRAMES)
+	if (state->result->frames.count == MAX_FRAMES)
 		return END_DEPTH_LIMIT;
 	if (exhausted && flags & TRACECAP_STACK_CHAIN_LIMIT)
 		return END_CHAIN_LIMIT;
@@ -106,30 +106,30 @@ static enum unwind_end chain_end(struct unwind_state *state, bool exhausted, boo
 		return END_SNAPSHOT_CUT;
 	if (flags & STACK_NO_CHAIN || !can_judge(state))
 		return END_NO_EVIDENCE;
-	return !exhausted && sound ? END_FAULT : END_CHAIN_LOST;
+	return !exhausted && expected ? END_FAULT : END_CHAIN_LOST;
 }
 
 enum unwind_end fp_chain_unwind(struct unwind_state *state, u32 index)
 {
-	const struct raw_stack *stack = state->in.stack;
-	bool astray = false;
+	const struct raw_stack *stack = state->input.stack;
+	bool skipped = false;
 
 	if (!can_judge(state))
 		unwind_lower_verdict(state, TRACEDEC_UNCHECKED);
-	else if (state->walk->frames.count == 1)
+	else if (state->result->frames.count == 1)
 		follow_link_register(state);
 
 	for (; !at_root(state); index++) {
-		enum frame_state whose = FRAME_UNSURE;
+		enum frame_state frame_state = FRAME_UNSURE;
 
 		if (can_judge(state) && !unwind_top(state)->info->switches_stack)
-			whose = unwind_frame_state(state);
+			frame_state = unwind_frame_state(state);
 		if (index == stack->nr_chain || !follow(state, stack->chain[index], METHOD_CHAIN))
 			return chain_end(state, index == stack->nr_chain,
-					 whose == FRAME_OWN && !astray);
+					 frame_state == FRAME_OWN && !skipped);
 		/* A caller is missing. The frames are real, but only the stack could fill the gap. */
-		if (whose == FRAME_NOT_OWN) {
-			astray = true;
+		if (frame_state == FRAME_NOT_OWN) {
+			skipped = true;
 			unwind_lower_verdict(state, TRACEDEC_UNCHECKED);
 		}
 	}

@@ -24,14 +24,14 @@ static u32 count_probe_frames(struct layout *symbols, const struct raw_stack *st
 }
 
 int unwind_kernel_chain(struct pc_cache *pc_cache, struct layout *symbols, struct layout *modules,
-			const struct raw_stack *stack, bool in_probe, struct unwind_result *walk)
+			const struct raw_stack *stack, bool in_probe, struct unwind_result *result)
 {
-	walk->frames.count = 0;
-	walk->verdict = TRACEDEC_COMPLETE;
-	walk->end = END_ROOT;
+	result->frames.count = 0;
+	result->verdict = TRACEDEC_COMPLETE;
+	result->end = END_ROOT;
 	if (!stack->nr_kernel)
 		return 0;
-	if (!array_reserve(&walk->frames, stack->nr_kernel))
+	if (!array_reserve(&result->frames, stack->nr_kernel))
 		return -ENOMEM;
 	for (u32 i = in_probe ? count_probe_frames(symbols, stack) : 0; i < stack->nr_kernel; i++) {
 		u64 pc = stack->kernel[i];
@@ -41,7 +41,7 @@ int unwind_kernel_chain(struct pc_cache *pc_cache, struct layout *symbols, struc
 
 		if (!mapping)
 			mapping = layout_find(symbols, pc) ?: layout_find(modules, pc);
-		walk->frames.items[walk->frames.count++] = (struct unwind_frame){
+		result->frames.items[result->frames.count++] = (struct unwind_frame){
 			.info = pc_info_in_kernel(pc_cache, mapping, pc - !interrupted),
 			.pc = pc,
 			.method = i + 1 < stack->nr_kernel ? METHOD_CHAIN : METHOD_NONE,
@@ -49,14 +49,14 @@ int unwind_kernel_chain(struct pc_cache *pc_cache, struct layout *symbols, struc
 		};
 	}
 	if (stack->flags & TRACECAP_STACK_KERNEL_ERROR) {
-		walk->end = END_FAULT;
-		walk->verdict = TRACEDEC_BROKEN;
+		result->end = END_FAULT;
+		result->verdict = TRACEDEC_BROKEN;
 	} else if (stack->flags & TRACECAP_STACK_KERNEL_LIMIT) {
-		walk->end = END_CHAIN_LIMIT;
-		walk->verdict = TRACEDEC_TRUNCATED;
+		result->end = END_CHAIN_LIMIT;
+		result->verdict = TRACEDEC_TRUNCATED;
 	} else if (stack->flags & STACK_NO_KERNEL_CHAIN) {
-		walk->end = END_NO_EVIDENCE;
-		walk->verdict = TRACEDEC_UNCHECKED;
+		result->end = END_NO_EVIDENCE;
+		result->verdict = TRACEDEC_UNCHECKED;
 	}
 	return pc_cache->failed ? -ENOMEM : 0;
 }

@@ -15,7 +15,7 @@ struct known_function {
 void pc_cache_clear(struct pc_cache *cache)
 {
 	table_free(&cache->functions);
-	free(cache->flows);
+	free(cache->insn_cache);
 	free(cache->step_cache);
 	free(cache->slots);
 	arena_free(&cache->arena);
@@ -222,7 +222,7 @@ struct pc_info *pc_cache_miss(struct pc_cache *cache, struct layout *layout,
 			describe_file_pc(cache, info);
 		}
 	}
-	return info ?: &cache->nowhere;
+	return info ?: &cache->unmapped;
 }
 
 struct pc_info *pc_info_in_kernel(struct pc_cache *cache, const struct mapping *mapping,
@@ -232,7 +232,7 @@ struct pc_info *pc_info_in_kernel(struct pc_cache *cache, const struct mapping *
 		find(cache, mapping, address) ?: add(cache, mapping, address, PC_KERNEL);
 
 	if (!info)
-		return &cache->nowhere;
+		return &cache->unmapped;
 	info->mapping = mapping;
 	return info;
 }

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A pc_info is all that is known about one address of code: its rule, and the results of its checks.
+ * The cache of what is known about each address of code: its rule, and the results of its checks.
  *
- * Each worker has a cache of its own, so a hit takes no lock. pc_infos in files are keyed by image and
- * offset, and so serve every process that maps the file. The pc_info of a caller is that of the last
- * byte of its call, which lies in the right function even when the call never returns.
+ * Each worker has a cache of its own, so a hit takes no lock. An address in a file is keyed by image
+ * and offset, so its entry serves every process that maps the file. A caller is looked up by the
+ * last byte of its call, which lies in the right function even when the call never returns.
  */
 #ifndef UNWIND_PC_INFO_H
 #define UNWIND_PC_INFO_H
@@ -24,7 +24,7 @@ enum pc_kind {
 	PC_KERNEL,
 };
 
-/* What comes before the byte after the pc_info, if that is taken for a return address. */
+/* The instruction that ends at this address, if the next byte is taken for a return address. */
 enum pc_call {
 	CALL_UNASKED,
 	CALL_NONE,
@@ -50,16 +50,16 @@ enum pc_callee {
 };
 
 /**
- * struct function - what the pc_infos of one function in a file have in common
+ * struct function - what the addresses of one function in a file have in common
  * @symbol: its name and bounds
- * @memo: as in a pc_info
- * @prologue_end: pc_infos before this address have no frame yet
- * @frame: enum frame_state of the others, by the prologue
+ * @symbolized: as in struct pc_info
+ * @prologue_end: before this address the function has no frame yet
+ * @frame: enum frame_state from there on, according to the prologue
  * @callee: enum pc_callee
  */
 struct function {
 	struct symbol symbol;
-	const void *memo;
+	const void *symbolized;
 	u64 prologue_end;
 	u8 frame;
 	u8 callee;
@@ -68,16 +68,16 @@ struct function {
 /**
  * struct pc_info - one address of code
  * @rule: its unwind rule, or NULL
- * @memo: NULL at first, then the consumer's: the frames that name the pc_info
- * @plain_memo: likewise: the frame, if one says it all
+ * @symbolized: set by the symbolizer to the frames that name the address
+ * @single_frame: set by the symbolizer if those are just one frame
  * @kind: enum pc_kind
  * @call: enum pc_call; ask pc_call()
  * @entry: in a function that has no caller
  * @sigreturn: in the trampoline that a signal handler returns to, and @rule does not say so
  * @switches_stack: only the frame pointer leads on, and to another stack
- * @injected: in a function that a signal handler made it look as if its caller had called
+ * @injected: in a function whose call a signal handler has faked
  * @callee: enum pc_callee; ask callee_makes_no_tail_call()
- * @frames: enum frame_state as a caller, and when interrupted; ask prologue_frame_state()
+ * @frame_states: enum frame_state as a caller, and when interrupted; ask prologue_frame_state()
  * @return_slots: likewise, plus one; ask prologue_return_slot()
  * @function: for PC_FILE; ask pc_function()
  * @address: the image's own address in PC_FILE, the file offset in PC_MISSING_FILE, else the real one
@@ -90,8 +90,8 @@ struct function {
  */
 struct pc_info {
 	const struct rule *rule;
-	const void *memo;
-	const void *plain_memo;
+	const void *symbolized;
+	const void *single_frame;
 	u8 kind;
 	u8 call;
 	bool entry;
@@ -99,7 +99,7 @@ struct pc_info {
 	bool switches_stack;
 	bool injected;
 	u8 callee;
-	u8 frames[2];
+	u8 frame_states[2];
 	u16 return_slots[2];
 	struct function *function;
 	u64 address;
@@ -126,12 +126,11 @@ struct pc_cache {
 	size_t count;
 	size_t mask;
 	struct pc_cache_slot *slots;
-	struct cached_step
-		*step_cache; /* STEP_CACHE_SIZE, by a hash of the address; a walk can do without */
-	struct flow *flows; /* instructions that shape.c has decoded */
+	struct cached_step *step_cache; /* by a hash of the address; optional */
+	struct cached_insn *insn_cache; /* instructions that prologue.c has decoded */
 	struct table functions;
 	struct arena arena;
-	struct pc_info nowhere;
+	struct pc_info unmapped;
 	struct function no_function;
 };
 
@@ -180,13 +179,13 @@ static inline bool pc_info_holds_at(const struct pc_cache *cache, const struct p
 struct pc_info *pc_info_in_kernel(struct pc_cache *cache, const struct mapping *mapping,
 				  u64 address);
 
-/* The code around a pc_info, or NULL; *@start is its address, in the terms of @info->address. */
+/* The code around an address, or NULL; *@start is its address, in the terms of @info->address. */
 const u8 *pc_text(const struct pc_info *info, u64 *start, size_t *size);
 
-/* The function that holds a user pc_info. False if none is known. */
+/* The function that holds a user address. False if none is known. */
 bool pc_symbol(struct pc_cache *cache, const struct pc_info *info, struct symbol *symbol);
 
-/* The same for a pc_info in a file, which remembers it. NULL if none is known. */
+/* The same for an address in a file, cached in @info. NULL if none is known. */
 struct function *pc_function(struct pc_cache *cache, struct pc_info *info);
 
 void pc_check_call(struct pc_cache *cache, struct pc_info *info);
@@ -198,7 +197,7 @@ static inline enum pc_call pc_call(struct pc_cache *cache, struct pc_info *info)
 	return info->call;
 }
 
-/* Does the pc_info's rule say that it has no caller? */
+/* Does the rule say that the function has no caller? */
 static inline bool pc_has_root_rule(const struct pc_info *info)
 {
 	return info->rule && info->rule->return_address.base == RULE_BASE_UNDEFINED;

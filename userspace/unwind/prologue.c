@@ -4,10 +4,10 @@
 #define MAX_PROLOGUE_INSNS 48
 #define MAX_FOLLOWED_INSNS 256
 #define MAX_READ_FUNCTION (8 * KIB)
-#define NR_FLOWS 2048
+#define INSN_CACHE_SIZE 2048
 
-/* What an instruction does to the flow of control and to SP. Nearby pc_infos ask about the same ones. */
-struct flow {
+/* What an instruction does to the flow of control and to SP. Nearby addresses ask about the same ones. */
+struct cached_insn {
 	const u8 *text;
 	u64 address;
 	u64 target;
@@ -19,7 +19,7 @@ struct flow {
 
 struct code {
 	const struct arch *arch;
-	struct flow *flows;
+	struct cached_insn *insn_cache;
 	const u8 *text;
 	u64 start;
 	size_t size;
@@ -31,15 +31,16 @@ static bool code_of(struct pc_cache *cache, const struct pc_info *info, struct c
 	code->text = pc_text(info, &code->start, &code->size);
 	if (!code->arch || !code->text)
 		return false;
-	cache->flows = cache->flows ?: calloc(NR_FLOWS, sizeof(*cache->flows));
-	cache->failed |= !cache->flows;
-	code->flows = cache->flows;
-	return code->flows;
+	cache->insn_cache =
+		cache->insn_cache ?: calloc(INSN_CACHE_SIZE, sizeof(*cache->insn_cache));
+	cache->failed |= !cache->insn_cache;
+	code->insn_cache = cache->insn_cache;
+	return code->insn_cache;
 }
 
-static bool decode(const struct code *code, u64 address, struct flow *flow)
+static bool decode(const struct code *code, u64 address, struct cached_insn *cached_insn)
 {
-	struct flow *known = &code->flows[address % NR_FLOWS];
+	struct cached_insn *known = &code->insn_cache[address % INSN_CACHE_SIZE];
 	const struct arch *arch = code->arch;
 	u64 at = address - code->start;
 	struct insn insn;
@@ -47,7 +48,7 @@ static bool decode(const struct code *code, u64 address, struct flow *flow)
 	if (at >= code->size)
 		return false;
 	if (known->text != code->text + at || known->address != address) {
-		*known = (struct flow){ .text = code->text + at, .address = address };
+		*known = (struct cached_insn){ .text = code->text + at, .address = address };
 		if (arch->decode(known->text, code->size - at, address, &insn)) {
 			known->target = insn.target;
 			known->sp_change = (s32)insn.sp_change;
@@ -57,8 +58,8 @@ static bool decode(const struct code *code, u64 address, struct flow *flow)
 					  !known->sp_change;
 		}
 	}
-	*flow = *known;
-	return flow->size;
+	*cached_insn = *known;
+	return cached_insn->size;
 }
 
 static enum frame_state frame_by_rule(const struct arch *arch, const struct rule *rule)
@@ -84,7 +85,7 @@ static enum frame_state frame_by_rule(const struct arch *arch, const struct rule
 static void read_prologue(const struct code *code, struct function *function)
 {
 	u64 address = function->symbol.start;
-	struct flow insn;
+	struct cached_insn insn;
 
 	function->frame = FRAME_UNSURE;
 	for (int i = 0; i < MAX_PROLOGUE_INSNS && decode(code, address, &insn); i++) {
@@ -98,7 +99,7 @@ static void read_prologue(const struct code *code, struct function *function)
 }
 
 /* Moves on to the instruction that runs next if no branch is taken. False if that is unknown. */
-static bool follow(const struct flow *insn, u64 *address)
+static bool follow(const struct cached_insn *insn, u64 *address)
 {
 	*address = insn->kind == INSN_JUMP ? insn->target : *address + insn->size;
 	return insn->kind != INSN_JUMP || insn->target;
@@ -107,7 +108,7 @@ static bool follow(const struct flow *insn, u64 *address)
 /* Does the code from @address return, or set up its frame, with the frame pointer as it is? */
 static bool is_frameless(const struct code *code, u64 address)
 {
-	struct flow insn;
+	struct cached_insn insn;
 
 	for (int i = 0; i < MAX_FOLLOWED_INSNS && decode(code, address, &insn); i++) {
 		if (insn.kind == INSN_RETURN || insn.kind == INSN_SET_FRAME)
@@ -142,7 +143,7 @@ static enum frame_state frame_by_code(struct pc_cache *cache, struct pc_info *in
 enum frame_state prologue_frame_state(struct pc_cache *cache, struct pc_info *info,
 				      bool interrupted)
 {
-	u8 *frame = &info->frames[interrupted];
+	u8 *frame = &info->frame_states[interrupted];
 
 	if (*frame == FRAME_UNASKED)
 		*frame = info->rule && cache->arch ? frame_by_rule(cache->arch, info->rule) :
@@ -153,7 +154,7 @@ enum frame_state prologue_frame_state(struct pc_cache *cache, struct pc_info *in
 /* Follows the code from @address to a return. The answer is known if SP moves by constants. */
 static u16 find_return_slot(const struct code *code, u64 address)
 {
-	struct flow insn;
+	struct cached_insn insn;
 	s64 risen = 0;
 
 	for (int i = 0; i < MAX_FOLLOWED_INSNS && decode(code, address, &insn); i++) {
@@ -185,7 +186,7 @@ u16 prologue_return_slot(struct pc_cache *cache, struct pc_info *info, bool inte
 static enum pc_callee read_callee(const struct code *code, const struct symbol *symbol)
 {
 	enum insn_kind last = INSN_OTHER;
-	struct flow insn;
+	struct cached_insn insn;
 
 	if (symbol->size > MAX_READ_FUNCTION)
 		return CALLEE_MAY_LEAVE;

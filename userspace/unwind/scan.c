@@ -17,8 +17,8 @@ static bool attempt(struct unwind_state *state, struct pc_info *info, const stru
 {
 	const struct arch *arch = state->arch;
 	const struct frame_regs regs = state->regs;
-	const enum tracedec_verdict worst = state->worst;
-	const size_t count = state->walk->frames.count;
+	const enum tracedec_verdict verdict = state->verdict;
+	const size_t count = state->result->frames.count;
 	const unsigned int scans = state->scans;
 	struct unwind_frame *frame;
 	bool reached;
@@ -36,12 +36,12 @@ static bool attempt(struct unwind_state *state, struct pc_info *info, const stru
 	reached = unwind_push(state, info, false) && unwind_continue(state) == END_ROOT;
 	state->scans = scans;
 	if (!reached) {
-		state->walk->frames.count = count;
+		state->result->frames.count = count;
 		state->regs = regs;
-		state->worst = worst;
+		state->verdict = verdict;
 		return false;
 	}
-	frame = &state->walk->frames.items[count - 1];
+	frame = &state->result->frames.items[count - 1];
 	frame->method = METHOD_SCAN;
 	if (!frame->info->rule)
 		frame->step = *step;
@@ -55,11 +55,11 @@ static bool calls_another(struct unwind_state *state, struct pc_info *info)
 	const struct pc_info *callee = unwind_top(state)->info;
 	struct symbol symbol;
 
-	if (!callee_makes_no_tail_call(state->in.pc_cache, info))
+	if (!callee_makes_no_tail_call(state->input.pc_cache, info))
 		return false;
 	if (callee->image != info->image)
 		return true;
-	return pc_symbol(state->in.pc_cache, callee, &symbol) &&
+	return pc_symbol(state->input.pc_cache, callee, &symbol) &&
 	       info->call_target - symbol.start >= symbol.size;
 }
 
@@ -71,7 +71,7 @@ static bool try_return(struct unwind_state *state, struct step step)
 	struct pc_info *info;
 	u64 word;
 
-	step.return_address &= ~state->in.pointer_mask;
+	step.return_address &= ~state->input.pointer_mask;
 	if (unwind_check_return(state, step.return_address, &info) ||
 	    info->kind == PC_MISSING_FILE || calls_another(state, info))
 		return false;
@@ -108,7 +108,7 @@ static bool try_likeliest(struct unwind_state *state)
 {
 	const struct unwind_frame frame = *unwind_top(state);
 	const struct arch *arch = state->arch;
-	u16 slot = prologue_return_slot(state->in.pc_cache, frame.info, frame.interrupted);
+	u16 slot = prologue_return_slot(state->input.pc_cache, frame.info, frame.interrupted);
 	struct step step;
 
 	if (arch->call_push_size)
@@ -161,7 +161,7 @@ static struct pc_info *return_info(struct unwind_state *state, u64 address)
 {
 	struct pc_info *info;
 
-	if (unwind_check_return(state, address & ~state->in.pointer_mask, &info))
+	if (unwind_check_return(state, address & ~state->input.pointer_mask, &info))
 		return NULL;
 	return info->kind == PC_MISSING_FILE ? NULL : info;
 }

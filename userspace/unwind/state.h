@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A walk in progress, shared by its methods: climb.c, hop.c, scan.c and chain.c. */
+/* A walk in progress, which the files of all unwind methods share. */
 #ifndef UNWIND_STATE_H
 #define UNWIND_STATE_H
 
@@ -7,31 +7,31 @@
 #include "unwind/unwind.h"
 
 struct unwind_state {
-	struct unwind_input in;
+	struct unwind_input input;
 	const struct arch *arch;
-	struct unwind_result *walk;
+	struct unwind_result *result;
 	struct memory memory;
 	struct frame_regs regs; /* of the last frame */
-	enum tracedec_verdict worst; /* of the steps so far */
+	enum tracedec_verdict verdict; /* the worst of the steps so far */
 	unsigned int scans; /* that are waiting to see whether their guess reaches the root */
 	unsigned int budget; /* steps left to guesses */
 };
 
 static inline struct unwind_frame *unwind_top(const struct unwind_state *state)
 {
-	return &state->walk->frames.items[state->walk->frames.count - 1];
+	return &state->result->frames.items[state->result->frames.count - 1];
 }
 
-/* Whose is the frame pointer in the last frame? */
+/* Does the frame pointer belong to the last frame? */
 static inline enum frame_state unwind_frame_state(const struct unwind_state *state)
 {
-	return prologue_frame_state(state->in.pc_cache, unwind_top(state)->info,
+	return prologue_frame_state(state->input.pc_cache, unwind_top(state)->info,
 				    unwind_top(state)->interrupted);
 }
 
 static inline void unwind_lower_verdict(struct unwind_state *state, enum tracedec_verdict verdict)
 {
-	state->worst = max(state->worst, verdict);
+	state->verdict = max(state->verdict, verdict);
 }
 
 /* Checks that @address can be a return address, and finds the caller's pc_info. */
@@ -55,7 +55,7 @@ bool scan_suspects_skip(struct unwind_state *state, struct pc_info *caller);
 /* Where the chain goes on from the last frame's frame pointer. False if it is not on the chain. */
 bool fp_chain_find(struct unwind_state *state, u32 *index);
 
-/* Walks on from the last frame, whose caller is entry @index of the chain. */
+/* Walks on from the last frame, frame_state caller is entry @index of the chain. */
 enum unwind_end fp_chain_unwind(struct unwind_state *state, u32 index);
 
 #endif

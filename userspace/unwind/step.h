@@ -13,7 +13,7 @@
 enum step_fault {
 	FAULT_NONE,
 	FAULT_NO_BYTES, /* it needs a word that is not in the snapshot */
-	FAULT_NO_REGISTER, /* it needs a register whose value is not known */
+	FAULT_NO_REGISTER, /* it needs a register frame_state value is not known */
 	FAULT_EXPRESSION, /* its DWARF expression cannot be evaluated */
 	FAULT_SP_NOT_RISING,
 	FAULT_NOT_CODE, /* the return address is not in executable memory */

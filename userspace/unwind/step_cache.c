@@ -7,8 +7,8 @@ static bool is_saved_in_frame(const struct rule_value *value)
 	       value->offset == (s16)value->offset;
 }
 
-static enum cached_step_kind plan_by_rule(const struct arch *arch, const struct rule *rule,
-					  struct cached_step *cached)
+static enum cached_step_kind classify_rule(const struct arch *arch, const struct rule *rule,
+					   struct cached_step *cached)
 {
 	const struct rule_value *cfa = &rule->cfa;
 
@@ -27,8 +27,8 @@ static enum cached_step_kind plan_by_rule(const struct arch *arch, const struct 
 	return cfa->base == arch->sp ? CACHED_RULE_FROM_SP : CACHED_RULE_FROM_FP;
 }
 
-static enum cached_step_kind plan(struct pc_cache *pc_cache, struct pc_info *info,
-				  struct cached_step *cached)
+static enum cached_step_kind classify(struct pc_cache *pc_cache, struct pc_info *info,
+				      struct cached_step *cached)
 {
 	const struct frame_record *record = &pc_cache->arch->record;
 	enum pc_call call = pc_call(pc_cache, info);
@@ -40,7 +40,7 @@ static enum cached_step_kind plan(struct pc_cache *pc_cache, struct pc_info *inf
 	if (info->sigreturn || info->switches_stack || info->injected)
 		return CACHED_SLOW_PATH;
 	if (info->rule)
-		return plan_by_rule(pc_cache->arch, info->rule, cached);
+		return classify_rule(pc_cache->arch, info->rule, cached);
 	if (prologue_frame_state(pc_cache, info, false) == FRAME_NOT_OWN)
 		return CACHED_SLOW_PATH;
 	cached->cfa_offset = record->end;
@@ -49,29 +49,31 @@ static enum cached_step_kind plan(struct pc_cache *pc_cache, struct pc_info *inf
 	return CACHED_FRAME_POINTER;
 }
 
-static void learn(const struct unwind_input *in, const struct mapping *mapping, u64 address,
-		  struct cached_step *cached)
+static void fill_cached_step(const struct unwind_input *input, const struct mapping *mapping,
+			     u64 address, struct cached_step *cached)
 {
-	struct pc_info *info = pc_info_at(in->pc_cache, in->layout, address - 1, in->time);
+	struct pc_info *info = pc_info_at(input->pc_cache, input->layout, address - 1, input->time);
 
 	*cached = (struct cached_step){ .address = address,
 					.mapping = mapping,
 					.info = info,
 					.in_jit = info->kind == PC_JIT,
 					.has_rule = info->rule };
-	cached->kind = plan(in->pc_cache, info, cached);
+	cached->kind = classify(input->pc_cache, info, cached);
 }
 
 /* The cached step stays valid only until the next look-up. */
-static inline const struct cached_step *cached_step_at(const struct unwind_input *in, u64 address)
+static inline const struct cached_step *cached_step_at(const struct unwind_input *input,
+						       u64 address)
 {
-	const struct mapping *mapping = layout_find(in->layout, address - 1);
+	const struct mapping *mapping = layout_find(input->layout, address - 1);
 	struct cached_step *cached =
-		&in->pc_cache->step_cache[hash_pair(address, 0) % STEP_CACHE_SIZE];
+		&input->pc_cache->step_cache[hash_pair(address, 0) % STEP_CACHE_SIZE];
 
 	if (unlikely(cached->address != address || cached->mapping != mapping ||
-		     (cached->in_jit && !pc_info_holds_at(in->pc_cache, cached->info, in->time))))
-		learn(in, mapping, address, cached);
+		     (cached->in_jit &&
+		      !pc_info_holds_at(input->pc_cache, cached->info, input->time))))
+		fill_cached_step(input, mapping, address, cached);
 	return cached;
 }
 
@@ -79,16 +81,17 @@ static inline const struct cached_step *cached_step_at(const struct unwind_input
  * Takes ordinary steps from the last frame. They keep track of SP and the frame pointer alone.
  * Returns the kind of the cached step from the frame at which they stop.
  */
-static enum cached_step_kind run(struct unwind_state *state, struct cached_step cached)
+static enum cached_step_kind take_cached_steps(struct unwind_state *state,
+					       struct cached_step cached)
 {
-	__auto_type frames = &state->walk->frames;
+	__auto_type frames = &state->result->frames;
 	size_t room = min(frames->capacity, (size_t)MAX_FRAMES) - frames->count;
 	struct unwind_frame *frame = unwind_top(state);
 	const struct unwind_frame *last =
 		frame + (state->scans ? min(room, (size_t)state->budget) : room);
 	const bool record_ends_frame = state->arch->record.ends_frame;
 	const u64 misaligned = state->arch->word_size - 1;
-	const u64 address_bits = ~state->in.pointer_mask;
+	const u64 address_bits = ~state->input.pointer_mask;
 	u64 sp = frame->sp, fp = frame->fp;
 
 	while (cached.kind > CACHED_SLOW_PATH && frame < last) {
@@ -103,8 +106,8 @@ static enum cached_step_kind run(struct unwind_state *state, struct cached_step 
 		    (cached.fp_offset && !memory_word(&state->memory, cfa + cached.fp_offset, &fp)))
 			break;
 		pc &= address_bits;
-		next = cached_step_at(&state->in, pc);
-		/* See settle_sp() and scan_suspects_skip() for the way back to code with rules. */
+		next = cached_step_at(&state->input, pc);
+		/* See correct_caller_sp() and scan_suspects_skip() for the way back to code with rules. */
 		if (next->kind == CACHED_NOT_RETURN ||
 		    (!by_rule && next->has_rule && (!record_ends_frame || cached.in_jit)))
 			break;
@@ -114,14 +117,14 @@ static enum cached_step_kind run(struct unwind_state *state, struct cached_step 
 		frame->method = by_rule ? METHOD_RULE : METHOD_FRAME_POINTER;
 		*++frame =
 			(struct unwind_frame){ .info = cached.info, .pc = pc, .sp = sp, .fp = fp };
-		__builtin_prefetch(&cached.info->plain_memo);
+		__builtin_prefetch(&cached.info->single_frame);
 	}
 	frames->count = frame + 1 - frames->items;
 	return cached.kind;
 }
 
 /* Brings all the registers from @frame up to the last one. */
-static void catch_up(struct unwind_state *state, const struct unwind_frame *frame)
+static void restore_registers(struct unwind_state *state, const struct unwind_frame *frame)
 {
 	const struct arch *arch = state->arch;
 
@@ -142,15 +145,15 @@ bool step_cache_unwind(struct unwind_state *state)
 	bool at_root;
 
 	if (first->interrupted || (state->regs.valid & needed) != needed ||
-	    !state->in.pc_cache->step_cache)
+	    !state->input.pc_cache->step_cache)
 		return false;
-	cached = cached_step_at(&state->in, first->pc);
+	cached = cached_step_at(&state->input, first->pc);
 	if (cached->info != first->info)
 		return false;
-	at_root = run(state, *cached) == CACHED_ROOT;
+	at_root = take_cached_steps(state, *cached) == CACHED_ROOT;
 	if (state->scans)
 		state->budget -= unwind_top(state) - first;
 	if (!at_root)
-		catch_up(state, first);
+		restore_registers(state, first);
 	return at_root;
 }

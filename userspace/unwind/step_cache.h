@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A cached step is all that the ordinary step from one return address needs, in half a cache line: the
- * address has passed its checks, and the next one lies at a fixed distance from SP or the frame
- * pointer. Nearly every frame of every stack is such a one.
+ * The fast path of the unwinder. Nearly every step is an ordinary one: its return address has passed
+ * the checks before, and the next one lies at a fixed distance from SP or the frame pointer. Such a
+ * step is cached by its return address, in half a cache line.
  *
  * Cached steps only save time. A walk gives the same frames with them as without.
  */
@@ -29,13 +29,13 @@ enum cached_step_kind {
  * struct cached_step - the step from a return address
  * @address: the return address
  * @mapping: the one that held its call
- * @info: that of the call
+ * @info: the pc_info of the call
  * @cfa_offset: from SP or the frame pointer
  * @return_offset: from the CFA to the next return address
  * @fp_offset: from the CFA to the caller's frame pointer, or 0 if that is unchanged
  * @kind: enum cached_step_kind
  * @in_jit: @info holds only for a time
- * @has_rule: @info has one
+ * @has_rule: @info has a rule
  */
 struct cached_step {
 	u64 address;

@@ -4,10 +4,10 @@
 /* A thread's outermost frames are clone, the C library's starter and then the start routine. */
 #define LIBRARY_FRAMES 2
 
-static struct image *origin_by_frames(const struct unwind_result *walk)
+static struct image *origin_by_frames(const struct unwind_result *result)
 {
-	const struct unwind_frame *frames = walk->frames.items;
-	size_t root = walk->frames.count - 1;
+	const struct unwind_frame *frames = result->frames.items;
+	size_t root = result->frames.count - 1;
 	/* A chain ends at the starter, since clone has no frame. */
 	size_t skipped = frames[root].sp || frames[root].info->entry ? LIBRARY_FRAMES : 1;
 
@@ -46,12 +46,12 @@ static struct image *origin_by_words(const struct unwind_input *input)
 	return library;
 }
 
-struct image *thread_origin(const struct unwind_input *input, const struct unwind_result *walk)
+struct image *thread_origin(const struct unwind_input *input, const struct unwind_result *result)
 {
 	const u32 partial =
 		TRACECAP_STACK_SNAPSHOT_LIMIT | TRACECAP_STACK_SNAPSHOT_CUT | TRACECAP_STACK_NO_TOP;
 
-	if (walk->end == END_ROOT)
-		return origin_by_frames(walk);
+	if (result->end == END_ROOT)
+		return origin_by_frames(result);
 	return input->stack->flags & partial ? NULL : origin_by_words(input);
 }

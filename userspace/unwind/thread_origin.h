@@ -6,6 +6,6 @@
 #include "unwind/unwind.h"
 
 /* For a thread that is not a main thread. NULL if the stack does not tell. */
-struct image *thread_origin(const struct unwind_input *input, const struct unwind_result *walk);
+struct image *thread_origin(const struct unwind_input *input, const struct unwind_result *result);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Climbing a snapshot by rules and frame pointers. */
+/* Unwinding a stack snapshot by rules and frame pointers. */
 #include "unwind/state.h"
 
 /* Steps that one sample may spend on guesses, so that no stack can stall the decoder. */
@@ -7,19 +7,19 @@
 
 static struct pc_info *pc_info_of(struct unwind_state *state, u64 address)
 {
-	return pc_info_at(state->in.pc_cache, state->in.layout, address, state->in.time);
+	return pc_info_at(state->input.pc_cache, state->input.layout, address, state->input.time);
 }
 
 enum step_fault unwind_check_return(struct unwind_state *state, u64 address, struct pc_info **info)
 {
 	*info = pc_info_of(state, address - 1);
-	switch (pc_call(state->in.pc_cache, *info)) {
+	switch (pc_call(state->input.pc_cache, *info)) {
 	case CALL_NONE:
 		return (*info)->kind == PC_UNMAPPED ? FAULT_NOT_CODE : FAULT_NO_CALL;
 	case CALL_PLANTED:
 		*info = pc_info_of(state, address);
 		/* A caller's @call is read without asking, and must not depend on earlier walks. */
-		pc_call(state->in.pc_cache, *info);
+		pc_call(state->input.pc_cache, *info);
 		return FAULT_NONE;
 	default:
 		return FAULT_NONE;
@@ -32,11 +32,11 @@ bool unwind_push(struct unwind_state *state, struct pc_info *info, bool interrup
 	const struct arch *arch = state->arch;
 	struct unwind_frame *frame;
 
-	if (unlikely(state->walk->frames.count == MAX_FRAMES))
+	if (unlikely(state->result->frames.count == MAX_FRAMES))
 		return false;
-	frame = array_add(&state->walk->frames);
+	frame = array_add(&state->result->frames);
 	if (unlikely(!frame)) {
-		state->in.pc_cache->failed = true;
+		state->input.pc_cache->failed = true;
 		return false;
 	}
 	*frame = (struct unwind_frame){
@@ -60,15 +60,15 @@ struct caller {
 static enum step_fault check_caller(struct unwind_state *state, struct unwind_frame *frame,
 				    struct caller *caller)
 {
-	frame->step.return_address &= ~state->in.pointer_mask;
+	frame->step.return_address &= ~state->input.pointer_mask;
 	if (likely(!caller->interrupted))
 		return unwind_check_return(state, frame->step.return_address, &caller->info);
 	caller->info = pc_info_of(state, frame->step.return_address);
 	return caller->info->kind == PC_UNMAPPED ? FAULT_NOT_CODE : FAULT_NONE;
 }
 
-static enum step_fault by_rule(struct unwind_state *state, struct unwind_frame *frame,
-			       struct caller *caller)
+static enum step_fault step_by_rule(struct unwind_state *state, struct unwind_frame *frame,
+				    struct caller *caller)
 {
 	const struct rule *rule = frame->info->rule;
 	enum step_fault fault = step_locate(rule, &state->regs, &state->memory, &frame->step);
@@ -88,8 +88,8 @@ static enum step_fault by_rule(struct unwind_state *state, struct unwind_frame *
 	return FAULT_NONE;
 }
 
-static enum step_fault by_signal(struct unwind_state *state, struct unwind_frame *frame,
-				 struct caller *caller)
+static enum step_fault step_by_signal_frame(struct unwind_state *state, struct unwind_frame *frame,
+					    struct caller *caller)
 {
 	struct frame_regs regs = state->regs;
 	enum step_fault fault = step_over_signal(state->arch, &state->memory, &regs, &frame->step);
@@ -107,7 +107,7 @@ static enum step_fault by_signal(struct unwind_state *state, struct unwind_frame
  * Where a frame record may lie anywhere in its frame, a step by it leaves SP too low. If the
  * caller has a record too, its rule tells how far above that its CFA is, and so where its SP was.
  */
-static void settle_sp(struct unwind_state *state, struct pc_info *caller)
+static void correct_caller_sp(struct unwind_state *state, struct pc_info *caller)
 {
 	const struct arch *arch = state->arch;
 	const struct rule *rule = caller->rule;
@@ -115,23 +115,23 @@ static void settle_sp(struct unwind_state *state, struct pc_info *caller)
 
 	if (arch->record.ends_frame || !rule || rule->cfa.base != arch->sp ||
 	    rule->return_address.base != RULE_BASE_CFA ||
-	    prologue_frame_state(state->in.pc_cache, caller, false) != FRAME_OWN)
+	    prologue_frame_state(state->input.pc_cache, caller, false) != FRAME_OWN)
 		return;
 	sp = state->regs.value[arch->fp] + arch->record.return_address -
 	     rule->return_address.offset - rule->cfa.offset;
 	state->regs.value[arch->sp] = max(sp, state->regs.value[arch->sp]);
 }
 
-static enum step_fault by_frame_pointer(struct unwind_state *state, struct unwind_frame *frame,
-					struct caller *caller)
+static enum step_fault step_by_frame_pointer(struct unwind_state *state, struct unwind_frame *frame,
+					     struct caller *caller)
 {
 	const struct arch *arch = state->arch;
 	struct pc_info *info = frame->info;
-	enum frame_state whose = info->switches_stack ? FRAME_OWN : unwind_frame_state(state);
+	enum frame_state frame_state = info->switches_stack ? FRAME_OWN : unwind_frame_state(state);
 	enum step_fault fault;
 	u64 caller_fp;
 
-	if (whose == FRAME_NOT_OWN || !frame->fp || frame->fp % arch->word_size)
+	if (frame_state == FRAME_NOT_OWN || !frame->fp || frame->fp % arch->word_size)
 		return FAULT_NO_FRAME;
 	frame->step.return_slot = frame->fp + arch->record.return_address;
 	frame->step.cfa = frame->fp + arch->record.end;
@@ -144,19 +144,19 @@ static enum step_fault by_frame_pointer(struct unwind_state *state, struct unwin
 	fault = check_caller(state, frame, caller);
 	if (fault)
 		return fault;
-	if (whose == FRAME_UNSURE && scan_suspects_skip(state, caller->info))
+	if (frame_state == FRAME_UNSURE && scan_suspects_skip(state, caller->info))
 		return FAULT_NO_FRAME;
 
 	step_restore_record(arch, &frame->step, caller_fp, &state->regs);
-	settle_sp(state, caller->info);
+	correct_caller_sp(state, caller->info);
 	frame->method = METHOD_FRAME_POINTER;
 	return FAULT_NONE;
 }
 
 /* Why the walk lacks a word above the stack pointer, or END_FAULT if it should not need it. */
-static enum unwind_end shortage(const struct unwind_state *state)
+static enum unwind_end end_for_missing_bytes(const struct unwind_state *state)
 {
-	const struct raw_stack *stack = state->in.stack;
+	const struct raw_stack *stack = state->input.stack;
 
 	if (stack->flags & TRACECAP_STACK_SNAPSHOT_CUT)
 		return END_SNAPSHOT_CUT;
@@ -188,7 +188,7 @@ static enum unwind_end recover(struct unwind_state *state)
 	const struct unwind_frame frame = *unwind_top(state);
 	bool has_rule = frame.info->rule && !frame.info->switches_stack;
 	bool lacks_input = frame.fault == FAULT_NO_BYTES || frame.fault == FAULT_NO_REGISTER;
-	enum unwind_end end = shortage(state);
+	enum unwind_end end = end_for_missing_bytes(state);
 	u32 index;
 
 	if (frame.fault == FAULT_NO_BYTES) {
@@ -210,7 +210,7 @@ static enum unwind_end recover(struct unwind_state *state)
 		return END_FAULT;
 	if (scan_unwind(state) || frame.info->entry)
 		return END_ROOT;
-	if (lacks_input && !(state->in.stack->user.valid & BIT(state->arch->fp)))
+	if (lacks_input && !(state->input.stack->user.valid & BIT(state->arch->fp)))
 		return END_NO_BYTES;
 	return has_rule && !lacks_input ? END_FAULT : end;
 }
@@ -234,13 +234,13 @@ enum unwind_end unwind_continue(struct unwind_state *state)
 		if (unlikely(info->switches_stack) && unwind_frame_state(state) == FRAME_NOT_OWN)
 			unwind_lower_verdict(state, TRACEDEC_RECOVERED);
 		if (unlikely(info->sigreturn))
-			frame->fault = by_signal(state, frame, &caller);
+			frame->fault = step_by_signal_frame(state, frame, &caller);
 		else if (likely(info->rule && !info->switches_stack))
-			frame->fault = by_rule(state, frame, &caller);
+			frame->fault = step_by_rule(state, frame, &caller);
 		else if (info->entry)
 			frame->fault = FAULT_NO_FRAME;
 		else
-			frame->fault = by_frame_pointer(state, frame, &caller);
+			frame->fault = step_by_frame_pointer(state, frame, &caller);
 		if (unlikely(frame->fault))
 			return recover(state);
 		if (unlikely(!unwind_push(state, caller.info, caller.interrupted)))
@@ -253,10 +253,10 @@ enum unwind_end unwind_continue(struct unwind_state *state)
  * A thread that clone has just made is still in its parent's code, under its parent's rule, but on
  * an empty stack. The system call's result tells the two apart.
  */
-static bool is_newborn(struct unwind_state *state)
+static bool is_new_thread(struct unwind_state *state)
 {
-	const struct pc_info *leaf = state->walk->frames.items[0].info;
-	const struct registers *regs = &state->in.stack->user;
+	const struct pc_info *leaf = state->result->frames.items[0].info;
+	const struct registers *regs = &state->input.stack->user;
 	struct symbol symbol;
 	u8 result = state->arch->syscall_result;
 	const char *name;
@@ -264,9 +264,9 @@ static bool is_newborn(struct unwind_state *state)
 	if (leaf->kind != PC_FILE || !(regs->valid & BIT(result)) || regs->values[result])
 		return false;
 	if (leaf->rule && leaf->rule->origin == RULE_CONVENTION &&
-	    state->walk->frames.items[0].fault)
+	    state->result->frames.items[0].fault)
 		return true;
-	if (!pc_symbol(state->in.pc_cache, leaf, &symbol) || !symbol.name)
+	if (!pc_symbol(state->input.pc_cache, leaf, &symbol) || !symbol.name)
 		return false;
 	name = symbol.name + strspn(symbol.name, "_");
 	return !strcmp(name, "clone") || !strcmp(name, "clone3");
@@ -276,12 +276,12 @@ static enum unwind_end unwind_snapshot(struct unwind_state *state)
 {
 	enum unwind_end end = unwind_continue(state);
 
-	if (likely(end == END_ROOT && state->worst == TRACEDEC_COMPLETE) || !is_newborn(state))
+	if (likely(end == END_ROOT && state->verdict == TRACEDEC_COMPLETE) || !is_new_thread(state))
 		return end;
-	state->walk->frames.count = 1;
+	state->result->frames.count = 1;
 	unwind_top(state)->method = METHOD_NONE;
 	unwind_top(state)->fault = FAULT_NONE;
-	state->worst = TRACEDEC_COMPLETE;
+	state->verdict = TRACEDEC_COMPLETE;
 	return END_ROOT;
 }
 
@@ -298,13 +298,14 @@ static enum tracedec_verdict verdict_of(const struct unwind_state *state, enum u
 {
 	switch (end) {
 	case END_ROOT:
-		return state->worst;
+		return state->verdict;
 	case END_NO_EVIDENCE:
 		return TRACEDEC_UNCHECKED;
 	case END_FAULT:
 	case END_CHAIN_LOST:
 		/* Without the file, neither a step from it nor the root can be recognised. */
-		if (state->worst == TRACEDEC_UNCHECKED && unwind_top(state)->info->kind != PC_FILE)
+		if (state->verdict == TRACEDEC_UNCHECKED &&
+		    unwind_top(state)->info->kind != PC_FILE)
 			return TRACEDEC_UNCHECKED;
 		return end == END_FAULT ? TRACEDEC_BROKEN : TRACEDEC_TRUNCATED;
 	default:
@@ -325,7 +326,7 @@ static struct arch foreign_arch(const struct raw_stack *stack)
 			      .lr = NO_REG };
 }
 
-int unwind_user(const struct unwind_input *input, struct unwind_result *walk)
+int unwind_user(const struct unwind_input *input, struct unwind_result *result)
 {
 	const struct raw_stack *stack = input->stack;
 	const struct arch *arch = input->pc_cache->arch;
@@ -336,22 +337,22 @@ int unwind_user(const struct unwind_input *input, struct unwind_result *walk)
 		foreign = foreign_arch(stack);
 		arch = &foreign;
 	}
-	walk->frames.count = 0;
-	walk->verdict = TRACEDEC_COMPLETE;
-	walk->end = END_ROOT;
+	result->frames.count = 0;
+	result->verdict = TRACEDEC_COMPLETE;
+	result->end = END_ROOT;
 	if (stack->flags & TRACECAP_STACK_NO_USER)
 		return 0;
 	if (!(stack->user.valid & BIT(arch->pc))) {
-		walk->verdict = TRACEDEC_UNCHECKED;
-		walk->end = END_NO_EVIDENCE;
+		result->verdict = TRACEDEC_UNCHECKED;
+		result->end = END_NO_EVIDENCE;
 		return 0;
 	}
 
-	state.in = *input;
+	state.input = *input;
 	state.arch = arch;
-	state.walk = walk;
+	state.result = result;
 	state.memory = memory_of(arch, stack, SEGMENT_USER_STACK);
-	state.worst = TRACEDEC_COMPLETE;
+	state.verdict = TRACEDEC_COMPLETE;
 	state.scans = 0;
 	state.budget = SCAN_BUDGET;
 	frame_regs_load(&state.regs, arch, &stack->user);
@@ -359,9 +360,9 @@ int unwind_user(const struct unwind_input *input, struct unwind_result *walk)
 		return -ENOMEM;
 	if (state.regs.valid & BIT(arch->sp) && has_user_memory(stack) &&
 	    !(stack->flags & TRACECAP_STACK_COMPAT))
-		walk->end = unwind_snapshot(&state);
+		result->end = unwind_snapshot(&state);
 	else
-		walk->end = fp_chain_unwind(&state, 0);
-	walk->verdict = verdict_of(&state, walk->end);
+		result->end = fp_chain_unwind(&state, 0);
+	result->verdict = verdict_of(&state, result->end);
 	return input->pc_cache->failed ? -ENOMEM : 0;
 }

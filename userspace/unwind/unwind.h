@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * The unwinder. It chooses a method frame by frame: the address's rule, else the frame pointer,
- * else a scan. It checks each step, and keeps an account of what it tried.
+ * else a scan. It checks each step, and records how each one was taken.
  */
 #ifndef UNWIND_UNWIND_H
 #define UNWIND_UNWIND_H
@@ -56,7 +56,7 @@ enum unwind_end {
 	END_NO_EVIDENCE, /* the sample has only an address, or a chain that cannot be judged */
 };
 
-/* Leaf first. A zeroed one is empty, and one can be used again and again. */
+/* The frames of a walk, leaf first. A zeroed result is empty, and a result can be reused. */
 struct unwind_result {
 	ARRAY(struct unwind_frame) frames;
 	enum tracedec_verdict verdict;
@@ -65,9 +65,9 @@ struct unwind_result {
 
 /**
  * struct unwind_input - what a walk needs
- * @pc_cache: the worker's cache, which names the machine; NULL there if we cannot unwind it
+ * @pc_cache: the worker's cache, which names the machine, or has none if we cannot unwind it
  * @layout: the process at @time
- * @stack: the evidence
+ * @stack: the registers, stack bytes and call chains of the sample
  * @time: when it was taken
  * @pointer_mask: bits to clear in return addresses
  */
@@ -80,10 +80,10 @@ struct unwind_input {
 };
 
 /* Walks the user half. A stack without one gives no frames, and is complete. */
-int unwind_user(const struct unwind_input *input, struct unwind_result *walk);
+int unwind_user(const struct unwind_input *input, struct unwind_result *result);
 
 /* Takes the kernel half as the kernel's own unwinder gave it; @in_probe, at a tracepoint. */
 int unwind_kernel_chain(struct pc_cache *pc_cache, struct layout *symbols, struct layout *modules,
-			const struct raw_stack *stack, bool in_probe, struct unwind_result *walk);
+			const struct raw_stack *stack, bool in_probe, struct unwind_result *result);
 
 #endif

@@ -150,14 +150,13 @@ static int save_function(struct kernel_pages *pages, u64 address, u64 time,
 	return ret;
 }
 
-/*
- * A return address belongs to the call before it, even if the function ends there. On arm64 it may
- * be signed; the top bits of every kernel address with text are set (bit 55 tells the halves apart).
- */
+/* A return address may be signed. It belongs to the call before it, even if the function ends there. */
 static int save_word(struct kernel_pages *pages, u64 word, u64 time, struct tracedec_error *err)
 {
-	if (arch_of_host() == &arch_arm64 && (word & BIT(55)))
-		word |= ~(BIT(48) - 1);
+	const struct arch_kernel *kernel = arch_of_host()->kernel;
+
+	if (kernel->strip_signature)
+		word = kernel->strip_signature(word, false);
 	return save_function(pages, word - 1, time, err) ?: save_function(pages, word, time, err);
 }
 
@@ -196,7 +195,8 @@ int kernel_pages_event(struct kernel_pages *pages, const struct record *event,
 		struct cursor words = cursor_over(segment->data, segment->size);
 
 		while (!ret && segment->kind == SEGMENT_KERNEL_STACK && cursor_left(&words))
-			ret = save_word(pages, cursor_u64(&words), event->time, err);
+			ret = save_word(pages, arch_cursor_word(arch_of_host(), &words),
+					event->time, err);
 	}
 	return ret;
 }

@@ -17,8 +17,6 @@
 #define INLINED_CALL_SIZE_1_18 20
 #define INLINED_CALL_SIZE 16
 
-#define X86_PUSH_RBP 0x55
-
 /* The addresses over which a function's table has one value. */
 struct go_row {
 	u64 start;
@@ -235,21 +233,6 @@ static bool row_at(const struct go_table *table, const struct go_function *funct
 	return false;
 }
 
-/* The size of the instruction at @address if it stores the frame pointer in the stack, else 0. */
-static u64 frame_pointer_store(const struct elf_file *file, u64 address)
-{
-	struct cursor cur = elf_cursor_at(file, address);
-	u32 code = cursor_u32(&cur);
-
-	if (file->header.e_machine == EM_AARCH64)
-		return code == 0xf81f83fd ? 4 : 0; /* stur x29, [sp, #-8] */
-	if (code == 0x242c8948) /* mov %rbp, (%rsp) */
-		return 4;
-	if (code == 0x246c8948) /* the same with a displacement of one byte */
-		return 5;
-	return code == 0x24ac8948 ? 8 : 0; /* and of four */
-}
-
 /*
  * The table does not say where the frame pointer is saved, but the assembler's prologues are few.
  * Returns the address from which it is in the frame, or UINT64_MAX if the function has no such frame.
@@ -260,17 +243,15 @@ static u64 frame_pointer_saved_from(const struct go_table *table,
 	const struct elf_file *file = table->file;
 	struct go_row row;
 	struct cursor cur = first_row(table, function, function->sp_values, &row);
-	u64 store;
+	int distance;
 
 	do {
 		if (!next_row(table, function, &cur, &row))
 			return UINT64_MAX;
 	} while (!row.value);
-	store = frame_pointer_store(file, row.start);
-	if (store || file->header.e_machine == EM_AARCH64)
-		return row.start + store;
-	cur = elf_cursor_at(file, row.start - 1);
-	return row.value == sizeof(u64) && cursor_u8(&cur) == X86_PUSH_RBP ? row.start : UINT64_MAX;
+	distance = elf_arch(file)->runtimes->go_fp_saved(elf_cursor_at(file, row.start - 1),
+							 row.value);
+	return distance < 0 ? UINT64_MAX : row.start + distance;
 }
 
 bool go_rule(const struct go_table *table, const struct go_function *function, u64 address,
@@ -279,7 +260,7 @@ bool go_rule(const struct go_table *table, const struct go_function *function, u
 	const struct arch *arch = arch_by_machine(table->file->header.e_machine);
 	const struct symbol *symbol = &function->symbol;
 	u64 saved_from = frame_pointer_saved_from(table, function);
-	s32 return_slot = -8;
+	s32 return_slot;
 	struct go_row row;
 
 	if (!row_at(table, function, function->sp_values, address, &row) ||
@@ -291,13 +272,11 @@ bool go_rule(const struct go_table *table, const struct go_function *function, u
 	builder->cfa.offset += row.value;
 	if (!row.value)
 		return true;
-	/* Go keeps the link register at the bottom of a frame, and the frame pointer below that. */
-	if (arch->lr != NO_REG)
-		return_slot = -row.value;
+	return_slot = arch->runtimes->go_return_slot(row.value);
 	builder->return_address =
 		(struct rule_value){ .base = RULE_BASE_CFA, .load = true, .offset = return_slot };
 	if (address >= saved_from)
-		rule_builder_save(builder, arch->fp, return_slot - 8);
+		rule_builder_save(builder, arch->fp, return_slot - arch->word_size);
 	else
 		builder->row_end = min(row.end, saved_from);
 	return true;

@@ -15,9 +15,6 @@
 #define ADDRESS_PREFIX "guest-0x"
 #define OFFSET_PREFIX "+0x"
 
-/* The x86-64 prologue pushes six registers and makes one frame for all translated code. */
-#define FRAME_SIZE 0x4c0
-
 static enum jit_claim claim_translation(const char *name)
 {
 	if (!strcmp(name, PROLOGUE_NAME))
@@ -25,21 +22,17 @@ static enum jit_claim claim_translation(const char *name)
 	return starts_with(name, ADDRESS_PREFIX) ? JIT_CLAIM_THIS : JIT_CLAIM_NONE;
 }
 
-/* On arm64 translated code keeps a frame pointer, and needs no rule. */
 static bool translation_rule(const struct jit_code *code, const struct arch *arch, u64 address,
 			     struct rule_builder *builder)
 {
-	static const u8 pushed[] = { 6, 3, 12, 13, 14, 15 }; /* %rbp, %rbx, %r12 to %r15 */
 	struct symbol symbol;
 
-	if (arch != &arch_x86_64)
+	if (!arch->runtimes->qemu_frame)
 		return false;
 	jit_code_symbol(code, &symbol);
 	rule_builder_start(builder, arch, RULE_CONVENTION, symbol.start,
 			   symbol.start + symbol.size);
-	builder->cfa.offset = FRAME_SIZE;
-	for (int i = 0; i < (int)ARRAY_SIZE(pushed); i++)
-		rule_builder_save(builder, pushed[i], -16 - 8 * i);
+	rule_builder_add_frame(builder, arch, arch->runtimes->qemu_frame);
 	return true;
 }
 
