@@ -24,6 +24,20 @@ enum move_kind {
 	MOVE_COPY, /* reg = base + offset */
 	MOVE_LOAD, /* reg = the word at base + offset */
 	MOVE_STORE, /* the word at base + offset = reg, or something else if that is NO_REG */
+	MOVE_SPILL, /* reg goes to a vector register, or to an address of any other form */
+	MOVE_FILL, /* reg comes from such a place */
+	MOVE_CONSTANT, /* reg = offset */
+	MOVE_UPPER_HALF, /* reg = offset + the low 16 bits of base */
+	MOVE_ADD, /* reg = base + index + offset; the index is NO_REG if it is scaled */
+	MOVE_SUBTRACT, /* reg = base - index; likewise */
+	MOVE_ALIGN, /* reg = base & -offset */
+	MOVE_COMPARE, /* the flags say whether reg equals base, which is SP */
+};
+
+enum insn_condition {
+	CONDITION_OTHER,
+	CONDITION_EQUAL,
+	CONDITION_NOT_EQUAL,
 };
 
 /* A plain move of one word, in terms of the registers before the instruction. */
@@ -31,8 +45,14 @@ struct insn_move {
 	u8 kind;
 	u8 reg;
 	u8 base;
+	u8 index;
 	s32 offset;
 };
+
+static inline struct insn_move insn_move(enum move_kind kind, u8 reg, u8 base, s32 offset)
+{
+	return (struct insn_move){ .kind = kind, .reg = reg, .base = base, .offset = offset };
+}
 
 /**
  * struct insn - a decoded instruction
@@ -44,7 +64,9 @@ struct insn_move {
  * @traps: it raises an exception, so what follows it may be anything
  * @repeats: it is a string instruction with a rep prefix
  * @authenticates: it only signs the return address, or checks or strips the signature
- * @moves: the ways in which compilers save and restore registers; other effects are left out
+ * @leaves_kernel: it is a return from an exception or a system call, not from a call
+ * @condition: enum insn_condition; when a branch is taken
+ * @moves: the ways in which code saves registers and computes SP; other effects are left out
  */
 struct insn {
 	enum insn_kind kind;
@@ -55,6 +77,8 @@ struct insn {
 	bool traps;
 	bool repeats;
 	bool authenticates;
+	bool leaves_kernel;
+	u8 condition;
 	struct insn_move moves[2];
 };
 

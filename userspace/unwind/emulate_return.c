@@ -1,30 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A depth-first search for a return, which tracks registers and stack slots on the way. */
-#include <string.h>
-
+/* A depth-first search for a return. */
 #include "unwind/emulate_return.h"
 
-#define MAX_INSNS 600 /* on all ways together */
+#define MAX_INSNS 600 /* on all paths together */
 #define MAX_FORKS 16
 #define MAX_TARGETS 96
-#define MAX_STORES 24
-#define MAX_OFFSET (1 << 28)
 
-static const struct symbolic_value unknown = { .base = NO_REG };
-
-struct store {
-	struct symbolic_value address;
-	struct symbolic_value value;
-};
-
-struct way {
+struct path {
 	u64 address;
 	bool assumed;
-	u64 spilled; /* registers whose present value has been stored somewhere */
-	u64 forgotten; /* bases of the stores that found no room */
-	unsigned int nr_stores;
-	struct symbolic_value regs[MAX_REGS];
-	struct store stores[MAX_STORES];
+	struct emulation state;
 };
 
 struct search {
@@ -34,7 +19,7 @@ struct search {
 	unsigned int nr_forks;
 	unsigned int nr_targets;
 	u64 targets[MAX_TARGETS];
-	struct way forks[MAX_FORKS];
+	struct path forks[MAX_FORKS];
 };
 
 struct code_view code_view_of(struct pc_cache *pc_cache, const struct pc_info *info,
@@ -71,103 +56,28 @@ bool code_view_decode(const struct code_view *code, u64 address, struct insn *in
 	       code->arch->decode(code->text + at, code->size - at, address, insn);
 }
 
-static struct symbolic_value plus(struct symbolic_value value, s64 offset)
-{
-	if (value.base == NO_REG || (value.load && offset) ||
-	    llabs(value.offset + offset) > MAX_OFFSET)
-		return unknown;
-	value.offset += offset;
-	return value;
-}
-
-static struct store *store_at(struct way *way, struct symbolic_value address)
-{
-	for (struct store *store = way->stores; store < way->stores + way->nr_stores; store++)
-		if (store->address.base == address.base && store->address.offset == address.offset)
-			return store;
-	return NULL;
-}
-
-static struct symbolic_value load(struct way *way, struct symbolic_value address, u8 reg)
-{
-	const struct store *store = store_at(way, address);
-
-	if (address.base == NO_REG || address.load)
-		return unknown;
-	if (store)
-		return store->value;
-	/* It may have been stored here by way of another register, or with no note of it. */
-	if (way->spilled & BIT(reg) || way->forgotten & BIT(address.base))
-		return unknown;
-	address.load = true;
-	return address;
-}
-
-static void store(struct way *way, struct symbolic_value address, struct symbolic_value value)
-{
-	struct store *slot = store_at(way, address);
-
-	if (value.base != NO_REG && !value.load && !value.offset)
-		way->spilled |= BIT(value.base);
-	if (address.base == NO_REG || address.load)
-		return;
-	if (!slot && way->nr_stores < MAX_STORES)
-		slot = &way->stores[way->nr_stores++];
-	if (slot)
-		*slot = (struct store){ address, value };
-	else
-		way->forgotten |= BIT(address.base);
-}
-
 /* Compilers probe a large frame in a loop, a page at a time, so SP depends on the turns taken. */
 static bool is_stack_probe(const struct insn *insn)
 {
 	return insn->sp_change == -4096 || insn->sp_change == -65536;
 }
 
-static void execute(const struct arch *arch, struct way *way, const struct insn *insn)
+static bool reach_return(struct path *path, struct return_state *result)
 {
-	struct symbolic_value results[ARRAY_SIZE(insn->moves)], sp = way->regs[arch->sp];
-	u64 written = insn->written;
+	struct emulation *state = &path->state;
+	const struct arch *arch = state->arch;
+	struct symbolic_value sp = state->regs[arch->sp];
 
-	for (size_t i = 0; i < ARRAY_SIZE(insn->moves); i++) {
-		const struct insn_move *move = &insn->moves[i];
-
-		results[i] = plus(way->regs[move->base], move->offset);
-		if (move->kind == MOVE_LOAD)
-			results[i] = load(way, results[i], move->reg);
-		else if (move->kind == MOVE_STORE)
-			store(way, results[i],
-			      move->reg == NO_REG ? unknown : way->regs[move->reg]);
-	}
-	if (insn->kind == INSN_CALL)
-		written = ~(arch->callee_saved | BIT(arch->sp));
-	else if (insn->authenticates)
-		written = 0;
-	for (u8 reg = 0; reg < arch->nr_regs; reg++)
-		if (written & BIT(reg))
-			way->regs[reg] = unknown;
-	if (insn->sp_change)
-		way->regs[arch->sp] = plus(sp, insn->sp_change);
-	for (size_t i = 0; i < ARRAY_SIZE(insn->moves); i++)
-		if (insn->moves[i].kind == MOVE_COPY || insn->moves[i].kind == MOVE_LOAD)
-			way->regs[insn->moves[i].reg] = results[i];
-	if (is_stack_probe(insn))
-		way->regs[arch->sp] = unknown;
-}
-
-static bool arrive(const struct arch *arch, struct way *way, struct return_state *result)
-{
-	struct symbolic_value sp = way->regs[arch->sp];
-
-	if (sp.base == NO_REG || sp.load)
+	if (sp.base >= MAX_REGS || sp.load)
 		return false;
 	result->returns = true;
-	result->assumed = way->assumed;
-	memcpy(result->regs, way->regs, sizeof(way->regs));
-	result->regs[arch->pc] =
-		arch->call_push_size ? load(way, sp, arch->pc) : way->regs[arch->lr];
-	result->regs[arch->sp] = plus(sp, arch->call_push_size);
+	result->assumed = path->assumed;
+	state->regs[arch->pc] =
+		arch->call_push_size ? emulate_load(state, sp, arch->pc) : state->regs[arch->lr];
+	state->regs[arch->sp] = value_plus(sp, arch->call_push_size);
+	for (u8 reg = 0; reg < MAX_REGS; reg++)
+		result->regs[reg] =
+			state->regs[reg].base < MAX_REGS ? state->regs[reg] : value_of(NO_REG, 0);
 	return true;
 }
 
@@ -182,36 +92,52 @@ static bool is_new_target(struct search *search, u64 target)
 	return true;
 }
 
-static bool follow(struct search *search, struct way *way, struct return_state *result)
+static void add_fork(struct search *search, const struct path *path, const struct insn *branch)
+{
+	struct path *fork = &search->forks[search->nr_forks];
+
+	if (search->nr_forks == MAX_FORKS || !is_new_target(search, branch->target))
+		return;
+	search->nr_forks++;
+	*fork = *path;
+	fork->address = branch->target;
+	emulate_branch(&fork->state, branch, true);
+}
+
+static bool follow(struct search *search, struct path *path, struct return_state *result)
 {
 	const struct code_view *code = search->code;
 	struct insn insn;
 
-	while (search->budget && code_view_decode(code, way->address, &insn) && !insn.traps) {
+	while (search->budget && code_view_decode(code, path->address, &insn) && !insn.traps) {
 		search->budget--;
 		if (insn.kind == INSN_RETURN)
-			return arrive(code->arch, way, result);
-		way->assumed |= insn.kind == INSN_CALL || insn.kind == INSN_SYSCALL;
-		if (way->assumed && !search->may_assume)
+			return reach_return(path, result);
+		path->assumed |= insn.kind == INSN_CALL || insn.kind == INSN_SYSCALL;
+		if (path->assumed && !search->may_assume)
 			break;
-		execute(code->arch, way, &insn);
-		way->address += insn.size;
+		path->address += insn.size;
+		if (insn.kind == INSN_BRANCH) {
+			if (path->address != code->function_end)
+				add_fork(search, path, &insn);
+			emulate_branch(&path->state, &insn, false);
+		} else {
+			emulate_insn(&path->state, &insn);
+		}
+		if (is_stack_probe(&insn))
+			path->state.regs[code->arch->sp] = value_of(NO_REG, 0);
 
 		if (insn.kind == INSN_JUMP) {
 			if (!insn.target || !is_new_target(search, insn.target))
 				break;
-			way->address = insn.target;
+			path->address = insn.target;
 			/* The kernel returns through a thunk, which the trace may not hold. */
 			if (code->kernel && !code_view_holds(code, insn.target)) {
-				way->assumed = true;
-				return search->may_assume && arrive(code->arch, way, result);
+				path->assumed = true;
+				return search->may_assume && reach_return(path, result);
 			}
-		} else if (way->address == code->function_end) {
+		} else if (path->address == code->function_end) {
 			break;
-		} else if (insn.kind == INSN_BRANCH && search->nr_forks < MAX_FORKS &&
-			   is_new_target(search, insn.target)) {
-			search->forks[search->nr_forks] = *way;
-			search->forks[search->nr_forks++].address = insn.target;
 		}
 	}
 	return false;
@@ -220,7 +146,7 @@ static bool follow(struct search *search, struct way *way, struct return_state *
 static bool search_from(const struct code_view *code, u64 address, bool may_assume,
 			struct return_state *result)
 {
-	struct way way = { .address = address };
+	struct path path = { .address = address };
 	struct search search;
 
 	search.code = code;
@@ -228,12 +154,11 @@ static bool search_from(const struct code_view *code, u64 address, bool may_assu
 	search.budget = MAX_INSNS;
 	search.nr_forks = 0;
 	search.nr_targets = 0;
-	for (u8 reg = 0; reg < MAX_REGS; reg++)
-		way.regs[reg] = (struct symbolic_value){ .base = reg };
-	while (!follow(&search, &way, result)) {
+	emulate_start(&path.state, code->arch, false);
+	while (!follow(&search, &path, result)) {
 		if (!search.nr_forks)
 			return false;
-		way = search.forks[--search.nr_forks];
+		path = search.forks[--search.nr_forks];
 	}
 	return true;
 }

@@ -10,6 +10,7 @@
 #define UNWIND_EMULATE_RETURN_H
 
 #include "image/kernel/kernel_code.h"
+#include "unwind/emulate.h"
 #include "unwind/pc_info.h"
 
 /* The instructions around a pc_info, in a file or in the kernel. */
@@ -34,18 +35,12 @@ static inline bool code_view_holds(const struct code_view *code, u64 address)
 	return address >= code->function_start && address < code->function_end;
 }
 
-/* A value in terms of the present state: base + offset, or the word at that address. */
-struct symbolic_value {
-	u8 base; /* NO_REG if it is not known */
-	bool load;
-	s32 offset;
-};
-
 /**
  * struct return_state - the state of a function as it returns
  * @returns: a way to a return was found
  * @assumed: that way passes a call, which may never return, or ends in a jump out of sight
- * @regs: the caller's registers, with the return address as the program counter
+ * @regs: the caller's registers, with the return address as the program counter. The base of
+ *	each is a register, or NO_REG.
  */
 struct return_state {
 	bool returns;

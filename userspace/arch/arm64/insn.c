@@ -44,6 +44,8 @@ static void decode_control(u32 word, u64 address, struct insn *insn)
 	} else if ((word & 0xff000000) == 0x54000000 || (word & 0x7e000000) == 0x34000000) {
 		insn->kind = INSN_BRANCH; /* b.cond, cbz, cbnz */
 		insn->target = address + signed_field(word, 5, 19) * INSN_SIZE;
+		if ((word & 0xff00000e) == 0x54000000)
+			insn->condition = field(word, 0, 1) ? CONDITION_NOT_EQUAL : CONDITION_EQUAL;
 	} else if ((word & 0x7e000000) == 0x36000000) { /* tbz, tbnz */
 		insn->kind = INSN_BRANCH;
 		insn->target = address + signed_field(word, 5, 14) * INSN_SIZE;
@@ -51,6 +53,7 @@ static void decode_control(u32 word, u64 address, struct insn *insn)
 		u32 operation = field(word, 21, 3);
 
 		insn->kind = operation == 0 ? INSN_JUMP : operation == 1 ? INSN_CALL : INSN_RETURN;
+		insn->leaves_kernel = operation >= 4;
 	} else if ((word & 0xffe0001f) == SVC_0) {
 		insn->kind = INSN_SYSCALL;
 	} else if ((word & 0xffe0001f) == BRK_0) {
@@ -65,6 +68,44 @@ static void decode_control(u32 word, u64 address, struct insn *insn)
 		insn->written = BIT(LR);
 }
 
+/* The immediate of a logical instruction: a rotated run of ones. 0 if the pattern repeats. */
+static u64 bit_mask(u32 word)
+{
+	u32 width = field(word, 31, 1) ? 64 : 32, ones = field(word, 10, 6) + 1;
+	u32 rotation = field(word, 16, 6) % width;
+	u64 run;
+
+	if (field(word, 22, 1) != field(word, 31, 1) || ones >= width)
+		return 0;
+	run = BIT(ones) - 1;
+	return (run >> rotation | run << (width - rotation) % width) & UINT64_MAX >> (64 - width);
+}
+
+static struct insn_move small_move(enum move_kind kind, u8 reg, u8 base, u64 value)
+{
+	return value && value <= INT32_MAX ? insn_move(kind, reg, base, value) :
+					     (struct insn_move){};
+}
+
+/* The size of a large frame is built with mov and movk, and SP is realigned with and. */
+static struct insn_move move_of_immediate(u32 word)
+{
+	u32 to = field(word, 0, 5), from = field(word, 5, 5), shift = field(word, 21, 2) * 16;
+	u64 value = (u64)field(word, 5, 16) << shift;
+
+	if ((word & 0xff800000) == 0x92000000 && from != SP) /* and */
+		return small_move(MOVE_ALIGN, to, from, -bit_mask(word));
+	if ((word & 0x7f8003e0) == 0x320003e0) /* orr with the zero register */
+		return small_move(MOVE_CONSTANT, to, to, bit_mask(word));
+	if ((word & 0x7f800000) == 0x52800000 && to != SP) /* movz */
+		return small_move(MOVE_CONSTANT, to, to, value);
+	if ((word & 0xff800000) == 0x92800000 && to != SP && value <= INT32_MAX) /* movn */
+		return insn_move(MOVE_CONSTANT, to, to, ~value);
+	if ((word & 0x7f800000) == 0x72800000 && to != SP && shift == 16) /* movk */
+		return small_move(MOVE_UPPER_HALF, to, to, value);
+	return (struct insn_move){};
+}
+
 static void decode_immediate(u32 word, struct insn *insn)
 {
 	u32 to = field(word, 0, 5), from = field(word, 5, 5), group = field(word, 23, 3);
@@ -77,11 +118,30 @@ static void decode_immediate(u32 word, struct insn *insn)
 	if (field(word, 30, 1))
 		amount = -amount;
 	if (add && field(word, 31, 1))
-		insn->moves[0] = (struct insn_move){ MOVE_COPY, to, from, amount };
+		insn->moves[0] = insn_move(MOVE_COPY, to, from, amount);
+	else
+		insn->moves[0] = move_of_immediate(word);
 	if (add && from == SP && to == SP)
 		insn->sp_change = amount;
 	if (add && from == SP && to == FP)
 		insn->kind = INSN_SET_FRAME;
+}
+
+/* add and sub of 64 bits. Only the forms with an extended register take SP. */
+static struct insn_move move_of_sum(u32 word)
+{
+	u32 to = field(word, 0, 5), from = field(word, 5, 5), index = field(word, 16, 5);
+	bool extended = field(word, 21, 1), sets_flags = field(word, 29, 1);
+	bool plain = index != SP && (extended ? field(word, 10, 5) == 0x18 : !field(word, 10, 6));
+
+	if (extended && sets_flags && to == SP && from == SP && plain && field(word, 30, 1))
+		return insn_move(MOVE_COMPARE, index, SP, 0);
+	if ((to == SP && (sets_flags || !extended)) || (from == SP && !extended))
+		return (struct insn_move){};
+	return (struct insn_move){ .kind = field(word, 30, 1) ? MOVE_SUBTRACT : MOVE_ADD,
+				   .reg = to,
+				   .base = from,
+				   .index = plain ? index : NO_REG };
 }
 
 static void decode_register(u32 word, struct insn *insn)
@@ -91,8 +151,9 @@ static void decode_register(u32 word, struct insn *insn)
 	else if ((word & 0x1fe00000) != 0x1a400000) /* ccmp and ccmn write only the flags */
 		insn->written = general(word, 0);
 	if ((word & 0xffe0ffe0) == 0xaa0003e0 && insn->written && general(word, 16)) /* mov */
-		insn->moves[0] =
-			(struct insn_move){ MOVE_COPY, field(word, 0, 5), field(word, 16, 5), 0 };
+		insn->moves[0] = insn_move(MOVE_COPY, field(word, 0, 5), field(word, 16, 5), 0);
+	else if ((word & 0x9f000000) == 0x8b000000)
+		insn->moves[0] = move_of_sum(word);
 }
 
 static void write_back(u32 word, s64 amount, struct insn *insn)
@@ -110,7 +171,16 @@ static struct insn_move transfer(u32 word, unsigned int low, s64 offset)
 
 	if (load && reg == NO_REG)
 		return (struct insn_move){};
-	return (struct insn_move){ load ? MOVE_LOAD : MOVE_STORE, reg, field(word, 5, 5), offset };
+	return insn_move(load ? MOVE_LOAD : MOVE_STORE, reg, field(word, 5, 5), offset);
+}
+
+/* The register that bits 0 or 5 name goes to a place that we do not follow, or comes from one. */
+static struct insn_move spill_or_fill(u32 word, unsigned int low, bool fills)
+{
+	u8 reg = field(word, low, 5);
+
+	return reg == SP ? (struct insn_move){} :
+			   insn_move(fills ? MOVE_FILL : MOVE_SPILL, reg, reg, 0);
 }
 
 static void decode_exclusive(u32 word, struct insn *insn)
@@ -154,6 +224,8 @@ static void decode_single(u32 word, bool vector, struct insn *insn)
 	else if (whole && immediate)
 		insn->moves[0] =
 			transfer(word, 0, field(word, 10, 2) == 1 ? 0 : signed_field(word, 12, 9));
+	else if (whole && !special)
+		insn->moves[0] = spill_or_fill(word, 0, field(word, 22, 1));
 	/* The special ones are the atomics, ldraa and ldrab. */
 	if (!vector && (special || (field(word, 22, 2) && !prefetch)))
 		insn->written = general(word, 0);
@@ -193,6 +265,19 @@ static void decode_vector(u32 word, struct insn *insn)
 	if ((converts && operation != 2 && operation != 3 && operation != 7) ||
 	    (word & 0xbfe0ec00) == 0x0e002c00)
 		insn->written = general(word, 0);
+	/* fmov, umov and ins of 64 bits */
+	if ((word & 0xff37fc00) == 0x9e260000 || (word & 0xffeffc00) == 0x4e083c00)
+		insn->moves[0] = spill_or_fill(word, 0, true);
+	else if ((word & 0xff37fc00) == 0x9e270000 || (word & 0xffeffc00) == 0x4e081c00)
+		insn->moves[0] = spill_or_fill(word, 5, false);
+}
+
+/* The amount that these add depends on the CPU. */
+static void decode_vector_length(u32 word, struct insn *insn)
+{
+	insn->written = BIT(field(word, 0, 5));
+	insn->moves[0] = insn_move(MOVE_ADD, field(word, 0, 5), field(word, 16, 5), 0);
+	insn->moves[0].index = NO_REG;
 }
 
 bool arm64_decode(const u8 *code, size_t size, u64 address, struct insn *insn)
@@ -217,7 +302,7 @@ bool arm64_decode(const u8 *code, size_t size, u64 address, struct insn *insn)
 	else if ((group & 0x7) == 0x7)
 		decode_vector(word, insn);
 	else if ((word & 0xffa0f000) == 0x04205000) /* addvl, addpl */
-		insn->written = BIT(field(word, 0, 5));
+		decode_vector_length(word, insn);
 	return true;
 }
 

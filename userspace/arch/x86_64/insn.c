@@ -13,15 +13,18 @@
 #define MAX_INDIRECT_CALL_SIZE 7 /* opcode, ModRM, SIB and a 32-bit displacement */
 #define NEAR_CALL_REACH (1 << 27)
 
+/* The general register that @reg is a part of, or NO_REG. */
 static u8 dwarf_number(ZydisRegister reg)
 {
 	static const u8 by_encoding[] = { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI,
 					  R8,  R9,  R10, R11, R12, R13, R14, R15 };
 
-	reg = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
-	if (reg < ZYDIS_REGISTER_RAX || reg > ZYDIS_REGISTER_R15)
+	if (reg < ZYDIS_REGISTER_AL || reg > ZYDIS_REGISTER_R15)
 		return NO_REG;
-	return by_encoding[reg - ZYDIS_REGISTER_RAX];
+	if (reg >= ZYDIS_REGISTER_AX)
+		return by_encoding[(reg - ZYDIS_REGISTER_AX) % ARRAY_SIZE(by_encoding)];
+	/* %ah to %bh come after %al to %bl, and before the low bytes of the other registers. */
+	return by_encoding[reg - ZYDIS_REGISTER_AL - (reg >= ZYDIS_REGISTER_AH ? 4 : 0)];
 }
 
 static bool is_register(const ZydisDecodedOperand *op, ZydisRegister reg)
@@ -43,6 +46,7 @@ static enum insn_kind kind_of(const ZydisDecodedInstruction *raw, const ZydisDec
 	case ZYDIS_MNEMONIC_RET:
 	case ZYDIS_MNEMONIC_IRETQ:
 	case ZYDIS_MNEMONIC_SYSRET:
+	case ZYDIS_MNEMONIC_SYSEXIT:
 		return INSN_RETURN;
 	case ZYDIS_MNEMONIC_JMP:
 		return INSN_JUMP;
@@ -85,6 +89,8 @@ static s64 sp_change_of(const ZydisDecodedInstruction *raw, const ZydisDecodedOp
 	case ZYDIS_MNEMONIC_POP:
 	case ZYDIS_MNEMONIC_POPFQ:
 		return to_sp ? 0 : raw->operand_width / 8;
+	case ZYDIS_MNEMONIC_ENTER:
+		return ops[1].imm.value.u ? 0 : -8 - (u16)ops[0].imm.value.u;
 	case ZYDIS_MNEMONIC_RET:
 		return 8 + (raw->operand_count_visible ? ops[0].imm.value.s : 0);
 	case ZYDIS_MNEMONIC_ADD:
@@ -107,48 +113,161 @@ static u8 whole_register(const ZydisDecodedOperand *op)
 		       NO_REG;
 }
 
-static struct insn_move move_at(enum move_kind kind, u8 reg, const ZydisDecodedOperand *op)
+static bool has_stack_address(const ZydisDecodedOperand *op)
 {
-	if (op->type != ZYDIS_OPERAND_TYPE_MEMORY || op->mem.index != ZYDIS_REGISTER_NONE ||
-	    op->mem.segment == ZYDIS_REGISTER_FS || op->mem.segment == ZYDIS_REGISTER_GS ||
-	    dwarf_number(op->mem.base) == NO_REG || (reg == NO_REG && kind != MOVE_STORE))
+	return op->mem.segment != ZYDIS_REGISTER_FS && op->mem.segment != ZYDIS_REGISTER_GS &&
+	       op->mem.base >= ZYDIS_REGISTER_RAX && op->mem.base <= ZYDIS_REGISTER_R15;
+}
+
+/* A load of @reg from the operand, or a store to it. Only a store may have NO_REG. */
+static struct insn_move transfer(enum move_kind kind, u8 reg, const ZydisDecodedOperand *op)
+{
+	if (op->type == ZYDIS_OPERAND_TYPE_MEMORY && op->mem.index == ZYDIS_REGISTER_NONE &&
+	    has_stack_address(op))
+		return insn_move(kind, reg, dwarf_number(op->mem.base), op->mem.disp.value);
+	if (reg == NO_REG)
 		return (struct insn_move){};
-	return (struct insn_move){ kind, reg, dwarf_number(op->mem.base), op->mem.disp.value };
+	return insn_move(kind == MOVE_LOAD ? MOVE_FILL : MOVE_SPILL, reg, reg, 0);
+}
+
+static struct insn_move constant(u8 reg, s64 value)
+{
+	return value == (s32)value ? insn_move(MOVE_CONSTANT, reg, reg, value) :
+				     (struct insn_move){};
+}
+
+static struct insn_move move_of_mov(const ZydisDecodedOperand *ops)
+{
+	u8 to = whole_register(ops), from = whole_register(ops + 1);
+
+	if (ops[0].type == ZYDIS_OPERAND_TYPE_REGISTER && ops[0].size >= 32 &&
+	    ops[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+		return constant(dwarf_number(ops->reg.value),
+				to == NO_REG ? (u32)ops[1].imm.value.u : ops[1].imm.value.s);
+	if (to == NO_REG)
+		return transfer(MOVE_STORE, from, ops);
+	return from == NO_REG ? transfer(MOVE_LOAD, to, ops + 1) :
+				insn_move(MOVE_COPY, to, from, 0);
+}
+
+static struct insn_move move_of_lea(u8 to, const ZydisDecodedOperand *op)
+{
+	struct insn_move move;
+
+	if (to == NO_REG || !has_stack_address(op))
+		return (struct insn_move){};
+	move = insn_move(op->mem.index ? MOVE_ADD : MOVE_COPY, to, dwarf_number(op->mem.base),
+			 op->mem.disp.value);
+	move.index = op->mem.scale == 1 ? dwarf_number(op->mem.index) : NO_REG;
+	return move;
+}
+
+static struct insn_move move_of_arithmetic(ZydisMnemonic mnemonic, u8 reg,
+					   const ZydisDecodedOperand *op)
+{
+	bool immediate = op->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+	bool adds = mnemonic == ZYDIS_MNEMONIC_ADD;
+	s64 value = immediate ? op->imm.value.s : 0;
+
+	if (value == INT32_MIN || (mnemonic == ZYDIS_MNEMONIC_AND && value >= 0))
+		return (struct insn_move){};
+	if (mnemonic == ZYDIS_MNEMONIC_AND)
+		return insn_move(MOVE_ALIGN, reg, reg, -value);
+	if (immediate)
+		return insn_move(MOVE_COPY, reg, reg, adds ? value : -value);
+	return (struct insn_move){ .kind = adds ? MOVE_ADD : MOVE_SUBTRACT,
+				   .reg = reg,
+				   .base = reg,
+				   .index = whole_register(op) };
+}
+
+/* Fences and stack probes, such as "lock or $0,(%rsp)", write a word but do not change it. */
+static bool changes_memory(const ZydisDecodedInstruction *raw, const ZydisDecodedOperand *ops)
+{
+	if (!raw->operand_count_visible || ops->type != ZYDIS_OPERAND_TYPE_MEMORY ||
+	    !(ops->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+		return false;
+	return raw->operand_count_visible != 2 || ops[1].type != ZYDIS_OPERAND_TYPE_IMMEDIATE ||
+	       ops[1].imm.value.u || raw->mnemonic == ZYDIS_MNEMONIC_AND;
+}
+
+static void find_exchange(const ZydisDecodedOperand *ops, struct insn_move *moves)
+{
+	u8 first = whole_register(ops), second = whole_register(ops + 1);
+
+	if (first != NO_REG && second != NO_REG) {
+		moves[0] = insn_move(MOVE_COPY, first, second, 0);
+		moves[1] = insn_move(MOVE_COPY, second, first, 0);
+	} else if (first != NO_REG || second != NO_REG) {
+		moves[0] = transfer(MOVE_LOAD, min(first, second), ops + (first != NO_REG));
+		moves[1] = transfer(MOVE_STORE, min(first, second), ops + (first != NO_REG));
+	}
 }
 
 static void find_moves(const ZydisDecodedInstruction *raw, const ZydisDecodedOperand *ops,
 		       struct insn_move *moves)
 {
-	u8 first = raw->operand_count_visible ? whole_register(ops) : NO_REG;
+	u8 first = raw->operand_count_visible > 0 ? whole_register(ops) : NO_REG;
+	u8 second = raw->operand_count_visible > 1 ? whole_register(ops + 1) : NO_REG;
 
 	switch (raw->mnemonic) {
 	case ZYDIS_MNEMONIC_PUSH:
-		moves[0] = (struct insn_move){ MOVE_STORE, first, RSP, -8 };
-		break;
+	case ZYDIS_MNEMONIC_PUSHFQ:
+		moves[0] = insn_move(MOVE_STORE, first, RSP, -8);
+		return;
 	case ZYDIS_MNEMONIC_POP:
 		if (first != NO_REG)
-			moves[0] = (struct insn_move){ MOVE_LOAD, first, RSP, 0 };
-		break;
+			moves[0] = insn_move(MOVE_LOAD, first, RSP, 0);
+		return;
 	case ZYDIS_MNEMONIC_LEAVE:
-		moves[0] = (struct insn_move){ MOVE_LOAD, RBP, RBP, 0 };
-		moves[1] = (struct insn_move){ MOVE_COPY, RSP, RBP, 8 };
-		break;
+		moves[0] = insn_move(MOVE_LOAD, RBP, RBP, 0);
+		moves[1] = insn_move(MOVE_COPY, RSP, RBP, 8);
+		return;
+	case ZYDIS_MNEMONIC_ENTER:
+		moves[0] = insn_move(MOVE_STORE, RBP, RSP, -8);
+		moves[1] = insn_move(MOVE_COPY, RBP, RSP, -8);
+		return;
 	case ZYDIS_MNEMONIC_LEA:
-		moves[0] = move_at(MOVE_COPY, first, ops + 1);
-		break;
+		moves[0] = move_of_lea(first, ops + 1);
+		return;
 	case ZYDIS_MNEMONIC_MOV:
-		if (first == NO_REG)
-			moves[0] = move_at(MOVE_STORE, whole_register(ops + 1), ops);
-		else if (whole_register(ops + 1) != NO_REG)
-			moves[0] =
-				(struct insn_move){ MOVE_COPY, first, whole_register(ops + 1), 0 };
-		else
-			moves[0] = move_at(MOVE_LOAD, first, ops + 1);
+	case ZYDIS_MNEMONIC_MOVQ:
+	case ZYDIS_MNEMONIC_VMOVQ:
+	case ZYDIS_MNEMONIC_KMOVQ:
+	case ZYDIS_MNEMONIC_PEXTRQ:
+	case ZYDIS_MNEMONIC_VPEXTRQ:
+		moves[0] = move_of_mov(ops);
+		return;
+	case ZYDIS_MNEMONIC_PINSRQ:
+	case ZYDIS_MNEMONIC_VPINSRQ:
+		moves[0] = transfer(MOVE_STORE,
+				    whole_register(ops + raw->operand_count_visible - 2), ops);
+		return;
+	case ZYDIS_MNEMONIC_XCHG:
+		find_exchange(ops, moves);
+		return;
+	case ZYDIS_MNEMONIC_CMP:
+		if ((first == RSP || second == RSP) && max(first, second) != NO_REG)
+			moves[0] = insn_move(MOVE_COMPARE, first == RSP ? second : first, RSP, 0);
+		return;
+	case ZYDIS_MNEMONIC_ADD:
+	case ZYDIS_MNEMONIC_SUB:
+	case ZYDIS_MNEMONIC_AND:
+		if (first != NO_REG)
+			moves[0] = move_of_arithmetic(raw->mnemonic, first, ops + 1);
 		break;
 	default:
-		if (raw->operand_count_visible && (ops->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
-			moves[0] = move_at(MOVE_STORE, NO_REG, ops);
+		break;
 	}
+	if (changes_memory(raw, ops))
+		moves[0] = transfer(MOVE_STORE, NO_REG, ops);
+}
+
+static enum insn_condition condition_of(ZydisMnemonic mnemonic)
+{
+	if (mnemonic == ZYDIS_MNEMONIC_JZ)
+		return CONDITION_EQUAL;
+	return mnemonic == ZYDIS_MNEMONIC_JNZ ? CONDITION_NOT_EQUAL : CONDITION_OTHER;
 }
 
 bool x86_64_decode(const u8 *code, size_t size, u64 address, struct insn *insn)
@@ -169,8 +288,12 @@ bool x86_64_decode(const u8 *code, size_t size, u64 address, struct insn *insn)
 			   (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE),
 		.traps = raw.mnemonic == ZYDIS_MNEMONIC_INT3 ||
 			 raw.mnemonic == ZYDIS_MNEMONIC_UD2 || raw.mnemonic == ZYDIS_MNEMONIC_UD1 ||
-			 raw.mnemonic == ZYDIS_MNEMONIC_HLT,
+			 raw.mnemonic == ZYDIS_MNEMONIC_UD0 || raw.mnemonic == ZYDIS_MNEMONIC_HLT,
+		.condition = condition_of(raw.mnemonic),
 	};
+	insn->leaves_kernel =
+		insn->kind == INSN_RETURN && (raw.mnemonic != ZYDIS_MNEMONIC_RET ||
+					      raw.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR);
 	find_moves(&raw, ops, insn->moves);
 	for (const ZydisDecodedOperand *op = ops; op < ops + raw.operand_count; op++) {
 		u8 reg = op->type == ZYDIS_OPERAND_TYPE_REGISTER ? dwarf_number(op->reg.value) :
