@@ -4,8 +4,8 @@
  *
  * A thread of the library's drains the kernel's rings into a bounded queue. All decoding happens in
  * the caller's calls to tracedec_next(), tracedec_dispatch(), tracedec_profile() and
- * tracedec_live_update(), none of which waits for data. If those come too seldom, the queue fills,
- * and what finds no room is counted as lost.
+ * tracedec_live_update(), none of which waits for data. If the calls are too rare, the queue fills,
+ * and the records that do not fit are counted as lost.
  *
  * An event, and all that it points to, is valid until the next of those calls. A profile keeps what
  * it points to until it is freed. One thread at a time may use a session and its profiles; only
@@ -45,7 +45,7 @@ struct tracedec_live_opts {
  * @events: samples and spans
  * @interned: strings, frames, stacks and the like
  * @threads: threads whose time is being followed
- * @mappings: entries in the timeline of threads, address spaces and mappings
+ * @mappings: entries in the table of threads, address spaces and mappings
  * @images: ELF files
  * @jit_names: names of JIT code
  */
@@ -61,7 +61,7 @@ struct tracedec_live_usage {
 
 /**
  * tracedec_live_open() - start a capture, and a session on it
- * @record: what to record; its @keep is not looked at, and its @notify runs on the library's thread
+ * @record: what to record; its @keep is ignored, and its @notify runs on the library's thread
  * @decode: how to decode, or NULL; by default no thread but the caller's decodes
  * @retain: what to retain, or NULL
  * @session: set on success; tracedec_close() ends the capture too
@@ -95,7 +95,7 @@ int tracedec_live_fd(struct tracedec_session *session);
 int tracedec_live_update(struct tracedec_session *session, struct tracedec_error *err);
 
 /**
- * tracedec_live_stop() - end the capture; what it took is still delivered
+ * tracedec_live_stop() - end the capture; what it has recorded is still delivered
  * @session: a live session
  *
  * Async-signal-safe.

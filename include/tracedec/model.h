@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * What a decoded trace is made of.
+ * The data model of a decoded trace.
  *
  * The library allocates all of these and may add members at their ends, so a caller never embeds
  * one or steps through an array of them. Strings, modules, frames, stacks and threads are
@@ -16,7 +16,7 @@
 enum tracedec_verdict {
 	TRACEDEC_COMPLETE, /* reached the thread's root, and every step passed its checks */
 	TRACEDEC_RECOVERED, /* reached the root, but a step needed the scan */
-	TRACEDEC_UNCHECKED, /* the bytes or binaries to judge it are not at hand */
+	TRACEDEC_UNCHECKED, /* the bytes or binaries to judge it are not available */
 	TRACEDEC_TRUNCATED, /* right as far as it goes; the captured bytes or a limit ran out */
 	TRACEDEC_BROKEN, /* a step failed its checks and nothing recovered it */
 };
@@ -107,9 +107,9 @@ enum tracedec_waker_kind {
 };
 
 /**
- * struct tracedec_waker - who ended a wait; interned
+ * struct tracedec_waker - the thread or interrupt that ended a wait; interned
  * @name: the waking thread's name, "[interrupt]" or "[timer]"
- * @stack: where it was, or NULL
+ * @stack: the waker's stack, or NULL
  * @kind: enum tracedec_waker_kind
  * @tid: the waking thread, or -1 if it is not a thread of the trace
  */
@@ -144,8 +144,8 @@ struct tracedec_region {
  * struct tracedec_counter - an event that was sampled
  * @name: "cycles", "cpu-clock", "sched:sched_switch"
  * @samples: how many have been decoded so far, whatever the filters, with those of idle CPUs
- * @group: the counter that this one counts as one with, if it is a fallback or the same event on
- *	another kind of core; otherwise the counter itself
+ * @group: the first counter of its group, which may be itself. A fallback event, or the same event
+ *	on another kind of core, joins that counter's group and is summed with it.
  */
 struct tracedec_counter {
 	const char *name;
@@ -186,7 +186,7 @@ struct tracedec_event {
 };
 
 /**
- * struct tracedec_health - something that makes the profile less than the whole truth
+ * struct tracedec_health - a problem that makes the profile incomplete or inexact
  * @code: "samples-lost", "file-truncated" and so on
  * @message: the size, the likely cause and the remedy
  */

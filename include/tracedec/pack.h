@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Making of a trace one .tdc file that decodes anywhere, with no binary at hand. */
+/* Packing a trace into one .tdc file that decodes on any machine, without its binaries. */
 #ifndef TRACEDEC_PACK_H
 #define TRACEDEC_PACK_H
 

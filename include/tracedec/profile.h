@@ -42,7 +42,7 @@ struct tracedec_entry {
 	uint64_t wall_ns;
 };
 
-/* What the scheduler says of a thread. It needs no TRACEDEC_OPEN_SPANS. */
+/* A thread's time in each scheduler state. It is there without TRACEDEC_OPEN_SPANS too. */
 struct tracedec_thread_time {
 	const struct tracedec_thread *thread;
 	uint64_t samples;
@@ -57,10 +57,10 @@ struct tracedec_thread_time {
  * struct tracedec_profile - a summed time range; lists are in order of first appearance
  * @start_ns: the start of the range, on the clock of the trace
  * @end_ns: its end
- * @expired_ns: how much of the range asked for a live session no longer had
+ * @expired_ns: how much of the requested range a live session had already dropped
  * @counter: the group of counters whose samples are summed: the one with the most; NULL if none
- * @mixed: nonzero if more than one counter of that group has samples, so that entries are to be
- *	weighed by &tracedec_entry.ns, not by their counts or periods
+ * @mixed: nonzero if more than one counter of that group has samples, so that entries must be
+ *	weighted by &tracedec_entry.ns, not by their counts or periods
  * @samples: samples of @counter, without those of idle CPUs
  * @idle: samples of idle CPUs
  * @verdicts: @samples by enum tracedec_verdict

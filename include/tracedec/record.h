@@ -22,7 +22,7 @@ struct tracedec_recorder;
 #define TRACEDEC_RECORD_NO_SNAPSHOT (1U << 1) /* take the frame-pointer chain alone */
 #define TRACEDEC_RECORD_KERNEL_STACKS (1U << 2) /* take raw kernel stacks too; kmod only */
 #define TRACEDEC_RECORD_NO_SCHED (1U << 3) /* no context switches and wake-ups */
-#define TRACEDEC_RECORD_NO_WAIT_STACKS (1U << 4) /* those, but without their stacks */
+#define TRACEDEC_RECORD_NO_WAIT_STACKS (1U << 4) /* switches and wake-ups have no stacks */
 #define TRACEDEC_RECORD_NO_CHILDREN (1U << 5) /* leave out the children that @pids have already */
 
 #define TRACEDEC_WAIT_STACKS_ALL UINT32_MAX
@@ -40,14 +40,14 @@ struct tracedec_recorder;
  *	does. Unless there is another target, the target is this command and its descendants.
  * @pids: record these running processes and their descendants; the caller may be one
  * @nr_pids: entries in @pids
- * @cgroup: record this cgroup and those below it: a folder, or a path in the cgroup v2 hierarchy
+ * @cgroup: record this cgroup and those below it: a directory, or a path in the cgroup v2 hierarchy
  * @duration_ns: stop after this long
  * @ring_size: bytes of ring for each CPU; by default chosen from the memory and the CPU count
  * @stack_size: the most bytes of stack in a snapshot; 256 KiB by default
  * @wait_stacks: stacks a second that each CPU may take of waiting threads and their wakers, or
  *	TRACEDEC_WAIT_STACKS_ALL
  * @keep: hold only about this many bytes of the newest data, in memory, and write them at the end
- * @notify: told, on the thread that records, of what the user should know at once. @code is a
+ * @notify: called on the recording thread with what the user should know at once. @code is a
  *	health code, "snapshot" when one has been written or has failed, or "backend-limits".
  * @notify_arg: passed to @notify
  */
@@ -77,7 +77,7 @@ struct tracedec_record_opts {
  * @event: the event that was sampled last
  * @samples: samples stored, without those of idle CPUs
  * @idle: samples of idle CPUs
- * @lost: samples that were taken but found no room
+ * @lost: samples that were taken but did not fit in a ring
  * @switches: context switches stored
  * @bytes: the size of the trace
  * @duration_ns: its length

@@ -21,7 +21,7 @@ struct tracedec_session;
 #define TRACEDEC_OPEN_ADDRESSES (1U << 1) /* a frame for each address, not for each function */
 #define TRACEDEC_OPEN_SPANS (1U << 2) /* deliver spans too, with their stacks and wakers */
 #define TRACEDEC_OPEN_IDLE (1U << 3) /* treat the idle task as a thread, called "swapper" */
-#define TRACEDEC_OPEN_IMPORTED_IDLE (1U << 4) /* the same, but only in what perf wrote */
+#define TRACEDEC_OPEN_IMPORTED_IDLE (1U << 4) /* the same, but only in perf's traces */
 
 /**
  * struct tracedec_open_opts - how to decode; zero means the default in every member
@@ -35,7 +35,7 @@ struct tracedec_session;
  * @comm: keep only threads that have this name, or whose process has
  * @cgroup: keep only threads in this cgroup or below it
  * @event: keep only the samples of this counter
- * @sysroot: look for binaries under this folder first
+ * @sysroot: look for binaries under this directory first
  * @vmlinux: take the kernel's source lines from this file
  */
 struct tracedec_open_opts {

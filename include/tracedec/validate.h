@@ -55,8 +55,8 @@ int tracedec_validate(struct tracedec_session *session, const struct tracedec_va
  * @validation: set on success, whatever the outcome and the command's status
  * @err: the failure, or NULL
  *
- * Returns when the command and all its descendants have ended. No other thread may wait for just
- * any child meanwhile, since it would take their stops.
+ * Returns when the command and all its descendants have ended. Meanwhile no other thread may call
+ * waitpid(-1), since it would take their ptrace stops.
  *
  * Return: 0, or a negative errno value.
  */

@@ -4,6 +4,10 @@
  *
  * Their output depends only on the trace and the options, and names from the trace stay text in
  * all of them. Each flushes the stream, and fails if a write did.
+ *
+ * Slices, the Firefox export and the script export consume events as tracedec_next() does. On a
+ * live session they take the unread events up to the time of the call, and the next call goes on
+ * from there.
  */
 #ifndef TRACEDEC_VIEWS_H
 #define TRACEDEC_VIEWS_H
@@ -72,7 +76,7 @@ struct tracedec_view_opts {
  * @module: the module of a function, the name of a module, or ""
  * @self: the weight of the stacks that end in it
  * @total: the weight of the stacks that hold it, each counted once
- * @running_ns: for a thread, process or cgroup, what the scheduler says of its threads
+ * @running_ns: for a thread, process or cgroup, the time that its threads ran
  * @runnable_ns: likewise
  * @sleeping_ns: likewise
  * @uninterruptible_ns: likewise

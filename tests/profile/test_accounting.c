@@ -152,7 +152,7 @@ TEST_F(accounting, a_thread_that_the_scheduler_never_mentions_gets_no_time)
 	EXPECT_EQ(0, self->accounting.status.nr_health);
 }
 
-TEST_F(accounting, a_gap_is_named_and_its_time_gets_no_stack)
+TEST_F(accounting, an_unsampled_run_is_named_and_its_time_gets_no_stack)
 {
 	SWITCH(0, NULL, RUNNABLE, A);
 	SAMPLES(1, 201, A);
@@ -170,7 +170,7 @@ TEST_F(accounting, a_gap_is_named_and_its_time_gets_no_stack)
 	EXPECT_EQ(1000 * MS, self->profile->entries[1]->wall_ns);
 }
 
-TEST_F(accounting, a_gap_that_a_loss_explains_is_reported_as_that_loss)
+TEST_F(accounting, an_unsampled_run_that_a_loss_explains_is_reported_as_that_loss)
 {
 	const struct record loss = {
 		.type = RECORD_LOSS,

@@ -63,7 +63,7 @@ enum {
 	"      --wait-stacks N    stacks of waits and wakers a second on each CPU, or all\n"          \
 	"                         (default: 4000)\n"
 
-/* Starts zeroed. */
+/* It starts zeroed. */
 struct cli_capture {
 	struct tracedec_record_opts opts;
 	s32 *pids;

@@ -6,7 +6,7 @@
 
 #include "cli/commands.h"
 #include "cli/input.h"
-#include "cli/measure.h"
+#include "cli/weight_options.h"
 #include "cli/output.h"
 
 enum {
@@ -22,7 +22,7 @@ static const char usage[] =
 	"               pprof     for \"go tool pprof\"\n"
 	"               firefox   for the Firefox Profiler\n"
 	"               script    the text of \"perf script\"\n"
-	"  -o, --output FILE      write here, not to standard output\n" MEASURE_HELP
+	"  -o, --output FILE      write here, not to standard output\n" WEIGHT_HELP
 	"      --title TEXT       what a page calls the trace (default: its file name)\n" INPUT_HELP;
 
 static const struct option options[] = {
@@ -30,7 +30,7 @@ static const struct option options[] = {
 	{ "output", required_argument, NULL, 'o' },
 	{ "title", required_argument, NULL, OPT_TITLE },
 	{ "help", no_argument, NULL, 'h' },
-	MEASURE_OPTIONS,
+	WEIGHT_OPTIONS,
 	INPUT_OPTIONS,
 	{},
 };
@@ -84,7 +84,7 @@ static int write_format(const struct format *format, struct tracedec_session *se
 
 struct request {
 	struct cli_input input;
-	struct cli_measure measure;
+	struct cli_weights weights;
 	const struct format *format;
 	const char *path;
 };
@@ -113,12 +113,12 @@ static int take_option(void *arg, int opt)
 		request->path = optarg;
 		return 0;
 	case OPT_TITLE:
-		request->measure.opts.title = optarg;
+		request->weights.opts.title = optarg;
 		return 0;
 	case OPT_TIME:
 	case OPT_WEIGHT:
 	case OPT_WAKERS:
-		return cli_measure_option(&request->measure, opt);
+		return cli_weights_option(&request->weights, opt);
 	default:
 		return cli_input_option(&request->input, opt);
 	}
@@ -126,7 +126,7 @@ static int take_option(void *arg, int opt)
 
 static int run_export(struct request *request)
 {
-	struct tracedec_view_opts *opts = &request->measure.opts;
+	struct tracedec_view_opts *opts = &request->weights.opts;
 	const struct format *format = request->format;
 	struct cli_input *input = &request->input;
 	u32 spans = opts->time == TRACEDEC_TIME_CPU ? 0 : TRACEDEC_OPEN_SPANS;
@@ -155,7 +155,7 @@ int cmd_export(int argc, char **argv)
 	int status = cli_read_options(&syntax, argc, argv, &request);
 
 	status = status ?: cli_input_operands(&request.input, argc, argv);
-	status = status ?: cli_measure_finish(&request.measure);
+	status = status ?: cli_weights_finish(&request.weights);
 	status = status ?: run_export(&request);
 	cli_input_close(&request.input);
 	return status;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The shape of the heap, which the program may choose and the library may not. */
+/* The settings of malloc(), which a program may change and a library may not. */
 #ifndef CLI_HEAP_H
 #define CLI_HEAP_H
 

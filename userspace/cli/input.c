@@ -19,15 +19,15 @@ static int set_path(struct cli_input *input, const char *path)
 }
 
 /* A mistyped path would otherwise show only as names that are missing. */
-static int check_path(const char *option, const char *path, bool want_folder)
+static int check_path(const char *option, const char *path, bool want_directory)
 {
 	struct stat st;
 
 	if (stat(path, &st))
 		return cli_error("cannot use %s %s: %m", option, path);
-	if (S_ISDIR(st.st_mode) != want_folder)
+	if (S_ISDIR(st.st_mode) != want_directory)
 		return cli_error("%s takes a %s, and %s is not one", option,
-				 want_folder ? "folder" : "file", path);
+				 want_directory ? "folder" : "file", path);
 	return 0;
 }
 

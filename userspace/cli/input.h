@@ -56,7 +56,7 @@ enum {
 	"      --sysroot DIR      look for binaries under DIR first\n"                              \
 	"      --vmlinux FILE     take the kernel's source lines from FILE\n"
 
-/* Starts zeroed. */
+/* It starts zeroed. */
 struct cli_input {
 	const char *path;
 	struct tracedec_open_opts opts;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
-#include "cli/fault.h"
+#include "cli/sigbus.h"
 #include "cli/message.h"
 #include "cli/output.h"
 
@@ -66,7 +66,7 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	cli_catch_faults();
+	cli_catch_sigbus();
 	cli_hold_standard_streams();
 	return cli_finish_stdout(run(argc, argv));
 }

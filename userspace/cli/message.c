@@ -22,7 +22,7 @@ void cli_note(const char *format, ...)
 
 int cli_fail(const struct tracedec_error *err)
 {
-	/* The reader has left, as "head" does, and has no use for an explanation. */
+	/* The reader has closed the pipe, as "head" does, and needs no message. */
 	if (err->code != -EPIPE)
 		cli_note("%s", err->message);
 	return EXIT_UNUSABLE;

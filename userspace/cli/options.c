@@ -53,7 +53,7 @@ int cli_read_options(const struct cli_syntax *syntax, int argc, char **argv, voi
 	return status;
 }
 
-/* Steps over decimal digits. False if there are none, or too many for 64 bits. */
+/* Reads decimal digits. Returns false if there are none, or too many for 64 bits. */
 static bool scan_integer(const char **text, u64 *value)
 {
 	char *end;

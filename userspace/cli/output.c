@@ -9,7 +9,7 @@
 #include "cli/message.h"
 #include "cli/output.h"
 
-/* Each is opened the wrong way round and is not inherited, so it still acts as if it were closed. */
+/* Each stream is opened for the wrong direction and with O_CLOEXEC, so it still acts as closed. */
 void cli_hold_standard_streams(void)
 {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
@@ -75,7 +75,7 @@ int cli_output_open(struct cli_output *output, const char *path, const char *inp
 
 static int write_failed(const char *name, int status)
 {
-	/* A command that has failed has said why, and a reader that has left needs no reason. */
+	/* A command that failed has printed its error, and a closed pipe needs no message. */
 	if (status != EXIT_UNUSABLE && errno != EPIPE)
 		cli_note("cannot write %s: %m", name);
 	return EXIT_UNUSABLE;

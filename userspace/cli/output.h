@@ -7,7 +7,7 @@
 
 #include "base/types.h"
 
-/* For main() to call first: a trace that got the number of a closed stream would get its text. */
+/* main() calls this first. Otherwise a trace file could get a closed stream's descriptor. */
 void cli_hold_standard_streams(void);
 
 struct cli_output {

@@ -58,7 +58,7 @@ static void handle_signals(void)
 {
 	struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART }, hangup;
 
-	/* Even where a shell has us ignore it in the background: scripts end a recording so. */
+	/* A shell makes background jobs ignore this signal, but scripts end a recording with it. */
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
 	sigaction(SIGUSR2, &action, NULL);

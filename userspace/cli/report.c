@@ -2,7 +2,7 @@
 /* tracedec report */
 #include "cli/commands.h"
 #include "cli/input.h"
-#include "cli/measure.h"
+#include "cli/weight_options.h"
 #include "cli/output.h"
 
 enum {
@@ -22,7 +22,7 @@ static const char usage[] =
 	"Shows where the time went.\n"
 	"      --by WHAT          function (the default), module, thread, process, cgroup or jit\n"
 	"      --callers NAME     the tree of a function's callers\n"
-	"      --callees NAME     the tree of what a function calls\n" MEASURE_HELP
+	"      --callees NAME     the tree of what a function calls\n" WEIGHT_HELP
 	"      --interval TIME    cut the trace into slices of this length, such as 16.6ms\n"
 	"      --marks FILE       cut it at these times: CLOCK_MONOTONIC nanoseconds and a label\n"
 	"      --sort COLUMN      self (the default) or total\n"
@@ -41,21 +41,21 @@ static const struct option options[] = {
 	{ "all", no_argument, NULL, OPT_ALL },
 	{ "json", no_argument, NULL, OPT_JSON },
 	{ "help", no_argument, NULL, 'h' },
-	MEASURE_OPTIONS,
+	WEIGHT_OPTIONS,
 	INPUT_OPTIONS,
 	{},
 };
 
 struct request {
 	struct cli_input input;
-	struct cli_measure measure;
+	struct cli_weights weights;
 };
 
 static int take_option(void *arg, int opt)
 {
 	static const char *const columns[] = { "self", "total", NULL };
 	struct request *request = arg;
-	struct tracedec_view_opts *opts = &request->measure.opts;
+	struct tracedec_view_opts *opts = &request->weights.opts;
 	u32 column;
 	u64 limit;
 
@@ -95,7 +95,7 @@ static int take_option(void *arg, int opt)
 	case OPT_TIME:
 	case OPT_WEIGHT:
 	case OPT_WAKERS:
-		return cli_measure_option(&request->measure, opt);
+		return cli_weights_option(&request->weights, opt);
 	default:
 		return cli_input_option(&request->input, opt);
 	}
@@ -135,9 +135,9 @@ int cmd_report(int argc, char **argv)
 	int status = cli_read_options(&syntax, argc, argv, &request);
 
 	status = status ?: cli_input_operands(&request.input, argc, argv);
-	status = status ?: cli_measure_finish(&request.measure);
-	status = status ?: check_options(&request.measure.opts);
-	status = status ?: report(&request.input, &request.measure.opts);
+	status = status ?: cli_weights_finish(&request.weights);
+	status = status ?: check_options(&request.weights.opts);
+	status = status ?: report(&request.input, &request.weights.opts);
 	cli_input_close(&request.input);
 	return status;
 }

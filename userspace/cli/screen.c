@@ -97,7 +97,7 @@ void screen_free(struct screen *screen)
 	free(screen);
 }
 
-void screen_say(struct screen *screen, const char *format, ...)
+void screen_show_message(struct screen *screen, const char *format, ...)
 {
 	va_list args;
 
@@ -171,7 +171,7 @@ static void draw_status(const struct screen *screen, const struct tracedec_statu
 	put_line(STATUS_LINE, A_REVERSE, text);
 }
 
-/* Every code of ill health, and then the message of the last, unless there is news. */
+/* Shows every health code and the last one's message, unless a newer message is pending. */
 static void draw_health(struct screen *screen, const struct tracedec_status *status)
 {
 	const char *detail =
@@ -269,7 +269,7 @@ static void open_tree(struct screen *screen, bool callees)
 	if (screen->function || !screen->profile)
 		return;
 	if (screen->opts.by != TRACEDEC_BY_FUNCTION) {
-		screen_say(screen, "only a function has callers; press f");
+		screen_show_message(screen, "only a function has callers; press f");
 		return;
 	}
 	if (tracedec_table(screen->profile, &screen->opts, &table, NULL))
@@ -332,7 +332,7 @@ enum screen_request screen_read_keys(struct screen *screen)
 {
 	for (int key; (key = getch()) != ERR;) {
 		if (key != KEY_RESIZE)
-			screen_say(screen, "%s", "");
+			screen_show_message(screen, "%s", "");
 		if (key == 'q' || key == 's')
 			return key == 'q' ? SCREEN_QUIT : SCREEN_SAVE;
 		if (!move_cursor(screen, key))

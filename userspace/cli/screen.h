@@ -27,7 +27,7 @@ void screen_leave(struct screen *screen);
 /* Gives back the terminal, if it is taken, from the handler of a fatal signal. */
 void screen_abandon(void);
 
-/* Once no thread can call screen_say() any more. Takes NULL. */
+/* Once no thread can call screen_show_message() any more. Takes NULL. */
 void screen_free(struct screen *screen);
 
 /* Takes over a profile, and shows it unless the user has paused. */
@@ -38,6 +38,6 @@ void screen_update(struct screen *screen, struct tracedec_session *session,
 enum screen_request screen_read_keys(struct screen *screen);
 
 /* Shows a message until the next key. Any thread may call it. */
-void screen_say(struct screen *screen, const char *format, ...) __printf(2, 3);
+void screen_show_message(struct screen *screen, const char *format, ...) __printf(2, 3);
 
 #endif

@@ -7,7 +7,7 @@
 #include <tracedec/text.h>
 #include <unistd.h>
 
-#include "cli/fault.h"
+#include "cli/sigbus.h"
 #include "cli/message.h"
 #include "cli/screen.h"
 
@@ -72,7 +72,7 @@ static void on_fault(int number, siginfo_t *info, void *context)
 	_exit(EXIT_UNUSABLE);
 }
 
-void cli_catch_faults(void)
+void cli_catch_sigbus(void)
 {
 	const struct sigaction action = { .sa_sigaction = on_fault, .sa_flags = SA_SIGINFO };
 

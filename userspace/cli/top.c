@@ -12,7 +12,7 @@
 
 #include "cli/capture.h"
 #include "cli/commands.h"
-#include "cli/measure.h"
+#include "cli/weight_options.h"
 #include "cli/output.h"
 #include "cli/screen.h"
 
@@ -35,7 +35,7 @@ static const char usage[] =
 	"Shows the hottest functions as they run; with no target, those of every process.\n"
 	"      --window TIME      how far back to look (default: 5s)\n"
 	"      --keep SIZE        the most memory that the window may take (default: 64M)\n"
-	"      --by WHAT          function (the default), module, thread, process, cgroup or jit\n" MEASURE_HELP
+	"      --by WHAT          function (the default), module, thread, process, cgroup or jit\n" WEIGHT_HELP
 	"      --json             write a report in JSON each second, one to a line\n"
 	"  -o, --output FILE      where the s key saves (default: top-1.tdc, top-2.tdc, ...)\n"
 	"\nKeys:\n"
@@ -50,14 +50,14 @@ static const struct option options[] = {
 	{ "json", no_argument, NULL, OPT_JSON },
 	{ "output", required_argument, NULL, 'o' },
 	{ "help", no_argument, NULL, 'h' },
-	MEASURE_OPTIONS,
+	WEIGHT_OPTIONS,
 	CAPTURE_OPTIONS,
 	{},
 };
 
 struct top {
 	struct cli_capture capture;
-	struct cli_measure measure;
+	struct cli_weights weights;
 	u64 window_ns;
 	const char *save_path;
 	struct tracedec_session *session;
@@ -85,9 +85,9 @@ static int take_option(void *arg, int opt)
 					 optarg);
 		return 0;
 	case OPT_BY:
-		return cli_parse_by(optarg, &top->measure.opts.by);
+		return cli_parse_by(optarg, &top->weights.opts.by);
 	case OPT_JSON:
-		top->measure.opts.flags |= TRACEDEC_VIEW_JSON;
+		top->weights.opts.flags |= TRACEDEC_VIEW_JSON;
 		return 0;
 	case 'o':
 		top->save_path = optarg;
@@ -97,7 +97,7 @@ static int take_option(void *arg, int opt)
 	case OPT_TIME:
 	case OPT_WEIGHT:
 	case OPT_WAKERS:
-		return cli_measure_option(&top->measure, opt);
+		return cli_weights_option(&top->weights, opt);
 	default:
 		return cli_capture_option(&top->capture, opt);
 	}
@@ -106,7 +106,7 @@ static int take_option(void *arg, int opt)
 static void notify(const char *code, const char *message, void *screen)
 {
 	if (screen)
-		screen_say(screen, "%s", message);
+		screen_show_message(screen, "%s", message);
 	else
 		cli_note("%s", message);
 }
@@ -133,7 +133,7 @@ static void divert_streams(const struct top *top, int *saved)
 static int start(struct top *top, struct tracedec_error *err)
 {
 	struct tracedec_record_opts *record = &top->capture.opts;
-	bool spans = top->screen || top->measure.opts.time != TRACEDEC_TIME_CPU;
+	bool spans = top->screen || top->weights.opts.time != TRACEDEC_TIME_CPU;
 	const struct tracedec_open_opts decode = { .size = sizeof(decode),
 						   .flags = spans ? TRACEDEC_OPEN_SPANS : 0 };
 	const struct tracedec_live_opts retain = {
@@ -177,7 +177,7 @@ static int show_window(struct top *top, struct tracedec_error *err)
 	struct tracedec_profile *profile;
 	int ret = sum_window(top, &profile, err);
 
-	/* A backlog was decoded meanwhile and moved the window on, which is no lack of memory. */
+	/* Decoding a backlog has moved the window on, which does not mean that memory is short. */
 	if (!ret && profile->expired_ns && profile->end_ns - profile->start_ns >= top->window_ns) {
 		tracedec_profile_free(profile);
 		ret = sum_window(top, &profile, err);
@@ -188,7 +188,7 @@ static int show_window(struct top *top, struct tracedec_error *err)
 		screen_update(top->screen, top->session, profile);
 		return 0;
 	}
-	ret = tracedec_report(top->session, profile, &top->measure.opts, stdout, err);
+	ret = tracedec_report(top->session, profile, &top->weights.opts, stdout, err);
 	tracedec_profile_free(profile);
 	return ret;
 }
@@ -205,9 +205,9 @@ static void save_window(struct top *top)
 			path = numbered;
 	}
 	if (tracedec_live_save(top->session, path, &err))
-		screen_say(top->screen, "%s", err.message);
+		screen_show_message(top->screen, "%s", err.message);
 	else
-		screen_say(top->screen, "saved the newest window as %s", path);
+		screen_show_message(top->screen, "saved the newest window as %s", path);
 }
 
 static s64 now_ms(void)
@@ -218,7 +218,7 @@ static s64 now_ms(void)
 	return now.tv_sec * 1000 + now.tv_nsec / (s64)NSEC_PER_MSEC;
 }
 
-/* Waits for data, a key or the time @due, which it brings forward if there is news to show. */
+/* Waits for data, a key or the time @due. It makes @due earlier if there is something to show. */
 static void wait_for_work(struct top *top, s64 *due)
 {
 	struct pollfd fds[] = { { .fd = tracedec_live_fd(top->session), .events = POLLIN },
@@ -237,7 +237,7 @@ static void wait_for_work(struct top *top, s64 *due)
 	}
 }
 
-/* Until the first records arrive, an empty report would blame the wrong thing. */
+/* Until the first records arrive, an empty report would give a wrong reason for being empty. */
 static bool has_begun(struct top *top)
 {
 	const struct tracedec_status *status;
@@ -266,7 +266,7 @@ static int follow(struct top *top, struct tracedec_error *err)
 static int run_top(struct top *top)
 {
 	const struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
-	bool json = top->measure.opts.flags & TRACEDEC_VIEW_JSON;
+	bool json = top->weights.opts.flags & TRACEDEC_VIEW_JSON;
 	struct tracedec_error err;
 	struct screen *screen;
 	int ret;
@@ -275,16 +275,18 @@ static int run_top(struct top *top)
 	sigaction(SIGTERM, &action, NULL);
 	if (signal(SIGHUP, on_signal) == SIG_IGN)
 		signal(SIGHUP, SIG_IGN);
-	top->screen = screen = json ? NULL : screen_open(&top->measure.opts);
+	top->screen = screen = json ? NULL : screen_open(&top->weights.opts);
 	if (!json && !top->screen)
 		return EXIT_UNUSABLE;
 	ret = start(top, &err);
-	/* Only now, or the command would inherit it. A reader that leaves must end that too. */
+	/*
+	 * This comes after the command starts, which would inherit it. A closed pipe must end both.
+	 */
 	signal(SIGPIPE, SIG_IGN);
 	ret = ret ?: follow(top, &err);
 	screen_leave(screen);
 	top->screen = NULL;
-	top->measure.opts.width = cli_terminal_width();
+	top->weights.opts.width = cli_terminal_width();
 	if (!ret && (json || !top->quit))
 		ret = show_window(top, &err);
 	tracedec_close(top->session);
@@ -304,7 +306,7 @@ int cmd_top(int argc, char **argv)
 	int status = cli_read_options(&syntax, argc, argv, &top);
 
 	cli_capture_operands(&top.capture, argc, argv);
-	status = status ?: cli_measure_finish(&top.measure);
+	status = status ?: cli_weights_finish(&top.weights);
 	status = status ?: run_top(&top);
 	cli_capture_free(&top.capture);
 	return status;

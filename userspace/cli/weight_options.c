@@ -1,30 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cli/measure.h"
+#include "cli/weight_options.h"
 
-int cli_measure_option(struct cli_measure *measure, int opt)
+int cli_weights_option(struct cli_weights *weights, int opt)
 {
 	static const char *const times[] = { "cpu", "blocked", "wall", NULL };
-	static const char *const weights[] = { "samples", "period", NULL };
+	static const char *const weight_names[] = { "samples", "period", NULL };
 
 	switch (opt) {
 	case OPT_TIME:
-		measure->time_given = true;
-		return cli_parse_choice("--time", optarg, times, &measure->opts.time);
+		weights->time_given = true;
+		return cli_parse_choice("--time", optarg, times, &weights->opts.time);
 	case OPT_WEIGHT:
-		return cli_parse_choice("--weight", optarg, weights, &measure->opts.weight);
+		return cli_parse_choice("--weight", optarg, weight_names, &weights->opts.weight);
 	default:
-		measure->opts.flags |= TRACEDEC_VIEW_WAKERS;
+		weights->opts.flags |= TRACEDEC_VIEW_WAKERS;
 		return 0;
 	}
 }
 
-int cli_measure_finish(struct cli_measure *measure)
+int cli_weights_finish(struct cli_weights *weights)
 {
-	struct tracedec_view_opts *opts = &measure->opts;
+	struct tracedec_view_opts *opts = &weights->opts;
 
 	opts->size = sizeof(*opts);
 	if (opts->flags & TRACEDEC_VIEW_WAKERS && opts->time == TRACEDEC_TIME_CPU) {
-		if (measure->time_given)
+		if (weights->time_given)
 			return cli_error(
 				"only waits have wakers; use --time blocked or --time wall");
 		opts->time = TRACEDEC_TIME_BLOCKED;

@@ -44,37 +44,37 @@ static void begin_value(struct json *json, const char *key)
 	}
 }
 
-static void put_mark(struct json *json, char mark, bool needs_comma)
+static void put_punctuation(struct json *json, char character, bool needs_comma)
 {
-	putc_unlocked(mark, json->out);
+	putc_unlocked(character, json->out);
 	json->needs_comma = needs_comma;
 }
 
 void json_object(struct json *json, const char *key)
 {
 	begin_value(json, key);
-	put_mark(json, '{', false);
+	put_punctuation(json, '{', false);
 }
 
 void json_object_end(struct json *json)
 {
-	put_mark(json, '}', true);
+	put_punctuation(json, '}', true);
 }
 
 void json_array(struct json *json, const char *key)
 {
 	begin_value(json, key);
-	put_mark(json, '[', false);
+	put_punctuation(json, '[', false);
 }
 
 void json_array_end(struct json *json)
 {
-	put_mark(json, ']', true);
+	put_punctuation(json, ']', true);
 }
 
 void json_newline(struct json *json)
 {
-	put_mark(json, '\n', false);
+	put_punctuation(json, '\n', false);
 }
 
 void json_string(struct json *json, const char *key, const char *value)

@@ -73,7 +73,7 @@ static u32 intern_folded(struct labels *labels, const char *name, u32 kind)
 	else if (kind == TRACEDEC_CODE_JIT || kind == TRACEDEC_CODE_EMULATED)
 		text_append(text, "_[j]");
 	copy = text->failed ? NULL : arena_copy(&labels->names, text->data, text->size);
-	return copy ? intern(labels, copy, "", LABEL_NOTE) : out_of_memory(labels);
+	return copy ? intern(labels, copy, "", LABEL_TEXT) : out_of_memory(labels);
 }
 
 static u32 label_of(struct labels *labels, const char *name, const char *module, u32 kind)

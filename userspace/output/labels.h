@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A label is what a view calls a frame. Frames that read the same share one, whatever their
- * addresses and lines, and labels are numbered in the order in which they were first asked for.
+ * A label is what a view calls a frame. Frames with the same text share a label, whatever their
+ * addresses and lines. Labels are numbered in the order of their first use.
  *
- * If memory runs out the set is marked as failed and yields label 0, so a builder checks once.
+ * If memory runs out, @failed is set and every call returns label 0, so a caller checks once.
  */
 #ifndef OUTPUT_LABELS_H
 #define OUTPUT_LABELS_H
@@ -22,8 +22,8 @@ enum label_style {
 
 /* The kinds of label that enum tracedec_code lacks. */
 enum {
-	LABEL_NOTE = TRACEDEC_CODE_EMULATED + 1, /* stands in for code: "[no stack]" */
-	LABEL_MARK, /* stands above code: "[truncated]" */
+	LABEL_TEXT = TRACEDEC_CODE_EMULATED + 1, /* takes the place of a frame: "[no stack]" */
+	LABEL_INCOMPLETE, /* takes the place of the root: "[truncated]" */
 	LABEL_THREAD,
 };
 

@@ -130,10 +130,10 @@ void text_number(FILE *out, u64 value)
 	fwrite_unlocked(digits + start, 1, sizeof(digits) - start, out);
 }
 
-struct figure text_count(u64 value)
+struct number_text text_count(u64 value)
 {
-	struct figure figure;
-	char digits[24], *to = figure.text;
+	struct number_text number;
+	char digits[24], *to = number.text;
 	int count = snprintf(digits, sizeof(digits), "%" PRIu64, value);
 
 	for (int i = 0; i < count; i++) {
@@ -142,40 +142,40 @@ struct figure text_count(u64 value)
 		*to++ = digits[i];
 	}
 	*to = 0;
-	return figure;
+	return number;
 }
 
-struct figure text_duration(u64 ns)
+struct number_text text_duration(u64 ns)
 {
 	static const char *const units[] = { "us", "ms", "s" };
 	u64 scale = NSEC_PER_USEC, hundredths;
-	struct figure figure;
+	struct number_text number;
 	size_t unit = 0;
 
 	if (ns < NSEC_PER_USEC) {
-		snprintf(figure.text, sizeof(figure.text), ns ? "%u ns" : "0", (unsigned int)ns);
-		return figure;
+		snprintf(number.text, sizeof(number.text), ns ? "%u ns" : "0", (unsigned int)ns);
+		return number;
 	}
 	for (; unit + 1 < ARRAY_SIZE(units) && ns >= scale * 1000; unit++)
 		scale *= 1000;
 	hundredths = (ns / (scale / 200) + 1) / 2;
-	snprintf(figure.text, sizeof(figure.text), "%" PRIu64 ".%02u %s", hundredths / 100,
+	snprintf(number.text, sizeof(number.text), "%" PRIu64 ".%02u %s", hundredths / 100,
 		 (unsigned int)(hundredths % 100), units[unit]);
-	return figure;
+	return number;
 }
 
-struct figure text_percent(u64 part, u64 whole)
+struct number_text text_percent(u64 part, u64 whole)
 {
 	u64 tenths = whole ? ((unsigned __int128)part * 2000 / whole + 1) / 2 : 0;
-	struct figure figure;
+	struct number_text number;
 
 	if (part && whole && !tenths)
-		return (struct figure){ "<0.1%" };
+		return (struct number_text){ "<0.1%" };
 	if (part < whole && tenths == 1000)
 		tenths--;
-	snprintf(figure.text, sizeof(figure.text), "%" PRIu64 ".%u%%", tenths / 10,
+	snprintf(number.text, sizeof(number.text), "%" PRIu64 ".%u%%", tenths / 10,
 		 (unsigned int)(tenths % 10));
-	return figure;
+	return number;
 }
 
 int text_flush(FILE *out, struct tracedec_error *err)

@@ -32,13 +32,14 @@ void text_append_folded(struct buffer *buf, const char *name);
 void text_number(FILE *out, u64 value);
 
 /* Returned by value, for printf("%s", text_count(n).text). */
-struct figure {
+struct number_text {
 	char text[32];
 };
 
-struct figure text_count(u64 value); /* "12,345" */
-struct figure text_duration(u64 ns); /* "16.60 ms" */
-struct figure text_percent(u64 part, u64 whole); /* "4.1%"; neither 0.0% nor 100.0% unless exact */
+struct number_text text_count(u64 value); /* "12,345" */
+struct number_text text_duration(u64 ns); /* "16.60 ms" */
+struct number_text text_percent(u64 part,
+				u64 whole); /* "4.1%"; neither 0.0% nor 100.0% unless exact */
 
 /* Ends a view: flushes the stream, and fails if any write to it did. */
 int text_flush(FILE *out, struct tracedec_error *err);

@@ -11,8 +11,9 @@ struct later_child {
 };
 
 /*
- * Stacks lie in memory much in the order in which they are placed, so a page of ours for each page
- * of theirs spares the cache miss that hashing them would cost. It holds each stack's first place.
+ * Stacks lie in memory roughly in the order in which they are placed. So the first place of each
+ * stack is kept in pages that mirror the stacks' own pages, which avoids the cache miss of a hash
+ * table.
  */
 #define STACKS_PER_PAGE 256
 
@@ -108,7 +109,7 @@ static struct page *add_page(struct tree *tree, uintptr_t number)
 	return page;
 }
 
-/* Where a stack hangs below @base. The result moves at the next call. NULL if memory ran out. */
+/* Where a stack hangs below @base. The result moves at the next call. Returns NULL if memory ran out. */
 static struct place *place_of(struct tree *tree, u32 base, const struct tracedec_stack *stack)
 {
 	uintptr_t index = (uintptr_t)stack / sizeof(*stack);
@@ -159,12 +160,12 @@ static u32 add_text(struct tree *tree, u32 parent, const char *text, u32 kind)
 
 u32 tree_place(struct tree *tree, u32 base, const struct tracedec_entry *entry)
 {
-	const char *mark = entry_mark(entry);
+	const char *incomplete = entry_incomplete_label(entry);
 
-	if (mark)
-		base = add_text(tree, base, mark, LABEL_MARK);
+	if (incomplete)
+		base = add_text(tree, base, incomplete, LABEL_INCOMPLETE);
 	if (!entry->stack)
-		return add_text(tree, base, NO_STACK, LABEL_NOTE);
+		return add_text(tree, base, NO_STACK, LABEL_TEXT);
 	return tree_place_stack(tree, base, entry->stack);
 }
 
@@ -175,7 +176,7 @@ u32 tree_thread(struct tree *tree, const struct tracedec_thread *thread)
 
 u32 tree_place_waker(struct tree *tree, u32 node, const struct tracedec_waker *waker)
 {
-	node = add_text(tree, node, "--", LABEL_NOTE);
+	node = add_text(tree, node, "--", LABEL_TEXT);
 	for (const struct tracedec_stack *stack = waker->stack; stack; stack = stack->caller)
 		node = tree_child(tree, node, labels_frame(tree->labels, stack->frame));
 	return add_text(tree, node, waker->name, LABEL_THREAD);

@@ -15,7 +15,7 @@
 #include "output/labels.h"
 #include "output/view.h"
 
-/* Has no label and is no one's child, so it also stands for "none" in the links. */
+/* The root has no label and no parent, so its number also means "none" in the links. */
 #define TREE_ROOT 0
 
 struct node {
@@ -39,7 +39,7 @@ struct tree {
 	bool failed;
 };
 
-/* tree_free() may follow even a failure. */
+/* Call tree_free() even after a failure. */
 int tree_init(struct tree *tree, struct labels *labels, struct tracedec_error *err);
 void tree_free(struct tree *tree);
 
@@ -59,7 +59,9 @@ u32 tree_child(struct tree *tree, u32 parent, u32 label);
 /* Hangs a stack below @base, and returns the innermost node. */
 u32 tree_place_stack(struct tree *tree, u32 base, const struct tracedec_stack *stack);
 
-/* The same for an entry, with its mark above the stack and NO_STACK for none. */
+/*
+ * The same for an entry. It puts "[truncated]" or "[broken]" above a stack, and NO_STACK for none.
+ */
 u32 tree_place(struct tree *tree, u32 base, const struct tracedec_entry *entry);
 
 /* The child of the root that bears a thread's name. */

@@ -84,7 +84,7 @@ void view_free(struct view *view)
 	free(view->weights);
 }
 
-struct figure view_figure(const struct view *view, u64 weight)
+struct number_text view_format_weight(const struct view *view, u64 weight)
 {
 	if (view->opts.time == TRACEDEC_TIME_CPU)
 		return text_count(weight);
@@ -118,7 +118,7 @@ void view_print_rest(const struct view *view, FILE *out, size_t count, u64 weigh
 		text_percent(weight, view->total).text, view_style(view, STYLE_PLAIN));
 }
 
-const char *entry_mark(const struct tracedec_entry *entry)
+const char *entry_incomplete_label(const struct tracedec_entry *entry)
 {
 	if (!entry->stack && entry->activity != TRACEDEC_SAMPLE)
 		return NULL;

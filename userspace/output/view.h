@@ -27,13 +27,13 @@ struct view {
 int view_copy_opts(struct tracedec_view_opts *ours, const struct tracedec_view_opts *theirs,
 		   struct tracedec_error *err);
 
-/* view_free() may follow even a failure. */
+/* Call view_free() even after a failure. */
 int view_init(struct view *view, const struct tracedec_profile *profile,
 	      const struct tracedec_view_opts *opts, struct tracedec_error *err);
 void view_free(struct view *view);
 
 /* A weight for people: a count, or a time with its unit. */
-struct figure view_figure(const struct view *view, u64 weight);
+struct number_text view_format_weight(const struct view *view, u64 weight);
 
 /* The heading of a column of weights. */
 const char *view_heading(const struct view *view);
@@ -63,6 +63,6 @@ static inline bool activity_is_blocked(u32 activity)
 }
 
 /* "[truncated]" or "[broken]" if an entry's stack did not reach its root, or else NULL. */
-const char *entry_mark(const struct tracedec_entry *entry);
+const char *entry_incomplete_label(const struct tracedec_entry *entry);
 
 #endif

@@ -20,19 +20,19 @@ static bool filters_threads(const struct packer *packer)
 	return opts->nr_pids || opts->comm || opts->cgroup;
 }
 
-static bool see_thread(struct packer *packer, const struct tracedec_thread *thread)
+static bool select_thread(struct packer *packer, const struct tracedec_thread *thread)
 {
 	return !thread || !thread_is_wanted(thread) || table_add(&packer->wanted, &thread->tid);
 }
 
-int packer_see(struct packer *packer, const struct decoded_event *decoded,
-	       struct tracedec_error *err)
+int packer_select_threads(struct packer *packer, const struct decoded_event *decoded,
+			  struct tracedec_error *err)
 {
 	if (!packer->start && record_is_event(decoded->type))
 		packer->start = decoded->time;
 	if (filters_threads(packer) &&
-	    !(see_thread(packer, decoded->thread) &&
-	      see_thread(packer, decoded->type == RECORD_SWITCH ? decoded->next : NULL)))
+	    !(select_thread(packer, decoded->thread) &&
+	      select_thread(packer, decoded->type == RECORD_SWITCH ? decoded->next : NULL)))
 		return fail_memory(err);
 	return 0;
 }

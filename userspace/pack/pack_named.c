@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A pack without memory. Its events are made anew from the decoder's decoded events, which hold names and
- * numbers only, so no byte of a stack or a register has a way into the output.
+ * A pack without memory. Its records are made from the decoded events, which hold only names and
+ * numbers, so no byte of a stack or a register can reach the output.
  */
 #include <string.h>
 
@@ -15,7 +15,7 @@ struct known_frame {
 	struct named_frame *named;
 };
 
-struct renamer {
+struct named_packer {
 	struct inspector inspector;
 	struct packer *packer;
 	struct arena arena;
@@ -26,48 +26,48 @@ struct renamer {
 	u64 side_band_time;
 };
 
-static int put_host(struct renamer *renamer, struct record record, struct tracedec_error *err)
+static int put_host(struct named_packer *pack, struct record record, struct tracedec_error *err)
 {
 	const char *command = record.host.command;
 
-	renamer->recorded = *record.host.backend;
-	record.host.command = arena_copy(&renamer->arena, command, strcspn(command, " "));
+	pack->recorded = *record.host.backend;
+	record.host.command = arena_copy(&pack->arena, command, strcspn(command, " "));
 	record.host.stack_limit = 0;
-	return record.host.command ? packer_put(renamer->packer, &record, err) : fail_memory(err);
+	return record.host.command ? packer_put(pack->packer, &record, err) : fail_memory(err);
 }
 
 static int observe(struct inspector *inspector, const struct record *record,
 		   struct tracedec_error *err)
 {
-	struct renamer *renamer = container_of(inspector, struct renamer, inspector);
+	struct named_packer *pack = container_of(inspector, struct named_packer, inspector);
 
 	switch (record->type) {
 	case RECORD_HOST:
-		return put_host(renamer, *record, err);
+		return put_host(pack, *record, err);
 	case RECORD_THREAD:
 	case RECORD_FORK:
 	case RECORD_EXIT:
 	case RECORD_CGROUP:
-		renamer->side_band_time = max(renamer->side_band_time, record->time);
-		return packer_put(renamer->packer, record, err);
+		pack->side_band_time = max(pack->side_band_time, record->time);
+		return packer_put(pack->packer, record, err);
 	case RECORD_COUNTER:
 	case RECORD_LOSS:
 	case RECORD_NOTE:
 	case RECORD_END:
-		return packer_put(renamer->packer, record, err);
+		return packer_put(pack->packer, record, err);
 	default:
 		return 0;
 	}
 }
 
-static struct named_frame *name_frame(struct renamer *renamer, const struct tracedec_frame *frame)
+static struct named_frame *name_frame(struct named_packer *pack, const struct tracedec_frame *frame)
 {
-	struct known_frame *known = table_add(&renamer->frames, &frame);
+	struct known_frame *known = table_add(&pack->frames, &frame);
 	const struct tracedec_module *module = frame->module;
 
 	if (!known || known->named)
 		return known ? known->named : NULL;
-	known->named = arena_alloc(&renamer->arena, sizeof(*known->named));
+	known->named = arena_alloc(&pack->arena, sizeof(*known->named));
 	if (!known->named)
 		return NULL;
 
@@ -86,38 +86,39 @@ static struct named_frame *name_frame(struct renamer *renamer, const struct trac
 	return known->named;
 }
 
-static bool name_stack(struct renamer *renamer, const struct tracedec_stack *stack, u8 verdict)
+static bool name_stack(struct named_packer *pack, const struct tracedec_stack *stack, u8 verdict)
 {
-	renamer->named.count = 0;
+	pack->named.count = 0;
 	for (; stack; stack = stack->caller) {
-		struct named_frame *named = name_frame(renamer, stack->frame);
+		struct named_frame *named = name_frame(pack, stack->frame);
 
-		if (!named || !array_push(&renamer->named, named))
+		if (!named || !array_push(&pack->named, named))
 			return false;
 	}
-	renamer->stack = (struct raw_stack){ .flags = STACK_NAMED,
-					     .named = renamer->named.items,
-					     .nr_named = renamer->named.count,
-					     .verdict = verdict };
+	pack->stack = (struct raw_stack){ .flags = STACK_NAMED,
+					  .named = pack->named.items,
+					  .nr_named = pack->named.count,
+					  .verdict = verdict };
 	return true;
 }
 
-static const char *name_thread(const struct renamer *renamer, const struct tracedec_thread *thread,
-			       u32 *pid, u32 *tid)
+static const char *name_thread(const struct named_packer *pack,
+			       const struct tracedec_thread *thread, u32 *pid, u32 *tid)
 {
 	*pid = thread ? (u32)thread->pid : ID_UNKNOWN;
 	*tid = thread ? (u32)thread->tid : ID_UNKNOWN;
-	return thread && !renamer->recorded ? thread->name : NULL;
+	return thread && !pack->recorded ? thread->name : NULL;
 }
 
 /* Fills in all of an event but its stack, which it returns. */
-static const struct tracedec_stack *
-restate(const struct renamer *renamer, const struct decoded_event *decoded, struct record *event)
+static const struct tracedec_stack *fill_record(const struct named_packer *pack,
+						const struct decoded_event *decoded,
+						struct record *event)
 {
 	if (decoded->type == RECORD_WAKE) {
 		const struct tracedec_waker *waker = decoded->waker;
 
-		name_thread(renamer, decoded->thread, &event->wake.pid, &event->wake.tid);
+		name_thread(pack, decoded->thread, &event->wake.pid, &event->wake.tid);
 		if (!waker)
 			return NULL;
 		event->tid = waker->tid;
@@ -126,13 +127,13 @@ restate(const struct renamer *renamer, const struct decoded_event *decoded, stru
 			waker->kind == TRACEDEC_WAKER_THREAD ? 0 : TRACECAP_WAKE_INTERRUPT;
 		return waker->stack;
 	}
-	event->comm = name_thread(renamer, decoded->thread, &event->pid, &event->tid);
+	event->comm = name_thread(pack, decoded->thread, &event->pid, &event->tid);
 	if (decoded->type == RECORD_SAMPLE) {
 		event->sample = (struct sample_record){ decoded->period, decoded->counter,
 							decoded->counter_name };
 	} else {
 		event->sched.state = decoded->state;
-		event->sched.next_comm = name_thread(renamer, decoded->next, &event->sched.next_pid,
+		event->sched.next_comm = name_thread(pack, decoded->next, &event->sched.next_pid,
 						     &event->sched.next_tid);
 	}
 	return decoded->stack;
@@ -141,30 +142,30 @@ restate(const struct renamer *renamer, const struct decoded_event *decoded, stru
 static int put_decoded(struct inspector *inspector, const struct decoded_event *decoded,
 		       struct tracedec_error *err)
 {
-	struct renamer *renamer = container_of(inspector, struct renamer, inspector);
+	struct named_packer *pack = container_of(inspector, struct named_packer, inspector);
 	struct record event = record_of_trace(decoded->type, decoded->time);
-	struct packer *packer = renamer->packer;
+	struct packer *packer = pack->packer;
 	const struct tracedec_stack *stack;
-	int ret = packer_see(packer, decoded, err);
+	int ret = packer_select_threads(packer, decoded, err);
 
 	if (ret || !record_is_event(decoded->type))
 		return ret;
 	event.cpu = decoded->cpu;
-	stack = restate(renamer, decoded, &event);
+	stack = fill_record(pack, decoded, &event);
 	if (stack || decoded->verdict != TRACEDEC_UNCHECKED) {
-		if (!name_stack(renamer, stack, decoded->verdict))
+		if (!name_stack(pack, stack, decoded->verdict))
 			return fail_memory(err);
-		event.stack = &renamer->stack;
+		event.stack = &pack->stack;
 	}
 	ret = packer_put(packer, &event, err);
 
 	/* A batch must not end before the events that are earlier than its side band. */
-	if (!ret && decoded->time > renamer->side_band_time && writer_is_full(packer->writer))
+	if (!ret && decoded->time > pack->side_band_time && writer_is_full(packer->writer))
 		ret = writer_flush(packer->writer, packer->time, err);
 	return ret;
 }
 
-/* The frames no longer tell which binaries were not at hand when they got their names. */
+/* The frames no longer tell which binaries were not available when they got their names. */
 static int put_binary_health(struct packer *packer, struct tracedec_error *err)
 {
 	const struct tracedec_status *status;
@@ -183,13 +184,13 @@ static int put_binary_health(struct packer *packer, struct tracedec_error *err)
 
 int pack_named(struct packer *packer, struct tracedec_error *err)
 {
-	struct renamer renamer = { .inspector = { .observe = observe, .decoded = put_decoded },
-				   .packer = packer,
-				   .frames = TABLE(struct known_frame, frame) };
-	int ret = packer_decode(packer, &renamer.inspector, err);
+	struct named_packer pack = { .inspector = { .observe = observe, .decoded = put_decoded },
+				     .packer = packer,
+				     .frames = TABLE(struct known_frame, frame) };
+	int ret = packer_decode(packer, &pack.inspector, err);
 
-	array_free(&renamer.named);
-	table_free(&renamer.frames);
-	arena_free(&renamer.arena);
+	array_free(&pack.named);
+	table_free(&pack.frames);
+	arena_free(&pack.arena);
 	return ret ?: put_binary_health(packer, err);
 }

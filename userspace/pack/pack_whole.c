@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A pack with all the evidence. The input is decoded to learn which binaries its stacks need, an
- * excerpt of each is written, and then the input is read again and copied record by record.
+ * A pack with stack snapshots and binaries. The input is decoded to learn which binaries its stacks
+ * need, and an excerpt of each is written. Then the input is read again and copied record by
+ * record.
  */
 #include "image/elf/excerpt.h"
 #include "image/store.h"
@@ -10,7 +11,7 @@
 #include "pack/packer.h"
 #include "trace/whole.h"
 
-/* A decoder holds the copies in memory, so source lines that cost more must be asked for. */
+/* A decoder holds the copies in memory, so larger ones have source lines only with --inline. */
 #define MAX_UNASKED_SIZE (256 * MIB)
 
 struct copier {
@@ -20,10 +21,11 @@ struct copier {
 	struct packer *packer;
 };
 
-static int see_event(struct inspector *inspector, const struct decoded_event *decoded,
-		     struct tracedec_error *err)
+static int inspect_event(struct inspector *inspector, const struct decoded_event *decoded,
+			 struct tracedec_error *err)
 {
-	return packer_see(container_of(inspector, struct copier, inspector)->packer, decoded, err);
+	return packer_select_threads(container_of(inspector, struct copier, inspector)->packer,
+				     decoded, err);
 }
 
 static int put_piece(struct record_sink *sink, const struct record *record,
@@ -142,7 +144,7 @@ static int copy_input(struct copier *copier, const char *path, struct tracedec_e
 
 int pack_whole(struct packer *packer, const char *path, struct tracedec_error *err)
 {
-	struct copier copier = { .inspector.decoded = see_event,
+	struct copier copier = { .inspector.decoded = inspect_event,
 				 .binaries.put = put_piece,
 				 .records.put = copy_record,
 				 .packer = packer };

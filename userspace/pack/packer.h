@@ -25,13 +25,13 @@ struct packer {
 	u64 end;
 };
 
-/* Notes which threads of a moment pass the filters. */
-int packer_see(struct packer *packer, const struct decoded_event *decoded,
-	       struct tracedec_error *err);
+/* Adds the threads of an event to @packer->wanted if they pass the filters. */
+int packer_select_threads(struct packer *packer, const struct decoded_event *decoded,
+			  struct tracedec_error *err);
 
 int packer_put(struct packer *packer, const struct record *record, struct tracedec_error *err);
 
-/* Decodes the whole input, for @inspector to see. */
+/* Decodes the whole input, and passes it to @inspector. */
 int packer_decode(struct packer *packer, struct inspector *inspector, struct tracedec_error *err);
 
 /* The two kinds. The first reads the input once more, from @path. */

@@ -39,14 +39,14 @@ void accounting_init(struct accounting *accounting, const struct tracedec_open_o
 		.spans.put = put_span,
 		.imported = true,
 	};
-	schedule_init(&accounting->schedule, &accounting->spans, &accounting->coverage);
+	thread_states_init(&accounting->thread_states, &accounting->spans, &accounting->coverage);
 }
 
 void accounting_free(struct accounting *accounting)
 {
 	counters_free(&accounting->counters);
 	coverage_free(&accounting->coverage);
-	schedule_free(&accounting->schedule);
+	thread_states_free(&accounting->thread_states);
 	health_free(&accounting->health);
 	array_free(&accounting->events);
 }
@@ -64,7 +64,7 @@ static void take_host(struct accounting *accounting, const struct record *record
 	accounting->host_flags = record->host.flags;
 	accounting->imported = !record->host.backend[0];
 	accounting->user_only = record->host.flags & HOST_USER_ONLY;
-	accounting->schedule.has_switches =
+	accounting->thread_states.has_switches =
 		!accounting->imported && !(record->host.flags & HOST_NO_SCHED);
 	if (record->time)
 		start_at(accounting, record->time);
@@ -114,8 +114,8 @@ static bool is_wanted(const struct accounting *accounting, const struct tracedec
 	return thread_is_wanted(sample->thread);
 }
 
-static int enter_sample(struct accounting *accounting, const struct decoded_event *decoded,
-			const struct counter *counter)
+static int add_sample(struct accounting *accounting, const struct decoded_event *decoded,
+		      const struct counter *counter)
 {
 	const struct tracedec_event sample = {
 		.time_ns = decoded->time,
@@ -154,17 +154,17 @@ int accounting_add(struct accounting *accounting, const struct decoded_event *de
 			start_at(accounting, decoded->time);
 		accounting_advance(accounting, decoded->time);
 	}
-	accounting->entered++;
+	accounting->nr_decoded++;
 	accounting->status.switches += decoded->type == RECORD_SWITCH;
-	if (schedule_event(&accounting->schedule, decoded) ||
-	    (decoded->missing && health_add_absent(&accounting->health, decoded->missing)))
+	if (thread_states_add(&accounting->thread_states, decoded) ||
+	    (decoded->missing && health_add_missing_file(&accounting->health, decoded->missing)))
 		return fail_memory(err);
 	if (decoded->type != RECORD_SAMPLE)
 		return 0;
 	ret = counters_count(&accounting->counters, decoded, &counter, err);
 	if (ret)
 		return ret;
-	return enter_sample(accounting, decoded, counter) ? fail_memory(err) : 0;
+	return add_sample(accounting, decoded, counter) ? fail_memory(err) : 0;
 }
 
 void accounting_advance(struct accounting *accounting, u64 time)
@@ -175,8 +175,8 @@ void accounting_advance(struct accounting *accounting, u64 time)
 
 int accounting_open_spans(struct accounting *accounting)
 {
-	return schedule_open_spans(&accounting->schedule, accounting->status.end_ns,
-				   &accounting->spans);
+	return thread_states_open_spans(&accounting->thread_states, accounting->status.end_ns,
+					&accounting->spans);
 }
 
 int accounting_check_event(const struct accounting *accounting, struct tracedec_error *err)

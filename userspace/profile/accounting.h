@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The accounting stage takes the decoded events of a trace in time order, on one thread, and accounts for each: it
- * numbers samples, follows threads, keeps the health, and leaves the events that pass the filters.
- * That this stage is serial is what makes every result independent of the number of workers.
+ * The accounting stage takes the decoded events of a trace in time order, on one thread. It numbers
+ * the samples, follows the state of each thread, keeps the health, and passes on the events that
+ * the filters select. Because this stage is serial, no result depends on the number of workers.
  */
 #ifndef PROFILE_ACCOUNTING_H
 #define PROFILE_ACCOUNTING_H
@@ -18,7 +18,7 @@ struct accounting {
 	struct tracedec_status status;
 	struct counters counters;
 	struct coverage coverage;
-	struct schedule schedule;
+	struct thread_states thread_states;
 	struct health health;
 	struct span_sink spans;
 	u32 host_flags;
@@ -26,9 +26,9 @@ struct accounting {
 	bool started;
 	bool user_only;
 	u64 number; /* of the last sample */
-	u64 entered; /* decoded events */
+	u64 nr_decoded; /* decoded events */
 
-	/* For the session to take. A sample of an idle CPU has no thread. */
+	/* The output, which the session takes. A sample of an idle CPU has no thread. */
 	ARRAY(struct tracedec_event) events;
 };
 
@@ -36,13 +36,13 @@ struct accounting {
 void accounting_init(struct accounting *accounting, const struct tracedec_open_opts *filters);
 void accounting_free(struct accounting *accounting);
 
-/* Takes note of the host, counters, losses and notes. Returns 0 or -ENOMEM. */
+/* Takes the records of the host, counters, losses and notes. Returns 0 or -ENOMEM. */
 int accounting_side_band(struct accounting *accounting, const struct record *record);
 
 int accounting_add(struct accounting *accounting, const struct decoded_event *decoded,
 		   struct tracedec_error *err);
 
-/* All before @time has been entered. */
+/* Tells the stage that every event before @time has been added. */
 void accounting_advance(struct accounting *accounting, u64 time);
 
 /* Adds the spans that are still open to the events, as if they ended now. Returns 0 or -ENOMEM. */
@@ -51,7 +51,7 @@ int accounting_open_spans(struct accounting *accounting);
 /* Fails if --event names no counter of the trace, and lists those that it has. */
 int accounting_check_event(const struct accounting *accounting, struct tracedec_error *err);
 
-/* The range that the filters leave, on the clock of the trace. */
+/* These return the range that the filters select, on the clock of the trace. */
 u64 accounting_from(const struct accounting *accounting);
 u64 accounting_until(const struct accounting *accounting);
 

@@ -7,7 +7,7 @@
 #include "profile/coverage.h"
 #include "profile/aggregate.h"
 
-/* A thread may have this many samples too few by chance alone. */
+/* A thread may lack this many samples by chance alone. */
 #define CHANCE_SAMPLES 10
 
 struct sum {
@@ -20,7 +20,7 @@ struct thread_sum {
 	struct tracedec_thread_time time;
 	u64 sampled_ns;
 	u64 shared_ns; /* running time that its samples share */
-	u64 weight_done; /* while that is shared out */
+	u64 weight_done; /* the weight of the samples that have their share already */
 };
 
 struct counter_sum {
@@ -239,19 +239,20 @@ static bool counts_time(const struct tracedec_counter *counter)
 }
 
 /*
- * Do a thread's samples speak for all its running time? They do if they are a little thin, or much
- * thinner for too short a time to be a gap, as when a virtual CPU is held up.
+ * Returns whether a thread's samples account for all its running time. A sample accounts for at
+ * most 1.5 sampling periods. A larger shortfall is accepted if it is shorter than MIN_UNSAMPLED_NS,
+ * as it is when a hypervisor stalls a virtual CPU.
  */
-static bool samples_vouch(const struct thread_sum *thread)
+static bool samples_cover_running_time(const struct thread_sum *thread)
 {
 	u64 sampled = thread->sampled_ns, running = thread->time.running_ns;
 	u64 interval = thread->time.samples ? sampled / thread->time.samples : 0;
 	u64 unsampled = running - min(running, sampled + interval * CHANCE_SAMPLES);
 
-	return unsampled <= sampled / 2 || unsampled < MIN_GAP_NS;
+	return unsampled <= sampled / 2 || unsampled < MIN_UNSAMPLED_NS;
 }
 
-/* Decides how much of a thread's running time its samples share, and files the rest. */
+/* Decides how much of a thread's running time its samples share. The rest gets its own entry. */
 static bool split_running(struct aggregate *aggregate, struct thread_sum *thread)
 {
 	const struct tracedec_thread_time *time = &thread->time;
@@ -266,7 +267,7 @@ static bool split_running(struct aggregate *aggregate, struct thread_sum *thread
 	thread->shared_ns = time->samples && (sampled || counts_time(aggregate->profile.counter)) ?
 				    time->running_ns :
 				    0;
-	if (!time->running_ns || (sampled && time->samples && !samples_vouch(thread)))
+	if (!time->running_ns || (sampled && time->samples && !samples_cover_running_time(thread)))
 		thread->shared_ns = sampled;
 	if (!aggregate->spans || time->running_ns <= thread->shared_ns)
 		return true;

@@ -60,7 +60,7 @@ static const char *after_core_kind(const char *name)
 	return starts_with(name, "cpu_") ? strchr(name, '/') : NULL;
 }
 
-/* Text tells nothing of a counter but its name. */
+/* The text of "perf script" gives only the name of a counter. */
 static void describe_by_name(const struct counters *counters, struct counter *counter)
 {
 	const char *event = after_core_kind(counter->name);
@@ -104,7 +104,7 @@ int counters_count(struct counters *counters, const struct decoded_event *sample
 
 u64 counter_duration(const struct counter *counter, u64 period)
 {
-	/* A period of 1 is what text without a period column is given. */
+	/* The importer gives a period of 1 to text that has no period column. */
 	if (counter->flags & COUNTER_CLOCK && period > 1)
 		return period;
 	return counter->flags & COUNTER_TICKS && counter->frequency ?

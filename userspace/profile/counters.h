@@ -15,7 +15,7 @@ struct counter {
 	char name[];
 };
 
-/* A zeroed one is empty. */
+/* It is empty when zeroed. */
 struct counters {
 	ARRAY(const struct tracedec_counter *) list;
 	struct counter *last;
@@ -23,7 +23,7 @@ struct counters {
 
 void counters_free(struct counters *counters);
 
-/* The first definition of an id stands, so a checkpoint may restate it. */
+/* The first definition of an id counts, so a checkpoint may repeat it. */
 int counters_define(struct counters *counters, const struct counter_record *record);
 
 /* Finds the counter of a sample, and counts the sample. */
@@ -33,7 +33,9 @@ int counters_count(struct counters *counters, const struct decoded_event *sample
 /* The CPU time that a sample stands for, or 0 if that is not known. */
 u64 counter_duration(const struct counter *counter, u64 period);
 
-/* Does --event @name ask for this counter? "cycles" also means its group, and "cycles:u". */
+/*
+ * Returns whether --event @name selects @counter. "cycles" also selects its group and "cycles:u".
+ */
 bool counter_answers_to(const struct tracedec_counter *counter, const char *name);
 
 /* The counter that has exactly this name, or NULL. */

@@ -4,16 +4,16 @@
 #include "symbolize/intern_cache.h"
 #include "profile/coverage.h"
 
-/* At low rates a gap must be longer than MIN_GAP_NS too. */
-#define MIN_GAP_INTERVALS 20
+/* At low sampling rates an unsampled run must span this many intervals too. */
+#define MIN_UNSAMPLED_INTERVALS 20
 
-/* Later gaps are merged into the last one of their CPU, so that a live session stays flat. */
-#define MAX_GAPS 1024
+/* Further runs are merged into the last one of their CPU, which bounds a live session's memory. */
+#define MAX_UNSAMPLED_RUNS 1024
 
 void coverage_free(struct coverage *coverage)
 {
 	array_free(&coverage->cpus);
-	array_free(&coverage->gaps);
+	array_free(&coverage->runs);
 }
 
 static struct cpu_coverage *cpu_of(struct coverage *coverage, s32 cpu)
@@ -29,7 +29,7 @@ static struct cpu_coverage *cpu_of(struct coverage *coverage, s32 cpu)
 
 static void count_running(struct cpu_coverage *cpu, u64 time)
 {
-	struct gap *open = &cpu->open;
+	struct unsampled_run *open = &cpu->open;
 	u64 ns = time - cpu->counted;
 
 	if (time <= cpu->counted)
@@ -41,12 +41,12 @@ static void count_running(struct cpu_coverage *cpu, u64 time)
 		open->running_ns += ns;
 		cpu->running_ns += ns;
 	}
-	if (cpu->thread && ns > open->witness.ns) {
-		open->witness.ns = ns;
-		if (open->witness.tid != cpu->thread->tid || ns > MIN_GAP_NS / 100)
-			snprintf(open->witness.name, sizeof(open->witness.name), "%s",
+	if (cpu->thread && ns > open->longest.ns) {
+		open->longest.ns = ns;
+		if (open->longest.tid != cpu->thread->tid || ns > MIN_UNSAMPLED_NS / 100)
+			snprintf(open->longest.name, sizeof(open->longest.name), "%s",
 				 cpu->thread->name);
-		open->witness.tid = cpu->thread->tid;
+		open->longest.tid = cpu->thread->tid;
 	}
 	cpu->counted = time;
 }
@@ -62,24 +62,24 @@ int coverage_run(struct coverage *coverage, s32 cpu, const struct tracedec_threa
 	return 0;
 }
 
-bool coverage_is_gap(const struct coverage *coverage, const struct gap *gap)
+bool coverage_is_too_long(const struct coverage *coverage, const struct unsampled_run *run)
 {
-	return coverage->interval_ns && gap->running_ns > MIN_GAP_NS &&
-	       gap->running_ns / MIN_GAP_INTERVALS > coverage->interval_ns;
+	return coverage->interval_ns && run->running_ns > MIN_UNSAMPLED_NS &&
+	       run->running_ns / MIN_UNSAMPLED_INTERVALS > coverage->interval_ns;
 }
 
-static int keep_gap(struct coverage *coverage, const struct gap *gap)
+static int keep_run(struct coverage *coverage, const struct unsampled_run *run)
 {
-	for (size_t i = coverage->gaps.count; coverage->gaps.count >= MAX_GAPS && i--;) {
-		struct gap *last = &coverage->gaps.items[i];
+	for (size_t i = coverage->runs.count; coverage->runs.count >= MAX_UNSAMPLED_RUNS && i--;) {
+		struct unsampled_run *last = &coverage->runs.items[i];
 
-		if (last->cpu == gap->cpu) {
-			last->end = gap->end;
-			last->running_ns += gap->running_ns;
+		if (last->cpu == run->cpu) {
+			last->end = run->end;
+			last->running_ns += run->running_ns;
 			return 0;
 		}
 	}
-	return array_push(&coverage->gaps, *gap) ? 0 : -ENOMEM;
+	return array_push(&coverage->runs, *run) ? 0 : -ENOMEM;
 }
 
 int coverage_sample(struct coverage *coverage, s32 cpu, u64 time, u64 duration_ns)
@@ -91,10 +91,10 @@ int coverage_sample(struct coverage *coverage, s32 cpu, u64 time, u64 duration_n
 		return -ENOMEM;
 	count_running(state, time);
 	state->sampled_ns += duration_ns;
-	if (coverage_is_gap(coverage, &state->open))
-		ret = keep_gap(coverage, &state->open);
+	if (coverage_is_too_long(coverage, &state->open))
+		ret = keep_run(coverage, &state->open);
 	state->open.running_ns = 0;
-	state->open.witness.ns = 0;
+	state->open.longest.ns = 0;
 	return ret;
 }
 
@@ -104,7 +104,7 @@ void coverage_catch_up(struct coverage *coverage, u64 time)
 		count_running(cpu, time);
 }
 
-void coverage_mark(const struct coverage *coverage)
+void coverage_mark_reachable(const struct coverage *coverage)
 {
 	array_for_each(cpu, &coverage->cpus)
 		mark_thread(cpu->thread);

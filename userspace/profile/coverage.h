@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * Reconciling samples with the scheduler. A target that ran on a CPU should have been sampled
- * there; a stretch of running without any sample is a gap, and something has to explain it.
+ * there. A long run of targets without any sample is reported, unless a known loss explains it.
  */
 #ifndef PROFILE_COVERAGE_H
 #define PROFILE_COVERAGE_H
@@ -9,40 +9,40 @@
 #include "symbolize/decoded_event.h"
 
 /*
- * A target that runs in short bursts is sampled by chance, and a virtual CPU can be held up. A gap
- * must be so long that neither is a likely cause.
+ * A target that runs in short bursts may miss samples by chance, and a hypervisor can stall a
+ * virtual CPU. An unsampled run must be so long that neither is a likely reason.
  */
-#define MIN_GAP_NS (450 * NSEC_PER_MSEC)
+#define MIN_UNSAMPLED_NS (450 * NSEC_PER_MSEC)
 
-/* The thread that ran longest at a stretch in a gap. */
-struct witness {
+/* The thread that ran longest without a switch during an unsampled run. */
+struct longest_runner {
 	u64 ns;
 	s32 tid;
 	char name[36];
 };
 
-struct gap {
+struct unsampled_run {
 	s32 cpu;
 	u64 start;
 	u64 end;
 	u64 running_ns;
-	struct witness witness;
+	struct longest_runner longest;
 };
 
 struct cpu_coverage {
 	u64 running_ns;
 	u64 sampled_ns;
-	u64 counted; /* up to when running has been counted */
+	u64 counted; /* running time has been counted up to this time */
 	const struct tracedec_thread *thread; /* the target that runs now, or NULL */
-	struct gap open; /* running since the last sample */
+	struct unsampled_run open; /* running since the last sample */
 };
 
-/* A zeroed one is empty. */
+/* It is empty when zeroed. */
 struct coverage {
 	u64 interval_ns; /* between samples on a busy CPU; 0 if no counter follows CPU time */
 	bool by_timer; /* that counter is a clock, which needs no PMU */
 	ARRAY(struct cpu_coverage) cpus;
-	ARRAY(struct gap) gaps; /* in order of their ends */
+	ARRAY(struct unsampled_run) runs; /* in order of their ends */
 };
 
 void coverage_free(struct coverage *coverage);
@@ -52,12 +52,12 @@ int coverage_run(struct coverage *coverage, s32 cpu, const struct tracedec_threa
 		 u64 time);
 int coverage_sample(struct coverage *coverage, s32 cpu, u64 time, u64 duration_ns);
 
-/* Counts running up to @time, so that the open gaps and the totals are current. */
+/* Counts running time up to @time, so that the open runs and the totals are current. */
 void coverage_catch_up(struct coverage *coverage, u64 time);
 
-/* Did targets run too long in @gap for chance to explain it? */
-bool coverage_is_gap(const struct coverage *coverage, const struct gap *gap);
+/* Returns whether @run is too long for chance to explain it. */
+bool coverage_is_too_long(const struct coverage *coverage, const struct unsampled_run *run);
 
-void coverage_mark(const struct coverage *coverage);
+void coverage_mark_reachable(const struct coverage *coverage);
 
 #endif

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Gathering the facts, which wording.c puts into words. */
+/* Collecting the facts, which health_messages.c formats. */
 #include "symbolize/intern_cache.h"
 #include "profile/health.h"
 
-/* Past these, facts are merged or only counted. */
+/* Beyond these limits, facts are merged or only counted. */
 #define MAX_LOSSES 4096
 #define MAX_NOTES 256
-#define MAX_ABSENT_FILES 1024
+#define MAX_MISSING_FILES 1024
 
-/* Losses that are closer than this are one episode. */
+/* Losses that are closer together than this are merged. */
 #define LOSS_SLACK (100 * NSEC_PER_MSEC)
 
 void health_free(struct health *health)
@@ -63,7 +63,7 @@ int health_add_note(struct health *health, const char *code, const char *message
 			return 0;
 		alike++;
 	}
-	/* A flood of one kind must not crowd out the first of another. */
+	/* Many notes with one code must leave room for the first note with another. */
 	if (health->notes.count >= MAX_NOTES || alike >= MAX_NOTES / 8) {
 		health->notes_left_out++;
 		return 0;
@@ -73,12 +73,12 @@ int health_add_note(struct health *health, const char *code, const char *message
 	return note.code && note.message && array_push(&health->notes, note) ? 0 : -ENOMEM;
 }
 
-int health_add_absent(struct health *health, const struct tracedec_module *module)
+int health_add_missing_file(struct health *health, const struct tracedec_module *module)
 {
-	struct absent_file added = { .state = module_state(module), .stacks = 1 };
+	struct missing_file added = { .state = module_state(module), .stacks = 1 };
 	const char *path = module->path;
 
-	if (health->files.count >= MAX_ABSENT_FILES)
+	if (health->files.count >= MAX_MISSING_FILES)
 		path = "other files";
 	array_for_each(file, &health->files) {
 		if (file->state == added.state &&

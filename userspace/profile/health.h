@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * What makes a profile less than the whole truth: losses, gaps, missing files and the notes of the
- * recorder, gathered in bounded memory and put into words on demand.
+ * The health of a trace: losses, unsampled runs, missing files and the recorder's notes. They are
+ * collected in bounded memory, and formatted as messages on demand.
  */
 #ifndef PROFILE_HEALTH_H
 #define PROFILE_HEALTH_H
@@ -17,27 +17,27 @@ struct loss {
 	u64 end;
 };
 
-struct absent_file {
+struct missing_file {
 	char *path;
 	u32 state; /* enum image_state */
 	u64 stacks;
 };
 
-/* A zeroed one is empty. */
+/* It is empty when zeroed. */
 struct health {
 	u64 totals[NR_LOSS_CAUSES];
 	ARRAY(struct loss) losses;
-	ARRAY(struct absent_file) files;
+	ARRAY(struct missing_file) files;
 	ARRAY(struct tracedec_health) notes;
 	u64 notes_left_out;
 	struct arena note_text;
 
-	/* The last wording. */
+	/* The messages that health_format() made last. */
 	ARRAY(const struct tracedec_health *) entries;
 	struct arena entry_text;
 };
 
-/* What the wording depends on. */
+/* The facts about the trace that the messages depend on. */
 struct health_context {
 	const struct coverage *coverage;
 	u64 start; /* of the trace */
@@ -53,7 +53,7 @@ void health_free(struct health *health);
 /* These return 0 or -ENOMEM. */
 int health_add_loss(struct health *health, const struct record *record);
 int health_add_note(struct health *health, const char *code, const char *message);
-int health_add_absent(struct health *health, const struct tracedec_module *module);
+int health_add_missing_file(struct health *health, const struct tracedec_module *module);
 
 /* Fills @health->entries, in an order that does not depend on how the trace was read. */
 int health_format(struct health *health, const struct health_context *context);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Health in words. Each message gives the size, the likely cause and the remedy. */
+/* The health messages. Each gives the size of the problem, its likely cause and the remedy. */
 #include <inttypes.h>
 
 #include "image/image.h"
@@ -7,21 +7,21 @@
 
 #define MAX_LISTED 4
 
-/* Less running than this without samples may be chance. */
+/* Less running time than this may lack samples by chance. */
 #define MIN_SHORTFALL_NS (300 * NSEC_PER_MSEC)
 #define MIN_SHORTFALL_INTERVALS 50
 
 /* An error in the running time of all threads that is worth no warning. */
 #define NEGLIGIBLE_NS (10 * NSEC_PER_MSEC)
 
-struct wording {
+struct health_formatter {
 	struct health *health;
 	const struct health_context *context;
 	struct buffer text;
 	bool failed;
 };
 
-#define say(wording, ...) buffer_printf(&(wording)->text, __VA_ARGS__)
+#define append(formatter, ...) buffer_printf(&(formatter)->text, __VA_ARGS__)
 
 /* Where and when something happened. */
 struct extent {
@@ -51,48 +51,48 @@ static bool has_cpu(const struct extent *extent, int cpu)
 }
 
 /* " on CPUs 0-3,7 from 1.20 s to 1.75 s" */
-static void say_extent(struct wording *wording, const struct extent *extent)
+static void append_extent(struct health_formatter *formatter, const struct extent *extent)
 {
-	u64 origin = wording->context->start;
-	int count = 0, said = 0;
+	u64 origin = formatter->context->start;
+	int count = 0, listed = 0;
 
 	for (int cpu = 0; cpu < MAX_CPUS; cpu++)
 		count += has_cpu(extent, cpu);
-	for (int cpu = 0; said < count; cpu++) {
+	for (int cpu = 0; listed < count; cpu++) {
 		if (!has_cpu(extent, cpu))
 			continue;
 		if (!has_cpu(extent, cpu - 1))
-			say(wording, "%s%d",
-			    said      ? "," :
-			    count > 1 ? " on CPUs " :
-					" on CPU ",
-			    cpu);
+			append(formatter, "%s%d",
+			       listed	 ? "," :
+			       count > 1 ? " on CPUs " :
+					   " on CPU ",
+			       cpu);
 		else if (!has_cpu(extent, cpu + 1))
-			say(wording, "-%d", cpu);
-		said++;
+			append(formatter, "-%d", cpu);
+		listed++;
 	}
 	if (extent->end > origin && extent->end - extent->start < 10 * NSEC_PER_MSEC)
-		say(wording, " at %.2f s", seconds(extent->end - origin));
+		append(formatter, " at %.2f s", seconds(extent->end - origin));
 	else if (extent->end > origin)
-		say(wording, " from %.2f s to %.2f s", seconds(max(extent->start, origin) - origin),
-		    seconds(extent->end - origin));
+		append(formatter, " from %.2f s to %.2f s",
+		       seconds(max(extent->start, origin) - origin), seconds(extent->end - origin));
 }
 
-/* Ends the message that has been said, and files it under @code. */
-static void file_under(struct wording *wording, const char *code)
+/* Ends the current message, and adds it to the entries with @code. */
+static void end_message(struct health_formatter *formatter, const char *code)
 {
-	struct health *health = wording->health;
+	struct health *health = formatter->health;
 	struct tracedec_health *entry = arena_alloc(&health->entry_text, sizeof(*entry));
 
 	if (entry) {
 		entry->code = code;
 		entry->message =
-			arena_copy(&health->entry_text, wording->text.data, wording->text.size);
+			arena_copy(&health->entry_text, formatter->text.data, formatter->text.size);
 	}
-	if (wording->text.failed || !entry || !entry->message ||
+	if (formatter->text.failed || !entry || !entry->message ||
 	    !array_push(&health->entries, entry))
-		wording->failed = true;
-	buffer_clear(&wording->text);
+		formatter->failed = true;
+	buffer_clear(&formatter->text);
 }
 
 static u64 shortfall(const struct cpu_coverage *cpu)
@@ -100,28 +100,28 @@ static u64 shortfall(const struct cpu_coverage *cpu)
 	return cpu->running_ns - min(cpu->running_ns, cpu->sampled_ns);
 }
 
-/* Each makes running time count as waiting until the thread's next sample. */
-static bool switch_ins_matter(const struct wording *wording)
+/* A missing switch-in makes running time count as waiting until the thread's next sample. */
+static bool switch_ins_matter(const struct health_formatter *formatter)
 {
-	const struct coverage *coverage = wording->context->coverage;
+	const struct coverage *coverage = formatter->context->coverage;
 	u64 running = 0;
 
 	array_for_each(cpu, &coverage->cpus)
 		running += cpu->running_ns;
 	return !coverage->interval_ns ||
-	       wording->health->totals[LOSS_SWITCH_INS] >
+	       formatter->health->totals[LOSS_SWITCH_INS] >
 		       max(running / 100, NEGLIGIBLE_NS) / coverage->interval_ns;
 }
 
 /* The kernel throttles cpu-clock on a tickless idle CPU, which costs no target a sample. */
-static bool did_harm(const struct wording *wording, const struct loss *loss)
+static bool loss_matters(const struct health_formatter *formatter, const struct loss *loss)
 {
-	const struct coverage *coverage = wording->context->coverage;
+	const struct coverage *coverage = formatter->context->coverage;
 	const struct cpu_coverage *cpu;
 
 	if (loss->cause == LOSS_SWITCH_INS)
-		return switch_ins_matter(wording);
-	if (loss->cause != LOSS_THROTTLED || !wording->context->switches ||
+		return switch_ins_matter(formatter);
+	if (loss->cause != LOSS_THROTTLED || !formatter->context->switches ||
 	    !coverage->interval_ns || loss->cpu < 0)
 		return true;
 	if ((size_t)loss->cpu >= coverage->cpus.count)
@@ -137,7 +137,7 @@ static const struct {
 	const char *what;
 	const char *advice;
 	bool in_ns;
-} loss_words[NR_LOSS_CAUSES] = {
+} loss_messages[NR_LOSS_CAUSES] = {
 	[LOSS_SAMPLES] = { "samples-lost", "samples were lost",
 			   "they came faster than they were read or stored; give the rings more room with -m, or lower -F" },
 	[LOSS_SNAPSHOTS] = { "stacks-cut", "samples were stored without their stack snapshot",
@@ -162,29 +162,29 @@ static const struct {
 			      "the kernel skipped its tracepoint, so each thread counts as waiting until its next sample or switch; samples are not affected, and --backend perf takes switches from another source" },
 };
 
-static void word_losses(struct wording *wording, enum loss_cause cause)
+static void format_losses(struct health_formatter *formatter, enum loss_cause cause)
 {
 	struct extent extent = {};
 
-	array_for_each(loss, &wording->health->losses) {
-		if (loss->cause == cause && did_harm(wording, loss))
+	array_for_each(loss, &formatter->health->losses) {
+		if (loss->cause == cause && loss_matters(formatter, loss))
 			extent_add(&extent, loss->cpu, loss->start, loss->end, loss->count);
 	}
 	if (!extent.amount)
 		return;
-	if (loss_words[cause].in_ns)
-		say(wording, "%.2f s %s", seconds(extent.amount), loss_words[cause].what);
+	if (loss_messages[cause].in_ns)
+		append(formatter, "%.2f s %s", seconds(extent.amount), loss_messages[cause].what);
 	else
-		say(wording, "%" PRIu64 " %s", extent.amount, loss_words[cause].what);
-	say_extent(wording, &extent);
-	say(wording, ": %s", loss_words[cause].advice);
-	file_under(wording, loss_words[cause].code);
+		append(formatter, "%" PRIu64 " %s", extent.amount, loss_messages[cause].what);
+	append_extent(formatter, &extent);
+	append(formatter, ": %s", loss_messages[cause].advice);
+	end_message(formatter, loss_messages[cause].code);
 }
 
-/* Does a loss that has a message of its own account for missing samples on @cpu then? */
-static bool is_explained(const struct wording *wording, s32 cpu, u64 start, u64 end)
+/* Returns whether a reported loss explains missing samples on @cpu between @start and @end. */
+static bool is_explained(const struct health_formatter *formatter, s32 cpu, u64 start, u64 end)
 {
-	array_for_each(loss, &wording->health->losses) {
+	array_for_each(loss, &formatter->health->losses) {
 		if ((loss->cause == LOSS_SAMPLES || loss->cause == LOSS_SCHED ||
 		     loss->cause == LOSS_THROTTLED || loss->cause == LOSS_MULTIPLEXED) &&
 		    (loss->cpu == cpu || loss->cpu < 0) && loss->start <= end && loss->end >= start)
@@ -193,131 +193,135 @@ static bool is_explained(const struct wording *wording, s32 cpu, u64 start, u64 
 	return false;
 }
 
-static void say_why_missing(struct wording *wording)
+static void append_why_missing(struct health_formatter *formatter)
 {
-	if (wording->context->user_only)
-		say(wording,
-		    ": time in the kernel was not sampled; record as root, and without :u");
-	else if (wording->context->host_flags & HOST_PER_TASK)
-		say(wording,
-		    ": counters that belong to tasks miss those that end within one period; record with the bpf or kmod back end");
-	else if (wording->context->coverage->by_timer)
-		say(wording,
-		    ": the event had been stopped, or a hypervisor held the CPU up; run \"tracedec doctor\", and look at the steal time");
+	if (formatter->context->user_only)
+		append(formatter,
+		       ": time in the kernel was not sampled; record as root, and without :u");
+	else if (formatter->context->host_flags & HOST_PER_TASK)
+		append(formatter,
+		       ": counters that belong to tasks miss those that end within one period; record with the bpf or kmod back end");
+	else if (formatter->context->coverage->by_timer)
+		append(formatter,
+		       ": the event had been stopped, or a hypervisor held the CPU up; run \"tracedec doctor\", and look at the steal time");
 	else
-		say(wording,
-		    ": the event had stopped, as when another driver or a hypervisor takes the PMU; run \"tracedec doctor\", or record with -e cpu-clock");
-	say(wording,
-	    ". The CPU times of threads and processes come from the scheduler, and are whole");
+		append(formatter,
+		       ": the event had stopped, as when another driver or a hypervisor takes the PMU; run \"tracedec doctor\", or record with -e cpu-clock");
+	append(formatter,
+	       ". The CPU times of threads and processes come from the scheduler, and are whole");
 }
 
-static void take_gap(struct wording *wording, const struct gap *gap, struct extent *extent,
-		     struct witness *witness)
+static void add_unsampled_run(struct health_formatter *formatter, const struct unsampled_run *run,
+			      struct extent *extent, struct longest_runner *longest)
 {
-	if (!coverage_is_gap(wording->context->coverage, gap) ||
-	    is_explained(wording, gap->cpu, gap->start, gap->end))
+	if (!coverage_is_too_long(formatter->context->coverage, run) ||
+	    is_explained(formatter, run->cpu, run->start, run->end))
 		return;
-	extent_add(extent, gap->cpu, gap->start, gap->end, gap->running_ns);
-	if (gap->witness.ns > witness->ns)
-		*witness = gap->witness;
+	extent_add(extent, run->cpu, run->start, run->end, run->running_ns);
+	if (run->longest.ns > longest->ns)
+		*longest = run->longest;
 }
 
-static bool word_gaps(struct wording *wording)
+static bool format_unsampled_runs(struct health_formatter *formatter)
 {
-	const struct coverage *coverage = wording->context->coverage;
-	struct witness witness = {};
+	const struct coverage *coverage = formatter->context->coverage;
+	struct longest_runner longest = {};
 	struct extent extent = {};
 
-	array_for_each(gap, &coverage->gaps)
-		take_gap(wording, gap, &extent, &witness);
+	array_for_each(run, &coverage->runs)
+		add_unsampled_run(formatter, run, &extent, &longest);
 	array_for_each(cpu, &coverage->cpus)
-		take_gap(wording, &cpu->open, &extent, &witness);
+		add_unsampled_run(formatter, &cpu->open, &extent, &longest);
 	if (!extent.amount)
 		return false;
-	say(wording, "about %" PRIu64 " samples are missing",
-	    extent.amount / coverage->interval_ns);
-	say_extent(wording, &extent);
-	say(wording, ", where %s (%d) and any other targets ran for %.2f s without one",
-	    witness.name, witness.tid, seconds(extent.amount));
-	say_why_missing(wording);
-	file_under(wording, "samples-missing");
+	append(formatter, "about %" PRIu64 " samples are missing",
+	       extent.amount / coverage->interval_ns);
+	append_extent(formatter, &extent);
+	append(formatter, ", where %s (%d) and any other targets ran for %.2f s without one",
+	       longest.name, longest.tid, seconds(extent.amount));
+	append_why_missing(formatter);
+	end_message(formatter, "samples-missing");
 	return true;
 }
 
-/* Samples may also be too few throughout, without any one gap. */
-static bool word_thinning(struct wording *wording)
+/* Samples may also be too few throughout the trace, without any long unsampled run. */
+static bool format_undersampling(struct health_formatter *formatter)
 {
-	const struct coverage *coverage = wording->context->coverage;
+	const struct coverage *coverage = formatter->context->coverage;
 	struct extent extent = {};
 	u64 running = 0;
 
 	/* A timer skips the periods for which a virtual CPU was held up, which is no fault. */
-	if (coverage->by_timer && !wording->context->user_only &&
-	    !(wording->context->host_flags & HOST_PER_TASK))
+	if (coverage->by_timer && !formatter->context->user_only &&
+	    !(formatter->context->host_flags & HOST_PER_TASK))
 		return false;
 	array_for_each(cpu, &coverage->cpus) {
 		if (!coverage->interval_ns || shortfall(cpu) < MIN_SHORTFALL_NS ||
 		    shortfall(cpu) < cpu->running_ns / 2 ||
 		    shortfall(cpu) / MIN_SHORTFALL_INTERVALS < coverage->interval_ns ||
-		    is_explained(wording, cpu->open.cpu, 0, UINT64_MAX))
+		    is_explained(formatter, cpu->open.cpu, 0, UINT64_MAX))
 			continue;
 		extent_add(&extent, cpu->open.cpu, 0, cpu->counted, shortfall(cpu));
 		running += cpu->running_ns;
 	}
 	if (!extent.amount)
 		return false;
-	say(wording, "about %" PRIu64 " samples are missing",
-	    extent.amount / coverage->interval_ns);
-	say_extent(wording, &extent);
-	say(wording, ", where samples cover only %.2f s of the %.2f s that targets ran",
-	    seconds(running - extent.amount), seconds(running));
-	say_why_missing(wording);
-	file_under(wording, "samples-missing");
+	append(formatter, "about %" PRIu64 " samples are missing",
+	       extent.amount / coverage->interval_ns);
+	append_extent(formatter, &extent);
+	append(formatter, ", where samples cover only %.2f s of the %.2f s that targets ran",
+	       seconds(running - extent.amount), seconds(running));
+	append_why_missing(formatter);
+	end_message(formatter, "samples-missing");
 	return true;
 }
 
-static void word_shortfall(struct wording *wording)
+static void format_missing_samples(struct health_formatter *formatter)
 {
-	const struct health_context *context = wording->context;
+	const struct health_context *context = formatter->context;
 
-	if (word_gaps(wording))
+	if (format_unsampled_runs(formatter))
 		return;
-	/* What the watchdog saw is news only if no gap shows it, as without switches. */
-	word_losses(wording, LOSS_SILENT);
-	if (word_thinning(wording) || !context->imported || context->samples || !context->switches)
+	/*
+	 * The watchdog's loss is reported only if no unsampled run shows it, as without switches.
+	 */
+	format_losses(formatter, LOSS_SILENT);
+	if (format_undersampling(formatter) || !context->imported || context->samples ||
+	    !context->switches)
 		return;
-	say(wording, "the trace has %" PRIu64 " context switches but no samples",
-	    context->switches);
-	say_why_missing(wording);
-	file_under(wording, "samples-missing");
+	append(formatter, "the trace has %" PRIu64 " context switches but no samples",
+	       context->switches);
+	append_why_missing(formatter);
+	end_message(formatter, "samples-missing");
 }
 
 static int by_stacks(const void *a, const void *b)
 {
-	const struct absent_file *left = a, *right = b;
+	const struct missing_file *left = a, *right = b;
 
 	return compare(right->stacks, left->stacks) ?: strcmp(left->path, right->path);
 }
 
-static void word_absent(struct wording *wording, enum image_state state, const char *code,
-			const char *advice)
+static void format_missing_files(struct health_formatter *formatter, enum image_state state,
+				 const char *code, const char *advice)
 {
 	size_t files = 0;
 	u64 stacks = 0;
 
-	array_for_each(file, &wording->health->files)
+	array_for_each(file, &formatter->health->files)
 		stacks += file->state == state ? file->stacks : 0;
 	if (!stacks)
 		return;
-	say(wording, "%" PRIu64 " stacks have offsets for names, and may be short, in", stacks);
-	array_for_each(file, &wording->health->files) {
+	append(formatter, "%" PRIu64 " stacks have offsets for names, and may be short, in",
+	       stacks);
+	array_for_each(file, &formatter->health->files) {
 		if (file->state == state && files++ < MAX_LISTED)
-			say(wording, "%s %s", files > 1 ? "," : "", file->path);
+			append(formatter, "%s %s", files > 1 ? "," : "", file->path);
 	}
 	if (files > MAX_LISTED)
-		say(wording, " and %zu more files", files - MAX_LISTED);
-	say(wording, ": %s", advice);
-	file_under(wording, code);
+		append(formatter, " and %zu more files", files - MAX_LISTED);
+	append(formatter, ": %s", advice);
+	end_message(formatter, code);
 }
 
 static int by_text(const void *a, const void *b)
@@ -329,33 +333,33 @@ static int by_text(const void *a, const void *b)
 
 int health_format(struct health *health, const struct health_context *context)
 {
-	struct wording wording = { .health = health, .context = context };
+	struct health_formatter formatter = { .health = health, .context = context };
 
 	health->entries.count = 0;
 	arena_free(&health->entry_text);
 	array_sort(&health->notes, by_text);
 	array_sort(&health->files, by_stacks);
 
-	word_shortfall(&wording);
+	format_missing_samples(&formatter);
 	array_for_each(note, &health->notes) {
-		say(&wording, "%s", note->message);
+		append(&formatter, "%s", note->message);
 		if (health->notes_left_out && note == &health->notes.items[health->notes.count - 1])
-			say(&wording, " (%" PRIu64 " more notes are left out)",
-			    health->notes_left_out);
-		file_under(&wording, note->code);
+			append(&formatter, " (%" PRIu64 " more notes are left out)",
+			       health->notes_left_out);
+		end_message(&formatter, note->code);
 	}
 	for (int cause = 0; cause < NR_LOSS_CAUSES; cause++) {
 		if (cause != LOSS_SILENT)
-			word_losses(&wording, cause);
+			format_losses(&formatter, cause);
 	}
-	word_absent(
-		&wording, IMAGE_MISMATCH, "binary-mismatch",
+	format_missing_files(
+		&formatter, IMAGE_MISMATCH, "binary-mismatch",
 		"the file there now is another build than the one that ran; put the original under a --sysroot");
-	word_absent(
-		&wording, IMAGE_MISSING, "binary-missing",
+	format_missing_files(
+		&formatter, IMAGE_MISSING, "binary-missing",
 		"no such file is at hand; decode on the machine that recorded, or give a --sysroot");
-	word_absent(&wording, IMAGE_DAMAGED, "binary-missing",
-		    "the file cannot be read as ELF; put a sound copy under a --sysroot");
-	buffer_free(&wording.text);
-	return wording.failed ? -ENOMEM : 0;
+	format_missing_files(&formatter, IMAGE_DAMAGED, "binary-missing",
+			     "the file cannot be read as ELF; put a sound copy under a --sysroot");
+	buffer_free(&formatter.text);
+	return formatter.failed ? -ENOMEM : 0;
 }

@@ -11,25 +11,26 @@
 struct thread_state {
 	s32 tid;
 	bool exited; /* it runs on until its last switch, which may not be recorded */
-	bool presumed; /* the open span is from /proc, not from a switch */
-	bool newborn; /* its first wake-up ends no sleep */
+	bool from_proc; /* the open span is from /proc, not from a switch */
+	bool just_forked; /* its first wake-up ends no sleep */
 	bool woken_early;
 	struct tracedec_event span; /* the open one */
 };
 
-void schedule_init(struct schedule *schedule, struct span_sink *sink, struct coverage *coverage)
+void thread_states_init(struct thread_states *states, struct span_sink *sink,
+			struct coverage *coverage)
 {
-	*schedule = (struct schedule){
+	*states = (struct thread_states){
 		.sink = sink,
 		.coverage = coverage,
 		.threads = TABLE(struct thread_state, tid),
 	};
 }
 
-void schedule_free(struct schedule *schedule)
+void thread_states_free(struct thread_states *states)
 {
-	table_free(&schedule->threads);
-	array_free(&schedule->on_cpu);
+	table_free(&states->threads);
+	array_free(&states->on_cpu);
 }
 
 static bool is_blocked(const struct thread_state *state)
@@ -38,27 +39,27 @@ static bool is_blocked(const struct thread_state *state)
 	       state->span.activity == TRACEDEC_UNINTERRUPTIBLE;
 }
 
-static int show(const struct schedule *schedule, const struct thread_state *state, u64 time,
-		struct span_sink *sink)
+static int put_span(const struct thread_states *states, const struct thread_state *state, u64 time,
+		    struct span_sink *sink)
 {
 	struct tracedec_event span = state->span;
 
-	if (!schedule->has_switches || span.activity == UNDECIDED || time <= span.time_ns)
+	if (!states->has_switches || span.activity == UNDECIDED || time <= span.time_ns)
 		return 0;
 	span.duration_ns = time - span.time_ns;
 	return sink->put(sink, &span);
 }
 
 /* Ends the open span, and opens one of @activity with the same stack. */
-static int turn(struct schedule *schedule, struct thread_state *state, u64 time,
-		enum tracedec_activity activity)
+static int change_activity(struct thread_states *states, struct thread_state *state, u64 time,
+			   enum tracedec_activity activity)
 {
-	int ret = show(schedule, state, time, schedule->sink);
+	int ret = put_span(states, state, time, states->sink);
 
 	state->span.time_ns = max(state->span.time_ns, time);
 	state->span.activity = activity;
 	state->span.waker = NULL;
-	state->presumed = false;
+	state->from_proc = false;
 	return ret;
 }
 
@@ -69,7 +70,8 @@ static void set_stack(struct thread_state *state, const struct decoded_event *de
 	state->span.verdict = decoded ? decoded->verdict : TRACEDEC_UNCHECKED;
 }
 
-static void start_life(struct thread_state *state, const struct tracedec_thread *thread, u64 time)
+static void init_thread_state(struct thread_state *state, const struct tracedec_thread *thread,
+			      u64 time)
 {
 	*state = (struct thread_state){
 		.tid = thread->tid,
@@ -78,13 +80,13 @@ static void start_life(struct thread_state *state, const struct tracedec_thread 
 	set_stack(state, NULL);
 }
 
-static struct thread_state *state_of(struct schedule *schedule,
+static struct thread_state *state_of(struct thread_states *states,
 				     const struct tracedec_thread *thread, u64 time)
 {
-	struct thread_state *state = table_add(&schedule->threads, &thread->tid);
+	struct thread_state *state = table_add(&states->threads, &thread->tid);
 
 	if (state && !state->span.thread)
-		start_life(state, thread, time);
+		init_thread_state(state, thread, time);
 	return state;
 }
 
@@ -95,53 +97,55 @@ static void rename_thread(struct thread_state *state, const struct tracedec_thre
 		state->span.thread = thread;
 }
 
-/* Notes that @cpu runs @thread, or nothing of ours. */
-static int occupy(struct schedule *schedule, s32 cpu, const struct tracedec_thread *thread,
-		  u64 time)
+/* Records that @cpu runs @thread, or no target if that is NULL. */
+static int set_on_cpu(struct thread_states *states, s32 cpu, const struct tracedec_thread *thread,
+		      u64 time)
 {
 	if (cpu < 0)
 		return 0;
-	while (schedule->on_cpu.count <= (size_t)cpu) {
-		if (!array_push(&schedule->on_cpu, 0))
+	while (states->on_cpu.count <= (size_t)cpu) {
+		if (!array_push(&states->on_cpu, 0))
 			return -ENOMEM;
 	}
-	schedule->on_cpu.items[cpu] = thread ? thread->tid : 0;
-	return schedule->has_switches ? coverage_run(schedule->coverage, cpu, thread, time) : 0;
+	states->on_cpu.items[cpu] = thread ? thread->tid : 0;
+	return states->has_switches ? coverage_run(states->coverage, cpu, thread, time) : 0;
 }
 
-/* Another thread has the CPU, so the one that had it left unseen, or took a new tid in exec. */
-static int evict(struct schedule *schedule, const struct decoded_event *decoded)
+/*
+ * Another thread has the CPU, so the previous one left without a record, or exec changed its tid.
+ */
+static int end_previous_run(struct thread_states *states, const struct decoded_event *decoded)
 {
 	struct thread_state *state;
 	s32 tid;
 
-	if (decoded->cpu < 0 || (size_t)decoded->cpu >= schedule->on_cpu.count)
+	if (decoded->cpu < 0 || (size_t)decoded->cpu >= states->on_cpu.count)
 		return 0;
-	tid = schedule->on_cpu.items[decoded->cpu];
+	tid = states->on_cpu.items[decoded->cpu];
 	state = tid && (!decoded->thread || tid != decoded->thread->tid) ?
-			table_find(&schedule->threads, &tid) :
+			table_find(&states->threads, &tid) :
 			NULL;
 	if (!state || state->span.activity != TRACEDEC_RUNNING || state->span.cpu != decoded->cpu)
 		return 0;
-	return turn(schedule, state, state->exited ? 0 : decoded->time, UNDECIDED);
+	return change_activity(states, state, state->exited ? 0 : decoded->time, UNDECIDED);
 }
 
-/* The thread did something that only a running one can. */
-static int found_running(struct schedule *schedule, struct thread_state *state,
-			 const struct decoded_event *decoded)
+/* Handles an event that proves that the thread is running. */
+static int set_running(struct thread_states *states, struct thread_state *state,
+		       const struct decoded_event *decoded)
 {
-	int ret = evict(schedule, decoded);
+	int ret = end_previous_run(states, decoded);
 
 	if (state->span.activity == UNDECIDED && state->span.cpu < 0)
 		state->span.activity = TRACEDEC_RUNNING;
 	else if (!ret)
-		ret = turn(schedule, state, decoded->time, TRACEDEC_RUNNING);
+		ret = change_activity(states, state, decoded->time, TRACEDEC_RUNNING);
 	set_stack(state, NULL);
 	state->span.cpu = decoded->cpu;
-	return ret ?: occupy(schedule, decoded->cpu, decoded->thread, state->span.time_ns);
+	return ret ?: set_on_cpu(states, decoded->cpu, decoded->thread, state->span.time_ns);
 }
 
-static int on_sample(struct schedule *schedule, struct thread_state *state,
+static int on_sample(struct thread_states *states, struct thread_state *state,
 		     const struct decoded_event *decoded)
 {
 	rename_thread(state, decoded->thread);
@@ -149,10 +153,10 @@ static int on_sample(struct schedule *schedule, struct thread_state *state,
 	    (state->span.activity != UNDECIDED &&
 	     decoded->time < state->span.time_ns + SWITCH_SLACK))
 		return 0;
-	return found_running(schedule, state, decoded);
+	return set_running(states, state, decoded);
 }
 
-static int switch_out(struct schedule *schedule, struct thread_state *state,
+static int switch_out(struct thread_states *states, struct thread_state *state,
 		      const struct decoded_event *decoded)
 {
 	static const u8 activities[] = {
@@ -160,31 +164,33 @@ static int switch_out(struct schedule *schedule, struct thread_state *state,
 		[TRACECAP_STATE_SLEEPING] = TRACEDEC_SLEEPING,
 		[TRACECAP_STATE_UNINTERRUPTIBLE] = TRACEDEC_UNINTERRUPTIBLE,
 	};
-	bool lives = decoded->state < ARRAY_SIZE(activities);
+	bool is_alive = decoded->state < ARRAY_SIZE(activities);
 	int ret = 0;
 
 	rename_thread(state, decoded->thread);
-	/* The recorder restates the wait of a thread that it finds asleep, to give it a stack. */
-	if (state->presumed && is_blocked(state) && lives && !decoded->next) {
-		state->presumed = false;
+	/*
+	 * For a thread that it finds asleep, the recorder writes a switch to give the wait a stack.
+	 */
+	if (state->from_proc && is_blocked(state) && is_alive && !decoded->next) {
+		state->from_proc = false;
 		set_stack(state, decoded);
 		return 0;
 	}
 	if (state->span.activity == UNDECIDED)
-		ret = found_running(schedule, state, decoded);
+		ret = set_running(states, state, decoded);
 	ret = ret   ?:
-		      turn(schedule, state, decoded->time,
-			   lives ? activities[decoded->state] : UNDECIDED);
+		      change_activity(states, state, decoded->time,
+				      is_alive ? activities[decoded->state] : UNDECIDED);
 	set_stack(state, decoded);
 	state->span.cpu = decoded->cpu;
-	if (!lives)
-		table_remove(&schedule->threads, state);
+	if (!is_alive)
+		table_remove(&states->threads, state);
 	return ret;
 }
 
-static int switch_in(struct schedule *schedule, const struct decoded_event *decoded)
+static int switch_in(struct thread_states *states, const struct decoded_event *decoded)
 {
-	struct thread_state *state = state_of(schedule, decoded->next, decoded->time);
+	struct thread_state *state = state_of(states, decoded->next, decoded->time);
 	int ret;
 
 	if (!state)
@@ -194,42 +200,42 @@ static int switch_in(struct schedule *schedule, const struct decoded_event *deco
 	if ((is_blocked(state) && state->woken_early) ||
 	    (state->span.activity == UNDECIDED && state->span.cpu < 0))
 		state->span.activity = TRACEDEC_RUNNABLE;
-	ret = turn(schedule, state, decoded->time, TRACEDEC_RUNNING);
+	ret = change_activity(states, state, decoded->time, TRACEDEC_RUNNING);
 	set_stack(state, NULL);
 	state->span.cpu = decoded->cpu;
 	state->woken_early = false;
 	return ret;
 }
 
-static int on_switch(struct schedule *schedule, const struct decoded_event *decoded)
+static int on_switch(struct thread_states *states, const struct decoded_event *decoded)
 {
 	int ret;
 
-	schedule->has_switches = true;
-	ret = evict(schedule, decoded);
+	states->has_switches = true;
+	ret = end_previous_run(states, decoded);
 	if (!ret && decoded->thread) {
-		struct thread_state *state = state_of(schedule, decoded->thread, decoded->time);
+		struct thread_state *state = state_of(states, decoded->thread, decoded->time);
 
-		ret = state ? switch_out(schedule, state, decoded) : -ENOMEM;
+		ret = state ? switch_out(states, state, decoded) : -ENOMEM;
 	}
 	if (!ret && decoded->next)
-		ret = switch_in(schedule, decoded);
-	return ret ?: occupy(schedule, decoded->cpu, decoded->next, decoded->time);
+		ret = switch_in(states, decoded);
+	return ret ?: set_on_cpu(states, decoded->cpu, decoded->next, decoded->time);
 }
 
-static int on_wake(struct schedule *schedule, struct thread_state *state,
+static int on_wake(struct thread_states *states, struct thread_state *state,
 		   const struct decoded_event *decoded)
 {
 	if (state->span.activity == UNDECIDED && state->span.cpu < 0)
-		state->span.activity = state->newborn ? TRACEDEC_RUNNABLE : TRACEDEC_SLEEPING;
+		state->span.activity = state->just_forked ? TRACEDEC_RUNNABLE : TRACEDEC_SLEEPING;
 	state->woken_early = !is_blocked(state);
 	if (state->woken_early)
 		return 0;
 	state->span.waker = decoded->waker;
-	return turn(schedule, state, decoded->time, TRACEDEC_RUNNABLE);
+	return change_activity(states, state, decoded->time, TRACEDEC_RUNNABLE);
 }
 
-static int on_thread(struct schedule *schedule, struct thread_state *state,
+static int on_thread(struct thread_states *states, struct thread_state *state,
 		     const struct decoded_event *decoded)
 {
 	int ret = 0;
@@ -237,16 +243,16 @@ static int on_thread(struct schedule *schedule, struct thread_state *state,
 	if (state->span.activity == UNDECIDED) {
 		state->span.activity =
 			decoded->state <= TRACEDEC_UNINTERRUPTIBLE ? decoded->state : UNDECIDED;
-		state->presumed = true;
+		state->from_proc = true;
 	} else if (state->span.thread != decoded->thread) {
-		ret = turn(schedule, state, decoded->time, state->span.activity);
+		ret = change_activity(states, state, decoded->time, state->span.activity);
 	}
 	state->span.thread = decoded->thread;
 	state->exited = false;
 	return ret;
 }
 
-static int on_exit_record(struct schedule *schedule, struct thread_state *state,
+static int on_exit_record(struct thread_states *states, struct thread_state *state,
 			  const struct decoded_event *decoded)
 {
 	int ret = 0;
@@ -254,67 +260,67 @@ static int on_exit_record(struct schedule *schedule, struct thread_state *state,
 	state->exited = true;
 	/* Samples may stop here, as they do with counters that belong to tasks. */
 	if (state->span.activity == TRACEDEC_RUNNING && state->span.cpu >= 0 &&
-	    schedule->has_switches)
-		ret = coverage_run(schedule->coverage, state->span.cpu, NULL, decoded->time);
-	return ret ?: turn(schedule, state, decoded->time, state->span.activity);
+	    states->has_switches)
+		ret = coverage_run(states->coverage, state->span.cpu, NULL, decoded->time);
+	return ret ?: change_activity(states, state, decoded->time, state->span.activity);
 }
 
-int schedule_event(struct schedule *schedule, const struct decoded_event *decoded)
+int thread_states_add(struct thread_states *states, const struct decoded_event *decoded)
 {
 	struct thread_state *state;
 
 	if (decoded->type == RECORD_SWITCH)
-		return on_switch(schedule, decoded);
+		return on_switch(states, decoded);
 	if (!decoded->thread || decoded->thread->tid <= 0 ||
-	    (decoded->type == RECORD_SAMPLE && !schedule->has_switches))
+	    (decoded->type == RECORD_SAMPLE && !states->has_switches))
 		return 0;
-	state = state_of(schedule, decoded->thread, decoded->time);
+	state = state_of(states, decoded->thread, decoded->time);
 	if (!state)
 		return -ENOMEM;
 	switch (decoded->type) {
 	case RECORD_SAMPLE:
-		return on_sample(schedule, state, decoded);
+		return on_sample(states, state, decoded);
 	case RECORD_WAKE:
-		return on_wake(schedule, state, decoded);
+		return on_wake(states, state, decoded);
 	case RECORD_FORK:
-		start_life(state, decoded->thread, decoded->time);
-		state->newborn = true;
+		init_thread_state(state, decoded->thread, decoded->time);
+		state->just_forked = true;
 		return 0;
 	case RECORD_EXIT:
-		return on_exit_record(schedule, state, decoded);
+		return on_exit_record(states, state, decoded);
 	default:
-		return on_thread(schedule, state, decoded);
+		return on_thread(states, state, decoded);
 	}
 }
 
-int schedule_open_spans(const struct schedule *schedule, u64 time, struct span_sink *sink)
+int thread_states_open_spans(const struct thread_states *states, u64 time, struct span_sink *sink)
 {
 	const struct thread_state *state;
 	int ret = 0;
 
-	table_for_each(state, &schedule->threads) {
+	table_for_each(state, &states->threads) {
 		if (!ret && !state->exited)
-			ret = show(schedule, state, time, sink);
+			ret = put_span(states, state, time, sink);
 	}
 	return ret;
 }
 
-void schedule_expire(struct schedule *schedule, u64 time)
+void thread_states_expire(struct thread_states *states, u64 time)
 {
-	for (u32 i = schedule->threads.count; i--;) {
-		struct thread_state *state = table_at(&schedule->threads, i);
+	for (u32 i = states->threads.count; i--;) {
+		struct thread_state *state = table_at(&states->threads, i);
 		bool vanished = state->span.activity == UNDECIDED && state->span.cpu >= 0;
 
 		if ((state->exited || vanished) && state->span.time_ns < time)
-			table_remove(&schedule->threads, state);
+			table_remove(&states->threads, state);
 	}
 }
 
-void schedule_mark(const struct schedule *schedule)
+void thread_states_mark_reachable(const struct thread_states *states)
 {
 	const struct thread_state *state;
 
-	table_for_each(state, &schedule->threads) {
+	table_for_each(state, &states->threads) {
 		mark_thread(state->span.thread);
 		mark_stack(state->span.stack);
 		mark_region(state->span.region);

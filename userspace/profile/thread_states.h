@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Thread time: decoded events in time order cut each thread's life into spans of running, runnable and
- * blocked time. The spans of a thread adjoin, so they add up to its life.
+ * Thread states: the decoded events, in time order, cut each thread's life into spans of running,
+ * runnable and blocked time. The spans of a thread adjoin, so they add up to its life.
  */
 #ifndef PROFILE_THREAD_STATES_H
 #define PROFILE_THREAD_STATES_H
@@ -14,7 +14,7 @@ struct span_sink {
 	int (*put)(struct span_sink *sink, const struct tracedec_event *span);
 };
 
-struct schedule {
+struct thread_states {
 	struct span_sink *sink;
 	struct coverage *coverage;
 	bool has_switches; /* until this is set, nothing is known of any thread's time */
@@ -22,19 +22,20 @@ struct schedule {
 	ARRAY(s32) on_cpu; /* the tid that each CPU runs, or 0 */
 };
 
-void schedule_init(struct schedule *schedule, struct span_sink *sink, struct coverage *coverage);
-void schedule_free(struct schedule *schedule);
+void thread_states_init(struct thread_states *states, struct span_sink *sink,
+			struct coverage *coverage);
+void thread_states_free(struct thread_states *states);
 
-/* These return 0, -ENOMEM, or what the sink did. */
-int schedule_event(struct schedule *schedule, const struct decoded_event *decoded);
+/* These return 0, -ENOMEM, or the error of the sink. */
+int thread_states_add(struct thread_states *states, const struct decoded_event *decoded);
 
-/* Shows @sink the spans that are still open, as if they ended at @time. */
-int schedule_open_spans(const struct schedule *schedule, u64 time, struct span_sink *sink);
+/* Gives @sink the spans that are still open, as if they ended at @time. */
+int thread_states_open_spans(const struct thread_states *states, u64 time, struct span_sink *sink);
 
 /* Forgets the threads that exited before @time. */
-void schedule_expire(struct schedule *schedule, u64 time);
+void thread_states_expire(struct thread_states *states, u64 time);
 
 /* Marks what the open spans point to, for intern_sweep(). */
-void schedule_mark(const struct schedule *schedule);
+void thread_states_mark_reachable(const struct thread_states *states);
 
 #endif

@@ -3,7 +3,7 @@
 
 #define BLOCK_EVENTS 512
 
-/* Panes are all of one size, so that the memory of one that expires serves the next. */
+/* All blocks have one size, so that a new block can reuse the memory of an expired one. */
 struct event_block {
 	struct event_block *newer;
 	u64 base; /* the position of its first event */
@@ -22,7 +22,7 @@ void event_window_free(struct event_window *window)
 	*window = (struct event_window){};
 }
 
-/* The first time that the event has no part in. */
+/* Returns the first time after the event. */
 static u64 end_of(const struct tracedec_event *event)
 {
 	return event->time_ns + (event->activity == TRACEDEC_SAMPLE ? 1 : event->duration_ns);

@@ -5,16 +5,16 @@
 
 #include "profile/accumulator.h"
 
-/* A zeroed one is empty. Positions count all the events that it has ever held. */
+/* It is empty when zeroed. Positions count all the events that it has ever held. */
 struct event_window {
 	struct event_block *oldest;
 	struct event_block *newest;
-	struct event_block *reading; /* holds position @read, unless that starts a pane; or NULL */
+	struct event_block *reading; /* the block that was read last, or NULL */
 	u64 first;
 	u64 read;
 	u64 end;
 	size_t bytes;
-	u64 whole_from; /* nothing has been dropped that reaches this time */
+	u64 whole_from; /* no event that ends after this time has been dropped */
 	u64 unread_samples; /* dropped before event_window_read() came to them */
 	u64 unread_spans;
 };

@@ -29,7 +29,10 @@ int session_for_each_event(struct tracedec_session *session,
 /* When this count changes, a cache that is keyed by the addresses of interned objects is stale. */
 u64 session_sweep_count(const struct tracedec_session *session);
 
-/* Call before the first event is asked for, or with NULL to end. Any of the inspector's functions may be NULL. */
+/*
+ * Call this before the first event is read, or with NULL to remove the inspector. Any of the
+ * inspector's functions may be NULL.
+ */
 void session_set_inspector(struct tracedec_session *session, struct inspector *inspector);
 
 unsigned int session_workers(const struct tracedec_session *session);

@@ -16,8 +16,8 @@ struct task_key {
 	u64 start;
 };
 
-/* An inventory while it is being taken. */
-struct census {
+/* The state of inventory_read(). */
+struct inventory_reader {
 	struct inspector inspector;
 	struct inventory *inventory;
 	struct image_store *images;
@@ -31,7 +31,7 @@ static bool keep_text(struct inventory *inventory, const char **text)
 	return *text;
 }
 
-static bool count_copy(struct census *census, const struct file_record *piece)
+static bool count_copy(struct inventory_reader *reader, const struct file_record *piece)
 {
 	struct file_id id = piece->file;
 	struct image *image;
@@ -39,17 +39,17 @@ static bool count_copy(struct census *census, const struct file_record *piece)
 
 	if (starts_with(id.path, DEBUG_COPY_PREFIX))
 		id.path += strlen(DEBUG_COPY_PREFIX);
-	image = image_store_get(census->images, &id);
-	copy = image ? table_add(&census->copies, &image) : NULL;
+	image = image_store_get(reader->images, &id);
+	copy = image ? table_add(&reader->copies, &image) : NULL;
 	image_put(image);
 	if (copy)
 		copy->bytes += piece->size;
 	return copy;
 }
 
-static bool take_record(struct census *census, const struct record *record)
+static bool take_record(struct inventory_reader *reader, const struct record *record)
 {
-	struct inventory *inventory = census->inventory;
+	struct inventory *inventory = reader->inventory;
 	struct counter_record counter;
 	struct loss_sum *loss;
 
@@ -65,12 +65,12 @@ static bool take_record(struct census *census, const struct record *record)
 		       (keep_text(inventory, &counter.name) &&
 			array_push(&inventory->counters, counter));
 	case RECORD_LOSS:
-		loss = table_add(&census->loss_sums, (u32[]){ record->cpu, record->loss.cause });
+		loss = table_add(&reader->loss_sums, (u32[]){ record->cpu, record->loss.cause });
 		if (loss)
 			loss->count += record->loss.count;
 		return loss;
 	case RECORD_FILE:
-		return count_copy(census, &record->file);
+		return count_copy(reader, &record->file);
 	default:
 		return true;
 	}
@@ -79,20 +79,22 @@ static bool take_record(struct census *census, const struct record *record)
 static int observe(struct inspector *inspector, const struct record *record,
 		   struct tracedec_error *err)
 {
-	struct census *census = container_of(inspector, struct census, inspector);
+	struct inventory_reader *reader =
+		container_of(inspector, struct inventory_reader, inspector);
 
 	if (record->type < NR_RECORD_TYPES)
-		census->inventory->records[record->type]++;
-	return take_record(census, record) ? 0 : fail_memory(err);
+		reader->inventory->records[record->type]++;
+	return take_record(reader, record) ? 0 : fail_memory(err);
 }
 
 static int count_event(struct inspector *inspector, const struct decoded_event *decoded,
 		       struct tracedec_error *err)
 {
-	struct census *census = container_of(inspector, struct census, inspector);
+	struct inventory_reader *reader =
+		container_of(inspector, struct inventory_reader, inspector);
 
 	if (record_is_event(decoded->type))
-		census->inventory->records[decoded->type]++;
+		reader->inventory->records[decoded->type]++;
 	return 0;
 }
 
@@ -111,31 +113,31 @@ static int binary_order(const void *left, const void *right)
 	return order ?: compare(a->state, b->state);
 }
 
-static bool list_binaries(struct census *census)
+static bool list_binaries(struct inventory_reader *reader)
 {
-	for (size_t i = 0; i < image_store_count(census->images); i++) {
-		struct image *image = image_store_at(census->images, i);
-		const struct copy *copy = table_find(&census->copies, &image);
+	for (size_t i = 0; i < image_store_count(reader->images); i++) {
+		struct image *image = image_store_at(reader->images, i);
+		const struct copy *copy = table_find(&reader->copies, &image);
 		const struct file_id *id = image_id(image);
 		struct binary binary = { id->path, "", image_state(image), copy ? copy->bytes : 0 };
 
 		hex_format(binary.build_id, id->build_id, id->build_id_size);
-		if (!array_push(&census->inventory->binaries, binary))
+		if (!array_push(&reader->inventory->binaries, binary))
 			return false;
 	}
-	array_sort(&census->inventory->binaries, binary_order);
+	array_sort(&reader->inventory->binaries, binary_order);
 	return true;
 }
 
-static bool list_losses(struct census *census)
+static bool list_losses(struct inventory_reader *reader)
 {
 	const struct loss_sum *loss;
 
-	table_for_each(loss, &census->loss_sums) {
-		if (loss->count && !array_push(&census->inventory->losses, *loss))
+	table_for_each(loss, &reader->loss_sums) {
+		if (loss->count && !array_push(&reader->inventory->losses, *loss))
 			return false;
 	}
-	array_sort(&census->inventory->losses, loss_order);
+	array_sort(&reader->inventory->losses, loss_order);
 	return true;
 }
 
@@ -159,10 +161,10 @@ static bool count_threads(struct inventory *inventory)
 	return whole;
 }
 
-int inventory_take(struct inventory *inventory, struct tracedec_session *session,
+int inventory_read(struct inventory *inventory, struct tracedec_session *session,
 		   struct tracedec_error *err)
 {
-	struct census census = {
+	struct inventory_reader reader = {
 		.inspector = { .observe = observe, .decoded = count_event },
 		.inventory = inventory,
 		.images = session_images(session),
@@ -174,14 +176,14 @@ int inventory_take(struct inventory *inventory, struct tracedec_session *session
 	*inventory = (struct inventory){
 		.host = { .kernel_release = "", .kernel_build_id = "", .command = "" },
 	};
-	session_set_inspector(session, &census.inspector);
+	session_set_inspector(session, &reader.inspector);
 	ret = tracedec_profile(session, 0, 0, &inventory->profile, err);
 	session_set_inspector(session, NULL);
 	ret = ret ?: tracedec_status(session, &inventory->status, err);
-	if (!ret && !(list_binaries(&census) && list_losses(&census) && count_threads(inventory)))
+	if (!ret && !(list_binaries(&reader) && list_losses(&reader) && count_threads(inventory)))
 		ret = fail_memory(err);
-	table_free(&census.copies);
-	table_free(&census.loss_sums);
+	table_free(&reader.copies);
+	table_free(&reader.loss_sums);
 	return ret;
 }
 

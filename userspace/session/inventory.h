@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What a trace holds: one decoding of it, watched by an inspector that counts. */
+/* The inventory of a trace: its records, losses and binaries, counted in one pass. */
 #ifndef SESSION_INVENTORY_H
 #define SESSION_INVENTORY_H
 
@@ -37,8 +37,8 @@ struct inventory {
 	struct arena strings;
 };
 
-/* Reads the rest of a session. inventory_free() may follow even a failure. */
-int inventory_take(struct inventory *inventory, struct tracedec_session *session,
+/* Reads the rest of a session. Call inventory_free() even after a failure. */
+int inventory_read(struct inventory *inventory, struct tracedec_session *session,
 		   struct tracedec_error *err);
 void inventory_free(struct inventory *inventory);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A session over a capture: the recorder runs on a thread of its own, and chunk queues the pipeline. */
+/* A session over a capture. The recorder runs on its own thread, and queues chunks for decoding. */
 #include <inttypes.h>
 #include <tracedec/live.h>
 
@@ -16,7 +16,7 @@
 #define DEFAULT_RETAIN_BYTES (32 * MIB)
 #define MIN_RETAIN_BYTES FLIGHT_MIN_SIZE
 
-/* An event waits for the end of its batch, so this bounds its way to the caller. */
+/* An event waits for the end of its batch, so this bounds its latency. */
 #define BATCH_NS (25 * NSEC_PER_MSEC)
 #define QUEUE_BYTES (8 * MIB)
 
@@ -26,10 +26,10 @@ struct live {
 	struct source *queue;
 	struct flight *flight; /* or NULL */
 	struct recorder *recorder;
-	bool iterated; /* the caller takes events, and so minds those that expire unread */
-	u64 enforced; /* the time of the trace when retention last was */
+	bool iterated; /* the caller reads events, so those that expire unread count as lost */
+	u64 enforced; /* the time of the trace at the last retention_enforce() */
 
-	/* The recorder's thread has these until it is joined. */
+	/* The recorder's thread owns these members until it is joined. */
 	pthread_t thread;
 	bool running;
 	struct chunk_sink sink;
@@ -42,10 +42,10 @@ static int put_chunk(struct chunk_sink *sink, const void *data, size_t size,
 {
 	struct live *live = container_of(sink, struct live, sink);
 	struct chunk_sink *kept = live->flight ? flight_sink(live->flight) : NULL;
-	struct chunk_sink *fed = chunk_queue_sink(live->queue);
+	struct chunk_sink *queued = chunk_queue_sink(live->queue);
 	int ret = kept ? kept->put(kept, data, size, err) : 0;
 
-	return ret ?: fed->put(fed, data, size, err);
+	return ret ?: queued->put(queued, data, size, err);
 }
 
 static void *run_recorder(void *arg)
@@ -123,7 +123,7 @@ static int live_next(struct tracedec_session *session, u64 deadline,
 	return 1;
 }
 
-/* Returns as tracedec_live_update() does. It stops at what came after the call, and so always. */
+/* Returns as tracedec_live_update() does. It stops at the time of the call, so it always ends. */
 static int catch_up(struct tracedec_session *session, struct tracedec_error *err)
 {
 	u64 called = clock_now();
@@ -305,7 +305,7 @@ const struct tracedec_live_usage *tracedec_live_usage(struct tracedec_session *s
 			 (live->flight ? flight_size(live->flight) : 0),
 		.events = window->end - window->first,
 		.interned = stats.count,
-		.threads = session->accounting.schedule.threads.count,
+		.threads = session->accounting.thread_states.threads.count,
 		.mappings = process_table_count(session->shared.process_table),
 		.images = image_store_count(session->images),
 		.jit_names = jit_names_count(session->shared.jit),

@@ -8,11 +8,11 @@
 /* A batch is held in memory whole, so a longer one is cut. */
 #define MAX_BATCH_BLOCKS 1024
 
-/* A block on its way, or a run of side-band decoded events, which has no block. */
-struct load {
+/* One block to decode, or a run of side-band events, which has no block. */
+struct decode_task {
 	struct job job;
 	struct pipeline *pipeline;
-	struct load *next;
+	struct decode_task *next;
 	struct block *block;
 	struct decoded_events decoded_events;
 	size_t taken; /* decoded events that have been handed out */
@@ -34,20 +34,20 @@ struct pipeline {
 	struct pool *pool;
 	struct worker *workers;
 
-	/* Loads in the order of reading. The first @batch_size are being handed out. */
-	struct load *first;
-	struct load **last;
-	struct load *side; /* collects side-band decoded events until the next block */
-	struct load *spare;
-	size_t nr_loads;
+	/* The tasks in the order of reading. The first @batch_size of them are being delivered. */
+	struct decode_task *first;
+	struct decode_task **last;
+	struct decode_task *side; /* collects side-band events until the next block */
+	struct decode_task *spare;
+	size_t nr_tasks;
 	size_t nr_batches; /* that are whole */
-	size_t open_size; /* loads since the last whole batch */
+	size_t open_size; /* tasks since the last whole batch */
 	size_t batch_size;
 	bool read_all;
 	u64 horizon;
 
-	struct merge heap; /* the loads of the batch that have events left */
-	struct load *current; /* whose moment was last handed out */
+	struct merge heap; /* the tasks of the batch that have events left */
+	struct decode_task *current; /* the task whose event was delivered last */
 	struct decoded_event batch_end;
 };
 
@@ -81,16 +81,16 @@ static void decoded_events_free(struct decoded_events *decoded_events)
 	buffer_free(&decoded_events->notes);
 }
 
-static void free_loads(struct pipeline *pipeline, struct load *load)
+static void free_tasks(struct pipeline *pipeline, struct decode_task *task)
 {
-	while (load) {
-		struct load *next = load->next;
+	while (task) {
+		struct decode_task *next = task->next;
 
-		if (load->block)
-			pipeline->source->ops->release(pipeline->source, load->block, NULL, NULL);
-		decoded_events_free(&load->decoded_events);
-		free(load);
-		load = next;
+		if (task->block)
+			pipeline->source->ops->release(pipeline->source, task->block, NULL, NULL);
+		decoded_events_free(&task->decoded_events);
+		free(task);
+		task = next;
 	}
 }
 
@@ -99,9 +99,9 @@ void pipeline_free(struct pipeline *pipeline)
 	if (!pipeline)
 		return;
 	pool_free(pipeline->pool);
-	free_loads(pipeline, pipeline->first);
-	free_loads(pipeline, pipeline->side);
-	free_loads(pipeline, pipeline->spare);
+	free_tasks(pipeline, pipeline->first);
+	free_tasks(pipeline, pipeline->side);
+	free_tasks(pipeline, pipeline->spare);
 	for (unsigned int i = 0; pipeline->workers && i < pipeline->shared->opts.jobs; i++) {
 		resolver_free(&pipeline->workers[i].resolver);
 		if (pipeline->workers[i].scratch)
@@ -139,54 +139,54 @@ static int decode(struct pipeline *pipeline, unsigned int index, struct block *b
 					     &worker->resolver.sink, err);
 }
 
-static void run_load(struct job *job, unsigned int worker)
+static void run_task(struct job *job, unsigned int worker)
 {
-	struct load *load = container_of(job, struct load, job);
+	struct decode_task *task = container_of(job, struct decode_task, job);
 
-	load->status = decode(load->pipeline, worker, load->block, &load->decoded_events,
-			      EVERY_EVENT, &load->error);
-	if (!load->block->unsorted)
-		sort_events(&load->decoded_events);
+	task->status = decode(task->pipeline, worker, task->block, &task->decoded_events,
+			      EVERY_EVENT, &task->error);
+	if (!task->block->unsorted)
+		sort_events(&task->decoded_events);
 }
 
-static struct load *get_load(struct pipeline *pipeline)
+static struct decode_task *get_task(struct pipeline *pipeline)
 {
-	struct load *load = pipeline->spare ?: calloc(1, sizeof(*load));
+	struct decode_task *task = pipeline->spare ?: calloc(1, sizeof(*task));
 
-	if (!load)
+	if (!task)
 		return NULL;
-	pipeline->spare = load->next;
-	load->job.run = run_load;
-	load->pipeline = pipeline;
-	load->next = NULL;
-	load->decoded_events.list.count = 0;
-	buffer_clear(&load->decoded_events.notes);
-	load->taken = 0;
-	load->ends_batch = false;
-	load->status = 0;
-	return load;
+	pipeline->spare = task->next;
+	task->job.run = run_task;
+	task->pipeline = pipeline;
+	task->next = NULL;
+	task->decoded_events.list.count = 0;
+	buffer_clear(&task->decoded_events.notes);
+	task->taken = 0;
+	task->ends_batch = false;
+	task->status = 0;
+	return task;
 }
 
-static void enqueue(struct pipeline *pipeline, struct load *load, bool ends_batch)
+static void enqueue(struct pipeline *pipeline, struct decode_task *task, bool ends_batch)
 {
-	load->order = pipeline->open_size++;
-	load->ends_batch = ends_batch;
-	*pipeline->last = load;
-	pipeline->last = &load->next;
-	pipeline->nr_loads++;
+	task->order = pipeline->open_size++;
+	task->ends_batch = ends_batch;
+	*pipeline->last = task;
+	pipeline->last = &task->next;
+	pipeline->nr_tasks++;
 	if (ends_batch) {
 		pipeline->nr_batches++;
 		pipeline->open_size = 0;
 	}
 }
 
-static bool open_side_load(struct pipeline *pipeline)
+static bool open_side_task(struct pipeline *pipeline)
 {
-	pipeline->side = pipeline->side ?: get_load(pipeline);
+	pipeline->side = pipeline->side ?: get_task(pipeline);
 	return pipeline->side;
 }
 
-static void close_side_load(struct pipeline *pipeline, bool ends_batch)
+static void close_side_task(struct pipeline *pipeline, bool ends_batch)
 {
 	if (pipeline->side)
 		enqueue(pipeline, pipeline->side, ends_batch);
@@ -195,7 +195,7 @@ static void close_side_load(struct pipeline *pipeline, bool ends_batch)
 
 int pipeline_add_side_band(struct pipeline *pipeline, const struct record *record, u64 time)
 {
-	if (!open_side_load(pipeline))
+	if (!open_side_task(pipeline))
 		return -ENOMEM;
 	return resolver_side_band(&pipeline->workers[0].resolver, record, time,
 				  &pipeline->side->decoded_events);
@@ -205,29 +205,29 @@ static int read_block(struct pipeline *pipeline, struct tracedec_error *err)
 {
 	struct source *source = pipeline->source;
 	struct block *block;
-	struct load *load;
+	struct decode_task *task;
 	int ret = source->ops->read(source, pipeline->side_band, &block, err);
 
 	if (ret < 0)
 		return ret;
 	if (!ret) {
-		if (!open_side_load(pipeline))
+		if (!open_side_task(pipeline))
 			return fail_memory(err);
-		close_side_load(pipeline, true);
+		close_side_task(pipeline, true);
 		pipeline->read_all = true;
 		return 0;
 	}
-	load = get_load(pipeline);
-	if (!load) {
+	task = get_task(pipeline);
+	if (!task) {
 		source->ops->release(source, block, NULL, NULL);
 		return fail_memory(err);
 	}
-	load->block = block;
-	close_side_load(pipeline, false);
-	enqueue(pipeline, load, block->ends_batch || pipeline->open_size >= MAX_BATCH_BLOCKS);
+	task->block = block;
+	close_side_task(pipeline, false);
+	enqueue(pipeline, task, block->ends_batch || pipeline->open_size >= MAX_BATCH_BLOCKS);
 	pipeline->horizon = max(pipeline->horizon, block->last_time);
 	process_table_seal(pipeline->shared->process_table, block->last_time);
-	pool_submit(pipeline->pool, &load->job);
+	pool_submit(pipeline->pool, &task->job);
 	return 0;
 }
 
@@ -237,33 +237,33 @@ static int read_ahead(struct pipeline *pipeline, struct tracedec_error *err)
 	int ret = 0;
 
 	while (!ret && !pipeline->read_all &&
-	       (!pipeline->nr_batches || pipeline->nr_loads < window))
+	       (!pipeline->nr_batches || pipeline->nr_tasks < window))
 		ret = read_block(pipeline, err);
 	return ret == -EAGAIN && pipeline->nr_batches ? 0 : ret;
 }
 
-static u64 next_time(const struct load *load)
+static u64 next_time(const struct decode_task *task)
 {
-	return load->decoded_events.list.items[load->taken].time;
+	return task->decoded_events.list.items[task->taken].time;
 }
 
 static int begin_batch(struct pipeline *pipeline, struct tracedec_error *err)
 {
 	pipeline->batch_end = (struct decoded_event){ .type = RECORD_END };
-	for (struct load *load = pipeline->first; load; load = load->next) {
-		if (load->block) {
-			pool_wait(pipeline->pool, &load->job);
+	for (struct decode_task *task = pipeline->first; task; task = task->next) {
+		if (task->block) {
+			pool_wait(pipeline->pool, &task->job);
 			pipeline->batch_end.time =
-				max(pipeline->batch_end.time, load->block->last_time);
+				max(pipeline->batch_end.time, task->block->last_time);
 		}
-		if (load->status < 0)
-			return fail(err, load->status, "%s", load->error.message);
-		if (load->decoded_events.list.count &&
+		if (task->status < 0)
+			return fail(err, task->status, "%s", task->error.message);
+		if (task->decoded_events.list.count &&
 		    !array_push(&pipeline->heap,
-				((struct merge_run){ next_time(load), load->order, load })))
+				((struct merge_run){ next_time(task), task->order, task })))
 			return fail_memory(err);
 		pipeline->batch_size++;
-		if (load->ends_batch)
+		if (task->ends_batch)
 			break;
 	}
 	merge_start(&pipeline->heap);
@@ -276,18 +276,18 @@ static int end_batch(struct pipeline *pipeline, struct tracedec_error *err)
 	int ret = 0;
 
 	for (; pipeline->batch_size && !ret; pipeline->batch_size--) {
-		struct load *load = pipeline->first;
+		struct decode_task *task = pipeline->first;
 
 		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the batch is in the list */
-		pipeline->first = load->next;
+		pipeline->first = task->next;
 		if (!pipeline->first)
 			pipeline->last = &pipeline->first;
-		pipeline->nr_loads--;
-		if (load->block)
-			ret = source->ops->release(source, load->block, pipeline->side_band, err);
-		load->block = NULL;
-		load->next = pipeline->spare;
-		pipeline->spare = load;
+		pipeline->nr_tasks--;
+		if (task->block)
+			ret = source->ops->release(source, task->block, pipeline->side_band, err);
+		task->block = NULL;
+		task->next = pipeline->spare;
+		pipeline->spare = task;
 	}
 	pipeline->nr_batches--;
 	pipeline->current = NULL;
@@ -299,7 +299,7 @@ static int end_batch(struct pipeline *pipeline, struct tracedec_error *err)
 int pipeline_next(struct pipeline *pipeline, const struct decoded_event **decoded,
 		  struct tracedec_error *err)
 {
-	struct load *load;
+	struct decode_task *task;
 	int ret;
 
 	if (unlikely(!pipeline->batch_size)) {
@@ -314,13 +314,13 @@ int pipeline_next(struct pipeline *pipeline, const struct decoded_event **decode
 		*decoded = &pipeline->batch_end;
 		return end_batch(pipeline, err) ?: 1;
 	}
-	load = pipeline->heap.items[0].data;
-	*decoded = &load->decoded_events.list.items[load->taken++];
-	if (load->taken == load->decoded_events.list.count)
+	task = pipeline->heap.items[0].data;
+	*decoded = &task->decoded_events.list.items[task->taken++];
+	if (task->taken == task->decoded_events.list.count)
 		merge_pop(&pipeline->heap);
 	else
-		merge_advance(&pipeline->heap, next_time(load));
-	pipeline->current = load;
+		merge_advance(&pipeline->heap, next_time(task));
+	pipeline->current = task;
 	return 1;
 }
 
@@ -357,9 +357,9 @@ u64 pipeline_horizon(const struct pipeline *pipeline)
 
 void pipeline_pause(struct pipeline *pipeline)
 {
-	for (struct load *load = pipeline->first; load; load = load->next) {
-		if (load->block)
-			pool_wait(pipeline->pool, &load->job);
+	for (struct decode_task *task = pipeline->first; task; task = task->next) {
+		if (task->block)
+			pool_wait(pipeline->pool, &task->job);
 	}
 }
 
@@ -370,10 +370,10 @@ void pipeline_each_resolver(struct pipeline *pipeline, void (*fn)(struct resolve
 		fn(&pipeline->workers[i].resolver);
 }
 
-static void mark_loads(const struct load *load)
+static void mark_tasks_reachable(const struct decode_task *task)
 {
-	for (; load; load = load->next) {
-		array_for_each(decoded, &load->decoded_events.list) {
+	for (; task; task = task->next) {
+		array_for_each(decoded, &task->decoded_events.list) {
 			mark_thread(decoded->thread);
 			mark_stack(decoded->stack);
 			mark_region(decoded->region);
@@ -385,9 +385,9 @@ static void mark_loads(const struct load *load)
 	}
 }
 
-void pipeline_mark(struct pipeline *pipeline)
+void pipeline_mark_reachable(struct pipeline *pipeline)
 {
 	pipeline_pause(pipeline);
-	mark_loads(pipeline->first);
-	mark_loads(pipeline->side);
+	mark_tasks_reachable(pipeline->first);
+	mark_tasks_reachable(pipeline->side);
 }

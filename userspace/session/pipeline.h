@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The pipeline reads a source a little ahead, has workers turn its blocks into decoded events, and hands
- * those out in time order. The thread that calls it is the reader, and works too while it waits.
+ * The pipeline reads a source a little ahead, has workers turn its blocks into decoded events, and
+ * delivers those in time order. The calling thread is the reader, and decodes too while it waits.
  */
 #ifndef SESSION_PIPELINE_H
 #define SESSION_PIPELINE_H
@@ -12,22 +12,22 @@
 
 struct pipeline;
 
-/* @side_band gets the source's other records, as they are read. NULL if memory ran out. */
+/* @side_band gets the source's other records, as they are read. Returns NULL if memory ran out. */
 struct pipeline *pipeline_new(struct source *source, const struct decoding *shared,
 			      struct record_sink *side_band);
 void pipeline_free(struct pipeline *pipeline);
 
 /*
- * Returns 1 with the next moment, 0 at the end of the trace, or a negative errno value. The end of
- * a batch is a moment of the type RECORD_END, whose time the trace has reached.
+ * Returns 1 with the next event, 0 at the end of the trace, or a negative errno value. A batch ends
+ * with an event of the type RECORD_END, whose time the trace has reached.
  */
 int pipeline_next(struct pipeline *pipeline, const struct decoded_event **decoded,
 		  struct tracedec_error *err);
 
-/* The inspector's notes on the moment that was last handed out. */
+/* Returns the inspector's data for the event that was delivered last. */
 const void *pipeline_notes(const struct pipeline *pipeline);
 
-/* Decodes that moment's record again. */
+/* Decodes the record of that event again. */
 int pipeline_revisit(struct pipeline *pipeline, struct tracedec_error *err);
 
 /* For @side_band: puts a thread's birth, change or exit among the decoded events. */
@@ -43,6 +43,6 @@ void pipeline_pause(struct pipeline *pipeline);
 void pipeline_each_resolver(struct pipeline *pipeline, void (*fn)(struct resolver *resolver));
 
 /* Pauses, and marks the decoded events that are yet to be handed out, for intern_sweep(). */
-void pipeline_mark(struct pipeline *pipeline);
+void pipeline_mark_reachable(struct pipeline *pipeline);
 
 #endif

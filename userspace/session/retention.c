@@ -3,12 +3,13 @@
 
 #include "session/retention.h"
 
-/* A sweep empties the workers' caches too, which costs some milliseconds to make good. */
+/* A sweep empties the workers' caches too, and refilling them costs some milliseconds. */
 #define SWEEP_INTERVAL_NS (4 * NSEC_PER_SEC)
 
 /*
- * Objects of many sizes and lifetimes spread over ever more of the heap, though their sum is flat.
- * Trimming gives the pages between them back. It covers the caller's heap too, so it is seldom.
+ * Objects of many sizes and lifetimes fragment the heap, though their total size stays the same.
+ * Trimming returns the free pages between them. It is done seldom, since it covers the caller's
+ * heap too.
  */
 #define TRIM_INTERVAL_NS (20 * NSEC_PER_SEC)
 
@@ -26,15 +27,15 @@ static size_t interned_bytes(const struct tracedec_session *session)
 static void sweep(struct retention *retention, struct tracedec_session *session)
 {
 	struct accounting *accounting = &session->accounting;
-	u64 dead = accounting->status.end_ns - min(accounting->status.end_ns, AFTERLIFE_NS);
+	u64 dead = accounting->status.end_ns - min(accounting->status.end_ns, EXIT_GRACE_NS);
 
 	session_expire(session, dead);
-	schedule_expire(&accounting->schedule, dead);
+	thread_states_expire(&accounting->thread_states, dead);
 	image_store_sweep(session->images);
 
-	pipeline_mark(session->pipeline);
-	schedule_mark(&accounting->schedule);
-	coverage_mark(&accounting->coverage);
+	pipeline_mark_reachable(session->pipeline);
+	thread_states_mark_reachable(&accounting->thread_states);
+	coverage_mark_reachable(&accounting->coverage);
 	event_window_mark_reachable(&retention->window);
 	accumulators_mark_reachable(session->accumulators);
 	intern_sweep(session->shared.interned);

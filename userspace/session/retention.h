@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Keeping a live session flat. Events expire by age and by size, and every few seconds all that no
- * retained event, open wait or living process needs is freed with them.
+ * Bounding the memory of a live session. Events expire by age and by size. Every few seconds a
+ * sweep frees what no retained event, open span, accumulator or living process refers to.
  */
 #ifndef SESSION_RETENTION_H
 #define SESSION_RETENTION_H

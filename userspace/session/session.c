@@ -7,7 +7,7 @@
 	(TRACEDEC_OPEN_INLINE | TRACEDEC_OPEN_ADDRESSES | TRACEDEC_OPEN_SPANS | \
 	 TRACEDEC_OPEN_IDLE | TRACEDEC_OPEN_IMPORTED_IDLE)
 
-/* Threads that have exited are dropped from the schedule after this many decoded events. */
+/* The states of threads that have exited are dropped after this many decoded events. */
 #define EVENTS_PER_EXPIRY 65536
 
 static bool keep_string(struct tracedec_session *session, const char **text)
@@ -106,17 +106,17 @@ void tracedec_close(struct tracedec_session *session)
 	free(session);
 }
 
-static int enter(struct tracedec_session *session, const struct decoded_event *decoded,
-		 struct tracedec_error *err)
+static int account(struct tracedec_session *session, const struct decoded_event *decoded,
+		   struct tracedec_error *err)
 {
 	struct inspector *inspector = session->shared.inspector;
 	struct accounting *accounting = &session->accounting;
 	const struct tracedec_event *last;
 	int ret = accounting_add(accounting, decoded, err);
 
-	if (accounting->entered % EVENTS_PER_EXPIRY == 0)
-		schedule_expire(&accounting->schedule,
-				decoded->time - min(decoded->time, AFTERLIFE_NS));
+	if (accounting->nr_decoded % EVENTS_PER_EXPIRY == 0)
+		thread_states_expire(&accounting->thread_states,
+				     decoded->time - min(decoded->time, EXIT_GRACE_NS));
 	if (!ret && inspector && inspector->decoded)
 		ret = inspector->decoded(inspector, decoded, err);
 	if (ret || !inspector || !inspector->collect || !accounting->events.count)
@@ -150,7 +150,7 @@ static int step(struct tracedec_session *session, struct tracedec_error *err)
 			accounting_advance(&session->accounting, decoded->time);
 			break;
 		}
-		ret = enter(session, decoded, err);
+		ret = account(session, decoded, err);
 		if (ret)
 			return ret;
 	}

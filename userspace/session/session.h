@@ -11,10 +11,10 @@
 
 #define MAX_JOBS 1024
 
-/* A thread runs on for a while after its exit, so what has ended is kept for this long. */
-#define AFTERLIFE_NS (2 * NSEC_PER_SEC)
+/* A thread keeps running for a while after its exit record, so its state is kept for this long. */
+#define EXIT_GRACE_NS (2 * NSEC_PER_SEC)
 
-/* Where a file and a live capture differ. */
+/* The operations in which a file and a live capture differ. */
 struct session_ops {
 	/*
 	 * Works as tracedec_next() does, but delivers every span and the samples of idle CPUs too.
@@ -35,7 +35,7 @@ struct session_ops {
 
 struct tracedec_session {
 	const struct session_ops *ops;
-	void *private; /* the ops' own */
+	void *private; /* belongs to @ops */
 	struct source *source;
 	struct arena strings;
 	struct decoding shared;
@@ -62,8 +62,8 @@ int session_attach(struct tracedec_session *session, struct source *source,
 		   struct tracedec_error *err);
 
 /*
- * Decodes until the accounting stage has events, or a batch has ended. Returns 1, 0 when the trace has ended
- * and all its events have been left there, or a negative errno value.
+ * Decodes until the accounting stage has events, or a batch has ended. Returns 1, 0 if the trace
+ * has ended and has no more events, or a negative errno value.
  */
 int session_step(struct tracedec_session *session, struct tracedec_error *err);
 
@@ -74,7 +74,7 @@ int session_next_until(struct tracedec_session *session, u64 deadline,
 /* Frees the threads, mappings and JIT names that ended before @time, and every cache of them. */
 void session_expire(struct tracedec_session *session, u64 time);
 
-/* What side_band.c does with each record that is not an event. */
+/* Handles each record that is not an event. */
 int session_put_side_band(struct record_sink *sink, const struct record *record,
 			  struct tracedec_error *err);
 

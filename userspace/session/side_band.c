@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Routing the side band and the assets to those who keep them. */
+/* Passing the side-band records and the assets to the tables that keep them. */
 #include "session/session.h"
 
 /* The process table is swept when it has had this many changes, and as many as it then held. */
@@ -16,7 +16,7 @@ void session_expire(struct tracedec_session *session, u64 time)
 
 	pipeline_each_resolver(session->pipeline, resolver_clear);
 	process_table_expire(process_table, time);
-	/* A file gives the names of processes that are yet to come, and keeps them to its end. */
+	/* A file may hold the JIT names of processes that start later, so it keeps all names. */
 	if (session->shared.swept)
 		jit_names_expire(session->shared.jit, time, space_is_gone, process_table);
 	session->changes = 0;
@@ -30,7 +30,7 @@ static void expire_if_due(struct tracedec_session *session)
 					      pipeline_horizon(session->pipeline);
 
 	if (++session->changes > MIN_CHANGES_PER_SWEEP + session->changes_allowed)
-		session_expire(session, now - min(now, AFTERLIFE_NS));
+		session_expire(session, now - min(now, EXIT_GRACE_NS));
 }
 
 static int take_host(struct tracedec_session *session, const struct record *record)
@@ -85,7 +85,7 @@ static int take(struct tracedec_session *session, const struct record *record)
 	}
 }
 
-/* Which file is the right one is known only once the trace has named its kernel. */
+/* The vmlinux file can be checked only once the trace has named its kernel. */
 static int open_vmlinux(struct decoding *shared, struct tracedec_error *err)
 {
 	if (shared->vmlinux || !shared->opts.vmlinux ||

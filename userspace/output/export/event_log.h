@@ -18,7 +18,7 @@ struct event_log {
 	struct view view;
 };
 
-/* Consumes the session's events. event_log_free() may follow even a failure. */
+/* Consumes the session's events. Call event_log_free() even after a failure. */
 int event_log_read(struct event_log *log, struct tracedec_session *session,
 		   const struct tracedec_view_opts *opts, struct tracedec_error *err);
 void event_log_free(struct event_log *log);

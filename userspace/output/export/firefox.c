@@ -15,9 +15,12 @@ static const struct {
 	const char *name;
 	const char *color;
 } categories[] = {
-	[FIREFOX_OTHER] = { "Other", "grey" },	       [FIREFOX_NATIVE] = { "Native", "yellow" },
-	[FIREFOX_KERNEL] = { "Kernel", "orange" },     [FIREFOX_JIT] = { "JIT", "green" },
-	[FIREFOX_EMULATED] = { "Emulated", "purple" }, [FIREFOX_CUT] = { "Cut stack", "red" },
+	[FIREFOX_OTHER] = { "Other", "grey" },
+	[FIREFOX_NATIVE] = { "Native", "yellow" },
+	[FIREFOX_KERNEL] = { "Kernel", "orange" },
+	[FIREFOX_JIT] = { "JIT", "green" },
+	[FIREFOX_EMULATED] = { "Emulated", "purple" },
+	[FIREFOX_INCOMPLETE] = { "Cut stack", "red" },
 	[FIREFOX_WAIT] = { "Wait", "lightblue" },
 };
 

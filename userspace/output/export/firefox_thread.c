@@ -44,8 +44,8 @@ static enum firefox_category category_of(const struct label *label)
 		return FIREFOX_JIT;
 	case TRACEDEC_CODE_EMULATED:
 		return FIREFOX_EMULATED;
-	case LABEL_MARK:
-		return FIREFOX_CUT;
+	case LABEL_INCOMPLETE:
+		return FIREFOX_INCOMPLETE;
 	default:
 		return FIREFOX_OTHER;
 	}
@@ -70,7 +70,7 @@ static int gather(struct thread_writer *writer, const struct event_log *log,
 	}
 	table_for_each(label, &writer->labels.all)
 		if (label->module[0])
-			labels_text(&writer->modules, label->module, LABEL_NOTE);
+			labels_text(&writer->modules, label->module, LABEL_TEXT);
 	return writer->modules.failed ? fail_memory(err) : tree_finish(&writer->tree, err);
 }
 
@@ -230,7 +230,7 @@ static void write_functions(struct thread_writer *writer)
 		const char *module = labels_at(&writer->labels, i)->module;
 
 		json_s64(json, NULL,
-			 module[0] ? (s64)labels_text(&writer->modules, module, LABEL_NOTE) : -1);
+			 module[0] ? (s64)labels_text(&writer->modules, module, LABEL_TEXT) : -1);
 	}
 	for_each_row(json, "isJS", count, i)
 		json_bool(json, NULL, false);

@@ -21,7 +21,7 @@ struct run {
 	size_t prefix; /* the bytes of the line that its callers take */
 };
 
-struct folder {
+struct folded_writer {
 	struct labels labels;
 	struct tree tree;
 	ARRAY(struct run) runs; /* still to be written, the next one last */
@@ -29,10 +29,10 @@ struct folder {
 	struct buffer text;
 };
 
-static int build(struct folder *folder, const struct view *view, struct tracedec_error *err)
+static int build(struct folded_writer *writer, const struct view *view, struct tracedec_error *err)
 {
-	struct tree *tree = &folder->tree;
-	int ret = tree_init(tree, &folder->labels, err);
+	struct tree *tree = &writer->tree;
+	int ret = tree_init(tree, &writer->labels, err);
 
 	if (ret)
 		return ret;
@@ -51,9 +51,9 @@ static int build(struct folder *folder, const struct view *view, struct tracedec
 }
 
 /* What follows the name in a run. */
-static struct figure tail_of(const struct run *run)
+static struct number_text tail_of(const struct run *run)
 {
-	struct figure tail = { ";" };
+	struct number_text tail = { ";" };
 
 	if (run->count)
 		snprintf(tail.text, sizeof(tail.text), " %" PRIu64, run->count);
@@ -65,7 +65,7 @@ static int order_by_tail(const struct run *shorter, const struct run *longer)
 {
 	const char *rest = longer->name + shorter->size;
 	u8 first = shorter->count ? ' ' : ';';
-	char joined[2 * sizeof(struct figure)];
+	char joined[2 * sizeof(struct number_text)];
 
 	if (!*rest)
 		return first == ' ' ? -1 : 1; /* the two runs of one node */
@@ -85,35 +85,35 @@ static int last_first(const void *left, const void *right)
 	return a->size <= b->size ? order_by_tail(a, b) : -order_by_tail(b, a);
 }
 
-static bool push_children(struct folder *folder, u32 parent)
+static bool push_children(struct folded_writer *writer, u32 parent)
 {
-	const struct tree *tree = &folder->tree;
-	size_t start = folder->runs.count;
+	const struct tree *tree = &writer->tree;
+	size_t start = writer->runs.count;
 
 	for (u32 i = tree_at(tree, parent)->child; i; i = tree_at(tree, i)->sibling) {
 		const struct label *label = tree_label(tree, i);
-		struct run run = { label->name, label->size, i, 0, folder->line.size };
+		struct run run = { label->name, label->size, i, 0, writer->line.size };
 
-		if (tree_at(tree, i)->child && !array_push(&folder->runs, run))
+		if (tree_at(tree, i)->child && !array_push(&writer->runs, run))
 			return false;
 		run.count = tree_at(tree, i)->self;
-		if (run.count && !array_push(&folder->runs, run))
+		if (run.count && !array_push(&writer->runs, run))
 			return false;
 	}
-	if (folder->runs.count - start > 1)
-		qsort(folder->runs.items + start, folder->runs.count - start, sizeof(struct run),
+	if (writer->runs.count - start > 1)
+		qsort(writer->runs.items + start, writer->runs.count - start, sizeof(struct run),
 		      last_first);
 	return true;
 }
 
-static int write_lines(struct folder *folder, FILE *out, struct tracedec_error *err)
+static int write_lines(struct folded_writer *writer, FILE *out, struct tracedec_error *err)
 {
-	struct buffer *line = &folder->line, *text = &folder->text;
+	struct buffer *line = &writer->line, *text = &writer->text;
 
-	if (!push_children(folder, TREE_ROOT))
+	if (!push_children(writer, TREE_ROOT))
 		return fail_memory(err);
-	while (folder->runs.count && !ferror_unlocked(out)) {
-		struct run run = folder->runs.items[--folder->runs.count];
+	while (writer->runs.count && !ferror_unlocked(out)) {
+		struct run run = writer->runs.items[--writer->runs.count];
 
 		line->size = run.prefix;
 		buffer_append(line, run.name, run.size);
@@ -122,12 +122,12 @@ static int write_lines(struct folder *folder, FILE *out, struct tracedec_error *
 			buffer_printf(text, " %" PRIu64 "\n", run.count);
 		} else {
 			buffer_byte(line, ';');
-			if (!push_children(folder, run.node))
+			if (!push_children(writer, run.node))
 				return fail_memory(err);
 		}
 		if (line->failed || text->failed)
 			return fail_memory(err);
-		if (text->size >= FLUSH_SIZE || !folder->runs.count) {
+		if (text->size >= FLUSH_SIZE || !writer->runs.count) {
 			fwrite_unlocked(text->data, 1, text->size, out);
 			buffer_clear(text);
 		}
@@ -139,20 +139,20 @@ int tracedec_export_folded(const struct tracedec_profile *profile,
 			   const struct tracedec_view_opts *opts, FILE *out,
 			   struct tracedec_error *err)
 {
-	struct folder folder = {};
+	struct folded_writer writer = {};
 	struct view view;
 	int ret = view_init(&view, profile, opts, err);
 
-	labels_init(&folder.labels, LABEL_FOLDED);
+	labels_init(&writer.labels, LABEL_FOLDED);
 	if (!ret)
-		ret = build(&folder, &view, err);
+		ret = build(&writer, &view, err);
 	if (!ret)
-		ret = write_lines(&folder, out, err);
-	buffer_free(&folder.text);
-	buffer_free(&folder.line);
-	array_free(&folder.runs);
-	tree_free(&folder.tree);
-	labels_free(&folder.labels);
+		ret = write_lines(&writer, out, err);
+	buffer_free(&writer.text);
+	buffer_free(&writer.line);
+	array_free(&writer.runs);
+	tree_free(&writer.tree);
+	labels_free(&writer.labels);
 	view_free(&view);
 	return ret;
 }

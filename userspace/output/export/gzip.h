@@ -14,7 +14,7 @@ struct gzip {
 	z_stream stream;
 };
 
-/* gzip_free() may follow even a failure. Write errors stay in @out. */
+/* Call gzip_free() even after a failure. Write errors stay in @out. */
 int gzip_init(struct gzip *gzip, FILE *out, struct tracedec_error *err);
 void gzip_free(struct gzip *gzip);
 

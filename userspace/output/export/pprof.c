@@ -100,10 +100,10 @@ struct pprof {
 
 static u32 string_of(struct pprof *pprof, const char *text)
 {
-	return labels_text(&pprof->strings, text ?: "", LABEL_NOTE);
+	return labels_text(&pprof->strings, text ?: "", LABEL_TEXT);
 }
 
-/* Finds or adds an entry. If memory runs out, so does the profile. */
+/* Finds or adds an entry. If memory runs out, the profile's buffer fails too. */
 static void *entry_in(struct pprof *pprof, struct table *table, const void *key, u64 *id)
 {
 	void *entry = table_add(table, key);
@@ -221,14 +221,14 @@ static void write_sample(struct pprof *pprof, const struct view *views, size_t n
 {
 	const struct tracedec_entry *entry = views->profile->entries[index];
 	const struct tracedec_thread *thread = entry->thread;
-	const char *mark = entry_mark(entry);
+	const char *incomplete = entry_incomplete_label(entry);
 
 	for (const struct tracedec_stack *stack = entry->stack; stack;)
 		stack = add_location(pprof, stack);
 	if (!entry->stack)
 		add_note_location(pprof, NO_STACK);
-	if (mark)
-		add_note_location(pprof, mark);
+	if (incomplete)
+		add_note_location(pprof, incomplete);
 	proto_nest(&pprof->sample, SAMPLE_LOCATIONS, &pprof->list);
 	for (size_t i = 0; i < nr_views; i++)
 		buffer_varint(&pprof->list, views[i].weights[index]);

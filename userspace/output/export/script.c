@@ -95,7 +95,7 @@ static bool write_event(struct script_writer *writer, const struct tracedec_even
 {
 	const struct tracedec_entry entry = entry_of_event(event);
 	const struct tracedec_thread *thread = event->thread;
-	const char *mark = entry_mark(&entry);
+	const char *incomplete = entry_incomplete_label(&entry);
 	FILE *out = writer->out;
 
 	text_print(out, thread->name);
@@ -112,8 +112,8 @@ static bool write_event(struct script_writer *writer, const struct tracedec_even
 	for (const struct tracedec_stack *stack = event->stack; stack; stack = stack->caller)
 		if (!write_frame(writer, stack->frame, thread->pid))
 			return false;
-	if (mark)
-		fprintf(out, "\t%16d %s ([unknown])\n", 0, mark);
+	if (incomplete)
+		fprintf(out, "\t%16d %s ([unknown])\n", 0, incomplete);
 	fputc('\n', out);
 	return true;
 }

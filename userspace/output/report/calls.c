@@ -9,7 +9,7 @@
 #define NO_LABEL UINT32_MAX
 
 /* A function on the path that is being folded. */
-struct step {
+struct path_entry {
 	u32 label;
 	u32 via; /* the next function of a loop that came back here, or NO_LABEL */
 };
@@ -32,7 +32,7 @@ struct calls {
 	bool *is_start; /* by label; one name may be in several modules */
 	u32 start;
 	u32 *position; /* by label: its index in @path plus one, or 0 */
-	struct step *path;
+	struct path_entry *path;
 	u32 depth;
 	ARRAY(u32) via; /* by node */
 	ARRAY(struct branch) branches;
@@ -48,7 +48,7 @@ enum match {
 
 static enum match match_name(const struct label *label, const char *wanted)
 {
-	const char *found = label->kind < LABEL_NOTE ? strstr(label->name, wanted) : NULL;
+	const char *found = label->kind < LABEL_TEXT ? strstr(label->name, wanted) : NULL;
 	size_t size = strlen(wanted);
 
 	if (!found)
@@ -58,7 +58,7 @@ static enum match match_name(const struct label *label, const char *wanted)
 	return MATCH_PART;
 }
 
-/* Marks the functions that match best, which must all have one name. */
+/* Sets @is_start for the functions that match best, which must all have one name. */
 static int find_start(struct calls *calls, const char *wanted, struct tracedec_error *err)
 {
 	const struct labels *labels = &calls->labels;
@@ -117,7 +117,7 @@ static void extend_path(struct calls *calls, u32 label)
 			calls->path[position - 1].via = label;
 		shorten_path(calls, position);
 	} else {
-		calls->path[calls->depth++] = (struct step){ label, NO_LABEL };
+		calls->path[calls->depth++] = (struct path_entry){ label, NO_LABEL };
 		calls->position[label] = calls->depth;
 	}
 }
@@ -346,7 +346,7 @@ static void print_branch(FILE *out, const struct calls *calls, const struct bran
 	if (!calls->upwards)
 		used += fprintf(out, "%6s  ",
 				node->self ? text_percent(node->self, view->total).text : "");
-	used += fprintf(out, "%9s  ", view_figure(view, node->total).text);
+	used += fprintf(out, "%9s  ", view_format_weight(view, node->total).text);
 	used += print_lines(out, calls, branch, false);
 	used += text_print_cut(out, name, view_room(view, used + text_width(module) + 2));
 	fputs(view_style(view, STYLE_FAINT), out);
@@ -379,7 +379,7 @@ void calls_print(FILE *out, const struct calls *calls)
 			continue;
 		}
 		fprintf(out, "%*s%9s  ", calls->upwards ? 8 : 16, "",
-			view_figure(view, branch->from_here).text);
+			view_format_weight(view, branch->from_here).text);
 		print_lines(out, calls, branch, true);
 		view_print_rest(view, out, branch->siblings - branch->rank, branch->from_here);
 		cut_depth = branch->depth;

@@ -25,7 +25,7 @@ static const char *const record_names[NR_RECORD_TYPES] = {
 static const struct {
 	const char *name;
 	const char *unit;
-} causes[NR_LOSS_CAUSES] = {
+} loss_names[NR_LOSS_CAUSES] = {
 	[LOSS_SAMPLES] = { "samples", "samples lost" },
 	[LOSS_SNAPSHOTS] = { "snapshots", "snapshots cut" },
 	[LOSS_SCHED] = { "sched", "switches and wake-ups lost" },
@@ -105,7 +105,7 @@ static void json_lists(struct json *json, const struct inventory *info)
 	json_array(json, "losses");
 	array_for_each(loss, &info->losses) {
 		json_object(json, NULL);
-		json_string(json, "cause", causes[loss->cause].name);
+		json_string(json, "cause", loss_names[loss->cause].name);
 		json_s64(json, "cpu", (s32)loss->cpu);
 		json_u64(json, "count", loss->count);
 		json_object_end(json);
@@ -236,11 +236,11 @@ static void print_counts(FILE *out, const struct inventory *info)
 	fputs(*joint ? "\n" : "none\n", out);
 }
 
-static void print_faults(FILE *out, const struct inventory *info)
+static void print_losses(FILE *out, const struct inventory *info)
 {
 	array_for_each(loss, &info->losses) {
 		begin_line(out, "Loss");
-		fprintf(out, "%s %s", text_count(loss->count).text, causes[loss->cause].unit);
+		fprintf(out, "%s %s", text_count(loss->count).text, loss_names[loss->cause].unit);
 		if (loss->cpu != ID_UNKNOWN)
 			fprintf(out, " on CPU %u", loss->cpu);
 		putc('\n', out);
@@ -278,14 +278,14 @@ int tracedec_info(struct tracedec_session *session, const struct tracedec_info_o
 {
 	struct tracedec_info_opts opts;
 	struct inventory info = {};
-	int ret = opts_copy(&opts, user_opts, err) ?: inventory_take(&info, session, err);
+	int ret = opts_copy(&opts, user_opts, err) ?: inventory_read(&info, session, err);
 
 	if (!ret && opts.flags & TRACEDEC_INFO_JSON) {
 		write_json(out, &info, &opts);
 	} else if (!ret) {
 		print_origin(out, &info, &opts);
 		print_counts(out, &info);
-		print_faults(out, &info);
+		print_losses(out, &info);
 		print_binaries(out, &info);
 	}
 	inventory_free(&info);

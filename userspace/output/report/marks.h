@@ -21,7 +21,7 @@ struct mark {
 	size_t line;
 };
 
-/* Starts zeroed. marks_free() may follow even a failure. */
+/* It starts zeroed. Call marks_free() even after a failure. */
 struct marks {
 	ARRAY(struct mark) all; /* by time, and at least two */
 	struct arena labels;

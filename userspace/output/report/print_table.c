@@ -6,7 +6,7 @@
 #define LINES_OF_A_FUNCTION 3
 #define INLINED " (inlined)"
 
-struct listing {
+struct table_printer {
 	FILE *out;
 	const struct view *view;
 	enum tracedec_by by;
@@ -15,24 +15,24 @@ struct listing {
 	size_t module_width;
 };
 
-static void print_heading(const struct listing *list)
+static void print_heading(const struct table_printer *printer)
 {
 	static const char *const names[] = { "Function", "Module", "Thread",
 					     "Process",	 "Cgroup", "Module" };
-	FILE *out = list->out;
+	FILE *out = printer->out;
 
-	fputs(view_style(list->view, STYLE_BOLD), out);
-	fprintf(out, rows_are_code(list->by) ? "  Self   Total  %*s  " : " Share  %*s  ",
-		list->weight_width, view_heading(list->view));
-	if (list->scheduled)
+	fputs(view_style(printer->view, STYLE_BOLD), out);
+	fprintf(out, rows_are_code(printer->by) ? "  Self   Total  %*s  " : " Share  %*s  ",
+		printer->weight_width, view_heading(printer->view));
+	if (printer->scheduled)
 		fprintf(out, "%10s %10s %10s  ", "Running", "Runnable", "Blocked");
-	if (list->by == TRACEDEC_BY_THREAD || list->by == TRACEDEC_BY_PROCESS)
+	if (printer->by == TRACEDEC_BY_THREAD || printer->by == TRACEDEC_BY_PROCESS)
 		fprintf(out, "%7s  ", "PID");
-	if (list->by == TRACEDEC_BY_THREAD)
+	if (printer->by == TRACEDEC_BY_THREAD)
 		fprintf(out, "%7s  ", "TID");
-	if (list->by == TRACEDEC_BY_FUNCTION)
-		fprintf(out, "%-*s  ", (int)list->module_width, "Module");
-	fprintf(out, "%s%s\n", names[list->by], view_style(list->view, STYLE_PLAIN));
+	if (printer->by == TRACEDEC_BY_FUNCTION)
+		fprintf(out, "%-*s  ", (int)printer->module_width, "Module");
+	fprintf(out, "%s%s\n", names[printer->by], view_style(printer->view, STYLE_PLAIN));
 }
 
 static int print_id(FILE *out, s32 id)
@@ -41,33 +41,34 @@ static int print_id(FILE *out, s32 id)
 }
 
 /* Prints what stands before the name, and returns its width. */
-static int print_figures(const struct listing *list, const struct tracedec_row *row)
+static int print_numbers(const struct table_printer *printer, const struct tracedec_row *row)
 {
-	const struct view *view = list->view;
-	FILE *out = list->out;
+	const struct view *view = printer->view;
+	FILE *out = printer->out;
 	int used = fprintf(out, "%6s  ", text_percent(row->self, view->total).text);
 
-	if (rows_are_code(list->by))
+	if (rows_are_code(printer->by))
 		used += fprintf(out, "%6s  ", text_percent(row->total, view->total).text);
-	used += fprintf(out, "%*s  ", list->weight_width, view_figure(view, row->self).text);
-	if (list->scheduled)
+	used += fprintf(out, "%*s  ", printer->weight_width,
+			view_format_weight(view, row->self).text);
+	if (printer->scheduled)
 		used += fprintf(out, "%10s %10s %10s  ", text_duration(row->running_ns).text,
 				text_duration(row->runnable_ns).text,
 				text_duration(row_blocked_ns(row)).text);
-	if (list->by == TRACEDEC_BY_THREAD || list->by == TRACEDEC_BY_PROCESS)
+	if (printer->by == TRACEDEC_BY_THREAD || printer->by == TRACEDEC_BY_PROCESS)
 		used += print_id(out, row->pid);
-	if (list->by == TRACEDEC_BY_THREAD)
+	if (printer->by == TRACEDEC_BY_THREAD)
 		used += print_id(out, row->tid);
-	if (list->by == TRACEDEC_BY_FUNCTION) {
-		text_print_fitted(out, row->module, list->module_width);
-		used += (int)list->module_width + fprintf(out, "  ");
+	if (printer->by == TRACEDEC_BY_FUNCTION) {
+		text_print_fitted(out, row->module, printer->module_width);
+		used += (int)printer->module_width + fprintf(out, "  ");
 	}
 	return max(used, 0);
 }
 
-static void print_lines(const struct listing *list, const struct row *row, int indent)
+static void print_lines(const struct table_printer *printer, const struct row *row, int indent)
 {
-	const struct view *view = list->view;
+	const struct view *view = printer->view;
 	size_t shown = view->opts.flags & TRACEDEC_VIEW_ALL ? SIZE_MAX : LINES_OF_A_FUNCTION;
 	u64 rest = 0;
 
@@ -78,40 +79,41 @@ static void print_lines(const struct listing *list, const struct row *row, int i
 			rest += line->self;
 			continue;
 		}
-		fprintf(list->out, "%*s%s%6s ", indent, "", view_style(view, STYLE_FAINT),
+		fprintf(printer->out, "%*s%s%6s ", indent, "", view_style(view, STYLE_FAINT),
 			text_percent(line->self, view->total).text);
-		text_print(list->out, line->file);
-		fprintf(list->out, ":%u%s\n", line->line, view_style(view, STYLE_PLAIN));
+		text_print(printer->out, line->file);
+		fprintf(printer->out, ":%u%s\n", line->line, view_style(view, STYLE_PLAIN));
 	}
 	if (rest) {
-		fprintf(list->out, "%*s       ", indent, "");
-		view_print_rest(view, list->out, row->nr_lines - shown, rest);
+		fprintf(printer->out, "%*s       ", indent, "");
+		view_print_rest(view, printer->out, row->nr_lines - shown, rest);
 	}
 }
 
 void rows_print(FILE *out, const struct view *view, const struct rows *rows, enum tracedec_by by,
 		bool scheduled)
 {
-	struct listing list = {
-		out, view, by, scheduled && !rows_are_code(by), 9, strlen("Module")
-	};
+	struct table_printer printer = { out, view,
+					 by,  scheduled && !rows_are_code(by),
+					 9,   strlen("Module") };
 	size_t shown = min(rows->all.count, view_limit(view, DEFAULT_TABLE_ROWS));
 	u64 rest = view->total;
 
 	for (const struct row *row = rows->all.items; row < rows->all.items + shown; row++) {
-		list.weight_width =
-			max(list.weight_width, (int)strlen(view_figure(view, row->is.self).text));
-		list.module_width = max(list.module_width,
-					min(text_width(row->is.module), (size_t)MAX_MODULE_WIDTH));
+		printer.weight_width =
+			max(printer.weight_width,
+			    (int)strlen(view_format_weight(view, row->is.self).text));
+		printer.module_width = max(printer.module_width, min(text_width(row->is.module),
+								     (size_t)MAX_MODULE_WIDTH));
 	}
-	print_heading(&list);
+	print_heading(&printer);
 	for (const struct row *row = rows->all.items; row < rows->all.items + shown; row++) {
-		const char *note = row->is.flags & TRACEDEC_FRAME_INLINED ? INLINED : "";
-		int used = print_figures(&list, &row->is);
+		const char *suffix = row->is.flags & TRACEDEC_FRAME_INLINED ? INLINED : "";
+		int used = print_numbers(&printer, &row->is);
 
-		text_print_cut(out, row->is.name, view_room(view, used + strlen(note)));
-		fprintf(out, "%s\n", note);
-		print_lines(&list, row, used);
+		text_print_cut(out, row->is.name, view_room(view, used + strlen(suffix)));
+		fprintf(out, "%s\n", suffix);
+		print_lines(&printer, row, used);
 		rest -= row->is.self;
 	}
 	if (shown < rows->all.count)

@@ -71,7 +71,7 @@ static bool add_entry(struct rows *rows, struct table *index, const struct trace
 	return true;
 }
 
-/* A runtime that names some of its code has its flag already. */
+/* A runtime that names some of its code was started with the right flag, and needs no hint. */
 static bool process_has_names(const struct rows *rows, s32 pid)
 {
 	array_for_each(row, &rows->all) {
@@ -113,7 +113,7 @@ static void print_row(FILE *out, const struct view *view, const struct row *row)
 
 	fprintf(out, "%6s  %6s  %9s  ", text_percent(row->is.self, view->total).text,
 		text_percent(row->is.total, view->total).text,
-		view_figure(view, row->is.self).text);
+		view_format_weight(view, row->is.self).text);
 	if (row->is.pid >= 0)
 		fprintf(out, "%7d  ", row->is.pid);
 	else

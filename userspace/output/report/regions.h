@@ -9,7 +9,7 @@
 #include "output/json.h"
 #include "output/report/rows.h"
 
-/* Adds the rows in no order. False if memory ran out. */
+/* Adds the rows in no order. Returns false if memory ran out. */
 bool regions_sum(struct rows *rows, const struct view *view);
 
 void regions_print(FILE *out, const struct view *view, const struct rows *rows);

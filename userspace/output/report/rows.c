@@ -101,9 +101,9 @@ static bool rows_of_tree(struct rows *rows, const struct tree *tree, const struc
 
 		if (!row)
 			return false;
-		if (label->kind < LABEL_NOTE)
+		if (label->kind < LABEL_TEXT)
 			row->is.code = label->kind;
-		if (label->kind < LABEL_NOTE && labels->style == LABEL_FUNCTIONS && !label->called)
+		if (label->kind < LABEL_TEXT && labels->style == LABEL_FUNCTIONS && !label->called)
 			row->is.flags = TRACEDEC_FRAME_INLINED;
 	}
 	if (!rows->all.items)
@@ -116,7 +116,7 @@ static bool rows_of_tree(struct rows *rows, const struct tree *tree, const struc
 	if (labels->style == LABEL_FUNCTIONS && !sum_lines(rows, labels, view))
 		return false;
 	for (u32 i = 0; i < rows->all.count; i++) {
-		if (labels_at(labels, i)->kind != LABEL_MARK)
+		if (labels_at(labels, i)->kind != LABEL_INCOMPLETE)
 			rows->all.items[kept++] = rows->all.items[i];
 	}
 	rows->all.count = kept;

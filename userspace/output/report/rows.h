@@ -25,13 +25,13 @@ struct row {
 	size_t order; /* of first appearance, which settles the last ties */
 };
 
-/* Starts zeroed. Strings belong to the session. */
+/* It starts zeroed. Strings belong to the session. */
 struct rows {
 	ARRAY(struct row) all; /* heaviest first */
 	ARRAY(struct hot_line) lines;
 };
 
-/* rows_free() may follow even a failure. */
+/* Call rows_free() even after a failure. */
 int rows_sum(struct rows *rows, const struct view *view, enum tracedec_by by,
 	     struct tracedec_error *err);
 void rows_free(struct rows *rows);

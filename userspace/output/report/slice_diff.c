@@ -3,12 +3,12 @@
 #include "output/report/slice_diff.h"
 #include "output/tree.h"
 
-#define SIGNIFICANT 5 /* a cause has at least this fraction of the largest excess */
-#define BYSTANDER_PERCENT 90
+#define SIGNIFICANT 5 /* an excess is reported if it has 1/5 of the largest */
+#define ALWAYS_BLOCKED_PERCENT 90
 
-/* What is known of a node of the tree. */
-struct finding {
-	struct cause cause;
+/* The weights of one node of the tree. */
+struct node_weights {
+	struct excess excess;
 	u64 actual;
 	u64 usual; /* summed over the usual slices */
 	u64 longest_wait;
@@ -27,7 +27,7 @@ struct comparison {
 	struct table threads;
 	struct labels labels;
 	struct tree tree;
-	ARRAY(struct finding) findings; /* by node */
+	ARRAY(struct node_weights) weights; /* by node */
 	bool timed;
 };
 
@@ -47,7 +47,7 @@ static const char *state_of(const struct tracedec_entry *entry)
 	return entry->activity == TRACEDEC_RUNNABLE ? "was runnable" : "ran";
 }
 
-static bool note_threads(struct comparison *both, const struct slice *slice, bool usual)
+static bool add_threads(struct comparison *both, const struct slice *slice, bool usual)
 {
 	for (size_t i = 0; i < slice->profile->nr_threads; i++) {
 		struct presence *presence =
@@ -81,25 +81,25 @@ static bool add_entry(struct comparison *both, const struct tracedec_entry *entr
 	struct tree *tree = &both->tree;
 	u32 thread = owner_node(both, entry);
 	u32 state =
-		tree_child(tree, thread, labels_text(tree->labels, state_of(entry), LABEL_NOTE));
+		tree_child(tree, thread, labels_text(tree->labels, state_of(entry), LABEL_TEXT));
 	u32 node = tree_place_stack(tree, state, stack);
 
 	if (tree->failed || tree->labels->failed)
 		return false;
-	while (both->findings.count < tree->nodes.count) {
-		if (!array_push(&both->findings, (struct finding){}))
+	while (both->weights.count < tree->nodes.count) {
+		if (!array_push(&both->weights, (struct node_weights){}))
 			return false;
 	}
 	for (; node != thread; node = tree_at(tree, node)->parent) {
-		struct finding *finding = &both->findings.items[node];
+		struct node_weights *weights = &both->weights.items[node];
 
-		*(usual ? &finding->usual : &finding->actual) += weight;
-		if (!usual && weight > finding->longest_wait) {
-			finding->longest_wait = weight;
-			finding->blocked = activity_is_blocked(entry->activity);
-			finding->cause =
-				(struct cause){ entry->thread->name, state_of(entry), stack,
-						entry->waker ? entry->waker->name : NULL, 0 };
+		*(usual ? &weights->usual : &weights->actual) += weight;
+		if (!usual && weight > weights->longest_wait) {
+			weights->longest_wait = weight;
+			weights->blocked = activity_is_blocked(entry->activity);
+			weights->excess =
+				(struct excess){ entry->thread->name, state_of(entry), stack,
+						 entry->waker ? entry->waker->name : NULL, 0 };
 		}
 		stack = stack ? stack->caller : NULL;
 	}
@@ -115,54 +115,54 @@ static bool add_slice(struct comparison *both, const struct slice *slice, bool u
 	return true;
 }
 
-static void keep_largest(struct slice_diff *causes, const struct cause *cause)
+static void keep_largest(struct slice_diff *diff, const struct excess *excess)
 {
-	u32 at = causes->count;
+	u32 at = diff->count;
 
-	causes->count = min(causes->count + 1, (u32)MAX_CAUSES);
-	for (; at && causes->items[at - 1].excess < cause->excess; at--) {
-		if (at < MAX_CAUSES)
-			causes->items[at] = causes->items[at - 1];
+	diff->count = min(diff->count + 1, (u32)MAX_EXCESSES);
+	for (; at && diff->items[at - 1].amount < excess->amount; at--) {
+		if (at < MAX_EXCESSES)
+			diff->items[at] = diff->items[at - 1];
 	}
-	if (at < MAX_CAUSES)
-		causes->items[at] = *cause;
+	if (at < MAX_EXCESSES)
+		diff->items[at] = *excess;
 }
 
 /*
- * A thread that always sleeps waits longer in a longer slice and is no reason for it. Such
- * bystanders count only if nothing else does.
+ * A thread that always sleeps waits longer in a longer slice, but it did not make the slice long.
+ * Its excess is reported only if there is no other.
  */
-static void choose(struct slice_diff *causes, struct comparison *both, size_t nr_usual,
-		   u64 usual_ns)
+static void choose(struct slice_diff *diff, struct comparison *both, size_t nr_usual, u64 usual_ns)
 {
-	struct slice_diff bystanders = {};
+	struct slice_diff always_blocked = {};
 	u64 least = 1;
 
-	array_for_each(finding, &both->findings) {
-		u64 usual = min(finding->usual / nr_usual, finding->actual);
+	array_for_each(weights, &both->weights) {
+		u64 usual = min(weights->usual / nr_usual, weights->actual);
 
-		finding->cause.excess = finding->actual - usual;
-		least = max(least, finding->cause.excess / SIGNIFICANT);
+		weights->excess.amount = weights->actual - usual;
+		least = max(least, weights->excess.amount / SIGNIFICANT);
 	}
-	for (size_t node = both->findings.count; node-- > 1;) {
-		struct finding *finding = &both->findings.items[node];
-		struct finding *parent = &both->findings.items[tree_at(&both->tree, node)->parent];
-		bool always =
-			finding->blocked && finding->usual >= usual_ns / 100 * BYSTANDER_PERCENT;
+	for (size_t node = both->weights.count; node-- > 1;) {
+		struct node_weights *weights = &both->weights.items[node];
+		struct node_weights *parent =
+			&both->weights.items[tree_at(&both->tree, node)->parent];
+		bool always = weights->blocked &&
+			      weights->usual >= usual_ns / 100 * ALWAYS_BLOCKED_PERCENT;
 
-		if (finding->cause.excess < least + finding->explained) {
-			parent->explained += finding->explained;
+		if (weights->excess.amount < least + weights->explained) {
+			parent->explained += weights->explained;
 			continue;
 		}
-		parent->explained += finding->cause.excess;
-		finding->cause.excess -= finding->explained;
-		keep_largest(always ? &bystanders : causes, &finding->cause);
+		parent->explained += weights->excess.amount;
+		weights->excess.amount -= weights->explained;
+		keep_largest(always ? &always_blocked : diff, &weights->excess);
 	}
-	if (!causes->count)
-		*causes = bystanders;
+	if (!diff->count)
+		*diff = always_blocked;
 }
 
-int slice_diff_compute(struct slice_diff *causes, const struct slice *slice,
+int slice_diff_compute(struct slice_diff *diff, const struct slice *slice,
 		       const struct slice *const *usual, size_t nr_usual, bool timed,
 		       struct tracedec_error *err)
 {
@@ -171,18 +171,18 @@ int slice_diff_compute(struct slice_diff *causes, const struct slice *slice,
 	bool ok;
 
 	labels_init(&both.labels, LABEL_FUNCTIONS);
-	ok = !tree_init(&both.tree, &both.labels, err) && note_threads(&both, slice, false);
+	ok = !tree_init(&both.tree, &both.labels, err) && add_threads(&both, slice, false);
 	for (size_t i = 0; ok && i < nr_usual; i++)
-		ok = note_threads(&both, usual[i], true);
+		ok = add_threads(&both, usual[i], true);
 	ok = ok && add_slice(&both, slice, false);
 	for (size_t i = 0; ok && i < nr_usual; i++) {
 		ok = add_slice(&both, usual[i], true);
 		usual_ns += usual[i]->traced_ns;
 	}
-	causes->count = 0;
+	diff->count = 0;
 	if (ok && nr_usual)
-		choose(causes, &both, nr_usual, usual_ns);
-	array_free(&both.findings);
+		choose(diff, &both, nr_usual, usual_ns);
+	array_free(&both.weights);
 	table_free(&both.threads);
 	tree_free(&both.tree);
 	labels_free(&both.labels);

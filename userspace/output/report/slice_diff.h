@@ -2,27 +2,28 @@
 /*
  * Why one slice took longer than usual.
  *
- * Its stacks and the usual ones go into one tree, by thread name, state and user frames. A cause is
- * a node that has much more time than usual, less what its own children account for. So the cause
- * is the slow function when its time is spread over many callees, and the callee when it is not.
+ * The stacks of the slice and of the usual slices go into one tree, by thread name, state and user
+ * frames. An excess is the time that a node has beyond the usual, less what its children account
+ * for. So a slow function is reported when its time is spread over many callees, and otherwise the
+ * callee is. The JSON report lists the excesses as "causes".
  */
 #ifndef OUTPUT_REPORT_SLICE_DIFF_H
 #define OUTPUT_REPORT_SLICE_DIFF_H
 
 #include "output/report/slices.h"
 
-#define MAX_CAUSES 4
+#define MAX_EXCESSES 4
 
-struct cause {
+struct excess {
 	const char *thread;
 	const char *state; /* "ran", "waited" or "was runnable" */
 	const struct tracedec_stack *stack; /* or NULL */
 	const char *waker; /* or NULL */
-	u64 excess;
+	u64 amount;
 };
 
 struct slice_diff {
-	struct cause items[MAX_CAUSES]; /* the largest first */
+	struct excess items[MAX_EXCESSES]; /* the largest first */
 	u32 count;
 };
 
@@ -30,7 +31,7 @@ struct slice_diff {
 bool slice_diff_is_timed(const struct tracedec_profile *whole);
 
 /* Compares @slice with the mean of the slices @usual. */
-int slice_diff_compute(struct slice_diff *causes, const struct slice *slice,
+int slice_diff_compute(struct slice_diff *diff, const struct slice *slice,
 		       const struct slice *const *usual, size_t nr_usual, bool timed,
 		       struct tracedec_error *err);
 

@@ -14,7 +14,7 @@ struct slice {
 	const struct tracedec_profile *profile;
 };
 
-/* Starts zeroed. slices_free() may follow even a failure. */
+/* It starts zeroed. Call slices_free() even after a failure. */
 struct slices {
 	struct marks marks; /* empty with an interval */
 	ARRAY(u64) mark_times;

@@ -83,11 +83,11 @@ int slow_slices_init(struct slow_slices *slow, const struct view *view, const st
 		usual[i] = slow->all.items[slow->all.count / 2 - nr_usual / 2 + i].slice;
 	listed = count_listed(slow);
 	for (size_t i = 0; !ret && i < listed; i++) {
-		struct slice_diff *causes = array_add(&slow->causes);
+		struct slice_diff *diff = array_add(&slow->diffs);
 
-		ret = causes ? slice_diff_compute(causes, slow->all.items[i].slice, usual, nr_usual,
-						  slow->timed, err) :
-			       fail_memory(err);
+		ret = diff ? slice_diff_compute(diff, slow->all.items[i].slice, usual, nr_usual,
+						slow->timed, err) :
+			     fail_memory(err);
 	}
 	return ret;
 }
@@ -95,12 +95,12 @@ int slow_slices_init(struct slow_slices *slow, const struct view *view, const st
 void slow_slices_free(struct slow_slices *slow)
 {
 	array_free(&slow->all);
-	array_free(&slow->causes);
+	array_free(&slow->diffs);
 }
 
-static struct figure score_figure(const struct slow_slices *slow, u64 score)
+static struct number_text format_score(const struct slow_slices *slow, u64 score)
 {
-	return by_length(slow) ? text_duration(score) : view_figure(slow->view, score);
+	return by_length(slow) ? text_duration(score) : view_format_weight(slow->view, score);
 }
 
 static const char *score_heading(const struct slow_slices *slow)
@@ -118,7 +118,7 @@ static void print_histogram(FILE *out, const struct slow_slices *slow)
 	fprintf(out, "\n%s%12s from  %9s%s\n", view_style(slow->view, STYLE_BOLD),
 		score_heading(slow), "Slices", view_style(slow->view, STYLE_PLAIN));
 	for (u64 i = 0; i <= range / step; i++) {
-		fprintf(out, "%17s  %9s%s", score_figure(slow, lowest + i * step).text,
+		fprintf(out, "%17s  %9s%s", format_score(slow, lowest + i * step).text,
 			text_count(counts[i]).text, counts[i] ? "  " : "");
 		for (u64 column = 0; column * most < counts[i] * BAR_WIDTH; column++)
 			putc('#', out);
@@ -144,19 +144,19 @@ static void print_counts(FILE *out, const struct slow_slices *slow)
 	putc('\n', out);
 }
 
-static void print_cause(FILE *out, const struct slow_slices *slow, const struct cause *cause)
+static void print_excess(FILE *out, const struct slow_slices *slow, const struct excess *excess)
 {
 	size_t used = fprintf(out, "%12s", "");
 
-	used += text_print(out, cause->thread);
-	used += fprintf(out, " %s %s%s more", cause->state,
-			(slow->timed ? text_duration : text_count)(cause->excess).text,
+	used += text_print(out, excess->thread);
+	used += fprintf(out, " %s %s%s more", excess->state,
+			(slow->timed ? text_duration : text_count)(excess->amount).text,
 			slow->timed ? "" : " samples");
-	if (cause->waker)
-		used += fprintf(out, " for ") + text_print(out, cause->waker);
-	if (cause->stack) {
+	if (excess->waker)
+		used += fprintf(out, " for ") + text_print(out, excess->waker);
+	if (excess->stack) {
 		used += fprintf(out, " in ");
-		stack_print_line(out, cause->stack, view_room(slow->view, used));
+		stack_print_line(out, excess->stack, view_room(slow->view, used));
 	}
 	putc('\n', out);
 }
@@ -164,27 +164,27 @@ static void print_cause(FILE *out, const struct slow_slices *slow, const struct 
 void slow_slices_print(FILE *out, const struct slow_slices *slow)
 {
 	const struct view *view = slow->view;
-	size_t listed = slow->causes.count;
+	size_t listed = slow->diffs.count;
 
 	print_counts(out, slow);
 	if (!listed)
 		return;
 	fprintf(out, "%s: least %s, median %s, 90%% %s, 99%% %s, most %s\n", score_heading(slow),
-		score_figure(slow, percentile(slow, 0)).text,
-		score_figure(slow, percentile(slow, 50)).text,
-		score_figure(slow, percentile(slow, 90)).text,
-		score_figure(slow, percentile(slow, 99)).text,
-		score_figure(slow, percentile(slow, 100)).text);
+		format_score(slow, percentile(slow, 0)).text,
+		format_score(slow, percentile(slow, 50)).text,
+		format_score(slow, percentile(slow, 90)).text,
+		format_score(slow, percentile(slow, 99)).text,
+		format_score(slow, percentile(slow, 100)).text);
 	print_histogram(out, slow);
 	fprintf(out, "\n%s%10s  The %s slices, and what they had more of than the median slice%s\n",
 		view_style(view, STYLE_BOLD), score_heading(slow),
 		by_length(slow) ? "slowest" : "busiest", view_style(view, STYLE_PLAIN));
 	for (size_t i = 0; i < listed; i++) {
 		const struct slice *slice = slow->all.items[i].slice;
-		const struct slice_diff *causes = &slow->causes.items[i];
+		const struct slice_diff *diff = &slow->diffs.items[i];
 		u64 start = max(slice->start_ns, view->profile->start_ns) - view->profile->start_ns;
 
-		fprintf(out, "%10s  %s", score_figure(slow, slow->all.items[i].score).text,
+		fprintf(out, "%10s  %s", format_score(slow, slow->all.items[i].score).text,
 			view_style(view, STYLE_BOLD));
 		text_print(out, slice->label);
 		fprintf(out, "%s  (at %s%s)\n", view_style(view, STYLE_PLAIN),
@@ -192,13 +192,13 @@ void slow_slices_print(FILE *out, const struct slow_slices *slow)
 			slice->traced_ns < slice->end_ns - slice->start_ns ?
 				"; only partly traced" :
 				"");
-		for (u32 j = 0; j < causes->count; j++)
-			print_cause(out, slow, &causes->items[j]);
+		for (u32 j = 0; j < diff->count; j++)
+			print_excess(out, slow, &diff->items[j]);
 	}
 	if (listed < slow->all.count)
 		fprintf(out, "(%s more, none above %s)\n",
 			text_count(slow->all.count - listed).text,
-			score_figure(slow, slow->all.items[listed].score).text);
+			format_score(slow, slow->all.items[listed].score).text);
 }
 
 static int json_slice(struct json *json, const struct slow_slices *slow, const struct slice *slice,
@@ -224,21 +224,21 @@ static int json_slice(struct json *json, const struct slow_slices *slow, const s
 	return ret;
 }
 
-static void json_causes(struct json *json, const struct slow_slices *slow,
-			const struct slice_diff *causes)
+static void json_excesses(struct json *json, const struct slow_slices *slow,
+			  const struct slice_diff *diff)
 {
 	json_array(json, "causes");
-	for (const struct cause *cause = causes->items; cause < causes->items + causes->count;
-	     cause++) {
+	for (const struct excess *excess = diff->items; excess < diff->items + diff->count;
+	     excess++) {
 		json_object(json, NULL);
-		json_string(json, "thread", cause->thread);
-		json_string(json, "state", cause->state);
+		json_string(json, "thread", excess->thread);
+		json_string(json, "state", excess->state);
 		if (slow->timed)
-			json_u64(json, "excess_us", cause->excess / NSEC_PER_USEC);
+			json_u64(json, "excess_us", excess->amount / NSEC_PER_USEC);
 		else
-			json_u64(json, "excess_samples", cause->excess);
-		stack_json(json, "stack", cause->stack);
-		json_string(json, "waker", cause->waker);
+			json_u64(json, "excess_samples", excess->amount);
+		stack_json(json, "stack", excess->stack);
+		json_string(json, "waker", excess->waker);
 		json_object_end(json);
 	}
 	json_array_end(json);
@@ -258,10 +258,10 @@ int slow_slices_json(struct json *json, const struct slow_slices *slow, struct t
 	json_array_end(json);
 	json_u64(json, "unsliced", slices->whole->samples - slices->samples);
 	json_array(json, "slowest");
-	for (size_t i = 0; i < slow->causes.count; i++) {
+	for (size_t i = 0; i < slow->diffs.count; i++) {
 		json_object(json, NULL);
 		json_u64(json, "slice", slow->all.items[i].slice - slices->all.items);
-		json_causes(json, slow, &slow->causes.items[i]);
+		json_excesses(json, slow, &slow->diffs.items[i]);
 		json_object_end(json);
 	}
 	json_array_end(json);

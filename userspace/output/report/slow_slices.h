@@ -14,12 +14,12 @@ struct ranked_slice {
 	u64 score;
 };
 
-/* Starts zeroed. slow_slices_free() may follow even a failure. */
+/* It starts zeroed. Call slow_slices_free() even after a failure. */
 struct slow_slices {
 	const struct view *view;
 	const struct slices *slices;
 	ARRAY(struct ranked_slice) all; /* those that the trace covers, the highest score first */
-	ARRAY(struct slice_diff) causes; /* of the first of them */
+	ARRAY(struct slice_diff) diffs; /* of the first of them */
 	bool timed;
 };
 

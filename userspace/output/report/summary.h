@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What opens every report: how much was measured, how much was lost, and how far to trust it. */
+/* The head of every report: how much was measured, how much was lost, and how far to trust it. */
 #ifndef OUTPUT_REPORT_SUMMARY_H
 #define OUTPUT_REPORT_SUMMARY_H
 

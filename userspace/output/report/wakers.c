@@ -60,8 +60,8 @@ void wakers_free(struct wakers *wakers)
 	array_free(&wakers->groups);
 }
 
-static void print_party(FILE *out, const struct view *view, size_t used, const char *name,
-			const struct tracedec_stack *stack)
+static void print_thread_stack(FILE *out, const struct view *view, size_t used, const char *name,
+			       const struct tracedec_stack *stack)
 {
 	used += text_print(out, name);
 	used += fprintf(out, ": ");
@@ -81,14 +81,16 @@ void wakers_print(FILE *out, const struct view *view, const struct wakers *waker
 	for (size_t i = 0; i < shown; i++) {
 		const struct wait_group *group = &wakers->groups.items[i];
 		const struct tracedec_waker *waker = group->first->waker;
-		int indent = fprintf(
-			out, "%6s %10s %10s  ", text_percent(group->weight, view->total).text,
-			view_figure(view, group->weight).text, text_count(group->count).text);
+		int indent = fprintf(out, "%6s %10s %10s  ",
+				     text_percent(group->weight, view->total).text,
+				     view_format_weight(view, group->weight).text,
+				     text_count(group->count).text);
 
-		print_party(out, view, indent, group->first->thread->name, group->first->stack);
+		print_thread_stack(out, view, indent, group->first->thread->name,
+				   group->first->stack);
 		if (waker)
-			print_party(out, view, fprintf(out, "%*s  woken by ", indent, ""),
-				    waker->name, waker->stack);
+			print_thread_stack(out, view, fprintf(out, "%*s  woken by ", indent, ""),
+					   waker->name, waker->stack);
 		else
 			fprintf(out, "%*s  no wake-up was recorded\n", indent, "");
 	}

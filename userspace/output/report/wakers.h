@@ -15,7 +15,7 @@ struct wait_group {
 	u64 count;
 };
 
-/* Starts zeroed. */
+/* It starts zeroed. */
 struct wakers {
 	ARRAY(struct wait_group) groups;
 };
