@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 #include "base/cursor.h"
+#include "base/merge.h"
 #include "base/opts.h"
 #include "base/table.h"
 #include "base/utf8.h"
@@ -40,7 +41,7 @@ TEST(table_agrees_with_an_array_through_adds_and_removals)
 	table_free(&table);
 }
 
-TEST(table_walks_in_the_order_of_adding)
+TEST(table_iterates_in_insertion_order)
 {
 	struct table table = TABLE(struct pair, key);
 	const struct pair *pair;
@@ -54,7 +55,7 @@ TEST(table_walks_in_the_order_of_adding)
 	table_free(&table);
 }
 
-TEST(cursor_fails_for_good_at_the_end)
+TEST(cursor_stays_failed_after_a_read_past_the_end)
 {
 	const u8 bytes[] = { 0x34, 0x12, 0xe5, 0x8e, 0x26, 'a', 'b' };
 	struct cursor cur = cursor_over(bytes, sizeof(bytes));
@@ -92,12 +93,44 @@ TEST(arena_objects_stay_where_they_are)
 	arena_free(&arena);
 }
 
-TEST(taming_keeps_text_and_disarms_the_rest)
+TEST(sanitizing_replaces_controls_and_invalid_bytes)
 {
 	char text[] = "\xc3\xa9 \x1b[2J \xc2\x9b \xff \xc0\xaf \xed\xa0\x80 \xf0\x9f\x94\xa5";
 
 	utf8_sanitize(text);
 	EXPECT_STREQ("\xc3\xa9 ?[2J ?? ? ?? ??? \xf0\x9f\x94\xa5", text);
+}
+
+TEST(characters_take_the_columns_that_unicode_gives_them)
+{
+	EXPECT_EQ(1, utf8_width(0xe9)); /* e with acute */
+	EXPECT_EQ(0, utf8_width(0x301)); /* combining acute */
+	EXPECT_EQ(0, utf8_width(0x200d)); /* zero width joiner */
+	EXPECT_EQ(2, utf8_width(0x4e2d)); /* a Han character */
+	EXPECT_EQ(2, utf8_width(0x26a1)); /* high voltage sign */
+}
+
+TEST(merge_yields_items_by_time_and_ties_by_the_order_of_their_runs)
+{
+	static u64 runs[][4] = { { 2, 5, 9 }, { 1, 5 }, { 5, 5, 7 } };
+	struct merge merge = {};
+	struct buffer seen = {};
+
+	for (size_t i = ARRAY_SIZE(runs); i--;)
+		ASSERT_TRUE(array_push(&merge, ((struct merge_run){ runs[i][0], i, runs[i] })));
+	for (merge_start(&merge); merge.count;) {
+		struct merge_run *run = merge.items;
+		u64 *next = run->data = (u64 *)run->data + 1;
+
+		buffer_printf(&seen, "%d%c ", (int)run->time, (int)('a' + run->order));
+		if (*next)
+			merge_advance(&merge, *next);
+		else
+			merge_pop(&merge);
+	}
+	EXPECT_STREQ("1b 2a 5a 5b 5c 5c 7c 9a ", (char *)seen.data);
+	buffer_free(&seen);
+	array_free(&merge);
 }
 
 TEST(options_of_older_and_newer_callers_are_taken)
@@ -106,19 +139,19 @@ TEST(options_of_older_and_newer_callers_are_taken)
 		size_t size;
 		u64 a;
 		u64 b;
-	} theirs = { .size = sizeof(size_t), .a = 5 };
+	} given = { .size = sizeof(size_t), .a = 5 };
 	struct {
 		size_t size;
 		u64 a;
-	} ours;
+	} copy;
 
-	ASSERT_EQ(0, opts_copy(&ours, &theirs, NULL));
-	EXPECT_EQ(0, ours.a);
-	theirs.size = sizeof(theirs);
-	ASSERT_EQ(0, opts_copy(&ours, &theirs, NULL));
-	EXPECT_EQ(5, ours.a);
-	theirs.b = 1;
-	EXPECT_EQ(-E2BIG, opts_copy(&ours, &theirs, NULL));
+	ASSERT_EQ(0, opts_copy(&copy, &given, NULL));
+	EXPECT_EQ(0, copy.a);
+	given.size = sizeof(given);
+	ASSERT_EQ(0, opts_copy(&copy, &given, NULL));
+	EXPECT_EQ(5, copy.a);
+	given.b = 1;
+	EXPECT_EQ(-E2BIG, opts_copy(&copy, &given, NULL));
 }
 
 TEST_HARNESS_MAIN

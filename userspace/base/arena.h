@@ -9,13 +9,13 @@ struct arena {
 	struct arena_block *blocks;
 	u8 *next;
 	size_t room;
-	size_t bytes; /* taken from the heap in all */
+	size_t bytes; /* the total size of the blocks */
 };
 
-/* Memory that is aligned to 8 bytes and not initialised, or NULL. */
+/* Returns uninitialised memory that is aligned to 8 bytes, or NULL. */
 void *arena_alloc(struct arena *arena, size_t size);
 
-/* A copy of @size bytes with a NUL after them, or NULL. */
+/* Returns a copy of @size bytes followed by a NUL, or NULL. */
 void *arena_copy(struct arena *arena, const void *data, size_t size);
 
 char *arena_strdup(struct arena *arena, const char *text);

@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 
-/* @items is the address of a pointer of any type, hence the copies. */
+/* @items is the address of a pointer of any type, so it is accessed with memcpy(). */
 bool array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 {
 	size_t grown = max(wanted, *capacity * 2 + 4);

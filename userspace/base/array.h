@@ -16,16 +16,16 @@
 
 bool array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 
-/* Makes room for @wanted items in all. False if memory ran out. */
+/* Makes room for a total of @wanted items. Returns false if memory ran out. */
 #define array_reserve(array, wanted)                      \
 	(likely((size_t)(wanted) <= (array)->capacity) || \
 	 array_grow(&(array)->items, &(array)->capacity, wanted, sizeof(*(array)->items)))
 
-/* Adds an item that is not initialised, and yields its address, or NULL. */
+/* Appends an uninitialised item and returns its address, or NULL. */
 #define array_add(array) \
 	(array_reserve(array, (array)->count + 1) ? &(array)->items[(array)->count++] : NULL)
 
-/* Appends a value. False if memory ran out. */
+/* Appends a value. Returns false if memory ran out. */
 #define array_push(array, value)                     \
 	(array_reserve(array, (array)->count + 1) && \
 	 ((array)->items[(array)->count++] = (value), true))

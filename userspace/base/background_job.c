@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/pool.h"
 #include "base/background_job.h"
+#include "base/pool.h"
 
 static void *run_job(void *arg)
 {
@@ -25,7 +25,7 @@ bool background_job_is_busy(struct background_job *job)
 {
 	if (__atomic_load_n(&job->busy, __ATOMIC_RELAXED))
 		return true;
-	/* The join is what makes its results visible. */
+	/* Joining the thread makes its results visible to this one. */
 	background_job_wait(job);
 	return false;
 }

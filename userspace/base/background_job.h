@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Slow work that a thread of its own does once, so that the recorder can go on draining rings. */
+/* Slow work that runs on a thread of its own, so that the recorder can go on draining its rings. */
 #ifndef BASE_BACKGROUND_JOB_H
 #define BASE_BACKGROUND_JOB_H
 
@@ -7,7 +7,9 @@
 
 #include "base/types.h"
 
-/* Embed one in the state of the work, which is the background job's while it is busy. A zeroed one is idle. */
+/*
+ * Embed this in the state of the work, which the job owns while it is busy. A zeroed job is idle.
+ */
 struct background_job {
 	void (*run)(struct background_job *job);
 	pthread_t thread;
@@ -15,7 +17,7 @@ struct background_job {
 	bool busy;
 };
 
-/* If there is no thread to be had, the work is done before this returns. */
+/* If no thread can be created, the work is done before this function returns. */
 void background_job_start(struct background_job *job, const char *name,
 			  void (*run)(struct background_job *job));
 

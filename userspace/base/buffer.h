@@ -46,7 +46,7 @@ static inline void buffer_byte(struct buffer *buf, u8 byte)
 	buffer_append(buf, &byte, 1);
 }
 
-/* An unsigned LEB128 number. */
+/* Appends an unsigned LEB128 number. */
 static inline void buffer_varint(struct buffer *buf, u64 value)
 {
 	u8 *to = buffer_reserve(buf, 10);

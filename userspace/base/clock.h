@@ -20,7 +20,7 @@ static inline u64 clock_read(clockid_t clock)
 	return nanoseconds(now);
 }
 
-/* That of every trace that we record. */
+/* Reads the clock that recordings use. */
 static inline u64 clock_now(void)
 {
 	return clock_read(CLOCK_MONOTONIC);

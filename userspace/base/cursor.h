@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The bounds-checked reader that all foreign bytes pass through.
+ * The bounds-checked reader that all untrusted bytes pass through.
  *
- * A read past the end yields zeros and marks the cursor as failed for good, so a parser reads a
+ * A read past the end yields zeros and marks the cursor as failed permanently, so a parser reads a
  * whole structure and checks once. Numbers are little-endian, as every supported machine is.
  */
 #ifndef BASE_CURSOR_H
@@ -55,7 +55,7 @@ static inline const void *cursor_take_array(struct cursor *cur, u64 count, size_
 	return cursor_take(cur, __builtin_mul_overflow(count, size, &total) ? UINT64_MAX : total);
 }
 
-/* A cursor over the next @size bytes; both fail if there are fewer. */
+/* Splits off a cursor over the next @size bytes. If fewer are left, both cursors fail. */
 static inline struct cursor cursor_split(struct cursor *cur, u64 size)
 {
 	const void *start = cursor_take(cur, size);
@@ -87,7 +87,7 @@ CURSOR_NUMBER(u16)
 CURSOR_NUMBER(u32)
 CURSOR_NUMBER(u64)
 
-/* An unsigned LEB128 number. */
+/* Reads an unsigned LEB128 number. */
 static inline u64 cursor_varint(struct cursor *cur)
 {
 	u64 value = 0;
@@ -103,7 +103,7 @@ static inline u64 cursor_varint(struct cursor *cur)
 	return 0;
 }
 
-/* A string that ends in NUL, in place; "" if it has no end. */
+/* Returns the NUL-terminated string at the cursor, without copying it, or "" if it has no NUL. */
 static inline const char *cursor_string(struct cursor *cur)
 {
 	const u8 *nul = cursor_left(cur) ? memchr(cur->pos, 0, cursor_left(cur)) : NULL;

@@ -21,7 +21,7 @@ void error_describe(struct tracedec_error *err, int code, const char *format, ..
 		fail_code;                                   \
 	})
 
-/* Never 0, even if a library failed without setting errno. */
+/* Uses -EIO if a library failed without setting errno. */
 #define fail_errno(err, ...) fail(err, errno > 0 ? -errno : -EIO, __VA_ARGS__)
 #define fail_memory(err) fail(err, -ENOMEM, "out of memory")
 

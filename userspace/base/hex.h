@@ -4,7 +4,7 @@
 
 #include "base/types.h"
 
-/* Spells bytes, such as a build ID, in hexadecimal. @text has room for 2 * @size + 1. */
+/* Formats bytes, such as a build ID, in hexadecimal. @text must hold 2 * @size + 1 characters. */
 static inline void hex_format(char *text, const u8 *bytes, size_t size)
 {
 	for (size_t i = 0; i < size; i++) {

@@ -59,13 +59,13 @@ int io_write(int fd, const void *data, size_t size)
 
 int io_temporary(void)
 {
-	const char *folder = secure_getenv("TMPDIR");
+	const char *directory = secure_getenv("TMPDIR");
 	char path[PATH_MAX];
 	int fd;
 
-	if (!folder || !*folder)
-		folder = "/tmp";
-	if (snprintf(path, sizeof(path), "%s/tracedec-XXXXXX", folder) >= (int)sizeof(path))
+	if (!directory || !*directory)
+		directory = "/tmp";
+	if (snprintf(path, sizeof(path), "%s/tracedec-XXXXXX", directory) >= (int)sizeof(path))
 		return -ENAMETOOLONG;
 	fd = mkostemp(path, O_CLOEXEC);
 	if (fd < 0)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Work that is done by the first thread to need it, while others that need it wait. Unlike with
- * pthread_once() it may fail, and is then tried again by the next caller.
+ * Lazy initialisation: the first thread that needs the result does the work, and the others wait.
+ * Unlike with pthread_once(), the work may fail, and the next caller then tries again.
  */
 #ifndef BASE_ONCE_H
 #define BASE_ONCE_H

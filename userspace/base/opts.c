@@ -3,22 +3,22 @@
 
 #include "base/opts.h"
 
-int opts_copy_sized(void *ours, size_t our_size, const void *theirs, struct tracedec_error *err)
+int opts_copy_sized(void *to, size_t to_size, const void *from, struct tracedec_error *err)
 {
 	size_t size = 0;
 
-	memset(ours, 0, our_size);
-	if (theirs) {
-		memcpy(&size, theirs, sizeof(size));
+	memset(to, 0, to_size);
+	if (from) {
+		memcpy(&size, from, sizeof(size));
 		if (size < sizeof(size))
 			return fail(err, -EINVAL, "the options have no size; set it with sizeof");
-		memcpy(ours, theirs, min(size, our_size));
+		memcpy(to, from, min(size, to_size));
 	}
-	for (size_t i = our_size; i < size; i++) {
-		if (((const u8 *)theirs)[i])
+	for (size_t i = to_size; i < size; i++) {
+		if (((const u8 *)from)[i])
 			return fail(err, -E2BIG,
 				    "an option needs a newer libtracedec than this one");
 	}
-	memcpy(ours, &our_size, sizeof(our_size));
+	memcpy(to, &to_size, sizeof(to_size));
 	return 0;
 }

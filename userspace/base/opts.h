@@ -5,9 +5,9 @@
 
 #include "base/error.h"
 
-int opts_copy_sized(void *ours, size_t our_size, const void *theirs, struct tracedec_error *err);
+int opts_copy_sized(void *to, size_t to_size, const void *from, struct tracedec_error *err);
 
-/* Copies a caller's options, or NULL, into ours. Members that the caller lacks become zero. */
-#define opts_copy(ours, theirs, err) opts_copy_sized(ours, sizeof(*(ours)), theirs, err)
+/* Copies the caller's options, which may be NULL. Members that its struct lacks become zero. */
+#define opts_copy(to, from, err) opts_copy_sized(to, sizeof(*(to)), from, err)
 
 #endif

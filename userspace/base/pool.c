@@ -13,7 +13,7 @@ struct pool {
 	struct job *first;
 	struct job **last;
 	bool closing;
-	unsigned int nr_named; /* threads that have taken a worker number */
+	unsigned int nr_started; /* threads that have taken a worker number */
 	unsigned int nr_threads;
 	pthread_t threads[];
 };
@@ -33,7 +33,7 @@ int pool_spawn(pthread_t *thread, const char *name, void *(*fn)(void *), void *a
 	int ret;
 
 	sigfillset(&all);
-	sigdelset(&all, SIGBUS); /* blocked, it would end the program past its handler */
+	sigdelset(&all, SIGBUS); /* a blocked SIGBUS kills the process and skips its handler */
 	pthread_sigmask(SIG_SETMASK, &all, &old);
 	ret = pthread_create(thread, NULL, fn, arg);
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
@@ -57,13 +57,13 @@ static void run_first(struct pool *pool, unsigned int worker)
 	pthread_cond_signal(&pool->finished);
 }
 
-static void *work(void *arg)
+static void *worker_thread(void *arg)
 {
 	struct pool *pool = arg;
 	unsigned int worker;
 
 	pthread_mutex_lock(&pool->lock);
-	worker = ++pool->nr_named;
+	worker = ++pool->nr_started;
 	while (!pool->closing) {
 		if (pool->first)
 			run_first(pool, worker);
@@ -85,7 +85,7 @@ struct pool *pool_new(unsigned int workers)
 	pthread_cond_init(&pool->finished, NULL);
 	pool->last = &pool->first;
 	while (pool->nr_threads + 1 < workers &&
-	       !pool_spawn(&pool->threads[pool->nr_threads], "tracedec-work", work, pool))
+	       !pool_spawn(&pool->threads[pool->nr_threads], "tracedec-work", worker_thread, pool))
 		pool->nr_threads++;
 	return pool;
 }

@@ -14,23 +14,23 @@
 
 struct pool;
 
-/* Embed one in the job's own state and set @run. @worker indexes state that needs no lock. */
+/* Embed this in the job's state and set @run. @worker is an index for per-worker state. */
 struct job {
 	void (*run)(struct job *job, unsigned int worker);
 	struct job *next;
 	bool done;
 };
 
-/* The CPUs that this thread may run on. */
+/* Returns the number of CPUs that this thread may run on. */
 unsigned int pool_cpus(void);
 
-/* pthread_create() with all signals but SIGBUS blocked there. Returns a negative errno value. */
+/* Starts a thread with every signal but SIGBUS blocked. Returns 0 or a negative errno value. */
 int pool_spawn(pthread_t *thread, const char *name, void *(*fn)(void *), void *arg);
 
-/* NULL if memory ran out. If threads cannot be had, fewer workers do the same work. */
+/* Returns NULL if memory ran out. If threads cannot be created, the pool has fewer workers. */
 struct pool *pool_new(unsigned int workers);
 
-/* Waits for the jobs that have started, and forgets the others. */
+/* Waits for the jobs that have started, and drops the others. */
 void pool_free(struct pool *pool);
 
 void pool_submit(struct pool *pool, struct job *job);

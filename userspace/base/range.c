@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/range.h"
 
-#define RANGES_PER_STEP 4
+#define RANGES_PER_BUCKET 4
 #define DIGIT_BITS 11
 #define DIGIT_VALUES (1U << DIGIT_BITS)
 
@@ -24,36 +24,36 @@ void ranges_free(struct ranges *ranges)
 
 static void sort_by_digit(const struct ranges *ranges, struct range *to, unsigned int shift)
 {
-	size_t places[DIGIT_VALUES] = {};
+	size_t positions[DIGIT_VALUES] = {};
 	size_t total = 0;
 
 	array_for_each(range, ranges)
-		places[(range->start >> shift) % DIGIT_VALUES]++;
+		positions[(range->start >> shift) % DIGIT_VALUES]++;
 	for (unsigned int digit = 0; digit < DIGIT_VALUES; digit++) {
-		size_t count = places[digit];
+		size_t count = positions[digit];
 
-		places[digit] = total;
+		positions[digit] = total;
 		total += count;
 	}
 	array_for_each(range, ranges)
-		to[places[(range->start >> shift) % DIGIT_VALUES]++] = *range;
+		to[positions[(range->start >> shift) % DIGIT_VALUES]++] = *range;
 }
 
-static bool make_directory(struct ranges *ranges)
+static bool build_index(struct ranges *ranges)
 {
 	u64 first = ranges->items[0].start;
 	u64 extent = ranges->items[ranges->count - 1].start - first;
 	u32 rank = 0;
 
-	for (ranges->shift = 0; extent >> ranges->shift > ranges->count / RANGES_PER_STEP + 1;)
+	for (ranges->shift = 0; extent >> ranges->shift > ranges->count / RANGES_PER_BUCKET + 1;)
 		ranges->shift++;
-	ranges->nr_steps = (extent >> ranges->shift) + 1;
-	ranges->ranks = malloc((ranges->nr_steps + 1) * sizeof(*ranges->ranks));
-	for (size_t step = 0; ranges->ranks && step <= ranges->nr_steps; step++) {
+	ranges->nr_buckets = (extent >> ranges->shift) + 1;
+	ranges->ranks = malloc((ranges->nr_buckets + 1) * sizeof(*ranges->ranks));
+	for (size_t bucket = 0; ranges->ranks && bucket <= ranges->nr_buckets; bucket++) {
 		while (rank < ranges->count &&
-		       (ranges->items[rank].start - first) >> ranges->shift < step)
+		       (ranges->items[rank].start - first) >> ranges->shift < bucket)
 			rank++;
-		ranges->ranks[step] = rank;
+		ranges->ranks[bucket] = rank;
 	}
 	return ranges->ranks;
 }
@@ -80,7 +80,7 @@ bool ranges_sort(struct ranges *ranges)
 	}
 	ranges->capacity = ranges->count;
 	free(spare);
-	return make_directory(ranges);
+	return build_index(ranges);
 }
 
 size_t ranges_rank(const struct ranges *ranges, u64 address)
@@ -88,12 +88,12 @@ size_t ranges_rank(const struct ranges *ranges, u64 address)
 	size_t low = 0, high = ranges->count;
 
 	if (ranges->ranks && address >= ranges->items[0].start) {
-		u64 step = (address - ranges->items[0].start) >> ranges->shift;
+		u64 bucket = (address - ranges->items[0].start) >> ranges->shift;
 
-		if (step >= ranges->nr_steps)
+		if (bucket >= ranges->nr_buckets)
 			return ranges->count;
-		low = ranges->ranks[step];
-		high = ranges->ranks[step + 1];
+		low = ranges->ranks[bucket];
+		high = ranges->ranks[bucket + 1];
 	}
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;

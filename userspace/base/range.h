@@ -8,16 +8,16 @@
 struct range {
 	u64 start;
 	u32 size;
-	u32 value; /* the owner's */
+	u32 value; /* for the caller's use */
 };
 
-/* An ARRAY(), and a directory that spares a search most of its cache misses. */
+/* An ARRAY() with an index by address, which saves a search most of its cache misses. */
 struct ranges {
 	struct range *items;
 	size_t count;
 	size_t capacity;
-	u32 *ranks; /* how many start before each step of 1 << @shift from the first */
-	size_t nr_steps;
+	u32 *ranks; /* for each bucket of 1 << @shift bytes, how many ranges start before it */
+	size_t nr_buckets;
 	unsigned int shift;
 };
 
@@ -25,13 +25,13 @@ void ranges_free(struct ranges *ranges);
 
 bool ranges_add(struct ranges *ranges, u64 start, u64 size, u32 value);
 
-/* Orders them by start, and keeps the order of equal ones. False if memory ran out. */
+/* Sorts by start address. The sort is stable. Returns false if memory ran out. */
 bool ranges_sort(struct ranges *ranges);
 
-/* How many start at or before @address. */
+/* Returns the number of ranges that start at or before @address. */
 size_t ranges_rank(const struct ranges *ranges, u64 address);
 
-/* Of those that hold @address, the one that starts last; or NULL. */
+/* Returns the innermost range that contains @address, or NULL. */
 const struct range *ranges_find(const struct ranges *ranges, u64 address);
 
 #endif

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Memory for hash tables, all of which is soon touched, and read before it is written. */
+/* Prefaulted memory for hash tables, which soon touch every page and read before they write. */
 #ifndef BASE_RESIDENT_H
 #define BASE_RESIDENT_H
 
 #include "base/types.h"
 
-/* As calloc(), but the pages are there already. */
+/* Like calloc(), but faults the pages in. */
 void *calloc_resident(size_t count, size_t size);
 
 #endif

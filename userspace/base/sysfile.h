@@ -16,10 +16,10 @@ struct id_list {
 /* Reads the start of a file as a string. Returns its length, or a negative errno value. */
 ssize_t sysfile_read(char *text, size_t size, const char *format, ...) __printf(3, 4);
 
-/* The number in a file, or @fallback if it cannot be read. */
+/* Returns the number in a file, or @fallback if it cannot be read. */
 long sysfile_number(const char *path, long fallback);
 
-/* A setting of /proc/sys/kernel. */
+/* Reads a sysctl under /proc/sys/kernel. */
 #define sysfile_kernel(name, fallback) sysfile_number("/proc/sys/kernel/" name, fallback)
 
 /* Appends the names in a directory that are numbers. Returns 0, or a negative errno value. */

@@ -69,7 +69,7 @@ static inline bool same_key(const struct table *table, const void *a, const void
 	return left.head == right.head && left.tail == right.tail;
 }
 
-/* The slot of @key, or the free one where it belongs. */
+/* Returns the slot of @key, or the free slot where it belongs. */
 static inline struct table_slot *probe(const struct table *table, const void *key, u32 hash)
 {
 	for (u32 i = hash;; i++) {
@@ -142,8 +142,8 @@ void *table_add(struct table *table, const void *key)
 	return memcpy(entry, key, table->key_size);
 }
 
-/* Frees a slot, and pulls back those that a probe would no longer reach. */
-static void vacate(struct table *table, u32 hole)
+/* Frees a slot, and moves back the slots that a probe would no longer reach. */
+static void free_slot(struct table *table, u32 hole)
 {
 	u32 mask = slot_mask(table);
 
@@ -160,7 +160,7 @@ void table_remove(struct table *table, void *entry)
 {
 	void *last = table_at(table, table->count - 1);
 
-	vacate(table, slot_of(table, entry) - table->slots);
+	free_slot(table, slot_of(table, entry) - table->slots);
 	if (entry != last) {
 		slot_of(table, last)->number = table_index(table, entry) + 1;
 		memcpy(entry, last, table->entry_size);

@@ -2,9 +2,9 @@
 /*
  * A hash table of fixed-size entries, each of which starts with its key.
  *
- * Keys are compared as bytes, so they must have no padding. Entries lie in one array in the order
- * in which they were added: a walk never depends on hashes or addresses. They move when the table
- * grows or one is removed.
+ * Keys are compared as bytes, so they must have no padding. The entries are kept in one array, in
+ * insertion order, so that iteration never depends on hashes or addresses. Entries move when the
+ * table grows or an entry is removed.
  */
 #ifndef BASE_TABLE_H
 #define BASE_TABLE_H
@@ -31,10 +31,10 @@ struct table {
 
 void *table_find(const struct table *table, const void *key);
 
-/* Finds the entry, or adds one that is zero but for its key. NULL if memory ran out. */
+/* Finds the entry, or adds a zeroed one with this key. Returns NULL if memory ran out. */
 void *table_add(struct table *table, const void *key);
 
-/* Removes an entry. The last one takes its place, so walk backwards to remove in a loop. */
+/* Removes an entry. The last entry takes its place, so a loop that removes must go backwards. */
 void table_remove(struct table *table, void *entry);
 
 /* Removes every entry and keeps the memory. */

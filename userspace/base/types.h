@@ -48,7 +48,7 @@ typedef int64_t s64;
 		max_a > max_b ? max_a : max_b; \
 	})
 
-/* The sum, or UINT64_MAX if that is less. */
+/* Saturating addition. */
 static inline u64 add_capped(u64 a, u64 b)
 {
 	return a + min(b, UINT64_MAX - a);

@@ -292,7 +292,8 @@ static bool may_be_trace_gap(const struct kernel_unwind_state *state,
 {
 	const struct kernel_page *page = page_of(state, last->step.return_address - 1);
 
-	if (last->fault == FAULT_NO_REGISTER || (page && kernel_page_in_doubt(page, state->time)))
+	if (last->fault == FAULT_NO_REGISTER ||
+	    (page && kernel_page_is_uncertain(page, state->time)))
 		return true;
 	if (last->fault == FAULT_NO_BYTES)
 		return kernel_chain_caller(state) ||
@@ -306,7 +307,7 @@ static bool may_be_trace_gap(const struct kernel_unwind_state *state,
 		return true;
 	array_for_each(frame, &state->out->walk.frames) {
 		page = page_of(state, frame->info->address);
-		if (!page || kernel_page_in_doubt(page, state->time))
+		if (!page || kernel_page_is_uncertain(page, state->time))
 			return true;
 	}
 	return false;
@@ -362,7 +363,7 @@ static void compare_with_kernel(const struct kernel_unwind_state *state)
 		const struct kernel_page *page = page_of(state, frames[i].info->address);
 
 		/* The kernel does not take its freed init text for code. */
-		if (!page || kernel_page_in_doubt(page, state->time) ||
+		if (!page || kernel_page_is_uncertain(page, state->time) ||
 		    (page->flags & KERNEL_PAGE_FREED))
 			return;
 	}

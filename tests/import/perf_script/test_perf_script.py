@@ -206,6 +206,13 @@ def test_text_reads_the_same_however_it_was_saved(many, write, save):
     assert by_stack(folded(path)) == counts
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_half_of_a_surrogate_pair_costs_one_character(write, encoding):
+    text = event(frame("a\ud83db\ude00c"), "app", 100, 1)
+    path = write(("\ufeff" + text).encode(encoding, "surrogatepass"))
+    assert by_stack(folded(path)) == {("app", "", ("a\ufffdb\ufffdc",)): 1}
+
+
 def test_output_is_the_same_for_any_number_of_workers(many, write):
     path = write(many[0])
     formats = ("folded", "pprof", "firefox", "script")

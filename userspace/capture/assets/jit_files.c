@@ -169,13 +169,15 @@ static int add_tail(struct jit_files *files, struct watched *process, enum jit_o
 		if (!strcmp(jit_tail_path(process->tails[i]), path))
 			return 0;
 	if (process->nr_tails == MAX_TAILS)
-		return jit_reader_refuse(&reader, process->since, "the process has too many", err);
+		return jit_reader_warn_ignored(&reader, process->since, "the process has too many",
+					       err);
 	folder = open_folder(process, path, false);
 	/* /proc gives the paths of a chroot's mappings from our root, not from its own. */
 	if (folder < 0 && errno == ENOENT && origin == JIT_DUMP)
 		folder = open_folder(process, path, true);
 	if (folder < 0 && (errno == EMFILE || errno == ENFILE))
-		return jit_reader_refuse(&reader, process->since, "too many files are open", err);
+		return jit_reader_warn_ignored(&reader, process->since, "too many files are open",
+					       err);
 	if (folder < 0)
 		return 0;
 	process->tails[process->nr_tails] = jit_tail_new(folder, &reader);

@@ -87,7 +87,7 @@ static int reopen(struct jit_tail *tail, const struct jit_writer *writer,
 	if (fstatat(tail->folder, tail->name, &st, AT_SYMLINK_NOFOLLOW) ||
 	    (tail->fd >= 0 && st.st_ino == tail->inode))
 		return 0;
-	tail->objection = jit_file_objection(&st, writer->user);
+	tail->objection = jit_file_distrust_reason(&st, writer->user);
 	if (!tail->objection && nanoseconds(st.st_mtim) < writer->started)
 		tail->objection = "it is older than the process";
 	if (tail->objection)
@@ -97,7 +97,7 @@ static int reopen(struct jit_tail *tail, const struct jit_writer *writer,
 	if (fd < 0 || fstat(fd, &st))
 		tail->objection = "it cannot be opened";
 	else
-		tail->objection = jit_file_objection(&st, writer->user);
+		tail->objection = jit_file_distrust_reason(&st, writer->user);
 	if (tail->objection) {
 		if (fd >= 0)
 			close(fd);
@@ -174,7 +174,7 @@ int jit_tail_poll(struct jit_tail *tail, const struct jit_writer *writer, bool l
 		return ret;
 	/* Only now, since until the end the runtime could have put its own file in that place. */
 	if (tail->objection)
-		ret = jit_reader_refuse(&tail->reader, tail->reader.space_time, tail->objection,
-					err);
+		ret = jit_reader_warn_ignored(&tail->reader, tail->reader.space_time,
+					      tail->objection, err);
 	return ret ?: start_over(tail, err);
 }

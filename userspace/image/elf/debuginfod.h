@@ -19,7 +19,7 @@ enum debuginfod_kind {
 int debuginfod_new(struct debuginfod **servers);
 void debuginfod_free(struct debuginfod *servers);
 
-/* The file's path in the client's cache, which the caller frees; or NULL. Any thread may call. */
+/* Returns the file's path in the client's cache, which the caller frees, or NULL. Thread-safe. */
 char *debuginfod_fetch(struct debuginfod *servers, enum debuginfod_kind kind, const u8 *build_id,
 		       size_t size);
 

@@ -5,7 +5,7 @@
 
 #include "image/elf/elf.h"
 
-/* libelf has no public error codes, but a failed malloc() or mmap() leaves its errno behind. */
+/* libelf has no public error codes, but a failed malloc() or mmap() sets errno. */
 static int libelf_failure(void)
 {
 	return errno == ENOMEM ? -ENOMEM : -ENOEXEC;

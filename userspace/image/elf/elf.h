@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * An open ELF file. Its headers are read and checked once, so that any thread may use its segments
- * and sections. libelf and libdw are not thread-safe: whoever calls them on the file holds its lock.
+ * An open ELF file. Its headers are read and checked once, so any thread may use its segments and
+ * sections. libelf and libdw are not thread-safe: hold the file's lock while calling them on it.
  */
 #ifndef IMAGE_ELF_ELF_H
 #define IMAGE_ELF_ELF_H
@@ -55,10 +55,10 @@ struct elf_file {
 /* Returns 0, -ENOENT if no regular file can be read there, -ENOEXEC, or -ENOMEM. */
 int elf_file_open(const char *path, struct elf_file **result);
 
-/* The same for bytes that outlive the file. libelf may write to them. */
+/* Opens an ELF file in memory, which must outlive it. libelf may write to that memory. */
 int elf_file_borrow(void *data, size_t size, struct elf_file **file);
 
-/* The same for bytes from malloc(), which are the file's from now on, even if this fails. */
+/* Likewise, but takes ownership of memory from malloc(), even on failure. */
 int elf_file_adopt(void *data, size_t size, struct elf_file **file);
 
 /* Makes a file of one section, which is the only form in which libdw takes an unwind table. */
@@ -73,13 +73,13 @@ const struct elf_section *elf_section_named(const struct elf_file *file, const c
 const struct elf_section *elf_section_of_type(const struct elf_file *file, u32 type);
 const struct elf_section *elf_section_at(const struct elf_file *file, u64 address);
 
-/* The contents of a section, inflated and in the host's byte order. Takes the lock. */
+/* Gets the contents of a section, decompressed and in host byte order. Takes the lock. */
 int elf_section_data(struct elf_file *file, const struct elf_section *section, Elf_Data **data);
 
 const struct elf_segment *elf_segment_of_type(const struct elf_file *file, u32 type);
 const struct elf_segment *elf_segment_at(const struct elf_file *file, u64 address);
 
-/* The bytes from @address to the end of its segment; none if it is in no segment. */
+/* Returns a cursor from @address to the end of its segment, or an empty one. */
 struct cursor elf_cursor_at(const struct elf_file *file, u64 address);
 
 /* Finds the first entry of the dynamic segment with this tag. */
@@ -93,7 +93,7 @@ static inline bool span_holds(const struct span *span, u64 address)
 	return address - span->address < span->size;
 }
 
-/* The bytes from @offset on; a failed cursor if there is no such offset. */
+/* Returns a cursor at @offset, which has failed if @offset is out of range. */
 static inline struct cursor span_cursor(const struct span *span, u64 offset)
 {
 	struct cursor cur = cursor_over(span->data, span->size);
@@ -102,7 +102,7 @@ static inline struct cursor span_cursor(const struct span *span, u64 offset)
 	return cur;
 }
 
-/* The string at @offset, or "". */
+/* Returns the string at @offset, or "". */
 static inline const char *span_string(const struct span *span, u64 offset)
 {
 	struct cursor cur = span_cursor(span, offset);

@@ -5,17 +5,17 @@
 #include "image/elf/libdw_oom.h"
 
 /* The handler takes no argument. */
-static __thread jmp_buf *way_out;
+static __thread jmp_buf *oom_jump;
 
-static __attribute__((noreturn)) void bail_out(void)
+static __attribute__((noreturn)) void oom_handler(void)
 {
-	longjmp(*way_out, 1);
+	longjmp(*oom_jump, 1);
 }
 
 Dwarf *libdw_oom_watch(Dwarf *dwarf)
 {
 	if (dwarf)
-		dwarf_new_oom_handler(dwarf, bail_out);
+		dwarf_new_oom_handler(dwarf, oom_handler);
 	return dwarf;
 }
 
@@ -24,13 +24,13 @@ int libdw_oom_run(Dwarf **dwarf, int (*work)(void *arg), void *arg)
 	jmp_buf here;
 	int ret;
 
-	way_out = &here;
+	oom_jump = &here;
 	if (setjmp(here)) {
 		*dwarf = NULL;
 		ret = -ENOMEM;
 	} else {
 		ret = work(arg);
 	}
-	way_out = NULL;
+	oom_jump = NULL;
 	return ret;
 }

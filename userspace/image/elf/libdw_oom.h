@@ -8,12 +8,12 @@
 
 #include <elfutils/libdw.h>
 
-/* Gives @dwarf, which may be NULL, our handler. It may then be read only within libdw_oom_run(). */
+/* Installs the handler on @dwarf, which may be NULL. Read it only within libdw_oom_run(). */
 Dwarf *libdw_oom_watch(Dwarf *dwarf);
 
 /*
- * Returns what @work does, or -ENOMEM if libdw bailed out. That leaves *@dwarf in no state to be
- * used or even ended, so it is set to NULL and its memory is lost.
+ * Returns the result of @work, or -ENOMEM if the handler was called. *@dwarf can then be neither
+ * used nor freed, so it is set to NULL and leaks.
  */
 int libdw_oom_run(Dwarf **dwarf, int (*work)(void *arg), void *arg);
 

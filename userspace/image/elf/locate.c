@@ -10,7 +10,7 @@
 #include "image/elf/locate.h"
 #include "image/elf/sysroot.h"
 
-#define DEBUG_FOLDER "/usr/lib/debug"
+#define DEBUG_DIRECTORY "/usr/lib/debug"
 
 struct locator {
 	char *root; /* the sysroot, or NULL */
@@ -60,13 +60,13 @@ void locator_free(struct locator *locator)
 	free(locator);
 }
 
-static bool is_over(const struct search *search)
+static bool is_finished(const struct search *search)
 {
 	return search->found || search->error;
 }
 
-/* Judges the outcome of opening a file. */
-static enum image_state consider(struct search *search, int opened, struct elf_file *file)
+/* Keeps a file that was opened if it is the one wanted, and closes it otherwise. */
+static enum image_state check_candidate(struct search *search, int opened, struct elf_file *file)
 {
 	if (opened == -ENOMEM)
 		search->error = opened;
@@ -89,7 +89,7 @@ static __printf(2, 3) enum image_state try_path(struct search *search, const cha
 	va_list args;
 	int ret;
 
-	if (is_over(search))
+	if (is_finished(search))
 		return IMAGE_MISSING;
 	va_start(args, format);
 	ret = vsnprintf(path, sizeof(path), format, args);
@@ -97,11 +97,11 @@ static __printf(2, 3) enum image_state try_path(struct search *search, const cha
 	if (ret < 0 || ret >= (int)sizeof(path))
 		return IMAGE_MISSING;
 	ret = elf_file_open(path, &file);
-	return consider(search, ret, file);
+	return check_candidate(search, ret, file);
 }
 
 /* The directories in which distributions and perf keep files under their build IDs. */
-static void try_build_id_folders(struct search *search)
+static void try_build_id_directories(struct search *search)
 {
 	static const char *const suffixes[] = { ".debug", "" };
 	static const char *const perf_names[] = { "/debug", "/elf", "/vdso", "" };
@@ -110,18 +110,18 @@ static void try_build_id_folders(struct search *search)
 	const char *home = secure_getenv("HOME");
 	char name[2 * MAX_BUILD_ID + 2];
 
-	if (is_over(search) || search->build_id_size < 2)
+	if (is_finished(search) || search->build_id_size < 2)
 		return;
 	hex_format(name, search->build_id, 1);
 	name[2] = '/';
 	hex_format(name + 3, search->build_id + 1, search->build_id_size - 1);
 	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
 		if (root) {
-			try_path(search, "%s" DEBUG_FOLDER "/.build-id/%s%s", root, name,
+			try_path(search, "%s" DEBUG_DIRECTORY "/.build-id/%s%s", root, name,
 				 suffixes[i]);
 			try_path(search, "%s/.build-id/%s%s", root, name, suffixes[i]);
 		}
-		try_path(search, DEBUG_FOLDER "/.build-id/%s%s", name, suffixes[i]);
+		try_path(search, DEBUG_DIRECTORY "/.build-id/%s%s", name, suffixes[i]);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(perf_names); i++) {
 		if (perf_cache)
@@ -137,9 +137,9 @@ static void try_sysroot(struct search *search)
 
 	if (!search->locator->sysroot || !search->build_id_size)
 		return;
-	for (size_t place = 0; !is_over(search);) {
+	for (size_t position = 0; !is_finished(search);) {
 		int ret = sysroot_next(search->locator->sysroot, search->build_id,
-				       search->build_id_size, &place, &path);
+				       search->build_id_size, &position, &path);
 
 		if (ret <= 0) {
 			search->error = ret;
@@ -153,7 +153,7 @@ static void try_debuginfod(struct search *search, enum debuginfod_kind kind)
 {
 	char *path;
 
-	if (is_over(search) || !search->locator->debuginfod || !search->build_id_size)
+	if (is_finished(search) || !search->locator->debuginfod || !search->build_id_size)
 		return;
 	path = debuginfod_fetch(search->locator->debuginfod, kind, search->build_id,
 				search->build_id_size);
@@ -197,7 +197,7 @@ static void try_own_vdso(struct search *search)
 	struct elf_file *file = NULL;
 	int ret = search->build_id_size ? locate_own_vdso(&file) : -ENOENT;
 
-	consider(search, ret, file);
+	check_candidate(search, ret, file);
 }
 
 static bool is_the_binary(const struct search *search, const struct elf_file *file)
@@ -227,14 +227,16 @@ int locate_binary(struct locator *locator, const struct file_id *id, struct elf_
 		try_own_vdso(&search);
 	if (id->path[0] == '/' && locator->root)
 		in_root = try_path(&search, "%s%s", locator->root, id->path);
-	/* With nothing to check it against, our own file is no stand-in for another machine's. */
+	/*
+	 * Without a build ID or a time to check, a local file cannot replace that of the sysroot.
+	 */
 	if (id->path[0] == '/' && (!locator->root || id->build_id_size || id->mtime_ns))
 		at_path = try_path(&search, "%s", id->path);
-	try_build_id_folders(&search);
+	try_build_id_directories(&search);
 	try_sysroot(&search);
 	try_debuginfod(&search, DEBUGINFOD_BINARY);
 	*file = search.found;
-	if (is_over(&search))
+	if (is_finished(&search))
 		return search.error ?: IMAGE_LOADED;
 	return in_root != IMAGE_MISSING ? (int)in_root : (int)at_path;
 }
@@ -253,7 +255,7 @@ static bool is_debug_file(const struct search *search, const struct elf_file *fi
 	       crc32_z(0, file->bytes.data, file->bytes.size) == search->crc;
 }
 
-static int folder_length(const char *path)
+static int directory_length(const char *path)
 {
 	return (int)min(basename(path) - path, PATH_MAX);
 }
@@ -262,11 +264,11 @@ static int folder_length(const char *path)
 static void try_debug_link(struct search *search, const char *root, const char *path,
 			   const char *name)
 {
-	int folder = folder_length(path);
+	int length = directory_length(path);
 
-	try_path(search, "%s%.*s%s", root, folder, path, name);
-	try_path(search, "%s%.*s.debug/%s", root, folder, path, name);
-	try_path(search, "%s" DEBUG_FOLDER "%.*s%s", root, folder, path, name);
+	try_path(search, "%s%.*s%s", root, length, path, name);
+	try_path(search, "%s%.*s.debug/%s", root, length, path, name);
+	try_path(search, "%s" DEBUG_DIRECTORY "%.*s%s", root, length, path, name);
 }
 
 static void follow_debug_link(struct search *search, const char *path,
@@ -300,7 +302,7 @@ int locate_debug(struct locator *locator, const char *path, const struct elf_fil
 		.build_id_size = binary->build_id_size,
 	};
 
-	/* A copy that has only the symbols will do, but only if there is nothing better. */
+	/* The second pass also accepts a file that has symbols but no DWARF. */
 	for (int pass = !search.build_id_size; pass < 2; pass++) {
 		if (pass)
 			search.accepts = is_debug_file;
@@ -309,7 +311,7 @@ int locate_debug(struct locator *locator, const char *path, const struct elf_fil
 			try_path(&search, "%s%s", locator->root, path);
 		if (search.build_id_size && !binary->path && path[0] == '/')
 			try_path(&search, "%s", path);
-		try_build_id_folders(&search);
+		try_build_id_directories(&search);
 		follow_debug_link(&search, path, binary);
 		try_sysroot(&search);
 	}
@@ -338,8 +340,8 @@ int locate_supplement(struct locator *locator, const struct elf_file *debug, str
 	if (name[0] == '/')
 		try_path(&search, "%s", name);
 	else if (debug->path)
-		try_path(&search, "%.*s%s", folder_length(debug->path), debug->path, name);
-	try_build_id_folders(&search);
+		try_path(&search, "%.*s%s", directory_length(debug->path), debug->path, name);
+	try_build_id_directories(&search);
 	try_sysroot(&search);
 	try_debuginfod(&search, DEBUGINFOD_DEBUG);
 	*file = search.found;

@@ -15,14 +15,14 @@ struct locator;
 struct locator *locator_new(const char *sysroot);
 void locator_free(struct locator *locator);
 
-/* Any thread may call these. This one returns an enum image_state, or -ENOMEM. */
+/* The functions below are thread-safe. This one returns an enum image_state, or -ENOMEM. */
 int locate_binary(struct locator *locator, const struct file_id *id, struct elf_file **file);
 
-/* For a @binary that was mapped from @path. Returns 1 with a file, 0, or -ENOMEM. */
+/* Finds the debug file of @binary, which was mapped from @path. Returns 1, 0 or -ENOMEM. */
 int locate_debug(struct locator *locator, const char *path, const struct elf_file *binary,
 		 struct elf_file **file);
 
-/* The file into which dwz moved what @debug has in common with others. Returns as above. */
+/* Finds the supplementary file that dwz made for @debug. Returns 1, 0 or -ENOMEM. */
 int locate_supplement(struct locator *locator, const struct elf_file *debug,
 		      struct elf_file **file);
 

@@ -2,28 +2,28 @@
 #include <fts.h>
 
 #include "base/arena.h"
-#include "image/elf/elf.h"
 #include "base/once.h"
+#include "image/elf/elf.h"
 #include "image/elf/sysroot.h"
 
 struct sysroot_file {
-	u64 id_start;
+	u64 id_prefix;
 	const char *path;
 };
 
 struct sysroot {
-	char *folder;
+	char *directory;
 	struct once walked;
 	ARRAY(struct sysroot_file) files;
 	struct arena paths;
 };
 
-struct sysroot *sysroot_new(char *folder)
+struct sysroot *sysroot_new(char *directory)
 {
 	struct sysroot *sysroot = calloc(1, sizeof(*sysroot));
 
 	if (sysroot) {
-		sysroot->folder = folder;
+		sysroot->directory = directory;
 		sysroot->walked = ONCE_INIT;
 	}
 	return sysroot;
@@ -38,7 +38,7 @@ void sysroot_free(struct sysroot *sysroot)
 	free(sysroot);
 }
 
-static u64 id_start(const u8 *id, size_t size)
+static u64 id_prefix(const u8 *id, size_t size)
 {
 	u64 start = 0;
 
@@ -55,7 +55,7 @@ static int add_file(struct sysroot *sysroot, const char *path)
 	if (ret)
 		return ret == -ENOMEM ? ret : 0;
 	if (file->build_id) {
-		entry.id_start = id_start(file->build_id, file->build_id_size);
+		entry.id_prefix = id_prefix(file->build_id, file->build_id_size);
 		entry.path = arena_strdup(&sysroot->paths, path);
 		if (!entry.path || !array_push(&sysroot->files, entry))
 			ret = -ENOMEM;
@@ -69,11 +69,11 @@ static int compare_names(const FTSENT **a, const FTSENT **b)
 	return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-/* It stays on one file system, so that a root with /proc and /sys mounted in it can be walked. */
+/* The walk stays on one file system, to skip a /proc or /sys that is mounted in the sysroot. */
 static int walk(struct sysroot *sysroot)
 {
-	char *const folders[] = { sysroot->folder, NULL };
-	FTS *tree = fts_open(folders, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_XDEV,
+	char *const roots[] = { sysroot->directory, NULL };
+	FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_XDEV,
 			     compare_names);
 	FTSENT *entry;
 	int ret = 0;
@@ -90,17 +90,17 @@ static int walk(struct sysroot *sysroot)
 	return ret;
 }
 
-int sysroot_next(struct sysroot *sysroot, const u8 *id, size_t size, size_t *place,
+int sysroot_next(struct sysroot *sysroot, const u8 *id, size_t size, size_t *position,
 		 const char **path)
 {
 	int ret = run_once(&sysroot->walked, walk(sysroot));
-	u64 wanted = id_start(id, size);
+	u64 wanted = id_prefix(id, size);
 
-	while (!ret && *place < sysroot->files.count) {
-		const struct sysroot_file *file = &sysroot->files.items[(*place)++];
+	while (!ret && *position < sysroot->files.count) {
+		const struct sysroot_file *file = &sysroot->files.items[(*position)++];
 
 		*path = file->path;
-		ret = file->id_start == wanted;
+		ret = file->id_prefix == wanted;
 	}
 	return ret;
 }

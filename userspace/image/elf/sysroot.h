@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The ELF files anywhere under a directory, by build ID. The directory is walked when first searched. */
+/* An index by build ID of the ELF files under a directory, which is built on first use. */
 #ifndef IMAGE_ELF_SYSROOT_H
 #define IMAGE_ELF_SYSROOT_H
 
@@ -7,15 +7,15 @@
 
 struct sysroot;
 
-/* @folder must outlive it. NULL if memory ran out. */
-struct sysroot *sysroot_new(char *folder);
+/* @directory must outlive the index. Returns NULL if memory ran out. */
+struct sysroot *sysroot_new(char *directory);
 void sysroot_free(struct sysroot *sysroot);
 
 /*
- * Gives the next file whose build ID starts like @id, in the order of their paths; *@place is 0 at
- * first. Any thread may call. Returns 1, 0 if there are no more, or -ENOMEM.
+ * Finds the next file, in path order, whose build ID has the same first bytes as @id. Start with
+ * *@position at 0. Thread-safe. Returns 1, 0 if there are no more, or -ENOMEM.
  */
-int sysroot_next(struct sysroot *sysroot, const u8 *id, size_t size, size_t *place,
+int sysroot_next(struct sysroot *sysroot, const u8 *id, size_t size, size_t *position,
 		 const char **path);
 
 #endif

@@ -34,7 +34,7 @@ static int put_note(struct jit_reader *reader, u64 time, const char *code, struc
 	return ret;
 }
 
-/* Takes the line that is in the pending bytes. */
+/* Parses the line in the pending buffer. */
 static int end_line(struct jit_reader *reader, u64 time, struct tracedec_error *err)
 {
 	struct record record = new_record(reader, time);
@@ -76,23 +76,23 @@ static int feed_dump(struct jit_reader *reader, const void *data, size_t size,
 		     struct tracedec_error *err)
 {
 	struct buffer *pending = &reader->pending;
-	int step = JITDUMP_NOTHING, ret = 0;
+	int result = JITDUMP_NOTHING, ret = 0;
 	struct cursor cur;
 
 	buffer_append(pending, data, size);
 	if (pending->failed)
 		return fail_memory(err);
 	cur = cursor_over(pending->data, pending->size);
-	while (!ret && !reader->gave_up && step != JITDUMP_NEEDS_MORE) {
+	while (!ret && !reader->unreadable && result != JITDUMP_NEEDS_MORE) {
 		struct record record = new_record(reader, 0);
 
-		step = jitdump_step(&reader->dump, &cur, reader->clock, &record);
-		if (step < 0)
+		result = jitdump_read(&reader->dump, &cur, reader->clock, &record);
+		if (result < 0)
 			ret = fail_memory(err);
-		else if (step == JITDUMP_CODE)
+		else if (result == JITDUMP_CODE)
 			ret = reader->sink->put(reader->sink, &record, err);
-		reader->skipped += step == JITDUMP_SKIPPED;
-		reader->gave_up = step == JITDUMP_UNREADABLE;
+		reader->skipped += result == JITDUMP_SKIPPED;
+		reader->unreadable = result == JITDUMP_UNREADABLE;
 	}
 	pending->size = cursor_left(&cur);
 	if (cur.pos != pending->data)
@@ -103,18 +103,18 @@ static int feed_dump(struct jit_reader *reader, const void *data, size_t size,
 int jit_reader_feed(struct jit_reader *reader, const void *data, size_t size, u64 time,
 		    u64 last_time, struct tracedec_error *err)
 {
-	if (reader->gave_up || !size)
+	if (reader->unreadable || !size)
 		return 0;
 	if (reader->origin == JIT_DUMP)
 		return feed_dump(reader, data, size, err);
 	return feed_map(reader, cursor_over(data, size), time, last_time, err);
 }
 
-static int tell_damage(struct jit_reader *reader, struct tracedec_error *err)
+static int warn_of_damage(struct jit_reader *reader, struct tracedec_error *err)
 {
 	struct buffer message = {};
 
-	if (reader->gave_up)
+	if (reader->unreadable)
 		buffer_printf(
 			&message,
 			"%s is no little-endian jitdump, or has a record whose size is wrong or over the limit of %zu MiB",
@@ -141,9 +141,9 @@ int jit_reader_finish(struct jit_reader *reader, u64 time, struct tracedec_error
 
 	if (reader->origin == JIT_PERF_MAP && reader->pending.size)
 		ret = end_line(reader, time, err);
-	/* Any file that is still being written has a torn end, which is no damage. */
+	/* A file that is still being written ends in an incomplete line, which is not damage. */
 	reader->skipped = skipped;
-	ret = ret ?: tell_damage(reader, err);
+	ret = ret ?: warn_of_damage(reader, err);
 	jit_reader_free(reader);
 	return ret;
 }
@@ -153,7 +153,7 @@ void jit_reader_free(struct jit_reader *reader)
 	buffer_free(&reader->pending);
 	jitdump_free(&reader->dump);
 	reader->skipped = 0;
-	reader->gave_up = false;
+	reader->unreadable = false;
 	reader->in_long_line = false;
 	reader->has_newlines = false;
 }
@@ -163,7 +163,7 @@ bool is_jitdump_path(const char *path)
 	return strchr(path, '/') && !fnmatch("jit-[0-9]*.dump", basename(path), 0);
 }
 
-const char *jit_file_objection(const struct stat *st, uid_t user)
+const char *jit_file_distrust_reason(const struct stat *st, uid_t user)
 {
 	if (S_ISLNK(st->st_mode))
 		return "it is a symbolic link";
@@ -176,8 +176,8 @@ const char *jit_file_objection(const struct stat *st, uid_t user)
 	return NULL;
 }
 
-int jit_reader_refuse(struct jit_reader *reader, u64 time, const char *why,
-		      struct tracedec_error *err)
+int jit_reader_warn_ignored(struct jit_reader *reader, u64 time, const char *why,
+			    struct tracedec_error *err)
 {
 	struct buffer message = {};
 
@@ -188,17 +188,17 @@ int jit_reader_refuse(struct jit_reader *reader, u64 time, const char *why,
 	return put_note(reader, time, "jit-names-ignored", &message, err);
 }
 
-static int read_whole(struct jit_reader *reader, int fd, struct tracedec_error *err)
+static int read_file(struct jit_reader *reader, int fd, struct tracedec_error *err)
 {
 	u8 piece[16 * KIB];
 	ssize_t size = 1;
 	int ret = 0;
 
-	for (u64 offset = 0; !ret && size && !reader->gave_up; offset += size) {
+	for (u64 offset = 0; !ret && size && !reader->unreadable; offset += size) {
 		size = io_read_at(fd, piece, sizeof(piece), offset);
 		if (size < 0)
-			return jit_reader_refuse(reader, reader->space_time, "reading it failed",
-						 err);
+			return jit_reader_warn_ignored(reader, reader->space_time,
+						       "reading it failed", err);
 		ret = jit_reader_feed(reader, piece, size, 0, 0, err);
 	}
 	return ret ?: jit_reader_finish(reader, INT64_MAX, err);
@@ -212,15 +212,16 @@ int jit_read_local(struct jit_reader *reader, struct tracedec_error *err)
 
 	if (lstat(reader->path, &st))
 		return 0;
-	/* The trace does not say whose the process was, so it is taken to be ours. */
-	why = jit_file_objection(&st, geteuid());
+	/* The trace does not name the process's user, so assume the current user. */
+	why = jit_file_distrust_reason(&st, geteuid());
 	if (why)
-		return jit_reader_refuse(reader, reader->space_time, why, err);
+		return jit_reader_warn_ignored(reader, reader->space_time, why, err);
 	fd = open(reader->path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
 	if (fd < 0)
-		return jit_reader_refuse(reader, reader->space_time, "it cannot be opened", err);
-	if (!fstat(fd, &st) && !jit_file_objection(&st, geteuid()))
-		ret = read_whole(reader, fd, err);
+		return jit_reader_warn_ignored(reader, reader->space_time, "it cannot be opened",
+					       err);
+	if (!fstat(fd, &st) && !jit_file_distrust_reason(&st, geteuid()))
+		ret = read_file(reader, fd, err);
 	jit_reader_free(reader);
 	close(fd);
 	return ret;

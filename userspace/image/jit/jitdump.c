@@ -21,7 +21,7 @@ enum {
 #define MAX_DETAIL_SIZE (1 * MIB)
 
 /* Line tables whose code never comes are forgotten when there are this many. */
-#define MAX_WAITING_LINES 65536
+#define MAX_PENDING_LINES 65536
 
 /*
  * "perf inject" used to take the address of a line for an offset in the ELF file that it makes, so
@@ -32,23 +32,23 @@ enum {
 #define SAME_FILE "\xff"
 #define EH_FRAME_HDR_VERSION 1
 
-struct waiting_lines {
+struct pending_lines {
 	u64 address;
 	struct buffer lines;
 };
 
-static void forget_lines(struct jitdump *dump)
+static void drop_pending_lines(struct jitdump *dump)
 {
-	struct waiting_lines *waiting;
+	struct pending_lines *pending;
 
-	table_for_each(waiting, &dump->lines)
-		buffer_free(&waiting->lines);
+	table_for_each(pending, &dump->lines)
+		buffer_free(&pending->lines);
 	table_free(&dump->lines);
 }
 
 void jitdump_free(struct jitdump *dump)
 {
-	forget_lines(dump);
+	drop_pending_lines(dump);
 	buffer_free(&dump->eh_frame);
 	buffer_free(&dump->details);
 	buffer_free(&dump->name);
@@ -74,7 +74,7 @@ static int read_header(struct jitdump *dump, struct cursor *cur)
 		return JITDUMP_NEEDS_MORE;
 	cursor_take(cur, size);
 	dump->has_header = true;
-	dump->lines = TABLE(struct waiting_lines, address);
+	dump->lines = TABLE(struct pending_lines, address);
 	return JITDUMP_NOTHING;
 }
 
@@ -95,7 +95,7 @@ static void add_detail(struct jitdump *dump, enum jit_detail tag, const void *da
 
 static int read_load(struct jitdump *dump, struct cursor *cur, struct jit_record *jit)
 {
-	struct waiting_lines *waiting;
+	struct pending_lines *pending;
 	const char *name;
 	const u8 *code;
 
@@ -113,11 +113,11 @@ static int read_load(struct jitdump *dump, struct cursor *cur, struct jit_record
 		code = cur->end - jit->size;
 		add_detail(dump, JIT_DETAIL_CODE, code, jit->size);
 	}
-	waiting = table_find(&dump->lines, &jit->start);
-	if (waiting) {
-		add_detail(dump, JIT_DETAIL_LINES, waiting->lines.data, waiting->lines.size);
-		buffer_free(&waiting->lines);
-		table_remove(&dump->lines, waiting);
+	pending = table_find(&dump->lines, &jit->start);
+	if (pending) {
+		add_detail(dump, JIT_DETAIL_LINES, pending->lines.data, pending->lines.size);
+		buffer_free(&pending->lines);
+		table_remove(&dump->lines, pending);
 	}
 	add_detail(dump, JIT_DETAIL_EH_FRAME, dump->eh_frame.data, dump->eh_frame.size);
 	buffer_clear(&dump->eh_frame);
@@ -176,7 +176,7 @@ static bool is_text(const char *text)
 }
 
 /* Node 20 writes stray memory in place of file names, NULs and all, so no entry can be trusted. */
-static bool lines_make_sense(struct cursor cur, u64 count)
+static bool lines_are_valid(struct cursor cur, u64 count)
 {
 	struct line_entry entry;
 
@@ -192,28 +192,28 @@ static int read_lines(struct jitdump *dump, struct cursor *cur)
 	u64 code = cursor_u64(cur);
 	u64 count = cursor_u64(cur);
 	u64 bias = line_bias(*cur, code, count);
-	struct waiting_lines *waiting;
+	struct pending_lines *pending;
 	struct line_entry entry;
 	const char *file = "";
 
-	if (!lines_make_sense(*cur, count))
+	if (!lines_are_valid(*cur, count))
 		return JITDUMP_NOTHING;
-	if (dump->lines.count >= MAX_WAITING_LINES)
-		forget_lines(dump);
-	waiting = table_add(&dump->lines, &code);
-	if (!waiting)
+	if (dump->lines.count >= MAX_PENDING_LINES)
+		drop_pending_lines(dump);
+	pending = table_add(&dump->lines, &code);
+	if (!pending)
 		return -ENOMEM;
-	buffer_clear(&waiting->lines);
+	buffer_clear(&pending->lines);
 	while (count-- && next_line(cur, code, &entry)) {
 		if (strcmp(entry.file, SAME_FILE) == 0 || strcmp(entry.file, file) == 0)
 			entry.file = "";
 		else
 			file = entry.file;
-		buffer_varint(&waiting->lines, entry.offset - bias);
-		buffer_varint(&waiting->lines, entry.line);
-		buffer_append(&waiting->lines, entry.file, strlen(entry.file) + 1);
+		buffer_varint(&pending->lines, entry.offset - bias);
+		buffer_varint(&pending->lines, entry.line);
+		buffer_append(&pending->lines, entry.file, strlen(entry.file) + 1);
 	}
-	return waiting->lines.failed ? -ENOMEM : JITDUMP_NOTHING;
+	return pending->lines.failed ? -ENOMEM : JITDUMP_NOTHING;
 }
 
 static int read_unwinding(struct jitdump *dump, struct cursor *cur)
@@ -253,14 +253,14 @@ static int read_body(struct jitdump *dump, u32 type, struct cursor *body, struct
 	}
 }
 
-int jitdump_step(struct jitdump *dump, struct cursor *cur, const struct jit_clock *clock,
+int jitdump_read(struct jitdump *dump, struct cursor *cur, const struct jit_clock *clock,
 		 struct record *record)
 {
 	struct cursor body = *cur;
 	u32 type = cursor_u32(&body);
 	u32 size = cursor_u32(&body);
 	u64 stamp = cursor_u64(&body);
-	int step;
+	int result;
 
 	if (!dump->has_header)
 		return read_header(dump, cur);
@@ -274,13 +274,13 @@ int jitdump_step(struct jitdump *dump, struct cursor *cur, const struct jit_cloc
 	cursor_take(&body, PREFIX_SIZE);
 	buffer_clear(&dump->details);
 	buffer_clear(&dump->name);
-	step = read_body(dump, type, &body, &record->jit);
-	if (step != JITDUMP_CODE)
-		return step;
+	result = read_body(dump, type, &body, &record->jit);
+	if (result != JITDUMP_CODE)
+		return result;
 	buffer_byte(&dump->name, '\0');
 	record->time = trace_time(dump, clock, stamp);
 	record->jit.name = (const char *)dump->name.data;
 	record->jit.details = dump->details.data;
 	record->jit.details_size = dump->details.size;
-	return dump->name.failed || dump->details.failed ? -ENOMEM : step;
+	return dump->name.failed || dump->details.failed ? -ENOMEM : result;
 }

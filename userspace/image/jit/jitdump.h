@@ -13,7 +13,9 @@
 
 #define MAX_JITDUMP_RECORD_SIZE (64 * MIB)
 
-/* Puts the times of a jitdump on the clock of the trace. Those that it cannot become 0. */
+/*
+ * Converts the timestamps of a jitdump to the trace's clock. Any that cannot be converted become 0.
+ */
 struct jit_clock {
 	bool monotonic; /* the trace is on CLOCK_MONOTONIC, as most dumps are */
 	double tick_ns; /* the length of a tick of the CPU's counter, or 0 if not known */
@@ -21,7 +23,7 @@ struct jit_clock {
 	u64 time; /* and of the trace's clock at the same moment */
 };
 
-/* A zeroed one is at the start of a file. */
+/* The parser's state. It is zeroed at the start of a file. */
 struct jitdump {
 	bool has_header;
 	bool counts_ticks;
@@ -32,9 +34,9 @@ struct jitdump {
 	struct buffer name;
 };
 
-enum jitdump_step {
+enum jitdump_result {
 	JITDUMP_NEEDS_MORE, /* the bytes end inside a record; none was taken */
-	JITDUMP_NOTHING, /* a record that yields none of ours by itself */
+	JITDUMP_NOTHING, /* a record that yields no RECORD_JIT by itself */
 	JITDUMP_CODE,
 	JITDUMP_SKIPPED, /* a record that contradicts its own size */
 	JITDUMP_UNREADABLE, /* nothing from here on can be read */
@@ -42,12 +44,12 @@ enum jitdump_step {
 
 /*
  * Takes one record from @cur. With JITDUMP_CODE it sets the time of @record and its code, name and
- * details, which last until the next call. Returns an enum jitdump_step, or -ENOMEM.
+ * details, which last until the next call. Returns an enum jitdump_result, or -ENOMEM.
  */
-int jitdump_step(struct jitdump *dump, struct cursor *cur, const struct jit_clock *clock,
+int jitdump_read(struct jitdump *dump, struct cursor *cur, const struct jit_clock *clock,
 		 struct record *record);
 
-/* Leaves it zeroed. */
+/* Frees the state and zeroes it. */
 void jitdump_free(struct jitdump *dump);
 
 #endif

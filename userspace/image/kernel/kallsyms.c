@@ -8,18 +8,18 @@
 
 #include "base/hash.h"
 #include "base/strview.h"
-#include "image/kernel/kallsyms.h"
 #include "base/sysfile.h"
+#include "image/kernel/kallsyms.h"
 
 #define MAX_LINE 4096
 #define MAX_SUBPROGRAMS 256
 #define MAX_PROGRAM_NAME 64
 
-/* How far a function is taken to reach when nothing tells where it ends. */
+/* The size that is assumed for a function whose end is unknown. */
 #define UNBOUNDED_SIZE (4 * KIB)
 #define MAX_FUNCTION_SIZE MIB
 
-/* Hashes where the modules lie, and lists that in @kallsyms unless it is NULL. */
+/* Hashes the modules' address ranges, and adds them to @kallsyms unless it is NULL. */
 static int read_modules(struct kallsyms *kallsyms, u64 *hash)
 {
 	FILE *file = fopen("/proc/modules", "re");
@@ -46,7 +46,7 @@ static int read_modules(struct kallsyms *kallsyms, u64 *hash)
 	return ret;
 }
 
-/* 0 if there is none, or without CAP_SYS_ADMIN. */
+/* Returns the next BPF program's id, or 0 if there is none or CAP_SYS_ADMIN is missing. */
 static u32 next_program(u32 id)
 {
 	union bpf_attr attr;
@@ -90,13 +90,14 @@ static int read_program(struct kallsyms *kallsyms, u32 id, char name[MAX_PROGRAM
 	return 0;
 }
 
-/* A global name before a local one, then the one with fewer underscores; section marks last. */
+/* Global names rank first, then those with fewer underscores, and section boundaries last. */
 static u16 rank_of(char type, const char *name)
 {
 	const char *text = name[0] == '_' ? strstr(name, "text") : NULL;
-	bool mark = text && (!text[4] || !strcmp(text, "text_start") || !strcmp(text, "text_end"));
+	bool is_boundary =
+		text && (!text[4] || !strcmp(text, "text_start") || !strcmp(text, "text_end"));
 
-	return mark << 8 | (type != 'T') << 7 | min(strspn(name, "_"), 0x7fU);
+	return is_boundary << 8 | (type != 'T') << 7 | min(strspn(name, "_"), 0x7fU);
 }
 
 /* Parses "ADDRESS TYPE NAME[\t[MODULE]]". */
@@ -266,7 +267,7 @@ bool kallsyms_modules_changed(const struct kallsyms *kallsyms)
 	return hash != kallsyms->modules_hash;
 }
 
-/* What was at these addresses before has been unloaded. */
+/* Adds a BPF function, and removes the unloaded symbols that it overlaps. */
 static int add_function(struct kallsyms *kallsyms, struct code_range range, const char *name)
 {
 	struct kallsym symbol = { .start = range.start,

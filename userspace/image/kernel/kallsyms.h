@@ -14,7 +14,7 @@ struct kallsym {
 	const char *module; /* "" for the kernel itself */
 	u32 size;
 	u16 rank; /* of aliases, the lowest is kept */
-	bool written; /* the user's */
+	bool written; /* set by the caller once the symbol is in the trace */
 };
 
 /* Where a module or a BPF function lies. /proc/kallsyms gives no sizes. */
@@ -23,7 +23,7 @@ struct code_range {
 	u64 size;
 };
 
-/* A zeroed one is empty, and so is one whose addresses the kernel hides. */
+/* The table is empty if it is zeroed, or if the kernel hides its addresses. */
 struct kallsyms {
 	ARRAY(struct kallsym) symbols; /* two runs, each by address */
 	size_t nr_builtin; /* the first run: the kernel itself, which the file lists in order */
@@ -34,10 +34,12 @@ struct kallsyms {
 	u32 last_program; /* the highest id of a BPF program that is known */
 };
 
-/* False if the kernel gives this process zeros for them. */
+/* Returns false if /proc/kallsyms shows this process only zero addresses. */
 bool kallsyms_shows_addresses(void);
 
-/* These return 0 or -ENOMEM. The second takes the text of /proc/kallsyms, after any @ranges. */
+/*
+ * These return 0 or -ENOMEM. kallsyms_parse() reads the text of /proc/kallsyms; fill @ranges first.
+ */
 int kallsyms_load(struct kallsyms *kallsyms);
 int kallsyms_parse(struct kallsyms *kallsyms, FILE *file);
 
@@ -45,7 +47,7 @@ void kallsyms_clear(struct kallsyms *kallsyms);
 
 struct kallsym *kallsyms_find(const struct kallsyms *kallsyms, u64 address);
 
-/* Far cheaper than loading. The second returns 0 or -ENOMEM. */
+/* These two are much cheaper than a reload. The second returns 0 or -ENOMEM. */
 bool kallsyms_modules_changed(const struct kallsyms *kallsyms);
 int kallsyms_add_new_programs(struct kallsyms *kallsyms);
 

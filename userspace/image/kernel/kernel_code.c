@@ -139,7 +139,7 @@ size_t kernel_code_read(const struct kernel_code *code, u64 address, u64 time, u
 	return done;
 }
 
-/* Of rows with the same address the last counts: the others only end the section before. */
+/* If rows share an address the last one counts. The others only terminate the previous section. */
 const u8 *kernel_page_row(const struct kernel_page *page, u64 address, u64 *start)
 {
 	size_t row = orc_rows_before(page->ips, page->ips_address, page->nr_rows, address + 1);

@@ -17,14 +17,14 @@
 #define KERNEL_PAGE_SIZE 4096 /* whatever the size of the machine's pages */
 #define MAX_KERNEL_PAGES (1 << 18) /* with all their versions */
 
-/* The recorder looks this often whether a page that is in use has changed. */
+/* How often the recorder checks whether a page that is in use has changed. */
 #define KERNEL_PAGE_CHECK_NS (200 * NSEC_PER_MSEC)
 
 #define KERNEL_PAGE_FREED (1U << 0) /* init text, where only the boot CPU's idle stack ends */
 #define KERNEL_PAGE_UNREAD (1U << 1) /* its text or its rows could not be read */
 #define KERNEL_PAGE_FRAME_POINTERS (1U << 2) /* the kernel has no ORC tables */
 
-/* The upper half tells by how many milliseconds the reading came after the sample. */
+/* The upper half of the flags holds the milliseconds from the sample to the reading of the page. */
 #define KERNEL_PAGE_LAG_SHIFT 16
 
 struct kernel_code;
@@ -61,17 +61,17 @@ int kernel_code_add(struct kernel_code *code, const struct record *record,
 		    struct tracedec_error *err);
 bool kernel_code_is_empty(const struct kernel_code *code);
 
-/* NULL if the address is not in the kernel's code. */
+/* Returns NULL if the address is not in the kernel's code. */
 const struct kernel_page *kernel_code_page(const struct kernel_code *code, u64 address, u64 time);
 
-/* Copies text up to the first page that the trace lacks. Returns how much. */
+/* Copies text up to the first page that the trace lacks. Returns the number of bytes. */
 size_t kernel_code_read(const struct kernel_code *code, u64 address, u64 time, u8 *to, size_t size);
 
 /* The entry of the row that covers @address, or NULL; @start is set to the row's address. */
 const u8 *kernel_page_row(const struct kernel_page *page, u64 address, u64 *start);
 
-/* Might the recorder have read this version too early for @time, or too late? */
-static inline bool kernel_page_in_doubt(const struct kernel_page *page, u64 time)
+/* Tests whether the page may have changed between @time and the recorder's reading of it. */
+static inline bool kernel_page_is_uncertain(const struct kernel_page *page, u64 time)
 {
 	u64 lag = (page->flags >> KERNEL_PAGE_LAG_SHIFT) * NSEC_PER_MSEC;
 

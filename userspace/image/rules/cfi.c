@@ -9,8 +9,8 @@
 #define BRANCH_SIZE 3
 
 /*
- * A handle of libdw is for one thread at a time, so a large table has several, which share out its
- * functions. Without a search table each would have to read all the entries.
+ * A libdw handle serves one thread at a time, so a large table gets several, each for a share of
+ * the functions. A table without a search table gets one, since each handle would scan all of it.
  */
 #define MAX_READERS 16
 #define TABLE_BYTES_PER_READER (4 * KIB)
@@ -31,7 +31,7 @@ struct cfi {
 	size_t nr_readers;
 };
 
-/* The Dwarf keeps its rows, and gives the same ones from then on. */
+/* libdw caches the result in the Dwarf, so later calls cannot run out of memory. */
 static int make_rows(void *dwarf)
 {
 	return dwarf_getcfi(dwarf) != NULL;
@@ -301,7 +301,8 @@ static bool pads_short_frame(const struct arch *arch, Dwarf_CFI *rows,
  * caller's SP cannot be there: it is above the slot. The first row does not name the slot yet, and
  * the last one still does after it was popped.
  */
-static void mend_sp(const struct arch *arch, Dwarf_CFI *rows, struct rule_builder *builder)
+static void fix_lazy_binding_sp(const struct arch *arch, Dwarf_CFI *rows,
+				struct rule_builder *builder)
 {
 	if (!arch->libc->lazy_binding_push || builder->signal ||
 	    !(is_above_cfa(arch, &builder->return_address) ||
@@ -337,7 +338,7 @@ static bool read_frame(const struct arch *arch, Dwarf_Frame *frame, struct rule_
 }
 
 /* After DW_CFA_restore_state libdw gives the start of the row that was remembered. */
-static bool start_is_right(Dwarf_CFI *rows, const struct rule_builder *builder)
+static bool row_start_is_valid(Dwarf_CFI *rows, const struct rule_builder *builder)
 {
 	Dwarf_Frame *frame = NULL;
 	Dwarf_Addr end = 0;
@@ -366,8 +367,8 @@ int cfi_row(struct cfi *cfi, u64 address, struct rule_builder *builder)
 	if (!ret && errno == ENOMEM)
 		ret = -ENOMEM;
 	if (ret > 0)
-		mend_sp(cfi->arch, reader->rows, builder);
-	if (ret > 0 && builder->row_start != address && !start_is_right(reader->rows, builder))
+		fix_lazy_binding_sp(cfi->arch, reader->rows, builder);
+	if (ret > 0 && builder->row_start != address && !row_start_is_valid(reader->rows, builder))
 		builder->row_start = 0;
 	pthread_mutex_unlock(&reader->lock);
 	free(frame);

@@ -3,8 +3,8 @@
 #ifndef IMAGE_RULES_CFI_H
 #define IMAGE_RULES_CFI_H
 
-#include "image/rules/rule_builder.h"
 #include "image/rules/fde.h"
+#include "image/rules/rule_builder.h"
 
 struct cfi;
 
@@ -18,7 +18,7 @@ void cfi_close(struct cfi *cfi);
 /* As fde_find(). Any thread may call this and cfi_row(). */
 bool cfi_bounds(const struct cfi *cfi, u64 address, struct fde_bounds *bounds);
 
-/* Returns 1 with a rule builder, 0 if no row holds @address or it cannot be understood, or -ENOMEM. */
+/* Fills in @builder and returns 1. Returns 0 if no usable row covers @address, or -ENOMEM. */
 int cfi_row(struct cfi *cfi, u64 address, struct rule_builder *builder);
 
 #endif

@@ -6,8 +6,8 @@
 #ifndef IMAGE_RULES_FDE_H
 #define IMAGE_RULES_FDE_H
 
-#include "image/elf/elf.h"
 #include "base/range.h"
+#include "image/elf/elf.h"
 
 struct fde_index {
 	struct span frames;
@@ -29,7 +29,7 @@ int fde_index_scan(struct fde_index *index, const struct span *frames, bool is_e
 
 void fde_index_free(struct fde_index *index);
 
-/* Fills in @bounds in any case, and tells whether they hold @address. */
+/* Always fills in @bounds. Returns true if they contain @address. */
 bool fde_find(const struct fde_index *index, u64 address, struct fde_bounds *bounds);
 
 #endif

@@ -49,7 +49,7 @@ enum orc_type orc_rule(enum orc_layout layout, const u8 *entry, union orc_rule *
 /* The address at which a row starts: its entry in .orc_unwind_ip, at @slot, is relative to itself. */
 u64 orc_ip(const u8 *entry, u64 slot);
 
-/* How many of @count rows, whose addresses lay at @slot, start before @address. */
+/* Counts the rows that start before @address. @slot is the kernel's address of @ips. */
 size_t orc_rows_before(const u8 *ips, u64 slot, size_t count, u64 address);
 
 #endif

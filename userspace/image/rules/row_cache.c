@@ -4,10 +4,10 @@
 
 #include "image/rules/row_cache.h"
 
-#define LINE_SIZE 512
+#define BUCKET_SIZE 512
 
-/* In more text than these cover, lines that are far apart share a list. */
-#define MAX_LINES (1U << 18)
+/* If the text is larger than these cover, distant addresses share a bucket. */
+#define MAX_BUCKETS (1U << 18)
 
 struct cached_row {
 	const struct cached_row *next;
@@ -20,30 +20,30 @@ int row_cache_size(struct row_cache *cache, size_t text_size)
 {
 	size_t count = 1;
 
-	if (cache->lines)
+	if (cache->buckets)
 		return 0;
-	while (count < MAX_LINES && count * LINE_SIZE < text_size)
+	while (count < MAX_BUCKETS && count * BUCKET_SIZE < text_size)
 		count *= 2;
-	cache->lines = calloc(count, sizeof(void *));
+	cache->buckets = calloc(count, sizeof(void *));
 	cache->mask = count - 1;
-	return cache->lines ? 0 : -ENOMEM;
+	return cache->buckets ? 0 : -ENOMEM;
 }
 
 void row_cache_free(struct row_cache *cache)
 {
-	free(cache->lines);
+	free(cache->buckets);
 	rule_set_free(&cache->rules);
 }
 
-static struct cached_row **line_of(const struct row_cache *cache, u64 address)
+static struct cached_row **bucket_of(const struct row_cache *cache, u64 address)
 {
-	return &cache->lines[address / LINE_SIZE & cache->mask];
+	return &cache->buckets[address / BUCKET_SIZE & cache->mask];
 }
 
 const struct rule *row_cache_find(const struct row_cache *cache, u64 address)
 {
 	/* Pairs with the release in row_cache_add(). */
-	const struct cached_row *row = __atomic_load_n(line_of(cache, address), __ATOMIC_ACQUIRE);
+	const struct cached_row *row = __atomic_load_n(bucket_of(cache, address), __ATOMIC_ACQUIRE);
 
 	while (row && (address < row->start || address >= row->end))
 		row = row->next;
@@ -53,7 +53,7 @@ const struct rule *row_cache_find(const struct row_cache *cache, u64 address)
 int row_cache_add(struct row_cache *cache, u64 address, const struct rule_builder *builder,
 		  const struct rule **rule)
 {
-	struct cached_row **line = line_of(cache, address);
+	struct cached_row **bucket = bucket_of(cache, address);
 	int ret = rule_set_add(&cache->rules, builder, rule);
 	struct cached_row *row;
 
@@ -62,9 +62,9 @@ int row_cache_add(struct row_cache *cache, u64 address, const struct rule_builde
 	pthread_mutex_lock(&cache->rules.lock);
 	row = arena_alloc(&cache->rules.arena, sizeof(*row));
 	if (row) {
-		*row = (struct cached_row){ *line, builder->row_start ?: address, builder->row_end,
-					    *rule };
-		__atomic_store_n(line, row, __ATOMIC_RELEASE);
+		*row = (struct cached_row){ *bucket, builder->row_start ?: address,
+					    builder->row_end, *rule };
+		__atomic_store_n(bucket, row, __ATOMIC_RELEASE);
 	}
 	pthread_mutex_unlock(&cache->rules.lock);
 	return row ? 1 : -ENOMEM;

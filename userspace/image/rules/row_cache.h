@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The rows of an image's unwind tables that some thread has evaluated. libdw works under a lock, so
- * without this every worker would queue there for every address that is new to it.
+ * A cache of the rows of an image's unwind tables that have been evaluated. libdw runs under a
+ * lock, so without the cache every worker would wait there for every address that is new to it.
  *
- * Text is cut into lines, and each has a list of the rows that were asked for in it. Lists only
- * grow, at their heads, so they are read without a lock.
+ * The text is divided into buckets, and each has a list of the rows that were looked up in it.
+ * Lists only grow, at their heads, so they are read without a lock.
  */
 #ifndef IMAGE_RULES_ROW_CACHE_H
 #define IMAGE_RULES_ROW_CACHE_H
@@ -13,17 +13,17 @@
 
 struct row_cache {
 	struct rule_set rules; /* its lock and its arena serve the lists too */
-	struct cached_row **lines;
+	struct cached_row **buckets;
 	size_t mask;
 };
 
-/* Follows rule_set_init(). Returns 0 or -ENOMEM. */
+/* Call this after rule_set_init(). Returns 0 or -ENOMEM. */
 int row_cache_size(struct row_cache *cache, size_t text_size);
 void row_cache_free(struct row_cache *cache);
 
 const struct rule *row_cache_find(const struct row_cache *cache, u64 address);
 
-/* Keeps the rule for @address. Returns 1 or -ENOMEM. */
+/* Stores the rule for @address. Returns 1 or -ENOMEM. */
 int row_cache_add(struct row_cache *cache, u64 address, const struct rule_builder *builder,
 		  const struct rule **rule);
 

@@ -4,7 +4,7 @@
 
 #include "image/rules/rule_builder.h"
 
-struct kept_rule {
+struct stored_rule {
 	u64 row_end;
 	u64 function_start;
 	u64 origin;
@@ -49,7 +49,7 @@ void rule_builder_add_frame(struct rule_builder *builder, const struct arch *arc
 
 void rule_set_init(struct rule_set *set)
 {
-	*set = (struct rule_set){ .rules = TABLE(struct kept_rule, origin) };
+	*set = (struct rule_set){ .rules = TABLE(struct stored_rule, origin) };
 	pthread_mutex_init(&set->lock, NULL);
 }
 
@@ -60,7 +60,7 @@ void rule_set_free(struct rule_set *set)
 	pthread_mutex_destroy(&set->lock);
 }
 
-static struct rule_value move_value(struct rule_value value, const struct rule_builder *builder,
+static struct rule_value rebase_ops(struct rule_value value, const struct rule_builder *builder,
 				    const struct rule_op *ops)
 {
 	if (value.ops)
@@ -68,7 +68,7 @@ static struct rule_value move_value(struct rule_value value, const struct rule_b
 	return value;
 }
 
-static const struct rule *finish(struct arena *arena, const struct rule_builder *builder)
+static const struct rule *copy_rule(struct arena *arena, const struct rule_builder *builder)
 {
 	size_t size = sizeof(struct rule) + builder->nr_saved * sizeof(struct rule_value);
 	struct rule *rule = arena_alloc(arena, size + builder->nr_ops * sizeof(struct rule_op));
@@ -84,24 +84,25 @@ static const struct rule *finish(struct arena *arena, const struct rule_builder 
 		.nr_saved = builder->nr_saved,
 		.function_start = builder->function_start,
 		.function_end = builder->function_end,
-		.cfa = move_value(builder->cfa, builder, ops),
-		.return_address = move_value(builder->return_address, builder, ops),
+		.cfa = rebase_ops(builder->cfa, builder, ops),
+		.return_address = rebase_ops(builder->return_address, builder, ops),
 	};
 	for (u8 i = 0; i < builder->nr_saved; i++)
-		rule->saved[i] = move_value(builder->saved[i], builder, ops);
+		rule->saved[i] = rebase_ops(builder->saved[i], builder, ops);
 	return rule;
 }
 
 int rule_set_add(struct rule_set *set, const struct rule_builder *builder, const struct rule **rule)
 {
-	struct kept_rule key = { builder->row_end, builder->function_start, builder->origin, NULL };
-	struct kept_rule *kept;
+	struct stored_rule key = { builder->row_end, builder->function_start, builder->origin,
+				   NULL };
+	struct stored_rule *stored;
 
 	pthread_mutex_lock(&set->lock);
-	kept = table_add(&set->rules, &key);
-	if (kept && !kept->rule)
-		kept->rule = finish(&set->arena, builder);
-	*rule = kept ? kept->rule : NULL;
+	stored = table_add(&set->rules, &key);
+	if (stored && !stored->rule)
+		stored->rule = copy_rule(&set->arena, builder);
+	*rule = stored ? stored->rule : NULL;
 	pthread_mutex_unlock(&set->lock);
 	return *rule ? 1 : -ENOMEM;
 }

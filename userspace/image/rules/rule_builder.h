@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A rule while it is being put together, and the set that keeps the finished ones. */
+/* Building an unwind rule, and the set that stores finished rules. */
 #ifndef IMAGE_RULES_RULE_BUILDER_H
 #define IMAGE_RULES_RULE_BUILDER_H
 
@@ -21,7 +21,7 @@ struct rule_builder {
 	u64 function_start;
 	u64 function_end;
 	u64 row_start; /* or 0 if it is not known */
-	u64 row_end; /* with the origin, tells the rule from all others of its set */
+	u64 row_end; /* with @origin and @function_start, identifies the rule in its set */
 	struct rule_value cfa;
 	struct rule_value return_address;
 	struct rule_value saved[MAX_REGS];
@@ -48,7 +48,7 @@ void rule_builder_add_frame(struct rule_builder *builder, const struct arch *arc
 void rule_set_init(struct rule_set *set);
 void rule_set_free(struct rule_set *set);
 
-/* Keeps the rule builder unless the set has its row already. Any thread may call. Returns 1 or -ENOMEM. */
+/* Stores the rule, unless the set has its row already. Thread-safe. Returns 1 or -ENOMEM. */
 int rule_set_add(struct rule_set *set, const struct rule_builder *builder,
 		 const struct rule **rule);
 

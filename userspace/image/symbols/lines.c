@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <dwarf.h>
 
+#include "base/range.h"
 #include "image/elf/libdw_oom.h"
 #include "image/symbols/lines.h"
-#include "base/range.h"
 
 /* Namespaces, classes and functions within one another. */
 #define MAX_SCOPE_DEPTH 64
@@ -23,7 +23,7 @@ struct line_index {
 	struct elf_file *file; /* its lock guards everything here */
 	Dwarf *dwarf; /* NULL once libdw has run out of memory */
 	struct elf_file *supplement_file;
-	struct elf_file *stand_in; /* for a supplement that is not at hand */
+	struct elf_file *empty_supplement; /* replaces one that was not found */
 	Dwarf *supplement;
 	struct die_map map;
 	struct unit *units; /* one for each entry of @map */
@@ -62,10 +62,10 @@ static void die_map_free(struct die_map *map)
 }
 
 /*
- * Outside its pools, libdw fails for want of memory as it does for want of information. errno alone
- * would not tell, since malloc() may set it on its way to success.
+ * Outside its pools, libdw reports a failed allocation just as it reports missing information.
+ * errno alone is not enough, since a malloc() that succeeds may set it.
  */
-static bool was_starved(void)
+static bool libdw_ran_out_of_memory(void)
 {
 	return dwarf_errno() && errno == ENOMEM;
 }
@@ -84,7 +84,7 @@ static int begin_dwarf(struct elf_file *file, Dwarf **dwarf)
 	return *dwarf ? 1 : errno == ENOMEM ? -ENOMEM : 0;
 }
 
-/* Given none, libdw would open whatever lies at the link's path, and not check its build ID. */
+/* Without a supplement, libdw would open the linked path itself and not check its build ID. */
 static int set_supplement(struct line_index *index)
 {
 	const struct span nothing = { (const u8 *)"", 1, 0 };
@@ -93,8 +93,8 @@ static int set_supplement(struct line_index *index)
 	if (index->supplement_file)
 		ret = begin_dwarf(index->supplement_file, &index->supplement);
 	if (!ret)
-		ret = elf_file_wrap(index->file->header.e_machine, ".debug_frame", &nothing, &index->stand_in) ?:
-			      begin_dwarf(index->stand_in, &index->supplement);
+		ret = elf_file_wrap(index->file->header.e_machine, ".debug_frame", &nothing, &index->empty_supplement) ?:
+			      begin_dwarf(index->empty_supplement, &index->supplement);
 	if (ret > 0)
 		dwarf_setalt(index->dwarf, index->supplement);
 	return ret;
@@ -114,7 +114,7 @@ static int index_units(void *arg)
 	while (!dwarf_get_units(index->dwarf, unit, &unit, NULL, NULL, &die, NULL))
 		if (die.addr && !die_map_add(&index->map, &die))
 			return -ENOMEM;
-	if (was_starved())
+	if (libdw_ran_out_of_memory())
 		return -ENOMEM;
 	index->units = calloc(index->map.dies.count + 1, sizeof(*index->units));
 	return index->units && ranges_sort(&index->map.ranges) ? 1 : -ENOMEM;
@@ -147,12 +147,12 @@ void line_index_close(struct line_index *index)
 		die_map_free(&index->units[i].functions);
 	free(index->units);
 	die_map_free(&index->map);
-	/* After a bail-out there is no telling which of the two it was in. */
+	/* After the out-of-memory handler has run, either Dwarf may be inconsistent. */
 	if (index->dwarf) {
 		dwarf_end(index->dwarf);
 		dwarf_end(index->supplement);
 	}
-	elf_file_close(index->stand_in);
+	elf_file_close(index->empty_supplement);
 	free(index);
 }
 
@@ -268,7 +268,7 @@ static int find_lines(void *arg)
 	Dwarf_Die *unit_die = &index->map.dies.items[unit->value];
 	Dwarf_Line *row = dwarf_getsrc_die(unit_die, address);
 	Dwarf_Die scope, calls[MAX_INLINE_DEPTH];
-	struct source_line place = {};
+	struct source_line location = {};
 	int depth = 0, count = 0, number;
 	int ret = find_function(&index->units[unit->value], unit_die, address, &scope);
 
@@ -278,19 +278,19 @@ static int find_lines(void *arg)
 		if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
 			calls[depth++] = scope;
 	if (row && !dwarf_lineno(row, &number)) {
-		place.file = dwarf_linesrc(row, NULL, NULL);
-		place.line = number;
+		location.file = dwarf_linesrc(row, NULL, NULL);
+		location.line = number;
 	}
-	/* If there is too little room the outer inlined functions give way, never the real one. */
+	/* If @lines is too short, drop outer inlined functions, but keep the real function. */
 	while (depth--) {
-		place.function = function_name(&calls[depth]);
-		if (place.function && count < query->max_lines - 1)
-			lines[count++] = place;
-		place = call_site(&calls[depth]);
+		location.function = function_name(&calls[depth]);
+		if (location.function && count < query->max_lines - 1)
+			lines[count++] = location;
+		location = call_site(&calls[depth]);
 	}
-	if (count || place.file)
-		lines[count++] = place;
-	return was_starved() ? -ENOMEM : count;
+	if (count || location.file)
+		lines[count++] = location;
+	return libdw_ran_out_of_memory() ? -ENOMEM : count;
 }
 
 int line_index_find(struct line_index *index, u64 address, struct source_line *lines, int max_lines)

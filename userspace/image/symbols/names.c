@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What the code at an address of an image is called, and where in the source it comes from. */
-#include "image/symbols/demangle.h"
 #include "image/parts.h"
+#include "image/symbols/demangle.h"
 #include "image/symbols/plt.h"
 
 #define MAX_FOLLOWED_SIZE (16 * KIB)

@@ -6,8 +6,8 @@
 #ifndef IMAGE_SYMBOLS_PLT_H
 #define IMAGE_SYMBOLS_PLT_H
 
-#include "image/rules/rule_builder.h"
 #include "image/elf/elf.h"
+#include "image/rules/rule_builder.h"
 
 struct plt_stub {
 	const struct elf_section *section;
@@ -16,7 +16,7 @@ struct plt_stub {
 	bool is_header; /* the common tail of lazy binding, which enters the loader */
 };
 
-/* Where a stub leads. Both are 0 if that is not known. */
+/* The target of a stub. Both members are 0 if it is unknown. */
 struct plt_target {
 	u32 symbol; /* an index into .dynsym */
 	u64 resolver; /* for an indirect function of the same file, the address of its resolver */

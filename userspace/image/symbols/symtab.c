@@ -3,7 +3,7 @@
 
 #include "image/symbols/symtab.h"
 
-/* Folding identical code gives one address thousands of names; no more than these compete. */
+/* Identical code folding gives one address thousands of names. Only this many are compared. */
 #define MAX_ALIASES 64
 
 static const struct elf_section *section_of(const struct symtab *symtab, const GElf_Sym *sym)
@@ -133,7 +133,7 @@ static int compare_aliases(const struct symtab *symtab, u32 index_a, u32 index_b
 	return order ?: strcmp(a, b);
 }
 
-/* Chooses among @last and those before it that have its start, and at least this size. */
+/* Chooses among @last and the ranges before it that have the same start and at least @min_size. */
 static const struct range *best_alias(const struct symtab *symtab, const struct range *last,
 				      u64 min_size)
 {

@@ -3,11 +3,11 @@
 #ifndef IMAGE_SYMBOLS_SYMTAB_H
 #define IMAGE_SYMBOLS_SYMTAB_H
 
+#include "base/range.h"
 #include "image/elf/elf.h"
 #include "image/image.h"
-#include "base/range.h"
 
-/* A zeroed one is empty. */
+/* A zeroed symtab is empty. */
 struct symtab {
 	const struct elf_file *file;
 	Elf_Data *entries;
@@ -19,15 +19,15 @@ struct symtab {
 int symtab_load(struct symtab *symtab, struct elf_file *file, u32 type);
 void symtab_free(struct symtab *symtab);
 
-/* These give the name as the table spells it. This one finds a symbol whose size covers @address. */
+/* The look-ups return mangled names. This one finds a symbol whose size covers @address. */
 bool symtab_find(const struct symtab *symtab, u64 address, struct symbol *symbol);
 
-/* Finds a symbol without a size, as assembly has them, and lets it run to the next symbol. */
+/* Finds a symbol without a size, as in assembly, and extends it to the next symbol. */
 bool symtab_find_label(const struct symtab *symtab, u64 address, struct symbol *symbol);
 
 bool symtab_find_name(const struct symtab *symtab, const char *name, struct symbol *symbol);
 
-/* The name of entry number @index, or "". */
+/* Returns the name of entry number @index, or "". */
 const char *symtab_name(const struct symtab *symtab, u32 index);
 
 #endif
