@@ -77,13 +77,13 @@ static int print_roles(struct image *image, u64 address)
 	return 0;
 }
 
-static int answer(struct image *image, const char *question, u64 address)
+static int print_result(struct image *image, const char *query, u64 address)
 {
-	if (!strcmp(question, "symbol"))
+	if (!strcmp(query, "symbol"))
 		return print_symbol(image, address);
-	if (!strcmp(question, "rule"))
+	if (!strcmp(query, "rule"))
 		return print_rule(image, address);
-	if (!strcmp(question, "lines"))
+	if (!strcmp(query, "lines"))
 		return print_lines(image, address);
 	return print_roles(image, address);
 }
@@ -106,7 +106,7 @@ int main(int argc, char **argv)
 	if (ret >= 0)
 		puts(states[image_state(image)]);
 	while (ret >= 0 && fgets(line, sizeof(line), stdin)) {
-		ret = answer(image, argv[1], strtoull(line, NULL, 16));
+		ret = print_result(image, argv[1], strtoull(line, NULL, 16));
 		putchar('\n');
 	}
 	image_store_free(store);

@@ -2,9 +2,9 @@
 /*
  * An image is an ELF file that a process mapped: its symbols, unwind rules and text.
  *
- * Each part is loaded when it is first asked for. Every function here may be called from any
- * thread, and what it returns lives as long as the image. Addresses are the file's own virtual
- * addresses. A look-up returns 1 if it found something, 0 if not, or -ENOMEM.
+ * Each part is loaded on first use. The functions here are thread-safe, and what they return lives
+ * as long as the image. Addresses are the file's own virtual addresses. A look-up returns 1 if it
+ * found something, 0 if not, or -ENOMEM.
  */
 #ifndef IMAGE_IMAGE_H
 #define IMAGE_IMAGE_H
@@ -40,17 +40,17 @@ struct source_line {
 
 const struct file_id *image_id(const struct image *image);
 
-/* Does not load it. */
+/* Returns the state without loading the image. */
 enum image_state image_state(struct image *image);
 
-/* These load it. The machine is an EM_* number, or 0 unless it is loaded. */
+/* Loads the image. Returns its EM_* number, or 0 if it cannot be loaded. */
 int image_machine(struct image *image);
 
-/* The bytes of the file that was found for it, and of its separate debug file. */
+/* These give the bytes of the binary, and of its separate debug file. */
 int image_binary(struct image *image, const u8 **data, size_t *size);
 int image_debug_file(struct image *image, const u8 **data, size_t *size);
 
-/* Loads the image, and translates the file offset of code. Finds nothing unless it is loaded. */
+/* Translates the file offset of code into an address. */
 int image_address(struct image *image, u64 file_offset, u64 *address);
 
 /* The reverse, for an address in any segment. */
@@ -59,13 +59,16 @@ int image_offset(struct image *image, u64 address, u64 *file_offset);
 int image_rule(struct image *image, u64 address, const struct rule **rule);
 int image_symbol(struct image *image, u64 address, struct symbol *symbol);
 
-/* Finds a function by the name that its symbol table spells. Reads the whole table. */
+/* Finds a function by its mangled name. Reads the whole symbol table. */
 int image_symbol_named(struct image *image, const char *name, struct symbol *symbol);
 
-/* The functions inlined at @address, innermost first, then the real one. Returns how many. */
+/*
+ * Gives the functions inlined at @address, innermost first, then the real one. Returns their
+ * number.
+ */
 int image_lines(struct image *image, u64 address, struct source_line *lines, int max_lines);
 
-/* The executable segment that holds @address: its bytes, or NULL, and its address and size. */
+/* Returns the bytes of the executable segment that holds @address, or NULL. */
 const u8 *image_text(struct image *image, u64 address, u64 *start, size_t *size);
 
 /*

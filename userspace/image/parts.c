@@ -12,7 +12,7 @@ void image_parts_init(struct image_parts *parts)
 		.dynsym_once = ONCE_INIT,
 		.lines_once = ONCE_INIT,
 		.names_lock = PTHREAD_MUTEX_INITIALIZER,
-		.names = TABLE(struct shown_name, suffix),
+		.names = TABLE(struct demangled_name, suffix),
 	};
 	rule_set_init(&parts->rows.rules);
 }

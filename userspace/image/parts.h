@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The inside of an image. Each part is written once, under its struct once, and only read after
- * that; so threads that need different parts of one file load them side by side.
+ * The private state of an image. Each part is written once, under its struct once, and is read-only
+ * after that. Threads that need different parts of one file therefore load them in parallel.
  */
 #ifndef IMAGE_PARTS_H
 #define IMAGE_PARTS_H
 
 #include "base/buffer.h"
-#include "image/rules/cfi.h"
+#include "base/once.h"
+#include "image/elf/locate.h"
 #include "image/function_table.h"
+#include "image/rules/cfi.h"
+#include "image/rules/row_cache.h"
 #include "image/store.h"
 #include "image/symbols/lines.h"
-#include "image/elf/locate.h"
-#include "base/once.h"
-#include "image/rules/row_cache.h"
 #include "image/symbols/symtab.h"
 
 /* A file that the trace holds. */
@@ -49,7 +49,7 @@ struct image_parts {
 	struct row_cache rows;
 
 	pthread_mutex_t names_lock;
-	struct table names; /* those that are not shown as the file spells them */
+	struct table names; /* struct demangled_name */
 	struct arena name_text;
 };
 
@@ -65,10 +65,10 @@ struct image {
 };
 
 /* The entry of &image_parts.names. */
-struct shown_name {
-	const char *spelled;
+struct demangled_name {
+	const char *mangled;
 	const char *suffix;
-	const char *shown;
+	const char *demangled;
 };
 
 /* Neither may be called while another thread uses the image. */

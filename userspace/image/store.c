@@ -154,7 +154,9 @@ int image_store_add(struct image_store *store, const struct file_record *piece,
 	if (copy->bytes.failed)
 		return fail_memory(err);
 	copy->complete = copy->bytes.size == piece->total;
-	/* In a stream the copy may come after a search has failed, which handed nothing out. */
+	/*
+	 * In a stream the copy may arrive after a failed search. Nothing refers to its parts then.
+	 */
 	if (copy->complete && image_state(image) > IMAGE_LOADED) {
 		image_parts_free(&image->parts);
 		image_parts_init(&image->parts);

@@ -341,7 +341,7 @@ TEST_F(jit, an_unwind_record_gives_rules_in_the_addresses_of_the_code)
 	EXPECT_EQ(0, jit_code_rule_on(self->match.code, &arch_x86_64, 0x2004, &rule));
 }
 
-TEST_F(jit, damage_in_a_dump_keeps_what_came_before_and_is_told)
+TEST_F(jit, damage_in_a_dump_keeps_what_came_before_and_is_reported)
 {
 	dump_header(self, 0);
 	WORDS(PAIR(99, 24), 0, 0); /* a type from the future */

@@ -144,7 +144,7 @@ static int read_new(struct jit_tail *tail, u64 budget, struct tracedec_error *er
 	    was_rewritten(tail))
 		ret = start_over(tail, err);
 	written = last_write(tail, &st, now);
-	while (!ret && tail->offset < st.st_size && !tail->reader.gave_up) {
+	while (!ret && tail->offset < st.st_size && !tail->reader.unreadable) {
 		ssize_t size =
 			pread(tail->fd, piece, min((u64)(st.st_size - tail->offset), PIECE_SIZE),
 			      tail->offset);

@@ -44,13 +44,13 @@ static bool is_dwarf(const char *name)
 	       !strstr(name, "debug_frame");
 }
 
-/* Naming an address needs no variable's place, and no macro. */
+/* Variable locations and macros are not needed to name an address. */
 static bool is_about_variables(const char *name)
 {
 	return strstr(name, "debug_loc") || strstr(name, "debug_mac");
 }
 
-/* Where the program headers and the segments end, or 0 if that is not within the file. */
+/* Returns the end of the program headers and segments, or 0 if it is beyond the file. */
 static u64 loaded_end(Elf *elf, const Elf64_Ehdr *header, u64 file_size)
 {
 	u64 end = header->e_phoff + (u64)header->e_phnum * sizeof(Elf64_Phdr);
@@ -146,9 +146,9 @@ static int plan(struct excerpt *excerpt, Elf *elf, u64 file_size, bool debug_inf
 	return 0;
 }
 
-/* Ends @elf, which is NULL if libelf would not have the file. */
-static int make(Elf *elf, u64 size, bool debug_info, needs_data_fn needs_data,
-		struct excerpt **result)
+/* Frees @elf, which is NULL if libelf rejected the file. */
+static int excerpt_new(Elf *elf, u64 size, bool debug_info, needs_data_fn needs_data,
+		       struct excerpt **result)
 {
 	struct excerpt *excerpt = calloc(1, sizeof(*excerpt));
 	int ret = !excerpt ? -ENOMEM :
@@ -157,7 +157,7 @@ static int make(Elf *elf, u64 size, bool debug_info, needs_data_fn needs_data,
 
 	elf_end(elf);
 
-	/* A file of an unusual make is taken whole, for the decoder to do with it what it can. */
+	/* A file with an unusual layout is copied whole. */
 	if (ret == -ENOEXEC) {
 		excerpt->extents.count = 0;
 		excerpt->size = 0;
@@ -177,7 +177,7 @@ int excerpt_of_file(int fd, u64 size, needs_data_fn needs_data, struct excerpt *
 	int ret;
 
 	elf_version(EV_CURRENT);
-	ret = make(elf_begin(fd, ELF_C_READ, NULL), size, false, needs_data, excerpt);
+	ret = excerpt_new(elf_begin(fd, ELF_C_READ, NULL), size, false, needs_data, excerpt);
 	if (!ret)
 		(*excerpt)->fd = fd;
 	return ret;
@@ -189,7 +189,7 @@ int excerpt_of_bytes(const u8 *data, size_t size, bool debug_info, needs_data_fn
 	int ret;
 
 	elf_version(EV_CURRENT);
-	ret = make(elf_memory((char *)data, size), size, debug_info, needs_data, excerpt);
+	ret = excerpt_new(elf_memory((char *)data, size), size, debug_info, needs_data, excerpt);
 	if (!ret)
 		(*excerpt)->bytes = data;
 	return ret;

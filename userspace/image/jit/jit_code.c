@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "image/rules/cfi.h"
-#include "image/symbols/demangle.h"
 #include "image/jit/jit_code.h"
 #include "image/jit/jit_details.h"
 #include "image/jit/jit_producer.h"
+#include "image/rules/cfi.h"
+#include "image/symbols/demangle.h"
 
 struct jit_unwind {
 	struct cfi *cfi; /* NULL if the table cannot be used */

@@ -9,7 +9,7 @@ struct jit_code {
 	u64 start;
 	u64 size;
 	u64 time;
-	u64 serial; /* of two that came at the same time, the later one holds */
+	u64 serial; /* orders code that has the same @time: the later one wins */
 	enum jit_origin origin;
 	bool expired; /* for the sweep */
 	const struct jit_producer *producer; /* or NULL */

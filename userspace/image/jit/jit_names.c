@@ -42,7 +42,7 @@ struct jit_names {
 	u64 serial;
 };
 
-/* Of the code that covers an address: the last to come by some time, and the first after that. */
+/* Of the code that covers an address, the last entry up to some time and the first after it. */
 struct neighbours {
 	struct jit_code *before;
 	struct jit_code *after;
@@ -107,7 +107,7 @@ static bool is_later(const struct jit_code *a, const struct jit_code *b)
 	return a->time != b->time ? a->time > b->time : a->serial > b->serial;
 }
 
-/* How many in the cell came at or before @time. */
+/* Counts the cell's entries that were added at or before @time. */
 static size_t rank_by_time(const struct cell *cell, u64 time)
 {
 	size_t low = 0, high = cell->codes.count;
@@ -295,7 +295,9 @@ static void expire_space(struct jit_names *names, struct space *space, u64 time)
 		struct cell *cell = table_at(&space->cells, i);
 		size_t kept = 0;
 
-		/* The judging searches this very cell, so it ends before anything is freed. */
+		/*
+		 * is_replaced() searches this cell too, so nothing is freed until all are marked.
+		 */
 		array_for_each(code, &cell->codes)
 			(*code)->expired = is_replaced(space, *code, time);
 		array_for_each(code, &cell->codes) {

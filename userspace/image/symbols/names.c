@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What the code at an address of an image is called, and where in the source it comes from. */
+/* Looking up the function name and the source lines of an address in an image. */
 #include "image/parts.h"
 #include "image/symbols/demangle.h"
 #include "image/symbols/plt.h"
@@ -7,39 +7,39 @@
 #define MAX_FOLLOWED_SIZE (16 * KIB)
 
 /* Drops a symbol version, demangles, and appends @suffix. The caller holds the lock of the names. */
-static const char *make_shown(struct arena *arena, const char *spelled, const char *suffix)
+static const char *demangle_symbol(struct arena *arena, const char *mangled, const char *suffix)
 {
-	struct buffer bare = {}, scratch = {}, shown = {};
-	const char *version = strchr(spelled + 1, '@');
+	struct buffer bare = {}, scratch = {}, demangled = {};
+	const char *version = strchr(mangled + 1, '@');
 	const char *name = NULL;
 
-	buffer_append(&bare, spelled, version ? (size_t)(version - spelled) : strlen(spelled));
+	buffer_append(&bare, mangled, version ? (size_t)(version - mangled) : strlen(mangled));
 	buffer_byte(&bare, '\0');
 	if (!bare.failed)
 		name = demangle((const char *)bare.data, &scratch);
 	if (name) {
-		buffer_printf(&shown, "%s%s", name, suffix ?: "");
-		name = shown.failed ? NULL : arena_copy(arena, shown.data, shown.size);
+		buffer_printf(&demangled, "%s%s", name, suffix ?: "");
+		name = demangled.failed ? NULL : arena_copy(arena, demangled.data, demangled.size);
 	}
-	buffer_free(&shown);
+	buffer_free(&demangled);
 	buffer_free(&scratch);
 	buffer_free(&bare);
 	return name;
 }
 
-/* Turns a name that is not empty from the file's spelling into ours. Returns 1 or -ENOMEM. */
-static int show_name(struct image_parts *parts, const char **name, const char *suffix)
+/* Replaces *@name, which must not be empty, with its demangled form. Returns 1 or -ENOMEM. */
+static int demangle_cached(struct image_parts *parts, const char **name, const char *suffix)
 {
-	struct shown_name key = { *name, suffix, NULL };
-	struct shown_name *entry;
+	struct demangled_name key = { *name, suffix, NULL };
+	struct demangled_name *entry;
 
 	if (!suffix && !is_mangled(*name) && !strchr(*name, '@'))
 		return 1;
 	pthread_mutex_lock(&parts->names_lock);
 	entry = table_add(&parts->names, &key);
-	if (entry && !entry->shown)
-		entry->shown = make_shown(&parts->name_text, *name, suffix);
-	*name = entry ? entry->shown : NULL;
+	if (entry && !entry->demangled)
+		entry->demangled = demangle_symbol(&parts->name_text, *name, suffix);
+	*name = entry ? entry->demangled : NULL;
 	pthread_mutex_unlock(&parts->names_lock);
 	return *name ? 1 : -ENOMEM;
 }
@@ -55,7 +55,7 @@ static int find_sized(struct image *image, u64 address, struct symbol *symbol)
 }
 
 /* The size of the code at @symbol, up to the first return or jump that no branch goes past. */
-static u64 size_by_flow(const struct elf_file *file, const struct symbol *symbol)
+static u64 size_by_control_flow(const struct elf_file *file, const struct symbol *symbol)
 {
 	const struct arch *arch = arch_by_machine(file->header.e_machine);
 	struct cursor code = elf_cursor_at(file, symbol->start);
@@ -86,7 +86,7 @@ static bool find_label(const struct image_parts *parts, u64 address,
 	if (bounds->end > symbol->start)
 		symbol->size = min(symbol->size, bounds->end - symbol->start);
 	else if (symtab == &parts->dynsym)
-		symbol->size = size_by_flow(parts->binary, symbol);
+		symbol->size = size_by_control_flow(parts->binary, symbol);
 	return address - symbol->start < symbol->size;
 }
 
@@ -131,7 +131,7 @@ static int name_stub(struct image *image, const struct plt_stub *stub, struct sy
 	if (!name || !*name)
 		return 1;
 	symbol->name = name;
-	return show_name(&image->parts, &symbol->name, "@plt");
+	return demangle_cached(&image->parts, &symbol->name, "@plt");
 }
 
 int image_symbol(struct image *image, u64 address, struct symbol *symbol)
@@ -147,7 +147,7 @@ int image_symbol(struct image *image, u64 address, struct symbol *symbol)
 	if (plt_find(image->parts.binary, address, &stub))
 		return name_stub(image, &stub, symbol);
 	ret = image_raw_symbol(image, address, symbol);
-	return ret > 0 && symbol->name ? show_name(&image->parts, &symbol->name, NULL) : ret;
+	return ret > 0 && symbol->name ? demangle_cached(&image->parts, &symbol->name, NULL) : ret;
 }
 
 int image_symbol_named(struct image *image, const char *name, struct symbol *symbol)
@@ -173,7 +173,8 @@ int image_lines(struct image *image, u64 address, struct source_line *lines, int
 	if (count > 0)
 		count = line_index_find(image->parts.lines, address, lines, max_lines);
 	for (int i = 0; i < count; i++)
-		if (lines[i].function && show_name(&image->parts, &lines[i].function, NULL) < 0)
+		if (lines[i].function &&
+		    demangle_cached(&image->parts, &lines[i].function, NULL) < 0)
 			return -ENOMEM;
 	return count;
 }
