@@ -18,6 +18,7 @@ from . import PROJECT, GuestError
 
 HOST_ARCH = "arm64" if platform.machine() == "aarch64" else platform.machine()
 TRIPLETS = {"x86_64": "x86_64-linux-gnu", "arm64": "aarch64-linux-gnu"}
+DEBIAN_KERNELS = ("6.1", "6.12", "6.12-16k", "newest", "newest-rt")
 IMAGES = {"x86_64": "arch/x86/boot/bzImage", "arm64": "arch/arm64/boot/Image"}
 # What the guest needs to reach the host, in the order of loading.
 BOOT_MODULES = (
@@ -58,14 +59,14 @@ class Kernel:
 
     @staticmethod
     def find(name: str, arch: str) -> "Kernel":
-        if name in ("6.1", "6.12", "6.12-16k"):
+        if name in DEBIAN_KERNELS:
             directory = fetch("kernel", name, arch)
             return Kernel(arch, directory / "vmlinuz", (directory / "build").resolve(),
                           directory / "modules/kernel")
         directory = Path(name).resolve()
         if not (directory / IMAGES[arch]).is_file() or not (directory / ".config").is_file():
-            raise GuestError(f"{name} has no {IMAGES[arch]} and .config; --kernel takes 6.1, "
-                             "6.12 or the directory in which a kernel was built")
+            raise GuestError(f"{name} has no {IMAGES[arch]} and .config; --kernel takes "
+                             f"{', '.join(DEBIAN_KERNELS)} or the directory in which a kernel was built")
         kernel = Kernel(arch, directory / IMAGES[arch], directory, directory)
         missing = [f"CONFIG_{option}" for option in BOOT_OPTIONS if not kernel.has(option)]
         if missing:
