@@ -108,14 +108,14 @@ TEST(the_merge_is_a_stable_sort)
 
 FIXTURE(pmus)
 {
-	char folder[32];
+	char directory[32];
 	struct event *event;
 };
 
 FIXTURE_SETUP(pmus)
 {
-	snprintf(self->folder, sizeof(self->folder), "/tmp/pmus-XXXXXX");
-	ASSERT_NE(NULL, mkdtemp(self->folder));
+	snprintf(self->directory, sizeof(self->directory), "/tmp/pmus-XXXXXX");
+	ASSERT_NE(NULL, mkdtemp(self->directory));
 }
 
 static int remove_one(const char *path, const struct stat *st, int kind, struct FTW *walk)
@@ -125,18 +125,18 @@ static int remove_one(const char *path, const struct stat *st, int kind, struct 
 
 FIXTURE_TEARDOWN(pmus)
 {
-	nftw(self->folder, remove_one, 4, FTW_DEPTH | FTW_PHYS);
+	nftw(self->directory, remove_one, 4, FTW_DEPTH | FTW_PHYS);
 	free(self->event);
 }
 
-static void write_file(const char *folder, const char *pmu, const char *name, const char *text)
+static void write_file(const char *directory, const char *pmu, const char *name, const char *text)
 {
 	char path[128];
 	FILE *file;
 
-	snprintf(path, sizeof(path), "%s/%s", folder, pmu);
+	snprintf(path, sizeof(path), "%s/%s", directory, pmu);
 	mkdir(path, 0700);
-	snprintf(path, sizeof(path), "%s/%s/%s", folder, pmu, name);
+	snprintf(path, sizeof(path), "%s/%s/%s", directory, pmu, name);
 	file = fopen(path, "we");
 	if (file) {
 		fputs(text, file);
@@ -148,7 +148,7 @@ static int parse(FIXTURE_DATA(pmus) * self, const char *text)
 {
 	free(self->event);
 	self->event = NULL;
-	return event_new(text, (struct event_rate){ .period = 100000 }, self->folder, 8,
+	return event_new(text, (struct event_rate){ .period = 100000 }, self->directory, 8,
 			 &self->event, NULL);
 }
 
@@ -187,11 +187,11 @@ TEST_F(pmus, what_is_no_event_is_refused)
 
 TEST_F(pmus, each_kind_of_core_gets_a_counter_of_its_own)
 {
-	write_file(self->folder, "cpu_core", "type", "4\n");
-	write_file(self->folder, "cpu_core", "cpus", "0-2,7\n");
-	write_file(self->folder, "cpu_atom", "type", "10\n");
-	write_file(self->folder, "cpu_atom", "cpus", "3-6\n");
-	write_file(self->folder, "uncore_imc", "type", "11\n");
+	write_file(self->directory, "cpu_core", "type", "4\n");
+	write_file(self->directory, "cpu_core", "cpus", "0-2,7\n");
+	write_file(self->directory, "cpu_atom", "type", "10\n");
+	write_file(self->directory, "cpu_atom", "cpus", "3-6\n");
+	write_file(self->directory, "uncore_imc", "type", "11\n");
 
 	ASSERT_EQ(0, parse(self, "instructions"));
 	ASSERT_EQ(2, self->event->nr_specs);

@@ -19,7 +19,7 @@ bool privilege_perfmon(void);
 /* Is the kernel locked down so that its memory may not be read? */
 bool privilege_locked_down(void);
 
-/* Words the failure @code of perf_event_open() or its ring. @what follows "cannot". */
+/* Formats the error @code of perf_event_open() or its ring. @what follows "cannot". */
 int privilege_explain(int code, const char *what, struct tracedec_error *err);
 
 #endif

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The public recorder: a struct recorder that writes to a file, or to a flight ring and then a
- * file.
+ * The public recorder, which writes to a file, or to a flight ring and then to a file.
  */
 #include <inttypes.h>
 #include <limits.h>
@@ -18,7 +17,7 @@
 
 /* Deltas start afresh in each batch, and a crash may cost no more than the last second. */
 #define FILE_BATCH_NS (800 * NSEC_PER_MSEC)
-/* The ring lets go of a whole batch at a time. */
+/* The ring drops a whole batch at a time. */
 #define FLIGHT_BATCH_NS (250 * NSEC_PER_MSEC)
 
 /* A numbered snapshot, which a background job writes while the recording goes on. */
@@ -41,20 +40,20 @@ struct tracedec_recorder {
 	bool ran;
 };
 
-static void tell(const struct tracedec_recorder *recorder, const char *message)
+static void notify(const struct tracedec_recorder *recorder, const char *message)
 {
 	if (recorder->notify)
 		recorder->notify("snapshot", message, recorder->notify_arg);
 }
 
-static void tell_written(const struct tracedec_recorder *recorder, const char *path,
-			 const struct flight_snapshot *snapshot)
+static void notify_written(const struct tracedec_recorder *recorder, const char *path,
+			   const struct flight_snapshot *snapshot)
 {
 	struct tracedec_error text;
 
 	error_describe(&text, 0, "wrote the newest %" PRIu64 " samples to %s",
 		       flight_snapshot_samples(snapshot), path);
-	tell(recorder, text.message);
+	notify(recorder, text.message);
 }
 
 /* The file gets its name when it is whole, so whoever waits for it may open it at once. */
@@ -76,9 +75,9 @@ static void finish_snapshot(struct tracedec_recorder *recorder)
 		return;
 	background_job_wait(&job->job);
 	if (job->err.code)
-		tell(recorder, job->err.message);
+		notify(recorder, job->err.message);
 	else
-		tell_written(recorder, job->path, job->snapshot);
+		notify_written(recorder, job->path, job->snapshot);
 	flight_snapshot_free(job->snapshot);
 	*job = (struct snapshot_job){ .number = job->number };
 }
@@ -90,12 +89,12 @@ static void start_snapshot(struct tracedec_recorder *recorder)
 	struct tracedec_error err;
 
 	if (!recorder->flight) {
-		tell(recorder,
-		     "there is no snapshot to write without --keep; the trace has it all");
+		notify(recorder,
+		       "there is no snapshot to write without --keep; the trace has it all");
 		return;
 	}
 	if (flight_snapshot(recorder->flight, &job->snapshot, &err)) {
-		tell(recorder, err.message);
+		notify(recorder, err.message);
 		return;
 	}
 	do
@@ -125,7 +124,7 @@ static int write_flight(struct tracedec_recorder *recorder, struct tracedec_erro
 	if (!ret)
 		ret = output_file_place(&recorder->file, err);
 	if (!ret)
-		tell_written(recorder, recorder->file.path, snapshot);
+		notify_written(recorder, recorder->file.path, snapshot);
 	flight_snapshot_free(snapshot);
 	return ret;
 }

@@ -28,7 +28,7 @@ struct record_queue {
 	struct merge runs;
 };
 
-/* Adds a record that is zero but for these. It moves when another is added. NULL without memory. */
+/* Adds a record whose other fields are zero. It moves when another is added. NULL without memory. */
 static inline struct record *record_queue_add(struct record_queue *queue, enum record_type type,
 					      u64 time, u32 cpu, u32 pid, u32 tid)
 {

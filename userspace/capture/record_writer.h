@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The record writer puts the queued records into the trace. It orders the records, drops those that are not the
- * targets', and has each described first: its process by the targets, the rest by the assets.
+ * Writes the queued records to the trace in time order, and drops those of other processes. Before
+ * each record it writes what the record needs: its process, and its assets.
  */
 #ifndef CAPTURE_RECORD_WRITER_H
 #define CAPTURE_RECORD_WRITER_H
@@ -13,13 +13,13 @@
 /**
  * struct record_writer - the recorder owns all that it points to, but @assets
  * @targets: the processes
- * @watchdog: is shown each event
- * @writer: while the recorder runs
- * @assets: from record_writer_prepare() on
+ * @watchdog: gets each event
+ * @writer: set while the recorder runs
+ * @assets: set by record_writer_prepare()
  * @sink: passes records from @assets to @writer
  * @summary: takes the counts of events
  * @start: of the trace
- * @written: the time up to which all has gone to the writer
+ * @written: the time up to which all records have gone to the writer
  * @before_exec: the command is still our own stub
  */
 struct record_writer {

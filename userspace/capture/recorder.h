@@ -2,7 +2,7 @@
 /*
  * The recorder: it drains a back end and the side band periodically, and writes the chunks of a trace.
  *
- * It has no queue. While the sink blocks the rings fill, and what finds no room there is counted.
+ * It keeps no backlog. While the sink blocks the rings fill, and what finds no room there is counted.
  */
 #ifndef CAPTURE_RECORDER_H
 #define CAPTURE_RECORDER_H
@@ -31,8 +31,8 @@ int recorder_start(struct recorder *recorder, struct tracedec_error *err);
  * struct recorder_output - where a trace goes
  * @sink: takes the chunks. If it fails, the recording ends with its error.
  * @batch_ns: a batch ends this often, even if it is empty
- * @batch_ended: NULL, or called after each batch but the last; with @flush_requested if recorder_request_flush() ended
- *	it
+ * @batch_ended: NULL, or called after each batch but the last; @flush_requested says whether
+ *	recorder_request_flush() ended that batch
  */
 struct recorder_output {
 	struct chunk_sink *sink;

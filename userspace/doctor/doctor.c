@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The doctor: settings are read to explain, but only a real capture says that something works. */
+/* The doctor reads settings to explain failures, but only a real capture proves that one works. */
 #include <inttypes.h>
 #include <limits.h>
 #include <sched.h>
@@ -28,8 +28,8 @@ struct doctor {
 	bool failed;
 };
 
-static __printf(4, 5) void finding(struct doctor *doctor, const char *name,
-				   enum tracedec_check_status status, const char *format, ...)
+static __printf(4, 5) void add_check(struct doctor *doctor, const char *name,
+				     enum tracedec_check_status status, const char *format, ...)
 {
 	struct tracedec_check *check = arena_alloc(&doctor->arena, sizeof(*check));
 	char message[2048];
@@ -53,28 +53,29 @@ static void check_privileges(struct doctor *doctor)
 	const char *name = "perf-event-paranoid";
 
 	if (bpf_is_permitted())
-		finding(doctor, "privileges", OK, "this process has %s",
-			admin ? "CAP_SYS_ADMIN" : "CAP_PERFMON and CAP_BPF");
+		add_check(doctor, "privileges", OK, "this process has %s",
+			  admin ? "CAP_SYS_ADMIN" : "CAP_PERFMON and CAP_BPF");
 	else
-		finding(doctor, "privileges", LIMITED, "this process lacks %s; %s",
-			perfmon ? "CAP_BPF, which the bpf back end needs" :
-				  "CAP_PERFMON, which the kmod and bpf back ends need",
-			privilege_remedy());
+		add_check(doctor, "privileges", LIMITED, "this process lacks %s; %s",
+			  perfmon ? "CAP_BPF, which the bpf back end needs" :
+				    "CAP_PERFMON, which the kmod and bpf back ends need",
+			  privilege_remedy());
 
 	if (paranoid == LONG_MIN)
-		finding(doctor, name, LIMITED,
+		add_check(
+			doctor, name, LIMITED,
 			"there is no such setting; the kernel needs CONFIG_PERF_EVENTS, and /proc");
 	else if (admin || (perfmon && paranoid <= 2) || paranoid <= 0)
-		finding(doctor, name, OK, "%ld, which does not restrict this process", paranoid);
+		add_check(doctor, name, OK, "%ld, which does not restrict this process", paranoid);
 	else if (paranoid > 2)
-		finding(doctor, name, LIMITED,
-			"%ld forbids all recording; run with sudo, or "
-			"\"sysctl kernel.perf_event_paranoid=2\"",
-			paranoid);
+		add_check(doctor, name, LIMITED,
+			  "%ld forbids all recording; run with sudo, or "
+			  "\"sysctl kernel.perf_event_paranoid=2\"",
+			  paranoid);
 	else
-		finding(doctor, name, LIMITED,
-			"%ld allows only this user's own processes%s; run with sudo for more",
-			paranoid, paranoid == 2 ? ", in user mode" : "");
+		add_check(doctor, name, LIMITED,
+			  "%ld allows only this user's own processes%s; run with sudo for more",
+			  paranoid, paranoid == 2 ? ", in user mode" : "");
 }
 
 static void check_kernel(struct doctor *doctor)
@@ -82,23 +83,26 @@ static void check_kernel(struct doctor *doctor)
 	char version[32];
 
 	if (privilege_locked_down())
-		finding(doctor, "lockdown", LIMITED,
+		add_check(
+			doctor, "lockdown", LIMITED,
 			"confidentiality lockdown hides the kernel, and rules out the kmod and bpf "
 			"back ends; boot with lockdown=integrity");
 	else
-		finding(doctor, "lockdown", OK, "no confidentiality lockdown is in view");
+		add_check(doctor, "lockdown", OK, "no confidentiality lockdown is in view");
 
 	if (access(BTF_PATH, R_OK))
-		finding(doctor, "btf", LIMITED,
-			"there is no " BTF_PATH "; build the kernel with CONFIG_DEBUG_INFO_BTF, or "
-			"load tracecap.ko");
+		add_check(doctor, "btf", LIMITED,
+			  "there is no " BTF_PATH
+			  "; build the kernel with CONFIG_DEBUG_INFO_BTF, or "
+			  "load tracecap.ko");
 	else
-		finding(doctor, "btf", OK, "the kernel describes its types in " BTF_PATH);
+		add_check(doctor, "btf", OK, "the kernel describes its types in " BTF_PATH);
 
 	if (sysfile_read(version, sizeof(version), "/sys/module/tracecap/initstate") > 0)
-		finding(doctor, "module", OK, "tracecap.ko is loaded");
+		add_check(doctor, "module", OK, "tracecap.ko is loaded");
 	else
-		finding(doctor, "module", LIMITED,
+		add_check(
+			doctor, "module", LIMITED,
 			"tracecap.ko is not loaded; for --kernel-stacks, or where BPF does not work, "
 			"build it with \"make module\" and insmod it");
 }
@@ -109,18 +113,21 @@ static void check_limits(struct doctor *doctor)
 	long restricted = sysfile_kernel("kptr_restrict", 0);
 
 	if (rate >= DEFAULT_RATE)
-		finding(doctor, "sample-rate", OK, "up to %ld samples a second are allowed", rate);
+		add_check(doctor, "sample-rate", OK, "up to %ld samples a second are allowed",
+			  rate);
 	else
-		finding(doctor, "sample-rate", LIMITED,
+		add_check(
+			doctor, "sample-rate", LIMITED,
 			"only %ld samples a second are allowed, fewer than the default; lower -F, or "
 			"\"sysctl kernel.perf_event_max_sample_rate=100000\"",
 			rate);
 
 	if (kallsyms_shows_addresses())
-		finding(doctor, "kptr-restrict", OK, "%ld, and kernel frames can be named",
-			restricted);
+		add_check(doctor, "kptr-restrict", OK, "%ld, and kernel frames can be named",
+			  restricted);
 	else
-		finding(doctor, "kptr-restrict", LIMITED,
+		add_check(
+			doctor, "kptr-restrict", LIMITED,
 			"%ld, and /proc/kallsyms shows no addresses, so kernel frames get no names; %s",
 			restricted,
 			restricted > 1 ? "\"sysctl kernel.kptr_restrict=1\", and run with sudo" :
@@ -154,30 +161,30 @@ static void check_backends(struct doctor *doctor)
 
 		if (test_capture_run(backend, "cpu-clock", &result, &why)) {
 			doctor->failed |= why.code == -ENOMEM;
-			finding(doctor, names[i], LIMITED, "%s", why.message);
+			add_check(doctor, names[i], LIMITED, "%s", why.message);
 			continue;
 		}
-		finding(doctor, names[i], result.stacks && result.switches ? OK : FAULT,
-			"%" PRIu64 " samples, %" PRIu64 " with stacks, and %" PRIu64
-			" switches in %" PRIu64 " ms of work%s%s",
-			result.samples, result.stacks, result.switches,
-			result.busy_ns / NSEC_PER_MSEC,
-			!result.stacks || !result.switches ? "; choose another with --backend" :
-			*result.limits			   ? "; " :
-							     "",
-			result.stacks && result.switches ? result.limits : "");
+		add_check(doctor, names[i], result.stacks && result.switches ? OK : FAULT,
+			  "%" PRIu64 " samples, %" PRIu64 " with stacks, and %" PRIu64
+			  " switches in %" PRIu64 " ms of work%s%s",
+			  result.samples, result.stacks, result.switches,
+			  result.busy_ns / NSEC_PER_MSEC,
+			  !result.stacks || !result.switches ? "; choose another with --backend" :
+			  *result.limits		     ? "; " :
+							       "",
+			  result.stacks && result.switches ? result.limits : "");
 		if (result.stacks && !doctor->diagnosis.backend)
 			doctor->diagnosis.backend = backend;
 	}
 	if (doctor->diagnosis.backend)
-		finding(doctor, "recording", OK, "the %s back end works",
-			doctor->diagnosis.backend);
+		add_check(doctor, "recording", OK, "the %s back end works",
+			  doctor->diagnosis.backend);
 	else
-		finding(doctor, "recording", FAULT, "no back end works; fix one of those above");
+		add_check(doctor, "recording", FAULT, "no back end works; fix one of those above");
 }
 
-/* The first CPU on which each thing was found, or -1. */
-struct pmu_survey {
+/* The first CPU that had each result, or -1. */
+struct pmu_results {
 	int state[PMU_STOPPED + 1];
 	int interrupts;
 	int silent;
@@ -185,110 +192,116 @@ struct pmu_survey {
 	struct tracedec_error refusal;
 };
 
-static void survey_cpu(struct pmu_survey *survey, int cpu)
+static void probe_cpu(struct pmu_results *results, int cpu)
 {
 	enum pmu_state state = event_probe_pmu();
 	struct test_capture result;
 	int *first;
 
-	if (survey->state[state] < 0)
-		survey->state[state] = cpu;
+	if (results->state[state] < 0)
+		results->state[state] = cpu;
 	if (state != PMU_COUNTS)
 		return;
-	if (test_capture_run("perf", "cycles", &result, &survey->refusal))
-		first = &survey->refused;
+	if (test_capture_run("perf", "cycles", &result, &results->refusal))
+		first = &results->refused;
 	else
-		first = result.samples ? &survey->interrupts : &survey->silent;
+		first = result.samples ? &results->interrupts : &results->silent;
 	if (*first < 0)
 		*first = cpu;
 }
 
-static void survey_pmu(struct pmu_survey *survey)
+static void probe_all_cpus(struct pmu_results *results)
 {
 	cpu_set_t allowed, one;
 
-	memset(survey, -1, sizeof(*survey));
+	memset(results, -1, sizeof(*results));
 	if (sched_getaffinity(0, sizeof(allowed), &allowed)) {
-		survey_cpu(survey, max(sched_getcpu(), 0));
+		probe_cpu(results, max(sched_getcpu(), 0));
 		return;
 	}
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
 		CPU_ZERO(&one);
 		CPU_SET(cpu, &one);
 		if (CPU_ISSET(cpu, &allowed) && !sched_setaffinity(0, sizeof(one), &one))
-			survey_cpu(survey, cpu);
+			probe_cpu(results, cpu);
 	}
 	sched_setaffinity(0, sizeof(allowed), &allowed);
 }
 
-static void check_pmu_counts(struct doctor *doctor, const struct pmu_survey *survey)
+static void check_pmu_counts(struct doctor *doctor, const struct pmu_results *results)
 {
 	const char *name = "pmu-counts";
 
-	if (survey->state[PMU_STOPPED] >= 0)
-		finding(doctor, name, FAULT,
+	if (results->state[PMU_STOPPED] >= 0)
+		add_check(
+			doctor, name, FAULT,
 			"the cycle counter of CPU %d stands still; another driver, the firmware or a "
 			"hypervisor has stopped it. Until that is undone, use -e cpu-clock",
-			survey->state[PMU_STOPPED]);
-	else if (survey->state[PMU_COUNTS] >= 0)
-		finding(doctor, name, OK, "the PMU counts cycles");
-	else if (survey->state[PMU_TAKEN] >= 0)
-		finding(doctor, name, LIMITED, "not tested, since no counter is free");
-	else if (survey->state[PMU_FORBIDDEN] >= 0)
-		finding(doctor, name, LIMITED, "not tested, for lack of permission; run with sudo");
+			results->state[PMU_STOPPED]);
+	else if (results->state[PMU_COUNTS] >= 0)
+		add_check(doctor, name, OK, "the PMU counts cycles");
+	else if (results->state[PMU_TAKEN] >= 0)
+		add_check(doctor, name, LIMITED, "not tested, since no counter is free");
+	else if (results->state[PMU_FORBIDDEN] >= 0)
+		add_check(doctor, name, LIMITED,
+			  "not tested, for lack of permission; run with sudo");
 	else
-		finding(doctor, name, LIMITED,
+		add_check(
+			doctor, name, LIMITED,
 			"there is no PMU, so the event is cpu-clock, which cannot see code that runs "
 			"with interrupts off");
 }
 
-static void check_pmu_interrupts(struct doctor *doctor, const struct pmu_survey *survey)
+static void check_pmu_interrupts(struct doctor *doctor, const struct pmu_results *results)
 {
 	const char *name = "pmu-interrupts";
 
-	if (survey->silent >= 0)
-		finding(doctor, name, FAULT,
+	if (results->silent >= 0)
+		add_check(
+			doctor, name, FAULT,
 			"the PMU of CPU %d counts, but its overflows bring no samples; another driver "
 			"or a hypervisor has its interrupt. Unload that driver, or use -e cpu-clock",
-			survey->silent);
-	else if (survey->refused >= 0)
-		finding(doctor, name, LIMITED, "%s", survey->refusal.message);
-	else if (survey->interrupts >= 0)
-		finding(doctor, name, OK, "overflows of the cycle counter bring samples");
+			results->silent);
+	else if (results->refused >= 0)
+		add_check(doctor, name, LIMITED, "%s", results->refusal.message);
+	else if (results->interrupts >= 0)
+		add_check(doctor, name, OK, "overflows of the cycle counter bring samples");
 	else
-		finding(doctor, name, LIMITED, "not tested, since nothing counts cycles");
+		add_check(doctor, name, LIMITED, "not tested, since nothing counts cycles");
 }
 
 static void check_pmu(struct doctor *doctor)
 {
 	bool nmi_watchdog = sysfile_kernel("nmi_watchdog", 0) > 0, guest = is_guest(), works;
-	struct pmu_survey survey;
+	struct pmu_results results;
 
-	survey_pmu(&survey);
-	check_pmu_counts(doctor, &survey);
-	check_pmu_interrupts(doctor, &survey);
+	probe_all_cpus(&results);
+	check_pmu_counts(doctor, &results);
+	check_pmu_interrupts(doctor, &results);
 
-	if (survey.state[PMU_TAKEN] >= 0)
-		finding(doctor, "pmu-users", FAULT,
+	if (results.state[PMU_TAKEN] >= 0)
+		add_check(
+			doctor, "pmu-users", FAULT,
 			"pinned events or another driver hold every counter of CPU %d that could count "
 			"cycles; stop the other profiler%s, or use -e cpu-clock",
-			survey.state[PMU_TAKEN],
+			results.state[PMU_TAKEN],
 			nmi_watchdog ? ", free one with \"sysctl kernel.nmi_watchdog=0\"" : "");
-	else if (nmi_watchdog && survey.state[PMU_COUNTS] >= 0)
-		finding(doctor, "pmu-users", LIMITED,
-			"the NMI watchdog is on, and may hold one counter; "
-			"\"sysctl kernel.nmi_watchdog=0\" frees it");
+	else if (nmi_watchdog && results.state[PMU_COUNTS] >= 0)
+		add_check(doctor, "pmu-users", LIMITED,
+			  "the NMI watchdog is on, and may hold one counter; "
+			  "\"sysctl kernel.nmi_watchdog=0\" frees it");
 	else
-		finding(doctor, "pmu-users", OK, "none is known to hold a counter");
+		add_check(doctor, "pmu-users", OK, "none is known to hold a counter");
 
-	works = survey.interrupts >= 0 && survey.silent < 0 && survey.state[PMU_TAKEN] < 0 &&
-		survey.state[PMU_STOPPED] < 0;
+	works = results.interrupts >= 0 && results.silent < 0 && results.state[PMU_TAKEN] < 0 &&
+		results.state[PMU_STOPPED] < 0;
 	if (!guest)
-		finding(doctor, "hypervisor", OK, "none was detected");
+		add_check(doctor, "hypervisor", OK, "none was detected");
 	else if (works)
-		finding(doctor, "hypervisor", OK, "this is a guest, and it has a PMU");
+		add_check(doctor, "hypervisor", OK, "this is a guest, and it has a PMU");
 	else
-		finding(doctor, "hypervisor", LIMITED,
+		add_check(
+			doctor, "hypervisor", LIMITED,
 			"this is a guest, with no PMU that samples; its host may be able to give it one "
 			"(QEMU: -cpu host,pmu=on)");
 	if (doctor->diagnosis.backend)

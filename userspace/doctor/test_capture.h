@@ -6,11 +6,11 @@
 #include "base/error.h"
 
 /**
- * struct test_capture - what came of it
+ * struct test_capture - the result of a test capture
  * @samples: samples of the thread
  * @stacks: those with registers and stack bytes
  * @switches: its context switches
- * @busy_ns: the CPU time that it was given to be sampled in
+ * @busy_ns: the CPU time of the thread during the capture
  * @limits: the back end's sentence on what it cannot do, or ""
  */
 struct test_capture {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Health entries that an importer words. */
+/* Warnings that an importer adds to the health report. */
 #ifndef IMPORT_NOTE_H
 #define IMPORT_NOTE_H
 

@@ -195,7 +195,7 @@ static bool make_room(struct binaries *binaries)
 	if (!victim)
 		return true;
 
-	/* One that is out of reach already gets a second chance: it cannot be opened again. */
+	/* A file that is no longer at its path is kept longer, since it cannot be opened again. */
 	if (!victim->binary->sampled && victim->binary->references > 1 &&
 	    !mapped_file_is_in_place(&victim->binary->file.id)) {
 		victim->binary->last_mapped = 2 * binaries->maps;

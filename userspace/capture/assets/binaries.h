@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The ELF files that the targets map: who they are, and copies of those that will be gone. */
+/* Identifies the ELF files that the targets map, and copies those that will be gone. */
 #ifndef CAPTURE_ASSETS_BINARIES_H
 #define CAPTURE_ASSETS_BINARIES_H
 
@@ -10,14 +10,14 @@ struct binaries;
 struct binaries *binaries_new(void);
 void binaries_free(struct binaries *binaries);
 
-enum binary_verdict {
+enum binary_kind {
 	BINARY_UNREADABLE,
 	BINARY_NOT_ELF,
 	BINARY_NO_CODE, /* an ELF file, but the mapping has none of its text */
 	BINARY_CODE,
 };
 
-/* Completes the file of a RECORD_MAP. Returns enum binary_verdict, or -ENOMEM. */
+/* Completes the file of a RECORD_MAP. Returns enum binary_kind, or -ENOMEM. */
 int binaries_map(struct binaries *binaries, struct record *record);
 
 /* Takes a RECORD_FORK or a RECORD_EXIT. Returns 0 or -ENOMEM. */
@@ -26,11 +26,11 @@ int binaries_task(struct binaries *binaries, const struct record *record);
 /* A user stack of the process is in the trace, so the decoder will want its files. */
 void binaries_sampled(struct binaries *binaries, u32 pid);
 
-/* Has the batch got its share of the copies, or if @last all of them? If not, they are being made. */
+/* Are this batch's copies ready, or with @last all copies? If not, they are being made. */
 int binaries_ready(struct binaries *binaries, struct writer *writer, u64 time, bool last,
 		   struct tracedec_error *err);
 
-/* Waits until it has. */
+/* Waits until binaries_ready() would return true. */
 int binaries_flush(struct binaries *binaries, struct writer *writer, u64 time, bool last,
 		   struct tracedec_error *err);
 

@@ -7,7 +7,7 @@
 #include "base/background_job.h"
 #include "trace/tdc/chunk.h"
 
-#define COPY_SHARE (4 * MIB) /* what one background job reads */
+#define COPY_SHARE (4 * MIB) /* the bytes that one background job reads */
 
 struct open_file {
 	struct file_id id;
@@ -16,16 +16,16 @@ struct open_file {
 
 /**
  * struct copier - a zeroed one is idle
- * @job: has all the rest while it is busy
+ * @job: while it runs, it owns every other member
  * @sink: turns pieces into @chunks
  * @files: to be copied, in order
- * @nr_done: how many of them are done with
- * @excerpt: of the next, if it has been begun
+ * @nr_done: how many of them have been copied or given up
+ * @excerpt: the excerpt of the next file, if its copy has begun
  * @time: for the records
  * @copied: bytes read
  * @piece: a record on its way to @chunks
- * @chunks: packed
- * @zstd: packs them
+ * @chunks: the compressed output
+ * @zstd: compresses @chunks
  * @failed: memory ran out
  */
 struct copier {
@@ -43,12 +43,13 @@ struct copier {
 };
 
 /*
- * Copies the next share of @files, which must start with those that the last background job was not done
+ * Copies the next share of @files, which must start with those that the last background job was not
+ * done
  * with. They stay as they are until copier_collect(). False if memory ran out.
  */
 bool copier_start(struct copier *copier, struct open_file *const *files, size_t count, u64 time);
 
-/* When it is not busy: writes what is new, and adds its size to @copied. Returns the files done. */
+/* Call this only while the job is idle. It writes the new chunks, and adds its size to @copied. Returns the files done. */
 int copier_collect(struct copier *copier, struct writer *writer, size_t *copied,
 		   struct tracedec_error *err);
 

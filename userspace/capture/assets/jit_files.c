@@ -24,7 +24,7 @@
 struct watched {
 	u32 pid;
 	bool leader_exited;
-	bool in_proc; /* else /proc is of another PID namespace, and has a stranger under @pid */
+	bool in_proc; /* else /proc is of another PID namespace, and @pid is another process there */
 	bool is_contained; /* in a PID namespace below ours */
 	u64 since;
 	struct jit_writer writer;
@@ -131,12 +131,12 @@ static u64 start_time(const struct watched *process, u64 seen)
 }
 
 /* Opens the directory of the file @path as the process sees it; no link can lead out of its root. */
-static int open_folder(const struct watched *process, const char *path, bool as_we_see_it)
+static int open_directory(const struct watched *process, const char *path, bool as_we_see_it)
 {
 	struct open_how how = { .flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
 				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
 	char name[PATH_MAX];
-	int root, folder;
+	int root, directory;
 
 	snprintf(name, sizeof(name), "/proc/%u/root", process->pid);
 	root = as_we_see_it || !process->in_proc ? -1 : open(name, (int)how.flags);
@@ -144,12 +144,12 @@ static int open_folder(const struct watched *process, const char *path, bool as_
 	/* A process that is already gone may well have shared our view, unless it was contained. */
 	if (root < 0)
 		return process->is_contained ? -1 : open(name, (int)how.flags);
-	folder = (int)syscall(SYS_openat2, root, name, &how, sizeof(how));
+	directory = (int)syscall(SYS_openat2, root, name, &how, sizeof(how));
 	/* Some container runtimes filter the call. */
-	if (folder < 0 && (errno == ENOSYS || errno == EPERM))
-		folder = openat(root, name[1] ? name + 1 : ".", (int)how.flags);
+	if (directory < 0 && (errno == ENOSYS || errno == EPERM))
+		directory = openat(root, name[1] ? name + 1 : ".", (int)how.flags);
 	close(root);
-	return folder;
+	return directory;
 }
 
 static int add_tail(struct jit_files *files, struct watched *process, enum jit_origin origin,
@@ -163,7 +163,7 @@ static int add_tail(struct jit_files *files, struct watched *process, enum jit_o
 		.pid = process->pid,
 		.space_time = process->since,
 	};
-	int folder;
+	int directory;
 
 	for (size_t i = 0; i < process->nr_tails; i++)
 		if (!strcmp(jit_tail_path(process->tails[i]), path))
@@ -171,16 +171,16 @@ static int add_tail(struct jit_files *files, struct watched *process, enum jit_o
 	if (process->nr_tails == MAX_TAILS)
 		return jit_reader_warn_ignored(&reader, process->since, "the process has too many",
 					       err);
-	folder = open_folder(process, path, false);
+	directory = open_directory(process, path, false);
 	/* /proc gives the paths of a chroot's mappings from our root, not from its own. */
-	if (folder < 0 && errno == ENOENT && origin == JIT_DUMP)
-		folder = open_folder(process, path, true);
-	if (folder < 0 && (errno == EMFILE || errno == ENFILE))
+	if (directory < 0 && errno == ENOENT && origin == JIT_DUMP)
+		directory = open_directory(process, path, true);
+	if (directory < 0 && (errno == EMFILE || errno == ENFILE))
 		return jit_reader_warn_ignored(&reader, process->since, "too many files are open",
 					       err);
-	if (folder < 0)
+	if (directory < 0)
 		return 0;
-	process->tails[process->nr_tails] = jit_tail_new(folder, &reader);
+	process->tails[process->nr_tails] = jit_tail_new(directory, &reader);
 	if (!process->tails[process->nr_tails])
 		return fail_memory(err);
 	process->nr_tails++;
@@ -219,7 +219,7 @@ static int poll_process(struct jit_files *files, struct watched *process, bool l
 	calibrate(files);
 	for (size_t i = 0; !ret && i < process->nr_tails; i++) {
 		/* A server may have given up root since we looked. */
-		if (jit_tail_has_objection(process->tails[i]))
+		if (jit_tail_refused_file(process->tails[i]))
 			read_status(process);
 		ret = jit_tail_poll(process->tails[i], &process->writer, last, err);
 	}

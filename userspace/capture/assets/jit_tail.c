@@ -17,10 +17,10 @@
 
 struct jit_tail {
 	struct jit_reader reader;
-	int folder;
+	int directory;
 	int fd; /* -1 until there is a file that may be read */
 	ino_t inode;
-	const char *objection; /* to the file that was there at the last poll */
+	const char *refusal; /* why the file that was there at the last poll was refused */
 	u64 mtime; /* at the last poll that reached the end */
 	u64 polled; /* when that was: what is new was written later */
 	off_t offset;
@@ -30,19 +30,19 @@ struct jit_tail {
 	char path[];
 };
 
-struct jit_tail *jit_tail_new(int folder, const struct jit_reader *reader)
+struct jit_tail *jit_tail_new(int directory, const struct jit_reader *reader)
 {
 	size_t path_size = strlen(reader->path) + 1;
 	struct jit_tail *tail = calloc(1, sizeof(*tail) + path_size);
 
 	if (!tail) {
-		close(folder);
+		close(directory);
 		return NULL;
 	}
 	tail->reader = *reader;
 	tail->reader.path = memcpy(tail->path, reader->path, path_size);
 	tail->name = basename(tail->path);
-	tail->folder = folder;
+	tail->directory = directory;
 	tail->fd = -1;
 	tail->polled = reader->space_time;
 	return tail;
@@ -55,7 +55,7 @@ void jit_tail_free(struct jit_tail *tail)
 	jit_reader_free(&tail->reader);
 	if (tail->fd >= 0)
 		close(tail->fd);
-	close(tail->folder);
+	close(tail->directory);
 	free(tail);
 }
 
@@ -64,9 +64,9 @@ const char *jit_tail_path(const struct jit_tail *tail)
 	return tail->path;
 }
 
-bool jit_tail_has_objection(const struct jit_tail *tail)
+bool jit_tail_refused_file(const struct jit_tail *tail)
 {
-	return tail->objection;
+	return tail->refusal;
 }
 
 static int start_over(struct jit_tail *tail, struct tracedec_error *err)
@@ -84,21 +84,21 @@ static int reopen(struct jit_tail *tail, const struct jit_writer *writer,
 	struct stat st;
 	int fd;
 
-	if (fstatat(tail->folder, tail->name, &st, AT_SYMLINK_NOFOLLOW) ||
+	if (fstatat(tail->directory, tail->name, &st, AT_SYMLINK_NOFOLLOW) ||
 	    (tail->fd >= 0 && st.st_ino == tail->inode))
 		return 0;
-	tail->objection = jit_file_distrust_reason(&st, writer->user);
-	if (!tail->objection && nanoseconds(st.st_mtim) < writer->started)
-		tail->objection = "it is older than the process";
-	if (tail->objection)
+	tail->refusal = jit_file_distrust_reason(&st, writer->user);
+	if (!tail->refusal && nanoseconds(st.st_mtim) < writer->started)
+		tail->refusal = "it is older than the process";
+	if (tail->refusal)
 		return 0;
-	fd = openat(tail->folder, tail->name,
+	fd = openat(tail->directory, tail->name,
 		    O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
 	if (fd < 0 || fstat(fd, &st))
-		tail->objection = "it cannot be opened";
+		tail->refusal = "it cannot be opened";
 	else
-		tail->objection = jit_file_distrust_reason(&st, writer->user);
-	if (tail->objection) {
+		tail->refusal = jit_file_distrust_reason(&st, writer->user);
+	if (tail->refusal) {
 		if (fd >= 0)
 			close(fd);
 		return 0;
@@ -173,8 +173,8 @@ int jit_tail_poll(struct jit_tail *tail, const struct jit_writer *writer, bool l
 	if (ret || !last)
 		return ret;
 	/* Only now, since until the end the runtime could have put its own file in that place. */
-	if (tail->objection)
-		ret = jit_reader_warn_ignored(&tail->reader, tail->reader.space_time,
-					      tail->objection, err);
+	if (tail->refusal)
+		ret = jit_reader_warn_ignored(&tail->reader, tail->reader.space_time, tail->refusal,
+					      err);
 	return ret ?: start_over(tail, err);
 }

@@ -10,23 +10,23 @@
 
 struct jit_tail;
 
-/* Whose files may be read. */
+/* The owners whose files may be read. */
 struct jit_writer {
 	uid_t user;
 	u64 started; /* CLOCK_REALTIME; a file that was last written earlier is another's */
 };
 
 /*
- * Follows the last part of the path of @reader in @folder. It takes the descriptor even if it fails,
+ * Follows the last part of the path of @reader in @directory. It takes the descriptor even if it fails,
  * and copies the reader and its path. NULL if memory ran out.
  */
-struct jit_tail *jit_tail_new(int folder, const struct jit_reader *reader);
+struct jit_tail *jit_tail_new(int directory, const struct jit_reader *reader);
 void jit_tail_free(struct jit_tail *tail);
 
 const char *jit_tail_path(const struct jit_tail *tail);
 
 /* Is there a file under the name that may not be read? */
-bool jit_tail_has_objection(const struct jit_tail *tail);
+bool jit_tail_refused_file(const struct jit_tail *tail);
 
 /* Reads what is new, or a part if that is much. With @last it reads all, and ends the file. */
 int jit_tail_poll(struct jit_tail *tail, const struct jit_writer *writer, bool last,

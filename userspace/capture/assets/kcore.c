@@ -187,7 +187,7 @@ static void find_module_table(const char *module, struct orc_table *table)
 		table->count = count;
 }
 
-static size_t likeness(const u8 *first, const u8 *second)
+static size_t matching_bytes(const u8 *first, const u8 *second)
 {
 	size_t same = 0;
 
@@ -207,7 +207,7 @@ static u64 trampoline_origin(const struct kcore *kcore, u64 address)
 	for (size_t i = 0; i < ARRAY_SIZE(kcore->ftrace_callers); i++)
 		if (kcore_read(kcore, address, copy, sizeof(copy)) &&
 		    kcore_read(kcore, kcore->ftrace_callers[i], original, sizeof(original)) &&
-		    likeness(copy, original) > TRAMPOLINE_SIGNATURE * 2 / 3)
+		    matching_bytes(copy, original) > TRAMPOLINE_SIGNATURE * 2 / 3)
 			return kcore->ftrace_callers[i];
 	return 0;
 }

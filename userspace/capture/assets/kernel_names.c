@@ -118,8 +118,8 @@ static int put_symbol(struct kernel_names *names, const struct kernel_symbol_rec
 }
 
 /* A return address belongs to the function of the byte before it. Returns 1 if there is a name. */
-static int ask_kernel(struct kernel_names *names, struct seen_address *seen, u64 now,
-		      struct tracedec_error *err)
+static int lookup_with_bpf(struct kernel_names *names, struct seen_address *seen, u64 now,
+			   struct tracedec_error *err)
 {
 	struct kernel_symbol_record symbol;
 	bool found = kernel_lookup(names->lookup, seen->address, &symbol);
@@ -144,7 +144,7 @@ static int touch_address(struct kernel_names *names, u64 address, u64 now,
 	if (likely(now < seen->until))
 		return 0;
 	seen->until = now + LOADABLE_NS;
-	ret = names->lookup ? ask_kernel(names, seen, now, err) : 0;
+	ret = names->lookup ? lookup_with_bpf(names, seen, now, err) : 0;
 	if (ret)
 		return min(ret, 0);
 	if (!names->listed)

@@ -23,7 +23,7 @@ int kernel_names_touch(struct kernel_names *names, const struct raw_stack *stack
 /* Is the list fresh enough for the noted addresses? If not, it is being read. Or -ENOMEM. */
 int kernel_names_ready(struct kernel_names *names);
 
-/* Waits until it is. Returns 0 or -ENOMEM. */
+/* Waits until the list is fresh enough. Returns 0 or -ENOMEM. */
 int kernel_names_update(struct kernel_names *names);
 
 /* After an update: looks an address up, and writes its symbol if it is new. Returns 1 if found. */

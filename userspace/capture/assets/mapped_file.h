@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Getting at the very file that a process has mapped, whatever has become of its name. */
+/* Opens the exact file that a process has mapped, whatever has become of its name. */
 #ifndef CAPTURE_ASSETS_MAPPED_FILE_H
 #define CAPTURE_ASSETS_MAPPED_FILE_H
 

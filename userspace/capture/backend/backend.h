@@ -107,8 +107,7 @@ struct backend_ops {
 
 	/*
 	 * Samples an event on each of its CPUs that is online; at once, if start() has been called.
-	 * On failure it leaves nothing behind, and returns what perf_event_open() would: the
-	 * recorder words the message from that, or tries another event.
+	 * On failure it leaves nothing behind, and returns what perf_event_open() would: the recorder formats the error from that, or tries another event.
 	 */
 	int (*add_counter)(struct backend *backend, const struct counter_spec *spec,
 			   struct tracedec_error *err);

@@ -2,7 +2,7 @@
 /*
  * The perf back end: nothing but perf events, for users who may load neither a module nor BPF.
  *
- * The kernel copies a fixed amount of stack, whose top it does not know, and tells of switches but
+ * The kernel copies a fixed amount of stack, whose top it does not know, and reports switches but
  * not of wake-ups. Samples and switches have rings of their own, so that their losses are told
  * apart.
  */

@@ -21,8 +21,8 @@
  * @fd: the event that owns it
  * @page: its mapping, or NULL if the CPU is not present
  * @tail: the position up to which it has been drained
- * @lost: records that found no room, as the ring tells when it next has some
- * @lost_by_events: the same, as told by the events that have been stopped
+ * @lost: records that found no room, according to PERF_RECORD_LOST
+ * @lost_by_events: the same, according to read() on the events that have been stopped
  * @throttles: times that an event was throttled
  * @off_pmu_ns: the part of perf_rings_off_pmu() that closed events have left behind
  */
@@ -74,7 +74,7 @@ int perf_rings_open(struct perf_rings *rings, const struct capture_config *confi
 		    u64 least, struct tracedec_error *err);
 void perf_rings_close(struct perf_rings *rings);
 
-/* Makes the rings of @other wake those who poll @rings. */
+/* Makes the rings of @other wake the poll_fd of @rings too. */
 int perf_rings_join(struct perf_rings *rings, const struct perf_rings *other,
 		    struct tracedec_error *err);
 
@@ -113,7 +113,7 @@ static inline u64 perf_rings_lost(const struct perf_rings *rings, u32 cpu)
 /* Adds to each CPU's @status the time for which its events were enabled, but not on the PMU. */
 void perf_rings_off_pmu(struct perf_rings *rings, struct cpu_status *status);
 
-/* Hands each record up to the queue's limit to @parse; losses and throttling are only counted. */
+/* Passes each record up to the queue's limit to @parse; losses and throttling are only counted. */
 int perf_rings_drain(struct perf_rings *rings, struct record_queue *queue,
 		     perf_ring_parse_fn *parse, void *arg, struct tracedec_error *err);
 void perf_rings_release(struct perf_rings *rings);

@@ -2,7 +2,7 @@
 /*
  * The side band: forks, exits, names and mappings, from a perf event that counts nothing.
  *
- * It is opened on the targets themselves, or on their cgroup, so it tells nothing of other
+ * It is opened on the targets themselves, or on their cgroup, so it reports nothing of other
  * processes. Data mappings are included, since an emulator maps its guest's code as data.
  */
 #ifndef CAPTURE_BACKEND_SIDE_BAND_H

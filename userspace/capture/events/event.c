@@ -146,16 +146,16 @@ static int set_rate(struct event *event, struct event_rate rate, struct perf_eve
 
 /* Adds a counter if @pmu is that of some kind of core, which only those list the CPUs of. */
 static void add_core_pmu(struct event *event, const struct counter_spec *plain,
-			 const char *pmu_folder, const char *pmu, u32 nr_cpus)
+			 const char *pmu_directory, const char *pmu, u32 nr_cpus)
 {
 	struct counter_spec *spec = &event->specs[event->nr_specs];
 	bool *cpus = event->cpus + (size_t)event->nr_specs * nr_cpus;
 	char path[PATH_MAX];
 	long type;
 
-	snprintf(path, sizeof(path), "%s/%s/type", pmu_folder, pmu);
+	snprintf(path, sizeof(path), "%s/%s/type", pmu_directory, pmu);
 	type = sysfile_number(path, -1);
-	snprintf(path, sizeof(path), "%s/%s/cpus", pmu_folder, pmu);
+	snprintf(path, sizeof(path), "%s/%s/cpus", pmu_directory, pmu);
 	if (type < 0 || sysfile_cpus(path, cpus, nr_cpus) <= 0)
 		return;
 	*spec = *plain;
@@ -169,13 +169,13 @@ static void add_core_pmu(struct event *event, const struct counter_spec *plain,
 }
 
 static void split_by_pmu(struct event *event, const struct counter_spec *plain,
-			 const char *pmu_folder, u32 nr_cpus)
+			 const char *pmu_directory, u32 nr_cpus)
 {
-	DIR *dir = event->hardware ? opendir(pmu_folder) : NULL;
+	DIR *dir = event->hardware ? opendir(pmu_directory) : NULL;
 	struct dirent *entry;
 
 	while (dir && event->nr_specs < MAX_CORE_PMUS && (entry = readdir(dir)))
-		add_core_pmu(event, plain, pmu_folder, entry->d_name, nr_cpus);
+		add_core_pmu(event, plain, pmu_directory, entry->d_name, nr_cpus);
 	if (dir)
 		closedir(dir);
 	if (event->nr_specs < 2) {
@@ -184,7 +184,7 @@ static void split_by_pmu(struct event *event, const struct counter_spec *plain,
 	}
 }
 
-int event_new(const char *text, struct event_rate rate, const char *pmu_folder, u32 nr_cpus,
+int event_new(const char *text, struct event_rate rate, const char *pmu_directory, u32 nr_cpus,
 	      struct event **result, struct tracedec_error *err)
 {
 	struct event *event = calloc(1, sizeof(*event) + (size_t)MAX_CORE_PMUS * nr_cpus);
@@ -199,7 +199,7 @@ int event_new(const char *text, struct event_rate rate, const char *pmu_folder, 
 		return ret;
 	}
 	plain.name = event->name;
-	split_by_pmu(event, &plain, pmu_folder, nr_cpus);
+	split_by_pmu(event, &plain, pmu_directory, nr_cpus);
 	*result = event;
 	return 0;
 }

@@ -34,11 +34,11 @@ struct event_rate {
 	u64 period;
 };
 
-/* Parses "NAME[:u|:k]" for a machine whose PMUs are in @pmu_folder. The event is for free(). */
-int event_new(const char *text, struct event_rate rate, const char *pmu_folder, u32 nr_cpus,
+/* Parses "NAME[:u|:k]" for a machine whose PMUs are in @pmu_directory. The event is for free(). */
+int event_new(const char *text, struct event_rate rate, const char *pmu_directory, u32 nr_cpus,
 	      struct event **result, struct tracedec_error *err);
 
-/* Words the failure @code to open an event. */
+/* Formats the error @code to open an event. */
 int event_explain(const struct event *event, int code, struct tracedec_error *err);
 
 enum pmu_state {

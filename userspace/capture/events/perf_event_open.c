@@ -19,7 +19,7 @@ static bool lower_rate(struct perf_event_attr *attr)
 }
 
 /* Apple's PMU counts nothing else: m1_pmu_set_event_filter(). */
-static bool leave_out_guests(struct perf_event_attr *attr)
+static bool exclude_guests(struct perf_event_attr *attr)
 {
 	if (attr->type == PERF_TYPE_SOFTWARE || attr->exclude_guest)
 		return false;
@@ -27,7 +27,7 @@ static bool leave_out_guests(struct perf_event_attr *attr)
 	return true;
 }
 
-static bool is_worth_another_try(struct perf_event_attr *attr, int error)
+static bool adjust_for_retry(struct perf_event_attr *attr, int error)
 {
 	switch (error) {
 	case EMFILE:
@@ -35,7 +35,7 @@ static bool is_worth_another_try(struct perf_event_attr *attr, int error)
 	case EINVAL:
 		return lower_rate(attr);
 	case EOPNOTSUPP:
-		return leave_out_guests(attr);
+		return exclude_guests(attr);
 	default:
 		return false;
 	}
@@ -51,7 +51,7 @@ int perf_event_open_retrying(struct perf_event_attr attr, int pid, int cpu, unsi
 			     flags | PERF_FLAG_FD_CLOEXEC);
 		if (fd < 0)
 			fd = -errno;
-	} while (fd < 0 && is_worth_another_try(&attr, -fd));
+	} while (fd < 0 && adjust_for_retry(&attr, -fd));
 	if (fd < 0 || descriptors_leave_room(fd))
 		return fd;
 	close(fd);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Threads that are blocked before a recording starts. No switch tells of them, so /proc must. */
+/* Threads that are blocked before a recording starts. No switch reports them, so /proc is read. */
 #ifndef CAPTURE_TARGETS_BLOCKED_AT_START_H
 #define CAPTURE_TARGETS_BLOCKED_AT_START_H
 
@@ -12,8 +12,8 @@
 bool blocked_at_start_describe(struct record_queue *queue, u64 time, u32 stack_size);
 
 /*
- * Takes back what blocked_at_start_describe() said, in the first @scanned records, of the threads that the
- * later records show to have moved in the meantime. False if memory ran out.
+ * The first @scanned records are from blocked_at_start_describe(). Removes what they say of threads
+ * that the later records show to have been woken or switched since. False if memory ran out.
  */
 bool blocked_at_start_drop_stale(struct record_queue *queue, size_t scanned);
 

@@ -13,7 +13,7 @@
  * @pid: its id, until it has been reaped
  * @pidfd: after command_watch(), becomes readable when it ends
  * @go_pipe: the pipe on which it waits before its exec
- * @exec_error: the pipe that tells why the exec failed; -1 once it has been let go
+ * @exec_error: the pipe that carries the errno of a failed exec; -1 once that has been read
  * @status: as waitpid() gave it, or -1
  * @name: the program, for messages
  */
@@ -36,7 +36,7 @@ int command_fork(struct command *command, const char *const *argv, bool quiet_st
 /* For a caller that does not wait for it by other means, and so will call command_end(). */
 int command_watch(struct command *command, struct tracedec_error *err);
 
-/* The first lets it go. The second must follow, and waits until the exec has succeeded or failed. */
+/* command_release() lets the child exec. command_wait_exec() must follow, and gives the result. */
 void command_release(struct command *command);
 int command_wait_exec(struct command *command, struct tracedec_error *err);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What /proc tells of processes that were there before the side band, as side-band records. */
+/* Reads processes that are older than the side band from /proc, as side-band records. */
 #ifndef CAPTURE_TARGETS_PROC_H
 #define CAPTURE_TARGETS_PROC_H
 

@@ -2,7 +2,7 @@
 /*
  * The processes of a recording: attaching to them, and knowing whose mappings the trace has.
  *
- * The side band tells only of changes. A process that it has not followed from its start, because
+ * The side band reports only changes. A process that it has not followed from its start, because
  * it was there first, joined the cgroup later, or lost records, is read from /proc when it is next
  * met.
  */
@@ -44,7 +44,7 @@ bool targets_match(const struct targets *targets, const struct record *record);
 /* Looks at each record in turn, and fills @scan if that needs it. False if memory ran out. */
 bool targets_update(struct targets *targets, const struct record *record);
 
-/* The side band has had a gap. */
+/* The side band has lost records, so each process must be read from /proc again. */
 void targets_invalidate(struct targets *targets);
 
 /* Gives a new event to every target, on a back end whose counters belong to tasks. */

@@ -10,15 +10,15 @@
  * struct supervisor - set up by the recorder, which owns all that it points to
  * @capture: what is watched
  * @targets: its processes
- * @watchdog: from the start on
+ * @watchdog: set when the recording starts
  * @queue: takes notes, losses and new counters
- * @notify: the caller's, or NULL
+ * @notify: the caller's callback for warnings, or NULL
  * @notify_arg: passed to @notify
  * @start: when sampling began
  * @checked: when the watchdog last ran
- * @samples_lost: so far
+ * @samples_lost: the total so far
  * @warned: a bit for each cause of loss that the user has been told of
- * @warned_of_cpu: the user has been told of one that was added
+ * @warned_of_cpu: the user has been warned of a CPU that was added
  */
 struct supervisor {
 	struct capture *capture;
@@ -34,7 +34,7 @@ struct supervisor {
 	bool warned_of_cpu;
 };
 
-/* Says what the capture was asked for, and does not do. */
+/* Warns of everything that was asked of the capture and that it cannot do. */
 int supervisor_report_limits(struct supervisor *supervisor, struct tracedec_error *err);
 
 /* Checks up to the queue's limit. The @last check, after the capture has stopped, only counts. */

@@ -34,7 +34,7 @@ struct watchdog_report {
 struct watchdog *watchdog_new(struct capture *capture, u64 now);
 void watchdog_free(struct watchdog *watchdog);
 
-/* Tells who last ran on a CPU. Counters of tasks are judged by that thread's CPU time. */
+/* Sets the thread that last ran on a CPU. Counters of tasks are judged by that thread's CPU time. */
 void watchdog_set_current(struct watchdog *watchdog, u32 cpu, u32 pid, u32 tid);
 
 /*

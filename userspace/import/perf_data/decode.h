@@ -5,7 +5,7 @@
 
 #include "import/perf_data/order.h"
 
-/* A worker's own. */
+/* Each worker has one. */
 struct perf_decoder;
 
 /* NULL if memory ran out. */

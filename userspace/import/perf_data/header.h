@@ -13,7 +13,7 @@
 
 #define PERF_KERNEL_NAME "[kernel.kallsyms]"
 
-enum perf_sched_role {
+enum perf_sched_tracepoint {
 	PERF_SCHED_NONE,
 	PERF_SCHED_SWITCH,
 	PERF_SCHED_WAKING,
@@ -32,7 +32,7 @@ struct perf_field {
  * @attr: its attributes, cut or padded to the size that we know
  * @index: its place in the file, and the id of its counter
  * @name: as perf spells it, or NULL until the file has said
- * @role: what it tells of the scheduler, if it is a tracepoint
+ * @role: which of the scheduler's tracepoints it is, if any
  * @flags: the tracepoint's common_flags
  * @tid: the thread that is switched to or woken
  * @prev_tid: the thread that is switched from
@@ -43,7 +43,7 @@ struct perf_event {
 	struct perf_event_attr attr;
 	u32 index;
 	const char *name;
-	enum perf_sched_role role;
+	enum perf_sched_tracepoint role;
 	struct perf_field flags;
 	struct perf_field tid;
 	struct perf_field prev_tid;

@@ -3,9 +3,9 @@
  * perf drains one CPU's ring after another, and marks the end of each such round. Nothing that comes
  * after a mark is older than the newest record before the previous mark, so two rounds are all
  * that must be held to sort the file. Old perf wrote no marks; there the older half of the queue
- * is let go whenever it reaches a limit.
+ * is released whenever it reaches a limit.
  *
- * A record that is late all the same, or has no time, counts as of the last one that was let go.
+ * A record that is late all the same, or has no time, gets the time of the last one that was released.
  */
 #include "import/perf_data/order.h"
 

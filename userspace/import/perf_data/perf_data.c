@@ -35,13 +35,13 @@ struct perf_data {
 	struct perf_block *filling;
 	u64 earliest; /* the time after that of the last block */
 	u16 machine;
-	bool host_announced;
+	bool host_delivered;
 	bool ended;
 	bool finished;
-	size_t nr_announced; /* events */
-	u32 roles; /* a bit for each enum perf_sched_role that an event has */
+	size_t nr_delivered; /* events */
+	u32 roles; /* a bit for each enum perf_sched_tracepoint that an event has */
 	u64 damaged; /* records that are shorter than their fields */
-	u64 orphans; /* samples of no event in the header */
+	u64 unknown_event_samples; /* samples of no event in the header */
 };
 
 static struct perf_data *perf_of(struct source *source)
@@ -49,14 +49,13 @@ static struct perf_data *perf_of(struct source *source)
 	return container_of(source, struct perf_data, source);
 }
 
-static int announce_host(struct perf_data *perf, struct record_sink *sink,
-			 struct tracedec_error *err)
+static int put_host(struct perf_data *perf, struct record_sink *sink, struct tracedec_error *err)
 {
 	const struct perf_header *header = &perf->header;
 	struct record record = record_of_trace(RECORD_HOST, 0);
 	struct host_record *host = &record.host;
 
-	perf->host_announced = true;
+	perf->host_delivered = true;
 	perf->machine = perf_header_machine(header);
 	*host = (struct host_record){
 		.machine = perf->machine,
@@ -85,29 +84,30 @@ static int announce_host(struct perf_data *perf, struct record_sink *sink,
 	return sink->put(sink, &record, err);
 }
 
-static int announce_counter(struct perf_data *perf, struct perf_event *event,
-			    struct record_sink *sink, struct tracedec_error *err)
+static int put_counter(struct perf_data *perf, struct perf_event *event, struct record_sink *sink,
+		       struct tracedec_error *err)
 {
 	struct record record = record_of_trace(RECORD_COUNTER, 0);
 	int ret = perf_counter_describe(&perf->header, event, &record.counter, err);
 
-	/* Both tell of the same wake-up, but only sched_waking runs in the waker. */
+	/* Both report the same wake-up, but only sched_waking runs in the waker. */
 	if (event->role == PERF_SCHED_WAKEUP && (perf->roles & BIT(PERF_SCHED_WAKING)))
 		event->role = PERF_SCHED_NONE;
 	event->frozen = true;
 	return ret ?: sink->put(sink, &record, err);
 }
 
-/* In pipe mode the header comes bit by bit, so this waits until a record has been let go. */
-static int announce(struct perf_data *perf, struct record_sink *sink, struct tracedec_error *err)
+/* In pipe mode the header comes bit by bit, so this waits for the first record in time order. */
+static int put_header_records(struct perf_data *perf, struct record_sink *sink,
+			      struct tracedec_error *err)
 {
-	int ret = perf->host_announced ? 0 : announce_host(perf, sink, err);
+	int ret = perf->host_delivered ? 0 : put_host(perf, sink, err);
 
-	while (!ret && perf->nr_announced < perf->header.events.count) {
-		struct perf_event *event = perf->header.events.items[perf->nr_announced++];
+	while (!ret && perf->nr_delivered < perf->header.events.count) {
+		struct perf_event *event = perf->header.events.items[perf->nr_delivered++];
 
 		if (!perf_event_is_dummy(event))
-			ret = announce_counter(perf, event, sink, err);
+			ret = put_counter(perf, event, sink, err);
 	}
 	return ret;
 }
@@ -120,7 +120,7 @@ static int enqueue(struct perf_data *perf, const struct perf_record *record,
 
 	item.event = perf_header_event(&perf->header, record);
 	if (!item.event) {
-		perf->orphans += record->type == PERF_RECORD_SAMPLE;
+		perf->unknown_event_samples += record->type == PERF_RECORD_SAMPLE;
 		return 0;
 	}
 	perf_origin_parse(&item.event->attr, record, &origin);
@@ -155,7 +155,7 @@ static int advance(struct perf_data *perf, struct tracedec_error *err)
 	return 0;
 }
 
-/* Does another record, or the sched_switch tracepoint, tell of the same switch? */
+/* Does another record, or the sched_switch tracepoint, report the same switch? */
 static bool is_repeated_switch(const struct perf_data *perf, const struct perf_record *record)
 {
 	if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
@@ -190,10 +190,10 @@ static int dispatch(struct perf_data *perf, const struct perf_item *item, struct
 		    struct tracedec_error *err)
 {
 	bool is_sample = item->record.type == PERF_RECORD_SAMPLE;
-	int ret = announce(perf, sink, err);
+	int ret = put_header_records(perf, sink, err);
 
 	if (!ret && is_sample && !item->event->frozen)
-		ret = announce_counter(perf, item->event, sink, err);
+		ret = put_counter(perf, item->event, sink, err);
 	if (ret)
 		return ret;
 	if (perf_record_is_switch(&item->record))
@@ -223,7 +223,7 @@ static int end_side_band(struct perf_data *perf, struct record_sink *sink,
 			    "%s is a perf.data stream that ends before it describes an event; "
 			    "check that \"perf record\" ran",
 			    perf->header.path);
-	return announce(perf, sink, err) ?:
+	return put_header_records(perf, sink, err) ?:
 		       perf_side_band_finish(&perf->side, perf->order.latest, sink, err);
 }
 
@@ -309,12 +309,12 @@ static int perf_finish(struct source *source, struct record_sink *sink, struct t
 			"read up to there. It is damaged, or other output was mixed into "
 			"perf's pipe: keep standard error and the command's output out of it",
 			path, offset);
-	if (!ret && (perf->damaged || perf->orphans))
+	if (!ret && (perf->damaged || perf->unknown_event_samples))
 		ret = put_note(sink, err, "chunk-damaged",
 			       "%s is damaged: %" PRIu64 " records are too short for their fields, "
 			       "so samples among them have no stack, and %" PRIu64 " samples of no "
 			       "known event were left out; copy or record it again",
-			       path, perf->damaged, perf->orphans);
+			       path, perf->damaged, perf->unknown_event_samples);
 	return ret;
 }
 

@@ -13,7 +13,7 @@ struct perf_side_band {
 	struct perf_jit jit;
 	struct table cgroups;
 	struct table thread_cgroups;
-	u64 lost; /* as the rings told it */
+	u64 lost; /* the sum of PERF_RECORD_LOST */
 	u64 lost_in_total; /* as perf read it from the events at the end */
 };
 

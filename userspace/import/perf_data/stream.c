@@ -161,7 +161,7 @@ static int read_more(struct perf_stream *stream, struct tracedec_error *err)
 	return 1;
 }
 
-/* The kernel does not read ahead for one who skips, and a disk would then seek for each sample. */
+/* The kernel does not read ahead for a reader that skips, and a disk would then seek for each sample. */
 static void prefetch(struct perf_stream *stream)
 {
 	stream->prefetched = max(stream->prefetched, stream->read_offset);

@@ -8,7 +8,7 @@
 #define MAX_LISTED_LINES 10
 
 /**
- * struct script_stats - what there is to say of some text, beside its events
+ * struct script_stats - the counts of a block of text, apart from its events
  * @lines: how many it has
  * @skipped: how many of them could not be parsed
  * @first_skipped: the numbers of the first of those, from 1
@@ -27,7 +27,7 @@ struct script_stats {
 	bool cut;
 };
 
-/* A worker's own. */
+/* Each worker has one. */
 struct script_parser;
 
 /* NULL if memory ran out. */

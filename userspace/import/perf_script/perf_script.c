@@ -64,7 +64,7 @@ static void free_block(struct script_block *block)
 	free(block);
 }
 
-/* Keeps a block for use again, unless a huge event has blown it up. */
+/* Keeps a block for use again, unless a huge event has made it large. */
 static void put_block(struct script *script, struct script_block *block)
 {
 	if (block->text.capacity > 4 * BLOCK_BYTES) {
@@ -76,7 +76,8 @@ static void put_block(struct script *script, struct script_block *block)
 	script->spare = block;
 }
 
-static int announce(struct script *script, struct record_sink *sink, struct tracedec_error *err)
+static int put_header_records(struct script *script, struct record_sink *sink,
+			      struct tracedec_error *err)
 {
 	struct record record = record_of_trace(RECORD_HOST, 0);
 
@@ -125,7 +126,7 @@ static int script_read(struct source *source, struct record_sink *sink, struct b
 	struct script_block *block = script->filling, *next;
 	const char *cut;
 	size_t carried;
-	int ret = script->announced ? 0 : announce(script, sink, err);
+	int ret = script->announced ? 0 : put_header_records(script, sink, err);
 
 	if (ret || (script->input.ended && !block->text.size))
 		return ret;

@@ -9,8 +9,8 @@
 void script_sched_identify(struct script_header *header);
 
 /*
- * If the line tells of a switch or a wake-up, makes that of @record, which has the line's thread
- * and time. @next_comm is set to the name of a thread that is switched to.
+ * If the line reports a switch or a wake-up, turns @record into one. @record comes with the line's
+ * thread and time. @next_comm is set to the name of a thread that is switched to.
  */
 bool script_sched_parse(const struct script_header *header, struct record *record,
 			struct strview *next_comm);
