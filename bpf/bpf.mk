@@ -6,14 +6,14 @@ BPFTOOL ?= $(or $(shell PATH="$$PATH:/usr/sbin:/sbin"; command -v bpftool),bpfto
 
 # The few system headers that they include are the same on every 64-bit machine.
 BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -std=gnu11 $(WARNINGS) -Wno-missing-prototypes -Iinclude \
-	-DMACHINE_$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))) \
+	-DARCH_HEADER='"arch/$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))).h"' \
 	-idirafter /usr/include/$(shell $(CLANG) -print-multiarch 2>/dev/null || gcc -print-multiarch) \
 	-fdebug-prefix-map=$(CURDIR)=.
 
 BPF_OBJECTS := $(patsubst %.bpf.c,$(B)/%.o,$(wildcard bpf/*.bpf.c))
 
 # Linking drops the DWARF, and keeps the BTF.
-$(BPF_OBJECTS): $(B)/%.o: %.bpf.c $(wildcard bpf/*.h) include/uapi/tracecap.h
+$(BPF_OBJECTS): $(B)/%.o: %.bpf.c $(wildcard bpf/*.h bpf/arch/*.h kmod/*.h) include/uapi/tracecap.h
 	$(call say,BPF)
 	@mkdir -p $(@D)
 	$(Q)$(CLANG) $(BPF_FLAGS) -c -o $(@:.o=.bpf.o) $<

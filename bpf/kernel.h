@@ -42,6 +42,7 @@ struct mm_struct {
 	unsigned long stack_vm;
 	unsigned long start_stack;
 	unsigned long arg_start;
+	unsigned long env_end;
 };
 
 struct kernfs_node {
@@ -70,20 +71,8 @@ struct sched_entity {
 	struct cfs_rq *cfs_rq;
 };
 
-/* Each machine has only its own members of these two. */
-struct thread_info {
-	__u64 preempt_count;
-};
-
-struct thread_struct {
-	unsigned long fsbase;
-	struct {
-		unsigned long tp_value;
-	} uw;
-};
-
+/* The members that only one machine has are in its file in arch/. */
 struct task_struct {
-	struct thread_info thread_info;
 	unsigned int __state;
 	void *stack;
 	unsigned int flags;
@@ -97,7 +86,6 @@ struct task_struct {
 	unsigned long sas_ss_sp;
 	unsigned long sas_ss_size;
 	struct css_set *cgroups;
-	struct thread_struct thread;
 };
 
 #pragma clang attribute pop

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The maps and variables of the programs. The loader sizes those that say nothing of it. */
+/* The maps and variables of the programs. The loader sets the sizes that are left out here. */
 #ifndef BPF_MAPS_H
 #define BPF_MAPS_H
 
@@ -30,10 +30,10 @@ struct {
 	__uint(key_size, sizeof(__u32));
 } rings SEC(".maps");
 
-/* It carries nothing: it is the one thing with which a program can wake its reader. */
+/* It carries no data. Writing to it is the only way for a program to wake its reader. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-} bell SEC(".maps");
+} wakeup SEC(".maps");
 
 static __always_inline struct cpu_state *this_cpu(void)
 {

@@ -3,11 +3,11 @@
 #ifndef BPF_RING_H
 #define BPF_RING_H
 
-#include "machine.h"
+#include "arch.h"
 
 struct writer {
 	struct ring_state *ring;
-	struct draft *draft;
+	struct pending_record *pending;
 	__u8 *data;
 	__u32 size;
 };
@@ -18,7 +18,7 @@ static __always_inline bool writer_find(struct writer *w, struct cpu_state *cpu,
 	__u32 slot = cpu->slot;
 
 	w->ring = &cpu->rings[kind];
-	w->draft = &w->ring->draft;
+	w->pending = &w->ring->pending;
 	w->size = settings.ring_size[kind];
 	w->data = bpf_map_lookup_elem(&rings, &slot);
 	return w->data;
@@ -33,16 +33,16 @@ static __always_inline void *writer_at(const struct writer *w, __u64 offset)
 
 static __always_inline void *writer_take(const struct writer *w, __u32 size)
 {
-	void *to = writer_at(w, w->draft->next);
+	void *to = writer_at(w, w->pending->next);
 
-	w->draft->next += size;
+	w->pending->next += size;
 	return to;
 }
 
 /* Free bytes after those that have been taken. */
 static __always_inline __u32 writer_room(const struct writer *w)
 {
-	return w->draft->room - (w->draft->next - w->draft->start);
+	return w->pending->room - (w->pending->next - w->pending->start);
 }
 
 /* Starts a record with a fixed part of @size, if the ring has @needed bytes free. */
@@ -51,9 +51,9 @@ static __always_inline void *writer_begin(struct writer *w, struct cpu_state *cp
 {
 	__u64 used;
 
-	if (!writer_find(w, cpu, kind) || READ_ONCE(w->draft->busy))
+	if (!writer_find(w, cpu, kind) || READ_ONCE(w->pending->busy))
 		return NULL;
-	WRITE_ONCE(w->draft->busy, true);
+	WRITE_ONCE(w->pending->busy, true);
 	barrier();
 
 	/*
@@ -61,12 +61,12 @@ static __always_inline void *writer_begin(struct writer *w, struct cpu_state *cp
 	 */
 	used = w->ring->head - READ_ONCE(w->ring->tail);
 	if (used > w->size - needed) {
-		WRITE_ONCE(w->draft->busy, false);
+		WRITE_ONCE(w->pending->busy, false);
 		return NULL;
 	}
-	w->draft->room = w->size - used;
-	w->draft->start = settings.ring_offset[kind] + (w->ring->head & (w->size - 1));
-	w->draft->next = w->draft->start;
+	w->pending->room = w->size - used;
+	w->pending->start = settings.ring_offset[kind] + (w->ring->head & (w->size - 1));
+	w->pending->next = w->pending->start;
 	return writer_take(w, size);
 }
 
@@ -74,16 +74,16 @@ static __always_inline void writer_commit(const struct writer *w, struct traceca
 {
 	__u64 nothing = 0;
 
-	header->size = w->draft->next - w->draft->start;
+	header->size = w->pending->next - w->pending->start;
 	/* Pairs with the acquire in bpf_drain(). */
-	store_release(&w->ring->head, w->ring->head + (w->draft->next - w->draft->start));
+	store_release(&w->ring->head, w->ring->head + (w->pending->next - w->pending->start));
 
-	/* In an NMI the bell may be locked. Then the next record tries again. */
-	if (writer_room(w) < w->size - w->size / 4 && !READ_ONCE(w->ring->bell_rung) &&
-	    !bpf_ringbuf_output(&bell, &nothing, sizeof(nothing), BPF_RB_FORCE_WAKEUP))
-		WRITE_ONCE(w->ring->bell_rung, true);
+	/* In an NMI the wakeup map may be locked. Then the next record tries again. */
+	if (writer_room(w) < w->size - w->size / 4 && !READ_ONCE(w->ring->wakeup_sent) &&
+	    !bpf_ringbuf_output(&wakeup, &nothing, sizeof(nothing), BPF_RB_FORCE_WAKEUP))
+		WRITE_ONCE(w->ring->wakeup_sent, true);
 	barrier();
-	WRITE_ONCE(w->draft->busy, false);
+	WRITE_ONCE(w->pending->busy, false);
 }
 
 #endif

@@ -12,7 +12,8 @@
 #ifndef BPF_SHARED_H
 #define BPF_SHARED_H
 
-#include <uapi/tracecap.h>
+#include "../kmod/policy.h"
+#include "../kmod/wait_budget.h"
 
 enum ring_kind {
 	RING_SAMPLES,
@@ -27,21 +28,19 @@ enum filter {
 };
 
 #define MAX_PIDS (4 << 20) /* PID_MAX_LIMIT */
-#define COPY_SIZE 4096 /* the most that one read takes: the smallest page */
-#define RHYTHM_SLOTS 2048
+#define COPY_SIZE MIN_PAGE_SIZE /* the most that one read takes */
 #define MAX_RAW_REGS 34
 #define NO_SLOT 0xffffffffU
 
 /* The most that a record can take, but for the bytes of its snapshot. */
-#define RECORD_BASE_SIZE                                                                 \
-	(sizeof(struct tracecap_wake) + sizeof(struct tracecap_stack) +                  \
-	 8 * (TRACECAP_MAX_KERNEL_CHAIN + TRACECAP_MAX_REGS + TRACECAP_MAX_USER_CHAIN) + \
+#define RECORD_BASE_SIZE                                        \
+	(sizeof(struct tracecap_wake) + STACK_MAX_CHAINS_SIZE + \
 	 TRACECAP_MAX_SEGMENTS * sizeof(struct tracecap_segment))
 
 /**
  * struct settings - fixed before the programs are loaded
  * @cgroup_id: the target of FILTER_CGROUP
- * @wait_interval_ns: the budget grants one stack in this time; 0 grants all
+ * @wait_stack_cost: as wait_budget_cost() gives it
  * @preempt_count_offset: from a CPU's run queue to its preempt count; 0 if that is not known
  * @filter: enum filter
  * @ring_offset: where each ring starts in a CPU's element of the ring map
@@ -54,7 +53,7 @@ enum filter {
  */
 struct settings {
 	__u64 cgroup_id;
-	__u64 wait_interval_ns;
+	__u64 wait_stack_cost;
 	__s64 preempt_count_offset;
 	__u32 filter;
 	__u32 ring_offset[NR_RINGS];
@@ -66,54 +65,43 @@ struct settings {
 	__u32 wait_stacks;
 };
 
-struct range {
-	__u64 start;
-	__u64 end;
-};
-
 /*
  * The record that is being built. Offsets are into the CPU's element of the ring map. It is kept
  * here and not on the stack so that the verifier tracks none of it, and checks each loop once.
  */
-struct draft {
+struct pending_record {
 	__u32 start;
 	__u32 next;
 	__u32 room; /* free bytes of the ring, from @start */
 	__u32 segment; /* the header of the open segment, or 0 */
 	__u32 busy;
-	__u32 turns; /* steps of the chain that went down */
+	__u32 descents; /* steps of the chain that went to a lower address */
+	__u32 missing; /* pages of @copy that were not resident */
 	struct tracecap_stack stack;
 	__u64 frame;
 	__u64 read[3];
-	struct range copy;
-	struct range ranges[2];
+	struct stack_range copy;
+	struct stack_range ranges[2];
 	__u64 regs[MAX_RAW_REGS];
 };
 
 /* The reader's part has a cache line of its own. */
 struct ring_state {
 	__u64 head;
-	struct draft draft;
+	struct pending_record pending;
 	__u64 tail __attribute__((aligned(64)));
-	__u64 bell_rung;
-};
-
-/* How often a thread has lately asked for a stack, in units of 1,024 ns. */
-struct rhythm {
-	__u32 last;
-	__u32 mean_gap;
+	__u64 wakeup_sent;
 };
 
 /**
  * struct cpu_state - an element of the CPU map
- * @rings: see above
+ * @rings: by enum ring_kind
  * @counters: of this CPU
  * @slot: its element of the ring map, or NO_SLOT
  * @counter: the id of the event that samples it
  * @task: the task that was last switched in, in a PID namespace
  * @task_ids: its ids, which the kernel forgets before its last switch
- * @budget_time: when the stacks granted so far will have been paid for
- * @rhythms: by thread id
+ * @budget: for the stacks of waits and wakers
  */
 struct cpu_state {
 	struct ring_state rings[NR_RINGS];
@@ -122,8 +110,7 @@ struct cpu_state {
 	__u32 counter;
 	__u64 task;
 	__u64 task_ids;
-	__u64 budget_time;
-	struct rhythm rhythms[RHYTHM_SLOTS];
+	struct wait_budget budget;
 };
 
 #endif

@@ -1,143 +1,121 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/*
- * Copying the evidence for the running task's stack: both chains, the registers and the snapshot.
- */
+/* Copying the running task's stack: both chains, the registers and the snapshot. */
 #ifndef BPF_STACK_H
 #define BPF_STACK_H
 
 #include "ring.h"
-#include "user_memory.h"
 
-#define UNKNOWN_STACK_SIZE (32 << 10)
-#define MAIN_STACK_SLACK (64 << 20) /* SP may be below the mapping, which has yet to grow */
-#define LARGEST_THREAD_STACK (8 << 20) /* what is further from the thread pointer is a fiber's */
-#define LARGEST_SIGNAL_FRAME (96 << 10) /* with the state of AMX, or of SME */
-
-/* A chain may step down to another stack, but one that keeps doing so is some linked list. */
-#define MAX_CHAIN_TURNS 4
+static __always_inline struct user_abi pending_abi(const struct pending_record *pending)
+{
+	return user_abi(pending->stack.flags & TRACECAP_STACK_COMPAT);
+}
 
 static long step_chain(__u32 index, struct writer *w)
 {
-	struct draft *draft = w->draft;
-	bool compat = draft->stack.flags & TRACECAP_STACK_COMPAT;
-	__u64 frame = draft->frame, *to;
+	struct pending_record *pending = w->pending;
+	const struct user_abi abi = pending_abi(pending);
+	const __u32 *narrow = (const __u32 *)pending->read;
+	__u64 frame = pending->frame, *to;
 
-	if (!frame)
-		draft->stack.flags |= TRACECAP_STACK_CHAIN_ENDED;
-	/* A fault costs more than all the rest, so do not try what is plainly a number. */
-	if (frame < COPY_SIZE || (__s64)frame < 0 || frame & (compat ? 3 : 7) ||
-	    draft->turns > MAX_CHAIN_TURNS)
+	if (!frame && abi.has_frame_record)
+		pending->stack.flags |= TRACECAP_STACK_CHAIN_ENDED;
+	if (!policy_may_be_frame(&abi, frame) ||
+	    !read_user(pending->read, 2 * abi.word_size, frame + abi.frame_record))
 		return 1;
 	if (index == TRACECAP_MAX_USER_CHAIN) {
-		draft->stack.flags |= TRACECAP_STACK_CHAIN_LIMIT;
+		pending->stack.flags |= TRACECAP_STACK_CHAIN_LIMIT;
 		return 1;
 	}
-	if (!read_user(draft->read, compat ? 8 : 16, frame))
-		return 1;
 	to = writer_take(w, sizeof(*to));
 	if (!to)
 		return 1;
-	*to = compat ? draft->read[0] >> 32 : draft->read[1];
-	draft->frame = compat ? (__u32)draft->read[0] : draft->read[0];
-	draft->turns += draft->frame <= frame && draft->frame;
-	draft->stack.nr_chain++;
-	return 0;
+	*to = abi.word_size == sizeof(*narrow) ? narrow[1] : pending->read[1];
+	pending->frame = abi.word_size == sizeof(*narrow) ? narrow[0] : pending->read[0];
+	pending->stack.nr_chain++;
+	return !policy_follow_chain(frame, pending->frame, &pending->descents);
 }
 
 /* Copies up to the next page boundary. A page that is not resident ends the open segment. */
 static long copy_page(__u32 index, struct writer *w)
 {
-	struct draft *draft = w->draft;
-	__u64 address = draft->copy.start, size = COPY_SIZE - address % COPY_SIZE;
-	__u32 header = draft->segment ? 0 : sizeof(struct tracecap_segment);
-	struct tracecap_segment *segment = writer_at(w, draft->segment ?: draft->next);
-	void *to = writer_at(w, draft->next + header);
+	struct pending_record *pending = w->pending;
+	__u64 address = pending->copy.start, size = COPY_SIZE - address % COPY_SIZE;
+	__u32 header = pending->segment ? 0 : sizeof(struct tracecap_segment);
+	struct tracecap_segment *segment = writer_at(w, pending->segment ?: pending->next);
+	void *to = writer_at(w, pending->next + header);
 
-	if (address >= draft->copy.end || !segment || !to)
+	if (address >= pending->copy.end || !segment || !to)
 		return 1;
-	if (header && draft->stack.nr_segments == TRACECAP_MAX_SEGMENTS) {
-		draft->stack.flags |= TRACECAP_STACK_SNAPSHOT_LIMIT;
+	if (header && pending->stack.nr_segments == MAX_USER_SEGMENTS) {
+		pending->stack.flags |= TRACECAP_STACK_SNAPSHOT_LIMIT;
 		return 1;
 	}
-	if (size > draft->copy.end - address)
-		size = draft->copy.end - address;
-	draft->copy.start += size;
+	if (size > pending->copy.end - address)
+		size = pending->copy.end - address;
+	pending->copy.start += size;
 	barrier_var(size);
 	if (size > COPY_SIZE || !read_user(to, size, address)) {
-		draft->segment = 0;
-		/* Where no top is known, the first hole above SP is the best sign of one. */
-		return index && draft->stack.flags & TRACECAP_STACK_NO_TOP;
+		pending->segment = 0;
+		return !policy_skip_hole(&pending->copy, !index, &pending->missing,
+					 &pending->stack.flags);
 	}
 	if (header) {
 		*segment = (struct tracecap_segment){ .address = address };
-		draft->segment = draft->next;
-		draft->stack.nr_segments++;
+		pending->segment = pending->next;
+		pending->stack.nr_segments++;
 	}
 	segment->size += size;
-	draft->next += header + size;
+	pending->next += header + size;
 	return 0;
 }
 
-/* Looks for the ucontext that names the alternate stack, which @copy holds, from its top down. */
+/*
+ * Tries the address in @frame for the ucontext that names the alternate stack, whose bounds are in
+ * @copy, and moves on to a lower one. Once it is found, @read[0] is the SP that it interrupted.
+ */
 static long find_signal_frame(__u32 index, struct writer *w)
 {
-	struct draft *draft = w->draft;
-	__u64 context =
-		(draft->copy.end & ~15ULL) - UCONTEXT_SP / 16 * 16 - 16 * (__u64)(index + 1);
+	struct pending_record *pending = w->pending;
+	__u64 context = pending->frame, *read = pending->read;
 
-	if (context < draft->ranges[0].start)
+	if (context < pending->ranges[0].start || pending->copy.end - context > MAX_SIGNAL_FRAME)
 		return 1;
-	if (!read_user(draft->read, 24, context + UCONTEXT_STACK) ||
-	    draft->read[0] != draft->copy.start ||
-	    draft->read[2] != draft->copy.end - draft->copy.start)
-		return 0;
-	if (read_user(draft->read, 8, context + UCONTEXT_SP))
-		draft->frame = draft->read[0];
-	return 1;
+	if (!read_user(read, 3 * sizeof(*read), context + UCONTEXT_STACK))
+		context &= -COPY_SIZE;
+	else if (read[0] == pending->copy.start &&
+		 read[2] == pending->copy.end - pending->copy.start &&
+		 read_user(read, sizeof(*read), context + UCONTEXT_SP))
+		return 1;
+	read[0] = 0;
+	pending->frame = context - 16;
+	return 0;
 }
 
-/* The top of the running thread's own stack, if @sp is in that; else 0. */
+/* The top of the running thread's own stack if @sp is in it, or else zero. */
 __noinline __u64 stack_top(__u64 sp)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct mm_struct *mm = task->mm;
-	__u64 top = mm->start_stack;
+	const struct stack_bounds bounds = {
+		.main_top = mm->start_stack,
+		.main_size = mm->stack_vm << settings.page_shift,
+		.env_end = mm->env_end,
+		.main_thread = task->pid == task->tgid,
+	};
 
-	/* Only the argument count: the arguments and the environment stay out of the trace. */
-	if (sp <= mm->arg_start &&
-	    sp + (mm->stack_vm << settings.page_shift) + MAIN_STACK_SLACK >= top)
-		return (sp > top ? sp : top) + 8;
-
-	/*
-	 * The C libraries put a thread's control block above its stack, but not the main thread's.
-	 */
-	top = thread_pointer(task);
-	if (top > sp &&
-	    top - sp <= (task->pid == task->tgid ? settings.stack_limit : LARGEST_THREAD_STACK))
-		return top;
-	return 0;
+	return policy_main_stack_top(&bounds, sp) ?:
+		       policy_thread_stack_top(&bounds, sp, thread_pointer(task),
+					       settings.stack_limit);
 }
 
 /* Plans a copy from @sp to @top of at most @limit bytes, and returns its size. */
-static __always_inline __u64 plan_range(struct draft *draft, struct range *range, __u64 sp,
-					__u64 top, __u64 limit)
+static __always_inline __u64 plan_range(struct pending_record *pending, struct stack_range *range,
+					__u64 sp, __u64 top, __u64 limit)
 {
-	__u64 size;
+	const struct user_abi abi = pending_abi(pending);
 
-	if (sp < COPY_SIZE || (__s64)sp < 0) {
-		draft->stack.flags |= TRACECAP_STACK_NO_TOP;
-		return 0;
-	}
-	range->start = (sp - RED_ZONE) & ~7ULL;
-	size = top ? (top - range->start + 7) & ~7ULL : UNKNOWN_STACK_SIZE;
-	if (!top)
-		draft->stack.flags |= TRACECAP_STACK_NO_TOP;
-	if (size > limit) {
-		draft->stack.flags |= TRACECAP_STACK_SNAPSHOT_LIMIT;
-		size = limit;
-	}
-	range->end = range->start + size;
-	return size;
+	pending->stack.flags |= policy_stack_range(range, &abi, sp, top, limit);
+	return range->end - range->start;
 }
 
 static __always_inline bool find_writer(struct writer *w, __u32 kind)
@@ -147,79 +125,83 @@ static __always_inline bool find_writer(struct writer *w, __u32 kind)
 	return cpu && (kind ? writer_find(w, cpu, RING_SCHED) : writer_find(w, cpu, RING_SAMPLES));
 }
 
-/* Sets the draft's ranges, and returns the bytes in them. */
+/* Sets the pending record's ranges, and returns the bytes in them. */
 __noinline __u64 plan_snapshot(__u32 kind)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 sp, size, alternate = task->sas_ss_sp, alternate_size = task->sas_ss_size;
-	struct draft *draft;
+	struct pending_record *pending;
 	struct writer w;
 
 	if (!find_writer(&w, kind))
 		return 0;
-	draft = w.draft;
-	sp = draft->regs[RAW_SP];
-	__builtin_memset(draft->ranges, 0, sizeof(draft->ranges));
+	pending = w.pending;
+	sp = pending->regs[RAW_SP];
+	__builtin_memset(pending->ranges, 0, sizeof(pending->ranges));
 	if (sp - alternate - 1 >= alternate_size)
-		return plan_range(draft, &draft->ranges[0], sp, stack_top(sp),
+		return plan_range(pending, &pending->ranges[0], sp, stack_top(sp),
 				  settings.stack_limit);
 
-	draft->copy = (struct range){ alternate, alternate + alternate_size };
-	size = plan_range(draft, &draft->ranges[0], sp, draft->copy.end, settings.stack_limit);
-	draft->frame = 0;
-	if (!(draft->stack.flags & TRACECAP_STACK_COMPAT))
-		bpf_loop(LARGEST_SIGNAL_FRAME / 16, find_signal_frame, &w, 0);
-	sp = draft->frame;
-	return size +
-	       plan_range(draft, &draft->ranges[1], sp, stack_top(sp), settings.stack_limit - size);
+	pending->copy =
+		(struct stack_range){ .start = alternate, .end = alternate + alternate_size };
+	size = plan_range(pending, &pending->ranges[0], sp, pending->copy.end,
+			  settings.stack_limit);
+	if (size == settings.stack_limit || pending->stack.flags & TRACECAP_STACK_COMPAT)
+		return size;
+	pending->frame = (pending->copy.end - UCONTEXT_SP - 8) & ~15ULL;
+	pending->read[0] = 0;
+	bpf_loop(MAX_SIGNAL_FRAME / 16, find_signal_frame, &w, 0);
+	sp = pending->read[0];
+	if (!sp || sp - alternate < alternate_size)
+		return size;
+	return size + plan_range(pending, &pending->ranges[1], sp, stack_top(sp),
+				 settings.stack_limit - size);
 }
 
-/* Appends the draft's registers, and the chain and the snapshot that start from them. */
+/* Appends the pending record's registers, and the chain and the snapshot that start from them. */
 __noinline int put_user_stack(__u32 kind)
 {
-	struct draft *draft;
+	struct pending_record *pending;
 	struct writer w;
 	__u64 *regs, size;
 	bool compat;
 
 	if (!find_writer(&w, kind))
 		return 0;
-	draft = w.draft;
+	pending = w.pending;
 	regs = writer_take(&w, NR_REGS * sizeof(*regs));
 	if (!regs)
 		return 0;
-	number_registers(regs, draft->regs);
-	draft->stack.nr_regs = NR_REGS;
-	compat = in_compat_mode(draft->regs);
+	number_registers(regs, pending->regs);
+	pending->stack.nr_regs = NR_REGS;
+	compat = in_compat_mode(pending->regs);
 	if (compat)
-		draft->stack.flags |= TRACECAP_STACK_COMPAT;
-	if (compat && !HAS_COMPAT_FRAMES)
-		return 0;
+		pending->stack.flags |= TRACECAP_STACK_COMPAT;
 
-	draft->frame = compat ? (__u32)draft->regs[RAW_FP] : draft->regs[RAW_FP];
-	draft->turns = 0;
+	pending->frame = compat ? (__u32)pending->regs[RAW_FP] : pending->regs[RAW_FP];
+	pending->descents = 0;
 	bpf_loop(TRACECAP_MAX_USER_CHAIN + 1, step_chain, &w, 0);
 	if (!settings.stack_limit)
 		return 0;
 
-	/* The last quarter of the ring is kept for records without a snapshot. */
 	size = plan_snapshot(kind) + TRACECAP_MAX_SEGMENTS * sizeof(struct tracecap_segment);
-	if (size + w.size / 4 > writer_room(&w)) {
-		draft->stack.flags &= ~(TRACECAP_STACK_SNAPSHOT_LIMIT | TRACECAP_STACK_NO_TOP);
-		draft->stack.flags |= TRACECAP_STACK_SNAPSHOT_CUT;
+	if (size + policy_ring_reserve(w.size) > writer_room(&w)) {
+		pending->stack.flags &= ~(TRACECAP_STACK_SNAPSHOT_LIMIT | TRACECAP_STACK_NO_TOP);
+		pending->stack.flags |= TRACECAP_STACK_SNAPSHOT_CUT;
 		return 0;
 	}
 #pragma unroll
 	for (int i = 0; i < 2; i++) {
-		draft->copy = draft->ranges[i];
-		draft->segment = 0;
+		pending->copy = pending->ranges[i];
+		pending->segment = 0;
+		pending->missing = 0;
 		bpf_loop(settings.stack_limit / COPY_SIZE + 2, copy_page, &w, 0);
 	}
 	return 0;
 }
 
 /*
- * Replaces the draft's registers with those that the running task left user mode with. With
+ * Replaces the pending record's registers with those that the running task left user mode with. With
  * @interrupted they are now those of a sample in the kernel. Returns false if there are none, or if
  * they may not go with the task's memory.
  */
@@ -233,18 +215,18 @@ __noinline int load_user_registers(__u32 kind, __u32 interrupted)
 	    task->flags & (PF_KTHREAD | PF_EXITING | PF_IO_WORKER | PF_USER_WORKER))
 		return false;
 	/* By way of memory, where the verifier lets a pointer become a number. */
-	WRITE_ONCE(w.draft->frame, bpf_task_pt_regs(task));
-	saved = READ_ONCE(w.draft->frame);
-	if (interrupted && in_entry_code(w.draft->regs, saved))
+	WRITE_ONCE(w.pending->frame, bpf_task_pt_regs(task));
+	saved = READ_ONCE(w.pending->frame);
+	if (interrupted && in_entry_code(w.pending->regs, saved))
 		return false;
-	return !bpf_probe_read_kernel(w.draft->regs, RAW_REGS * sizeof(__u64), (void *)saved) &&
-	       in_user_mode(w.draft->regs);
+	return !bpf_probe_read_kernel(w.pending->regs, RAW_REGS * sizeof(__u64), (void *)saved) &&
+	       in_user_mode(w.pending->regs);
 }
 
 static __always_inline void put_kernel_chain(void *ctx, const struct writer *w, bool sample)
 {
-	struct tracecap_stack *stack = &w->draft->stack;
-	__u64 *chain = writer_at(w, w->draft->next);
+	struct tracecap_stack *stack = &w->pending->stack;
+	__u64 *chain = writer_at(w, w->pending->next);
 	long size;
 
 	if (!chain)
@@ -252,39 +234,39 @@ static __always_inline void put_kernel_chain(void *ctx, const struct writer *w, 
 	size = bpf_get_stack(ctx, chain, settings.kernel_depth * sizeof(*chain), 0);
 	if (size <= 0) {
 		stack->flags |= TRACECAP_STACK_KERNEL_ERROR;
-		*chain = w->draft->regs[RAW_PC];
+		*chain = w->pending->regs[RAW_PC];
 		size = sample ? sizeof(*chain) : 0;
 	}
 	stack->nr_kernel = (__u64)size / sizeof(*chain);
 	if (stack->nr_kernel == settings.kernel_depth)
 		stack->flags |= TRACECAP_STACK_KERNEL_LIMIT;
-	w->draft->next += size;
+	w->pending->next += size;
 }
 
 /*
- * Appends a struct tracecap_stack, and returns its flags. For a sample the draft has the
+ * Appends a struct tracecap_stack, and returns its flags. For a sample the pending record has the
  * interrupted registers. Without @user no user memory is read.
  */
 static __always_inline __u32 put_stack(void *ctx, const struct writer *w, enum ring_kind kind,
 				       bool user)
 {
 	struct tracecap_stack *header = writer_take(w, sizeof(*header));
-	struct draft *draft = w->draft;
+	struct pending_record *pending = w->pending;
 	bool sample = kind == RING_SAMPLES;
 
 	if (!header)
 		return 0;
-	draft->stack = (struct tracecap_stack){};
-	if (!sample || !in_user_mode(draft->regs)) {
+	pending->stack = (struct tracecap_stack){};
+	if (!sample || !in_user_mode(pending->regs)) {
 		put_kernel_chain(ctx, w, sample);
 		user = user && load_user_registers(kind, sample);
 	}
 	if (user)
 		put_user_stack(kind);
 	else
-		draft->stack.flags |= TRACECAP_STACK_NO_USER;
-	*header = draft->stack;
-	return draft->stack.flags;
+		pending->stack.flags |= TRACECAP_STACK_NO_USER;
+	*header = pending->stack;
+	return pending->stack.flags;
 }
 
 #endif

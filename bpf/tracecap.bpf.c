@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The BPF back end's programs: they write the records of include/uapi/tracecap.h. */
-#include "budget.h"
 #include "stack.h"
 #include "target.h"
 
@@ -17,9 +16,9 @@ static __always_inline struct tracecap_header header_for(enum tracecap_record_ty
 	};
 }
 
-/* The loader runs this once, on its own thread, with the landmark of find_linear_map(). */
+/* The loader runs this once, on its own thread, with the argument of arch_init(). */
 SEC("raw_tp")
-int learn_from_loader(__u64 *ctx)
+int init_from_loader(__u64 *ctx)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct pid *pid = BPF_CORE_READ(task, thread_pid);
@@ -28,7 +27,7 @@ int learn_from_loader(__u64 *ctx)
 
 	namespace_level = level;
 	namespace_address = (__u64)BPF_CORE_READ(upid, ns);
-	find_linear_map(ctx[0]);
+	arch_init(ctx[0]);
 	return 0;
 }
 
@@ -82,7 +81,7 @@ int on_overflow(struct overflow *ctx)
 	};
 #pragma unroll
 	for (int i = 0; i < RAW_REGS; i++)
-		w.draft->regs[i] = READ_ONCE(ctx->regs[i]);
+		w.pending->regs[i] = READ_ONCE(ctx->regs[i]);
 	if (put_stack(ctx, &w, RING_SAMPLES, true) & TRACECAP_STACK_SNAPSHOT_CUT)
 		cpu->counters.snapshots_cut++;
 	writer_commit(&w, &sample->header);
@@ -99,17 +98,25 @@ static __always_inline void *begin_sched(struct writer *w, struct cpu_state *cpu
 	return record;
 }
 
-/* Appends a whole stack or none. Stacks leave the last quarter of the ring to the times. */
+/* A global function, so that the verifier checks its loop once. */
+__noinline int budget_grants(__u32 tid, __u32 waker, __u64 now)
+{
+	struct cpu_state *cpu = this_cpu();
+
+	return cpu && wait_budget_take(&cpu->budget, settings.wait_stack_cost, tid, waker, now);
+}
+
+/* Appends a whole stack or none. @tid is the thread that waits, also for its waker's stack. */
 static __always_inline bool put_wait_stack(void *ctx, const struct writer *w, __u32 tid, bool waker,
 					   bool user, __u64 now)
 {
-	__u32 end = w->draft->next;
+	__u32 end = w->pending->next;
 
-	if (writer_room(w) < w->size / 4 + RECORD_BASE_SIZE || !budget_grants(tid, waker, now))
+	if (!policy_room_for_wait_stack(writer_room(w), w->size) || !budget_grants(tid, waker, now))
 		return false;
 	if (!(put_stack(ctx, w, RING_SCHED, user) & TRACECAP_STACK_SNAPSHOT_CUT))
 		return true;
-	w->draft->next = end;
+	w->pending->next = end;
 	return false;
 }
 

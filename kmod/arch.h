@@ -1,22 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What x86_64.c and arm64.c provide. All of it concerns the current task, and works in an NMI. */
+/*
+ * What the file of each machine provides; a port is one such file. Every function concerns the
+ * current task, and works in an NMI.
+ */
 #ifndef TRACECAP_ARCH_H
 #define TRACECAP_ARCH_H
 
 #include <linux/ptrace.h>
 
-#include "tracecap.h"
-
-#ifdef CONFIG_X86_64
-#define ARCH_NR_REGS 17
-#define ARCH_RED_ZONE 128
-#else
-#define ARCH_NR_REGS 33
-#define ARCH_RED_ZONE 0
-#endif
-
-/* The task's, the interrupt stack and a nest of exception stacks */
-#define MAX_KERNEL_STACKS 6
+#include "policy.h"
 
 /* The parts of the kernel's stacks that are in use, the innermost first. */
 struct kernel_stacks {
@@ -30,12 +22,14 @@ struct kernel_stacks {
 /**
  * struct user_state - where a task left user mode
  * @sp: the stack pointer
- * @fp: the frame pointer; in a task whose frames have no fixed layout, an address that is none
+ * @fp: the frame pointer
+ * @abi: how its code uses the stack
  * @compat: it runs 32-bit code
  */
 struct user_state {
 	unsigned long sp;
 	unsigned long fp;
+	const struct user_abi *abi;
 	bool compat;
 };
 
@@ -48,27 +42,32 @@ static inline void kernel_stacks_add(struct kernel_stacks *stacks, unsigned long
 	}
 }
 
-/* Stores ARCH_NR_REGS values. */
+extern const unsigned int arch_nr_regs;
+
+/* The offset of the stack pointer in a struct ucontext. */
+extern const size_t arch_ucontext_sp;
+
+/* Stores arch_nr_regs values, in the order that struct tracecap_stack describes. */
 void arch_store_regs(u64 *values, const struct pt_regs *regs);
 
 /*
- * Stores the user registers like arch_store_regs(), or returns false if they are nowhere to be
- * found. @regs are those that a sample interrupted, or NULL.
+ * Stores the user registers like arch_store_regs(), or returns false if they are not
+ * available. @regs are those that a sample interrupted, or NULL.
  */
 bool arch_user_state(u64 *values, struct user_state *state, struct pt_regs *regs);
 
-/* The thread pointer, if it may be the top of a thread's stack; else zero. */
+/* The thread pointer, or zero if it cannot be that of a C library. */
 unsigned long arch_thread_pointer(void);
 
-/* False unless all was read, from the current task's own memory. Never waits for a page. */
+/* Reads all of @size bytes of the task's own memory, or fails. It never waits for a page. */
 bool arch_read_user(void *to, unsigned long from, size_t size);
 
 /* Whether @regs are those of an exception, and not the few that a software event makes up. */
 bool arch_regs_complete(const struct pt_regs *regs);
 
 /*
- * Stores at most @most addresses of the kernel chain that starts at @regs, and adds to the stack's
- * @flags. Returns their number, or zero if this kernel cannot start a walk there.
+ * Stores at most @most addresses of the kernel chain that starts at @regs, and sets any
+ * TRACECAP_STACK_* in @flags. Returns the count, or zero if this kernel cannot start a walk there.
  */
 unsigned int arch_kernel_chain(u64 *chain, unsigned int most, struct pt_regs *regs, u32 *flags);
 

@@ -2,6 +2,7 @@
 /* Registers, user memory and kernel stacks on arm64. User addresses keep their signatures. */
 #include <linux/sched/task_stack.h>
 #include <asm/mmu.h>
+#include <asm/ucontext.h>
 
 #include "arch.h"
 #include "compat.h"
@@ -13,6 +14,14 @@ enum {
 };
 
 #define FRAME_RECORD_SIZE 16
+
+const unsigned int arch_nr_regs = DWARF_PC + 1;
+const size_t arch_ucontext_sp = offsetof(struct ucontext, uc_mcontext.sp);
+
+static const struct user_abi abi_64 = { .word_size = 8, .has_frame_record = true };
+
+/* Arm and Thumb code, and GCC and Clang, each lay out a 32-bit frame in their own way. */
+static const struct user_abi abi_32 = { .word_size = 4 };
 
 void arch_store_regs(u64 *values, const struct pt_regs *regs)
 {
@@ -39,8 +48,8 @@ bool arch_user_state(u64 *values, struct user_state *state, struct pt_regs *regs
 	arch_store_regs(values, user);
 	state->compat = compat_user_mode(user);
 	state->sp = untagged_addr(values[DWARF_SP]);
-	/* Arm and Thumb code, and GCC and Clang, each lay out a 32-bit frame in their own way. */
-	state->fp = state->compat ? ULONG_MAX : values[DWARF_FP];
+	state->fp = values[DWARF_FP];
+	state->abi = state->compat ? &abi_32 : &abi_64;
 	return true;
 }
 

@@ -210,7 +210,7 @@ static long tracecap_ioctl(struct file *file, unsigned int command, unsigned lon
 	}
 }
 
-/* The ring whose stretch of the file holds this page, or NULL. */
+/* The ring whose range of file offsets holds this page, or NULL. */
 static struct ring *ring_at(struct session *session, pgoff_t pgoff)
 {
 	unsigned long index = pgoff / RING_STRIDE - 1, cpu = index / TRACECAP_RING_KINDS;

@@ -5,7 +5,7 @@
  * The size of a record is known only when the last page of its stack has been tried, so a writer
  * holds all the free space until it commits, and records cannot nest. They hardly need to: samples,
  * which may be NMIs, and the scheduler's records go to different rings. A writer that does
- * interrupt another on the same ring is turned away, and counts a loss.
+ * interrupt another on the same ring gets no space, and counts a loss.
  *
  * The reader can map the data only for reading. Of the control block the kernel reads just the
  * tail, and uses it for nothing but to limit the free space.
@@ -103,7 +103,7 @@ struct page *ring_page(struct ring *ring, unsigned long index)
 	return ring->pages[index];
 }
 
-/* A tail that makes no sense leaves the ring full. */
+/* An invalid tail makes the ring count as full. */
 static size_t ring_used(struct ring *ring)
 {
 	/* Pairs with the reader's release: it has finished with what is about to be overwritten. */
@@ -120,7 +120,7 @@ bool ring_readable(struct ring *ring)
 /**
  * ring_begin() - start a record
  * @ring: a ring of this CPU, on which the caller stays until ring_commit()
- * @least: the bytes without which there is no point
+ * @least: the free bytes that the record needs
  * @space: receives all the free space
  *
  * Context: Any, NMI included.

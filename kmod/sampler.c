@@ -2,8 +2,8 @@
 /*
  * Counters: one perf event on each CPU, whose overflows become samples.
  *
- * The events are not pinned. A rival's pinned events then cost us time on the PMU, which the reader
- * is told of, where a pinned event of ours would fall into an error state for good.
+ * The events are not pinned. Another user's pinned events then only cost ours time on the PMU, which
+ * the reader is told of. A pinned event that finds no place falls into an error state for good.
  */
 #include <linux/perf_event.h>
 #include <linux/slab.h>
@@ -37,8 +37,7 @@ static void write_sample(struct session *session, struct session_cpu *cpu, u32 i
 		.user = ids.pid != TRACECAP_PID_OTHER,
 		.raw_kernel = session->config.flags & TRACECAP_SESSION_KERNEL_STACKS,
 		.snapshot_limit = session->config.stack_size,
-		/* So that snapshots are cut for some time before samples are dropped. */
-		.keep_free = ring->size / 8 + STACK_MAX_CHAINS_SIZE,
+		.keep_free = policy_ring_reserve(ring->size),
 	};
 	struct tracecap_sample *sample;
 	struct ring_space space;
@@ -78,7 +77,7 @@ static u64 event_off_pmu_ns(struct perf_event *event)
 {
 	u64 enabled, running;
 
-	/* Reading interrupts the event's CPU, and a software event always has its place. */
+	/* Reading interrupts the event's CPU, and a software event is never off the PMU. */
 	if (!event || is_software_event(event))
 		return 0;
 	perf_event_read_value(event, &enabled, &running);
@@ -227,7 +226,7 @@ void sampler_disable_cpu(struct session *session, int cpu)
 }
 #endif
 
-void sampler_renew_cpu(struct session *session, int cpu)
+void sampler_reopen_cpu(struct session *session, int cpu)
 {
 	struct counter *counter;
 

@@ -11,7 +11,7 @@ int sampler_remove(struct session *session, u32 id);
 void sampler_remove_all(struct session *session);
 void sampler_enable(struct session *session);
 void sampler_disable_cpu(struct session *session, int cpu);
-void sampler_renew_cpu(struct session *session, int cpu);
+void sampler_reopen_cpu(struct session *session, int cpu);
 u64 sampler_off_pmu_ns(struct session *session, int cpu);
 
 #endif

@@ -3,7 +3,7 @@
  * The switches and wake-ups of targets.
  *
  * These probes run under the scheduler's locks, for every switch in the system. The common case is
- * a test of the filter, a reading of the clock and a few stores; stacks are rationed by budget.c.
+ * a test of the filter, a reading of the clock and a few stores; wait_budget.h limits the stacks.
  */
 #include <trace/events/sched.h>
 
@@ -26,29 +26,32 @@ static void *begin_record(struct session_cpu *cpu, size_t size, struct ring_spac
 	return NULL;
 }
 
-/* Times matter more than stacks, which may therefore fill only half of the ring. */
+/* Appends a whole stack or none. @waiter is the thread that waits, also for its waker's stack. */
 static bool add_stack(struct session *session, struct session_cpu *cpu, struct ring_space *space,
 		      struct task_struct *waiter, unsigned long caller, bool user)
 {
 	const struct tracecap_header *header = space->start;
-	size_t keep_free = sched_ring(cpu)->size / 2;
+	const struct stack_request request = {
+		.caller = caller,
+		.user = user && header->pid != TRACECAP_PID_OTHER,
+		.snapshot_limit = session->config.stack_size,
+		.keep_free = policy_ring_reserve(sched_ring(cpu)->size),
+	};
+	u32 per_second = session->config.wait_stacks;
+	void *end = space->pos;
 
-	if (space_left(space) < keep_free + STACK_MAX_CHAINS_SIZE)
+	if (!per_second || !policy_room_for_wait_stack(space_left(space), sched_ring(cpu)->size) ||
+	    !wait_budget_take(&cpu->budget, wait_budget_cost(per_second), waiter->pid,
+			      header->type == TRACECAP_RECORD_WAKE, header->time))
 		return false;
-	if (session->config.wait_stacks != TRACECAP_WAIT_STACKS_ALL &&
-	    !budget_take(&cpu->budget, waiter->pid, header->time))
-		return false;
-
-	stack_write(space, &(struct stack_request){
-				   .caller = caller,
-				   .user = user && header->pid != TRACECAP_PID_OTHER,
-				   .snapshot_limit = session->config.stack_size,
-				   .keep_free = keep_free,
-			   });
-	return true;
+	if (!(stack_write(space, &request) & TRACECAP_STACK_SNAPSHOT_CUT))
+		return true;
+	space->pos = end;
+	return false;
 }
 
-static struct task_ids shown_ids(struct session *session, struct task_struct *task, bool target)
+/* A record gives the ids only of targets and of idle tasks. */
+static struct task_ids public_ids(struct session *session, struct task_struct *task, bool target)
 {
 	return target || !task->pid ? targets_ids(&session->targets, task) : OTHER_TASK;
 }
@@ -81,11 +84,11 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev,
 	if (!from_target && !to_target)
 		return;
 
-	from = shown_ids(session, prev, from_target);
+	from = public_ids(session, prev, from_target);
 	/* A thread reaps itself, and so loses its ids in a namespace, before its last switch. */
 	if (unlikely(prev->exit_state) && from_target && prev->pid == cpu->incoming_pid)
 		from = cpu->incoming;
-	cpu->incoming = shown_ids(session, next, to_target);
+	cpu->incoming = public_ids(session, next, to_target);
 	cpu->incoming_pid = next->pid;
 
 	record = begin_record(cpu, sizeof(*record), &space);
@@ -117,8 +120,8 @@ static void write_wake(struct session *session, struct task_struct *task, u32 fl
 	if (!record)
 		return;
 	*record = (struct tracecap_wake){
-		.header =
-			record_header(TRACECAP_RECORD_WAKE, shown_ids(session, current, by_target)),
+		.header = record_header(TRACECAP_RECORD_WAKE,
+					public_ids(session, current, by_target)),
 		.wakee_pid = wakee.pid,
 		.wakee_tid = wakee.tid,
 		.flags = flags | (in_task() ? 0 : TRACECAP_WAKE_INTERRUPT),

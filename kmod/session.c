@@ -27,18 +27,18 @@ static int alloc_rings(struct session *session, int cpu)
 }
 
 /* A failure here shows in the CPU's counts, as records that are lost or overflows that stop. */
-static void equip_arrived_cpus(struct work_struct *work)
+static void set_up_new_cpus(struct work_struct *work)
 {
-	struct session *session = container_of(work, struct session, arrival);
+	struct session *session = container_of(work, struct session, online_work);
 	int cpu;
 
 	mutex_lock(&session->lock);
 	for_each_possible_cpu(cpu) {
-		if (!cpumask_test_and_clear_cpu(cpu, session->arrived) ||
+		if (!cpumask_test_and_clear_cpu(cpu, session->new_cpus) ||
 		    session->state == SESSION_STOPPED)
 			continue;
 		alloc_rings(session, cpu);
-		sampler_renew_cpu(session, cpu);
+		sampler_reopen_cpu(session, cpu);
 	}
 	mutex_unlock(&session->lock);
 }
@@ -51,8 +51,8 @@ static int on_cpu_online(unsigned int cpu, struct hlist_node *node)
 {
 	struct session *session = hlist_entry(node, struct session, hotplug);
 
-	cpumask_set_cpu(cpu, session->arrived);
-	queue_work(system_highpri_wq, &session->arrival);
+	cpumask_set_cpu(cpu, session->new_cpus);
+	queue_work(system_highpri_wq, &session->online_work);
 	return 0;
 }
 
@@ -72,18 +72,16 @@ static int init_cpus(struct session *session)
 	if (!session->cpus)
 		return -ENOMEM;
 
-	for_each_possible_cpu(cpu) {
-		budget_init(&per_cpu_ptr(session->cpus, cpu)->budget, session->config.wait_stacks);
+	for_each_possible_cpu(cpu)
 		for (kind = 0; kind < TRACECAP_RING_KINDS; kind++)
 			ring_init(session_ring(session, cpu, kind), sizes[kind],
 				  &session->controls[cpu * TRACECAP_RING_KINDS + kind],
 				  &session->readers);
-	}
 	return 0;
 }
 
 /* A virtual machine may have hundreds of possible CPUs that never come. They get no memory. */
-static int equip_present_cpus(struct session *session)
+static int set_up_present_cpus(struct session *session)
 {
 	int cpu, err;
 
@@ -112,16 +110,16 @@ struct session *session_create(const struct tracecap_config *config)
 	init_waitqueue_head(&session->readers);
 	mutex_init(&session->lock);
 	INIT_LIST_HEAD(&session->counters);
-	INIT_WORK(&session->arrival, equip_arrived_cpus);
+	INIT_WORK(&session->online_work, set_up_new_cpus);
 	faults_add_session(session);
 
 	err = targets_init(&session->targets, config);
-	if (!err && !zalloc_cpumask_var(&session->arrived, GFP_KERNEL_ACCOUNT))
+	if (!err && !zalloc_cpumask_var(&session->new_cpus, GFP_KERNEL_ACCOUNT))
 		err = -ENOMEM;
 	if (!err)
 		err = init_cpus(session);
 	if (!err)
-		err = equip_present_cpus(session);
+		err = set_up_present_cpus(session);
 	if (err) {
 		session_destroy(session);
 		return ERR_PTR(err);
@@ -163,7 +161,7 @@ int session_stop(struct session *session)
 	return 0;
 }
 
-/* Takes a session that is only half built, too. */
+/* It also accepts a session that is only half built. */
 void session_destroy(struct session *session)
 {
 	int cpu, kind;
@@ -171,7 +169,7 @@ void session_destroy(struct session *session)
 	faults_remove_session(session);
 	if (!hlist_unhashed(&session->hotplug))
 		cpuhp_state_remove_instance_nocalls(hotplug_state, &session->hotplug);
-	cancel_work_sync(&session->arrival);
+	cancel_work_sync(&session->online_work);
 
 	mutex_lock(&session->lock);
 	if (session->state != SESSION_STOPPED)
@@ -184,7 +182,7 @@ void session_destroy(struct session *session)
 				ring_destroy(session_ring(session, cpu, kind));
 	free_percpu(session->cpus);
 	vfree(session->controls);
-	free_cpumask_var(session->arrived);
+	free_cpumask_var(session->new_cpus);
 	targets_destroy(&session->targets);
 	mutex_destroy(&session->lock);
 	kfree(session);

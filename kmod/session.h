@@ -8,9 +8,9 @@
 #include <linux/workqueue.h>
 #include <asm/local.h>
 
-#include "budget.h"
 #include "ring.h"
 #include "targets.h"
+#include "wait_budget.h"
 
 /**
  * struct session_cpu - the part of a session that only one CPU writes
@@ -41,7 +41,7 @@ struct session_cpu {
 	u64 past_off_pmu_ns;
 	struct task_ids incoming;
 	pid_t incoming_pid;
-	struct budget budget;
+	struct wait_budget budget;
 };
 
 enum session_state {
@@ -53,7 +53,7 @@ enum session_state {
 /**
  * struct session - one capture, which lives as long as its file
  * @config: constant
- * @targets: whom it captures
+ * @targets: the tasks that it captures
  * @cpus: rings and counts
  * @controls: the control blocks of all rings, in pages that the reader maps
  * @readers: waiting in poll()
@@ -63,8 +63,8 @@ enum session_state {
  * @counters: the events that are sampled
  * @sched_probes: attached while it runs
  * @hotplug: its instance of the hotplug state
- * @arrived: CPUs that have come online and wait for @arrival
- * @arrival: gives them rings and events
+ * @new_cpus: CPUs that have come online and wait for @online_work
+ * @online_work: gives those CPUs their rings and events
  * @faults_link: in the list of sessions that test builds keep
  */
 struct session {
@@ -80,8 +80,8 @@ struct session {
 	struct probe sched_probes[3];
 
 	struct hlist_node hotplug;
-	cpumask_var_t arrived;
-	struct work_struct arrival;
+	cpumask_var_t new_cpus;
+	struct work_struct online_work;
 	struct list_head faults_link;
 };
 
@@ -99,7 +99,7 @@ static inline struct ring *session_ring(struct session *session, int cpu, int ki
 	return &per_cpu_ptr(session->cpus, cpu)->rings[kind];
 }
 
-/* Made after ring_begin(), so that the records of a ring are in the order of their times. */
+/* Call it after ring_begin(), so that the records of a ring are in the order of their times. */
 static inline struct tracecap_header record_header(enum tracecap_record_type type,
 						   struct task_ids ids)
 {

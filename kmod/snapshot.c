@@ -1,26 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * Copies of stack memory, from the stack pointer to the top of its stack.
- *
- * No VMA can be looked up in an NMI, so the top is inferred from what the task itself records: the
- * start of the main stack, the alternate signal stack, and the thread pointer, since C libraries
- * put a thread's control block right above its stack. A wrong top costs bytes or frames, no more.
- */
+/* Copies of stack memory, from the stack pointer to the top of its stack, as policy.h directs. */
 #include <linux/mm_types.h>
 #include <linux/sched/signal.h>
-#include <linux/sizes.h>
 #include <linux/uaccess.h>
 #include <asm/sigcontext.h>
 #include <asm/ucontext.h>
 
 #include "snapshot.h"
-
-#define MAX_MAIN_STACK SZ_4G /* if RLIMIT_STACK is higher still */
-#define MAX_THREAD_STACK SZ_64M
-#define NO_TOP_SIZE SZ_32K /* taken of a goroutine's or a fiber's stack */
-#define MAX_SIGNAL_FRAME (SZ_64K + SZ_32K) /* with the state of AMX, or of SME */
-#define MAX_USER_SEGMENTS (TRACECAP_MAX_SEGMENTS - MAX_KERNEL_STACKS)
-#define MAX_MISSING_PAGES 256 /* each costs a fault, with interrupts off */
 
 void snapshot_begin(struct snapshot *snapshot, const struct ring_space *space, size_t keep_free)
 {
@@ -64,21 +50,26 @@ static size_t read_resident(void *to, unsigned long start, unsigned long end)
 	return at - start;
 }
 
-static void copy_user_range(struct snapshot *snapshot, unsigned long start, unsigned long end)
+static void copy_user_range(struct snapshot *snapshot, const struct stack_range *range)
 {
-	unsigned int missing = 0;
+	unsigned long start = range->start, end = range->end;
+	u32 missing = 0;
 
 	while (start < end && make_room(snapshot, end - start)) {
 		size_t size;
 
-		if (snapshot->count == MAX_USER_SEGMENTS || missing++ == MAX_MISSING_PAGES) {
+		if (snapshot->count == MAX_USER_SEGMENTS) {
 			snapshot->flags |= TRACECAP_STACK_SNAPSHOT_LIMIT;
 			return;
 		}
 		size = read_resident(next_bytes(snapshot), start, end);
 		if (size)
 			add_segment(snapshot, start, size, 0);
-		start = ((start + size) & PAGE_MASK) + PAGE_SIZE;
+		start += size;
+		if (start == end ||
+		    !policy_skip_hole(range, start == range->start, &missing, &snapshot->flags))
+			return;
+		start = (start & PAGE_MASK) + PAGE_SIZE;
 	}
 }
 
@@ -87,47 +78,32 @@ static bool on_signal_stack(unsigned long sp)
 	return sp - current->sas_ss_sp < current->sas_ss_size;
 }
 
-/* Zero if it is not known. */
-static unsigned long stack_top(unsigned long sp)
+/* Returns zero if the top is not known. */
+static unsigned long stack_top(unsigned long sp, size_t limit)
 {
-	unsigned long main_top = current->mm->start_stack, thread_top;
+	const struct mm_struct *mm = current->mm;
+	const struct stack_bounds bounds = {
+		.main_top = mm->start_stack,
+		.main_size = mm->stack_vm << PAGE_SHIFT,
+		.env_end = mm->env_end,
+		.main_thread = thread_group_leader(current),
+	};
 
 	if (on_signal_stack(sp))
 		return current->sas_ss_sp + min_t(size_t, current->sas_ss_size, TASK_SIZE);
-	/* What lies above is the arguments and the environment, which stay out of the trace. */
-	if (sp >= main_top && sp < current->mm->env_end)
-		return sp;
-	if (main_top - sp <= min_t(u64, rlimit(RLIMIT_STACK), MAX_MAIN_STACK))
-		return main_top;
-	thread_top = arch_thread_pointer();
-	return thread_top - sp <= MAX_THREAD_STACK ? thread_top : 0;
+	return policy_main_stack_top(&bounds, sp) ?:
+		       policy_thread_stack_top(&bounds, sp, arch_thread_pointer(), limit);
 }
 
 /* Returns how much of @limit is left. */
-static size_t copy_stack(struct snapshot *snapshot, unsigned long sp, bool compat, size_t limit)
+static size_t copy_stack(struct snapshot *snapshot, const struct user_abi *abi, unsigned long sp,
+			 size_t limit)
 {
-	unsigned long main_top = current->mm->start_stack;
-	unsigned long start, top, red_zone = compat ? 0 : ARCH_RED_ZONE;
+	struct stack_range range;
 
-	if (sp < PAGE_SIZE || sp >= TASK_SIZE) {
-		snapshot->flags |= TRACECAP_STACK_NO_TOP;
-		return 0;
-	}
-	start = round_down(sp - red_zone, 8);
-	top = stack_top(sp);
-	if (!top) {
-		snapshot->flags |= TRACECAP_STACK_NO_TOP;
-		top = start + NO_TOP_SIZE;
-		if (sp < main_top)
-			top = min(top, main_top);
-	}
-	top = round_up(top, 8);
-	if (top - start > limit) {
-		snapshot->flags |= TRACECAP_STACK_SNAPSHOT_LIMIT;
-		top = start + limit;
-	}
-	copy_user_range(snapshot, start, top);
-	return limit - (top - start);
+	snapshot->flags |= policy_stack_range(&range, abi, sp, stack_top(sp, limit), limit);
+	copy_user_range(snapshot, &range);
+	return limit - (range.end - range.start);
 }
 
 /*
@@ -148,8 +124,7 @@ static unsigned long interrupted_sp(unsigned long sp)
 		}
 		if ((unsigned long)described.ss_sp == current->sas_ss_sp &&
 		    described.ss_size == current->sas_ss_size &&
-		    arch_read_user(&found, at + offsetof(struct ucontext, uc_mcontext.sp),
-				   sizeof(found)))
+		    arch_read_user(&found, at + arch_ucontext_sp, sizeof(found)))
 			return on_signal_stack(found) ? 0 : found;
 	}
 	return 0;
@@ -159,12 +134,12 @@ void snapshot_user(struct snapshot *snapshot, const struct user_state *user, siz
 {
 	unsigned long sp;
 
-	limit = copy_stack(snapshot, user->sp, user->compat, limit);
+	limit = copy_stack(snapshot, user->abi, user->sp, limit);
 	if (!limit || user->compat || !on_signal_stack(user->sp))
 		return;
 	sp = interrupted_sp(user->sp);
 	if (sp)
-		copy_stack(snapshot, sp, false, limit);
+		copy_stack(snapshot, user->abi, sp, limit);
 }
 
 void snapshot_kernel(struct snapshot *snapshot, struct pt_regs *regs)

@@ -14,23 +14,24 @@
 /* Frames of the interrupt, of perf and of this module, above the first one that is wanted. */
 #define MAX_OWN_FRAMES 64
 
-/* Signal handlers and coroutines make a chain descend to another stack; a loop does so for ever. */
-#define MAX_DESCENTS 8
-
 /* The kernel chain comes first, so it may use the room of what follows while it is built. */
 static_assert(MAX_OWN_FRAMES < TRACECAP_MAX_USER_CHAIN);
 
 static unsigned int kernel_chain_from_here(u64 *chain, unsigned int most, unsigned long first,
 					   u32 *flags)
 {
-	unsigned int count = stack_trace_save((unsigned long *)chain, most + MAX_OWN_FRAMES, 0);
-	unsigned int own;
+	unsigned long *entries = (unsigned long *)chain;
+	unsigned int count = stack_trace_save(entries, most + MAX_OWN_FRAMES, 0);
+	unsigned int own, i;
 
 	for (own = 0; own < count && own <= MAX_OWN_FRAMES; own++) {
-		if (chain[own] == first) {
-			memmove(chain, chain + own, (count - own) * sizeof(*chain));
-			return count - own;
-		}
+		if (entries[own] != first)
+			continue;
+		memmove(entries, entries + own, (count - own) * sizeof(*entries));
+		/* A 32-bit kernel's entries are widened in place, from the last to the first. */
+		for (i = count - own; i--;)
+			chain[i] = entries[i];
+		return count - own;
 	}
 	*flags |= TRACECAP_STACK_KERNEL_ERROR;
 	chain[0] = first;
@@ -57,16 +58,15 @@ static void write_kernel_chain(struct ring_space *space, struct tracecap_stack *
 }
 
 /* Reads the caller's frame pointer and the return address. */
-static bool read_frame_record(unsigned long fp, bool compat, u64 record[2])
+static bool read_frame_record(const struct user_abi *abi, unsigned long fp, u64 record[2])
 {
 	u32 narrow[2];
 
-	/* Code without frame pointers keeps any number there, and a fault takes a microsecond. */
-	if (fp < PAGE_SIZE || !IS_ALIGNED(fp, compat ? sizeof(u32) : sizeof(u64)))
+	if (!policy_may_be_frame(abi, fp))
 		return false;
-	if (!compat)
-		return arch_read_user(record, fp, 2 * sizeof(u64));
-	if (!arch_read_user(narrow, fp, sizeof(narrow)))
+	if (abi->word_size == sizeof(u64))
+		return arch_read_user(record, fp + abi->frame_record, 2 * sizeof(u64));
+	if (!arch_read_user(narrow, fp + abi->frame_record, sizeof(narrow)))
 		return false;
 	record[0] = narrow[0];
 	record[1] = narrow[1];
@@ -77,25 +77,25 @@ static void write_user_chain(struct ring_space *space, struct tracecap_stack *st
 			     const struct user_state *user)
 {
 	unsigned long fp = user->fp;
-	unsigned int descents = 0;
+	u32 descents = 0;
 	u64 record[2];
 
-	while (read_frame_record(fp, user->compat, record)) {
+	while (read_frame_record(user->abi, fp, record)) {
 		if (stack->nr_chain == TRACECAP_MAX_USER_CHAIN) {
 			stack->flags |= TRACECAP_STACK_CHAIN_LIMIT;
 			return;
 		}
 		*(u64 *)space_take(space, sizeof(u64)) = record[1];
 		stack->nr_chain++;
-		if (record[0] == fp || (record[0] && record[0] < fp && ++descents > MAX_DESCENTS))
+		if (!policy_follow_chain(fp, record[0], &descents))
 			return;
 		fp = record[0];
 	}
-	if (!fp)
+	if (!fp && user->abi->has_frame_record)
 		stack->flags |= TRACECAP_STACK_CHAIN_ENDED;
 }
 
-/* During exec the old registers meet the new memory, and during exit the memory is going. */
+/* During exec the registers are not those of the memory, and during exit the memory is freed. */
 static bool has_user_half(void)
 {
 	return current->mm && !current->in_execve &&
@@ -124,14 +124,14 @@ u32 stack_write(struct ring_space *space, const struct stack_request *request)
 		write_kernel_chain(space, &stack, request);
 
 	if (request->user && has_user_half() && arch_user_state(space->pos, &user, regs))
-		stack.nr_regs = ARCH_NR_REGS;
+		stack.nr_regs = arch_nr_regs;
 	else
 		stack.flags |= TRACECAP_STACK_NO_USER;
 	space_take(space, stack.nr_regs * sizeof(u64));
 
 	if (raw_kernel) {
-		stack.nr_kernel_regs = ARCH_NR_REGS;
-		arch_store_regs(space_take(space, ARCH_NR_REGS * sizeof(u64)), regs);
+		stack.nr_kernel_regs = arch_nr_regs;
+		arch_store_regs(space_take(space, arch_nr_regs * sizeof(u64)), regs);
 	}
 	if (stack.nr_regs) {
 		stack.flags |= user.compat ? TRACECAP_STACK_COMPAT : 0;

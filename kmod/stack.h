@@ -2,15 +2,10 @@
 #ifndef TRACECAP_STACK_H
 #define TRACECAP_STACK_H
 
+#include "policy.h"
 #include "ring.h"
 
 struct pt_regs;
-
-/* The most that a stack takes without its segments. */
-#define STACK_MAX_CHAINS_SIZE            \
-	(sizeof(struct tracecap_stack) + \
-	 sizeof(u64) *                   \
-		 (TRACECAP_MAX_KERNEL_CHAIN + 2 * TRACECAP_MAX_REGS + TRACECAP_MAX_USER_CHAIN))
 
 /**
  * struct stack_request - what to take of the current task's stack
@@ -19,7 +14,7 @@ struct pt_regs;
  * @user: the user half may be read
  * @raw_kernel: take the kernel's registers and stack memory too
  * @snapshot_limit: bytes of user stack memory
- * @keep_free: bytes of the ring that stack memory must leave
+ * @keep_free: bytes of the ring that stack memory must leave free
  */
 struct stack_request {
 	struct pt_regs *regs;

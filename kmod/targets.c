@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The target filter, which is asked before anything of a task is copied.
+ * The target filter, which is tested before anything of a task is copied.
  *
  * A set of processes is a bitmap over all process ids, which an NMI can test and a fork can never
  * find full. Every new process takes its parent's bit, set or clear. That covers the reuse of ids,
@@ -95,7 +95,7 @@ int targets_add_process(struct targets *targets, u32 pid)
 	task = pid_task(find_pid_ns(pid, targets->ns), PIDTYPE_PID);
 	if (task) {
 		set_bit(task->tgid, targets->processes);
-		/* If the process has gone by now, its id may be a stranger's, past on_fork(). */
+		/* If the process has gone by now, its id may have been reused after on_fork() ran. */
 		smp_mb__after_atomic();
 		if (task_tgid_nr_ns(task, targets->ns))
 			err = 0;

@@ -2,6 +2,8 @@
 /* Registers, user memory and kernel stacks on x86-64, where a sample may be an NMI. */
 #include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
+#include <asm/sigcontext.h>
+#include <asm/ucontext.h>
 #include <asm/unwind.h>
 
 #include "arch.h"
@@ -13,11 +15,17 @@ enum {
 	DWARF_SP = 7
 };
 
-static const u8 slots[ARCH_NR_REGS] = {
+static const u8 slots[] = {
 	SLOT(ax),  SLOT(dx),  SLOT(cx),	 SLOT(bx),  SLOT(si),  SLOT(di),
 	SLOT(bp),  SLOT(sp),  SLOT(r8),	 SLOT(r9),  SLOT(r10), SLOT(r11),
 	SLOT(r12), SLOT(r13), SLOT(r14), SLOT(r15), SLOT(ip),
 };
+
+const unsigned int arch_nr_regs = ARRAY_SIZE(slots);
+const size_t arch_ucontext_sp = offsetof(struct ucontext, uc_mcontext.sp);
+
+static const struct user_abi abi_64 = { .word_size = 8, .red_zone = 128, .has_frame_record = true };
+static const struct user_abi abi_32 = { .word_size = 4, .has_frame_record = true };
 
 static const unsigned long *slot_of(const struct pt_regs *regs, int number)
 {
@@ -28,7 +36,7 @@ void arch_store_regs(u64 *values, const struct pt_regs *regs)
 {
 	int i;
 
-	for (i = 0; i < ARCH_NR_REGS; i++)
+	for (i = 0; i < ARRAY_SIZE(slots); i++)
 		values[i] = *slot_of(regs, i);
 }
 
@@ -58,11 +66,12 @@ bool arch_user_state(u64 *values, struct user_state *state, struct pt_regs *regs
 	arch_store_regs(values, user);
 	/* A register that is not pushed yet, or is popped already, still has the user's value. */
 	if (maybe_in_entry && on_task_stack(regs->sp))
-		for (i = 0; i < ARCH_NR_REGS; i++)
+		for (i = 0; i < ARRAY_SIZE(slots); i++)
 			if ((unsigned long)slot_of(user, i) < regs->sp)
 				values[i] = *slot_of(regs, i);
 
 	state->compat = !user_64bit_mode(user);
+	state->abi = state->compat ? &abi_32 : &abi_64;
 	state->sp = state->compat ? (u32)values[DWARF_SP] : values[DWARF_SP];
 	state->fp = state->compat ? (u32)values[DWARF_BP] : values[DWARF_BP];
 	return true;
@@ -87,7 +96,7 @@ bool arch_regs_complete(const struct pt_regs *regs)
 }
 
 /* ORC reports an error for each frame without an entry, such as a BPF program's, and goes on. */
-static bool gave_up(struct unwind_state *state)
+static bool unwind_failed(struct unwind_state *state)
 {
 #ifdef CONFIG_UNWINDER_ORC
 	if (state->sp == (unsigned long)task_pt_regs(current))
@@ -116,7 +125,7 @@ unsigned int arch_kernel_chain(u64 *chain, unsigned int most, struct pt_regs *re
 		}
 		chain[count++] = address;
 	}
-	if (gave_up(&state))
+	if (unwind_failed(&state))
 		*flags |= TRACECAP_STACK_KERNEL_ERROR;
 	return count;
 }

@@ -99,7 +99,7 @@ struct tracecap_wake {
 #define TRACECAP_STACK_KERNEL_ERROR (1U << 8) /* the kernel's unwinder reported an error */
 
 /**
- * struct tracecap_stack - the raw evidence for one stack
+ * struct tracecap_stack - the raw data of one stack
  * @flags: TRACECAP_STACK_*
  * @nr_kernel: addresses in the kernel chain
  * @nr_chain: return addresses in the user frame-pointer chain
@@ -147,7 +147,8 @@ struct tracecap_segment {
  * @sched: switches and wake-ups of targets; each is written or lost
  * @sched_lost: switches and wake-ups that found no room in the ring
  * @wait_stacks_skipped: switches written without a stack, for lack of budget or room
- * @targets_lost: new tasks that found no room in the target set; 0 while that is a bitmap
+ * @targets_lost: processes that could not be followed. Only the recorder raises it: the kernel
+ *	side keeps its targets in a bitmap, which is never full.
  * @reserved: zero
  */
 struct tracecap_counters {
@@ -237,7 +238,7 @@ enum tracecap_target {
  * @request: size and version
  * @flags: TRACECAP_SESSION_*
  * @target: enum tracecap_target
- * @cgroup_fd: an open cgroup v2 folder for TRACECAP_TARGET_CGROUP, or else zero
+ * @cgroup_fd: an open cgroup v2 directory for TRACECAP_TARGET_CGROUP, or else zero
  * @stack_size: the limit of a user snapshot, a multiple of 8; zero for none
  * @wait_stacks: stacks a second that each CPU may take in switches and wake-ups
  * @reserved: zero

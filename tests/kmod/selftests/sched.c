@@ -10,6 +10,7 @@
 
 #define NAPS 10
 #define BUDGET 800
+#define LONGEST_DEBT_NS 270000000 /* as Documentation/kmod-abi.md gives it */
 
 static __u64 now(void)
 {
@@ -194,7 +195,7 @@ TEST(a_storm_stays_in_the_budget_and_takes_no_stack_from_a_quiet_thread)
 			}
 		}
 	}
-	EXPECT_GE((now() - begun) * BUDGET / 1000000000 + BUDGET / 8, stacks);
+	EXPECT_GE((now() - begun + LONGEST_DEBT_NS) * BUDGET / 1000000000 + 1, stacks);
 	child_kill(child);
 }
 

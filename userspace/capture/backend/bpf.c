@@ -7,16 +7,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "../bpf/shared.h"
 #include "capture/backend/bpf_support.h"
 #include "capture/privilege.h"
 #include "capture/backend/ring.h"
 #include "base/sysfile.h"
 #include "capture/backend/perf_rings.h"
 
+#include "../bpf/shared.h"
 #include "bpf/tracecap.skel.h"
 
-#define BELL_BYTES_PER_CPU 128
+#define WAKEUP_BYTES_PER_CPU 128
 
 struct mapping {
 	void *start;
@@ -28,8 +28,8 @@ struct mapping {
  * @backend: its public part
  * @config: what to capture
  * @skeleton: the programs and maps
- * @bell: the reader of the map of that name
- * @counters: the sampling events, whose own rings get nothing but word of throttling
+ * @wakeup: the reader of the map of that name
+ * @counters: the sampling events, whose own rings get only the records of throttling
  * @cpu_map: the mapping of that map
  * @ring_map: likewise
  * @rings: NR_RINGS for each CPU
@@ -40,7 +40,7 @@ struct bpf_backend {
 	struct backend backend;
 	const struct capture_config *config;
 	struct tracecap_bpf *skeleton;
-	struct ring_buffer *bell;
+	struct ring_buffer *wakeup;
 	struct perf_rings counters;
 	struct mapping cpu_map;
 	struct mapping ring_map;
@@ -61,7 +61,7 @@ static void bpf_close(struct backend *backend)
 	struct bpf_backend *bpf = to_bpf(backend);
 
 	perf_rings_close(&bpf->counters);
-	ring_buffer__free(bpf->bell);
+	ring_buffer__free(bpf->wakeup);
 	if (bpf->ring_map.start)
 		munmap(bpf->ring_map.start, bpf->ring_map.size);
 	if (bpf->cpu_map.start)
@@ -100,8 +100,8 @@ static int choose_settings(struct settings *settings, const struct capture_confi
 		.page_shift = __builtin_ctz(getpagesize()),
 		.wait_stacks = !!config->wait_stacks,
 	};
-	if (config->wait_stacks && config->wait_stacks != WAIT_STACKS_ALL)
-		settings->wait_interval_ns = NSEC_PER_SEC / config->wait_stacks;
+	if (config->wait_stacks)
+		settings->wait_stack_cost = wait_budget_cost(config->wait_stacks);
 	for (unsigned int kind = 0; kind < NR_RINGS; kind++) {
 		settings->ring_offset[kind] = settings->ring_bytes;
 		settings->ring_bytes += settings->ring_size[kind] + overhang(config, kind);
@@ -114,11 +114,11 @@ static int size_maps(struct bpf_backend *bpf)
 	const struct capture_config *config = bpf->config;
 	struct tracecap_bpf *skeleton = bpf->skeleton;
 	u32 element = skeleton->rodata->settings.ring_bytes + COPY_SIZE;
-	u32 slots = config->nr_present, bell = getpagesize();
+	u32 slots = config->nr_present, wakeup = getpagesize();
 	int ret;
 
-	while (bell < slots * BELL_BYTES_PER_CPU)
-		bell *= 2;
+	while (wakeup < slots * WAKEUP_BYTES_PER_CPU)
+		wakeup *= 2;
 	bpf->cpu_map.size = config->nr_cpus * sizeof(struct cpu_state);
 	bpf->ring_map.size = (size_t)slots * element;
 
@@ -131,7 +131,7 @@ static int size_maps(struct bpf_backend *bpf)
 		ret = bpf_map__set_max_entries(skeleton->maps.rings, slots);
 	if (!ret)
 		ret = bpf_map__set_value_size(skeleton->maps.rings, element);
-	return ret ?: bpf_map__set_max_entries(skeleton->maps.bell, bell);
+	return ret ?: bpf_map__set_max_entries(skeleton->maps.wakeup, wakeup);
 }
 
 static int map_array(struct mapping *mapping, const struct bpf_map *map, int protection)
@@ -144,7 +144,7 @@ static int map_array(struct mapping *mapping, const struct bpf_map *map, int pro
 	return 0;
 }
 
-static int ignore_bell(void *arg, void *data, size_t size)
+static int ignore_wakeup(void *arg, void *data, size_t size)
 {
 	return 0;
 }
@@ -174,8 +174,9 @@ static int map_rings(struct bpf_backend *bpf)
 		}
 		element += settings->ring_bytes + COPY_SIZE;
 	}
-	bpf->bell = ring_buffer__new(bpf_map__fd(skeleton->maps.bell), ignore_bell, NULL, NULL);
-	return bpf->bell ? 0 : -errno;
+	bpf->wakeup =
+		ring_buffer__new(bpf_map__fd(skeleton->maps.wakeup), ignore_wakeup, NULL, NULL);
+	return bpf->wakeup ? 0 : -errno;
 }
 
 static int explain_load(int code, struct tracedec_error *err)
@@ -195,8 +196,8 @@ static int explain_load(int code, struct tracedec_error *err)
 
 static int load(struct bpf_backend *bpf, struct tracedec_error *err)
 {
-	u64 landmark = (uintptr_t)&landmark;
-	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &landmark, .ctx_size_in = sizeof(landmark));
+	u64 marker = (uintptr_t)&marker;
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &marker, .ctx_size_in = sizeof(marker));
 	int ret;
 
 	bpf->skeleton = tracecap_bpf__open();
@@ -207,8 +208,8 @@ static int load(struct bpf_backend *bpf, struct tracedec_error *err)
 		return ret;
 	ret = size_maps(bpf) ?: tracecap_bpf__load(bpf->skeleton) ?: map_rings(bpf);
 	if (!ret)
-		ret = bpf_prog_test_run_opts(
-			bpf_program__fd(bpf->skeleton->progs.learn_from_loader), &run);
+		ret = bpf_prog_test_run_opts(bpf_program__fd(bpf->skeleton->progs.init_from_loader),
+					     &run);
 	/* Forks are followed from now on, and the rest waits for start(). */
 	if (!ret)
 		ret = tracecap_bpf__attach(bpf->skeleton);
@@ -246,7 +247,7 @@ static int bpf_open(const struct capture_config *config, struct backend **backen
 	}
 	bpf->backend = (struct backend){
 		.ops = &backend_bpf,
-		.poll_fd = ring_buffer__epoll_fd(bpf->bell),
+		.poll_fd = ring_buffer__epoll_fd(bpf->wakeup),
 		.stack_limit = config->stack_size,
 		.chain_limit = TRACECAP_MAX_USER_CHAIN,
 	};
@@ -350,7 +351,7 @@ static int bpf_drain(struct backend *backend, struct record_queue *queue,
 	struct bpf_backend *bpf = to_bpf(backend);
 	int ret = 0;
 
-	ring_buffer__consume(bpf->bell);
+	ring_buffer__consume(bpf->wakeup);
 	for (u32 i = 0; !ret && i < bpf->config->nr_cpus * NR_RINGS; i++) {
 		struct ring_state *state = &cpu_state(bpf, i / NR_RINGS)->rings[i % NR_RINGS];
 
@@ -372,7 +373,7 @@ static void bpf_release(struct backend *backend)
 
 		/* Pairs with the load in writer_begin(): our reads come before its new stores. */
 		__atomic_store_n(&state->tail, bpf->rings[i].tail, __ATOMIC_RELEASE);
-		__atomic_store_n(&state->bell_rung, false, __ATOMIC_RELEASE);
+		__atomic_store_n(&state->wakeup_sent, false, __ATOMIC_RELEASE);
 	}
 	perf_rings_release(&bpf->counters);
 }

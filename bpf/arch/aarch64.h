@@ -1,18 +1,87 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* What arch.h asks of a machine, for arm64. */
+#ifndef BPF_ARCH_AARCH64_H
+#define BPF_ARCH_AARCH64_H
+
+#define RAW_REGS 34
+#define RAW_FP 29
+#define RAW_SP 31
+#define RAW_PC 32
+#define RAW_PSTATE 33
+#define NR_REGS 33
+#define UCONTEXT_SP 432
+
+#define PSR_MODE_MASK 0xf
+#define PSR_MODE32_BIT 0x10
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct task_struct___arm64 {
+	struct {
+		__u64 preempt_count;
+	} thread_info;
+	struct {
+		struct {
+			unsigned long tp_value;
+		} uw;
+	} thread;
+};
+
+#pragma clang attribute pop
+
+/* Arm and Thumb code, and GCC and Clang, each lay out a 32-bit frame in their own way. */
+static __always_inline struct user_abi user_abi(bool compat)
+{
+	return (struct user_abi){ .word_size = compat ? 4 : 8, .has_frame_record = !compat };
+}
+
+static __always_inline void number_registers(__u64 *to, const __u64 *raw)
+{
+#pragma unroll
+	for (int i = 0; i < NR_REGS; i++)
+		to[i] = raw[i];
+}
+
+static __always_inline bool in_user_mode(const __u64 *raw)
+{
+	return !(raw[RAW_PSTATE] & PSR_MODE_MASK);
+}
+
+static __always_inline bool in_compat_mode(const __u64 *raw)
+{
+	return raw[RAW_PSTATE] & PSR_MODE32_BIT;
+}
+
+/* Even a pseudo-NMI is masked there. */
+static __always_inline bool in_entry_code(const __u64 *raw, __u64 saved)
+{
+	return false;
+}
+
+static __always_inline __u64 thread_pointer(struct task_struct *task)
+{
+	return ((struct task_struct___arm64 *)task)->thread.uw.tp_value;
+}
+
+static __always_inline bool in_interrupt(struct task_struct *task)
+{
+	return ((struct task_struct___arm64 *)task)->thread_info.preempt_count & IN_INTERRUPT_MASK;
+}
+
+/* An exchange is a full barrier. */
+static __always_inline void store_release(__u64 *to, __u64 value)
+{
+	__sync_lock_test_and_set(to, value);
+}
+
 /*
- * Reading user memory, also where it is resident but marked old.
+ * The rest reads user memory, also where it is resident but marked old.
  *
- * An arm64 core without hardware updates of the access flag, such as a Cortex-A53 or A72, faults on
- * an old page, and a program cannot wait for a fault. fork() marks all of a child's pages old, so
- * its outer frames would be out of reach until it returned to them. Such a page is found in the
- * page tables instead, and read through the kernel's linear map.
+ * A core without hardware updates of the access flag, such as a Cortex-A53 or A72, faults on an old
+ * page, and a program cannot wait for a fault. fork() marks all of a child's pages old, so its
+ * outer frames would be out of reach until it returned to them. Such a page is found in the page
+ * tables instead, and read through the kernel's linear map.
  */
-#ifndef BPF_USER_MEMORY_H
-#define BPF_USER_MEMORY_H
-
-#include "maps.h"
-
-#ifdef MACHINE_aarch64
 
 /* arch/arm64/include/asm/pgtable-hwdef.h and pgtable-prot.h */
 #define PTE_VALID (1ULL << 0)
@@ -93,7 +162,7 @@ static __always_inline bool read_old_page(void *to, __u64 size, __u64 address)
 }
 
 struct search {
-	__u64 landmark;
+	__u64 marker;
 	__u64 nearest;
 	bool found;
 };
@@ -104,45 +173,34 @@ static long try_linear_offset(__u32 index, struct search *search)
 
 	linear_offset = search->nearest + (index % 2 ? -distance : distance);
 	search->found =
-		read_old_page(&word, sizeof(word), search->landmark) && word == search->landmark;
+		read_old_page(&word, sizeof(word), search->marker) && word == search->marker;
 	return search->found;
 }
 
 /*
+ * Finds the offset of the linear map.
+ *
  * The offset is memstart_addr, which a program can name only with CONFIG_KALLSYMS_ALL. But it is
  * coarsely aligned, and the top table, whose virtual address is known, is no further from the next,
  * whose physical address is known, than memory is wide. The right offset is the one with which the
- * tables lead to @landmark, a word of the running task that holds its own address.
+ * tables lead to @marker.
  */
-static __always_inline void find_linear_map(__u64 landmark)
+static __always_inline void arch_init(__u64 marker)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 top = (__u64)BPF_CORE_READ(task, mm, pgd), next;
 	__u64 stack = BPF_CORE_READ(task, mm, arg_start);
-	struct search search = { .landmark = landmark };
+	struct search search = { .marker = marker };
 
 	/* The main stack is at the top of the address space. */
 	for (int bits = 1; bits <= MAX_ADDRESS_BITS && stack >> (bits - 1); bits++)
 		address_bits = bits;
-	next = entry_address(table_entry(top, landmark, top_shift()), settings.page_shift);
+	next = entry_address(table_entry(top, marker, top_shift()), settings.page_shift);
 	search.nearest = (top - next) & -MEMSTART_ALIGN;
 	bpf_loop(MEMSTART_TRIES, try_linear_offset, &search, 0);
 	if (!search.found)
 		address_bits = 0;
 }
-
-#else
-
-static __always_inline bool read_old_page(void *to, __u64 size, __u64 address)
-{
-	return false;
-}
-
-static __always_inline void find_linear_map(__u64 landmark)
-{
-}
-
-#endif
 
 static __always_inline bool read_user(void *to, __u64 size, __u64 address)
 {
