@@ -147,8 +147,8 @@ struct tracecap_segment {
  * @sched: switches and wake-ups of targets; each is written or lost
  * @sched_lost: switches and wake-ups that found no room in the ring
  * @wait_stacks_skipped: switches written without a stack, for lack of budget or room
- * @targets_lost: processes that could not be followed. Only the recorder raises it: the kernel
- *	side keeps its targets in a bitmap, which is never full.
+ * @targets_lost: zero, since the set of targets is a bitmap and is never full. The recorder counts
+ *	the processes that it cannot attach to.
  * @reserved: zero
  */
 struct tracecap_counters {

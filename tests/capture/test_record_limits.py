@@ -120,6 +120,17 @@ GUEST_SCRIPTS = {
         echo 2 >/proc/sys/kernel/perf_event_paranoid
         setpriv --bounding-set -all tracedec record -F 499 -- ../spinner 300
     """,
+    "foreign_child": """
+        echo 2 >/proc/sys/kernel/perf_event_paranoid
+        mkfifo /tmp/child
+        powerless="setpriv --bounding-set -all"
+        sh -c "sh -c 'echo \\$\\$ >/tmp/child; exec sleep 600' &
+               exec $powerless ../spinner 600000" & parent=$!
+        read -r child </tmp/child
+        trap 'kill $parent $child' EXIT
+        until grep -q spinner /proc/$parent/comm; do sleep 0.1; done
+        $powerless tracedec record -p $parent -d 0.5s -F 499
+    """,
     "contained": """
         taskset 1 ../spinner 600000 & first=$!
         taskset 2 ../spinner 600000 & second=$!
@@ -148,6 +159,15 @@ def guest_trace():
 
 def test_a_user_without_privilege_can_record_on_a_stable_kernel(guest_trace):
     assert is_named(guest_trace("unprivileged"))
+
+
+def test_a_child_that_may_not_be_attached_to_is_counted_as_lost(guest_trace):
+    """The child kept the capabilities that its parent and the recorder gave up."""
+    trace = guest_trace("foreign_child")
+    losses = json.loads(tracedec("info", trace, "--json").stdout)["losses"]
+    assert {"cpu": -1, "count": 1, "cause": "targets"} in losses
+    assert "samples-missing" in health_codes(report(trace))
+    assert is_named(trace)
 
 
 def test_work_outside_the_pid_namespace_is_not_shown_as_idle_time(guest_trace):

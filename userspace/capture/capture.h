@@ -20,6 +20,7 @@
  * @named: the user chose the event
  * @nr_counters: ids given out
  * @hotplug_ids: for each CPU, a number that changes when it goes offline or comes online
+ * @targets_lost: processes that could not be attached to, since the watchdog last took this count
  * @present: behind the config's
  * @cgroup_path: the directory of the target, if that is a cgroup
  * @bpf_refused: why "auto" did not take the BPF back end, or ""
@@ -34,6 +35,7 @@ struct capture {
 	ARRAY(struct event *) events;
 	bool named;
 	u32 nr_counters;
+	u64 targets_lost;
 	u64 *hotplug_ids;
 	bool *present;
 	char *cgroup_path;

@@ -38,6 +38,13 @@ static int attach_process(struct targets *targets, u32 pid, bool on_exec,
 	return ret ?: capture->backend->ops->add_process(capture->backend, pid, err);
 }
 
+/* Takes the result of an attach whose failure does not end the recording. */
+static void count_if_lost(struct targets *targets, int ret)
+{
+	if (ret && ret != -ESRCH)
+		targets->capture->targets_lost++;
+}
+
 static int name_process(struct targets *targets, s32 id, struct tracedec_error *err)
 {
 	u32 pid = id > 0 ? proc_process_of(id) : 0;
@@ -124,6 +131,7 @@ static int attach_running(struct targets *targets, const struct tracedec_record_
 			/* A descendant may have gone, or have become another user's. */
 			if (ret && (done < named || (ret != -ESRCH && ret != -EACCES)))
 				return ret;
+			count_if_lost(targets, ret);
 		}
 	}
 	return 0;
@@ -308,7 +316,8 @@ void targets_reattach(struct targets *targets)
 
 		if (!target->exited ||
 		    (proc_stat(target->pid, target->pid, &stat) && stat.state == 'Z'))
-			backend->ops->add_process(backend, target->pid, NULL);
+			count_if_lost(targets,
+				      backend->ops->add_process(backend, target->pid, NULL));
 	}
 }
 

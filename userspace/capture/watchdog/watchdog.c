@@ -252,7 +252,6 @@ static bool check_cpu(struct watchdog *watchdog, u32 cpu, struct record_queue *q
 		[LOSS_SCHED] = growth(now->sched_lost, before->sched_lost),
 		[LOSS_WAIT_STACKS] = growth(now->wait_stacks_skipped, before->wait_stacks_skipped),
 		[LOSS_SIDE_BAND] = growth(side_band_lost, watch->side_band_lost),
-		[LOSS_TARGETS] = growth(now->targets_lost, before->targets_lost),
 		[LOSS_THROTTLED] = growth(now->throttles, before->throttles),
 		[LOSS_MULTIPLEXED] = growth(status->off_pmu_ns, watch->status.off_pmu_ns),
 		[LOSS_SWITCH_INS] = watchdog->sched_lost ? 0 : watch->switch_ins_missed,
@@ -319,6 +318,10 @@ bool watchdog_check(struct watchdog *watchdog, struct record_queue *queue,
 		if (watchdog->capture->present[cpu])
 			ok = check_cpu(watchdog, cpu, queue, report);
 	}
+	report->lost[LOSS_TARGETS] = watchdog->capture->targets_lost;
+	watchdog->capture->targets_lost = 0;
+	ok = ok && add_loss(queue, ID_UNKNOWN, LOSS_TARGETS, report->lost[LOSS_TARGETS],
+			    watchdog->checked);
 	watchdog->checked = queue->limit;
 	return ok;
 }

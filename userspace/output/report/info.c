@@ -31,7 +31,7 @@ static const struct {
 	[LOSS_SCHED] = { "sched", "switches and wake-ups lost" },
 	[LOSS_WAIT_STACKS] = { "wait-stacks", "wait stacks skipped" },
 	[LOSS_SIDE_BAND] = { "side-band", "side-band records lost" },
-	[LOSS_TARGETS] = { "targets", "new tasks not followed" },
+	[LOSS_TARGETS] = { "targets", "processes not attached to" },
 	[LOSS_THROTTLED] = { "throttled", "times throttled" },
 	[LOSS_MULTIPLEXED] = { "multiplexed-ns", "ns off the PMU" },
 	[LOSS_SILENT] = { "silent-ns", "ns busy without a sample" },
