@@ -112,7 +112,7 @@ static s64 play_batch(struct replay *replay, struct writer *writer, struct recor
 	return ret ?: writer_flush(writer, queue->limit, err) ?: bytes;
 }
 
-static int measure(struct replay *replay, unsigned int lanes, int batches,
+static int measure(struct replay *replay, unsigned int shards, int batches,
 		   struct tracedec_error *err)
 {
 	double samples = (double)replay->samples * batches, wall, cpu;
@@ -123,7 +123,7 @@ static int measure(struct replay *replay, unsigned int lanes, int batches,
 
 	replay->written = 0;
 	for (int i = 0; bytes >= 0 && i < batches; i++) {
-		struct writer *writer = writer_new(&replay->sink, lanes);
+		struct writer *writer = writer_new(&replay->sink, shards);
 
 		bytes = writer ? play_batch(replay, writer, &queue, err) : fail_memory(err);
 		writer_free(writer);
@@ -133,8 +133,8 @@ static int measure(struct replay *replay, unsigned int lanes, int batches,
 		return bytes;
 	wall = (double)(clock_now() - start) / NSEC_PER_SEC;
 	cpu = (double)(clock() - used) / CLOCKS_PER_SEC;
-	printf("| %u | %.0f | %.0f | %.0f | %.2f | %.0f |\n", lanes, samples / wall,
-	       samples / wall / lanes, (double)bytes * batches / wall / 1e6, cpu / samples * 1e6,
+	printf("| %u | %.0f | %.0f | %.0f | %.2f | %.0f |\n", shards, samples / wall,
+	       samples / wall / shards, (double)bytes * batches / wall / 1e6, cpu / samples * 1e6,
 	       replay->written / samples);
 	return 0;
 }
@@ -154,8 +154,8 @@ int main(int argc, char **argv)
 	if (!ret)
 		puts("| workers | samples/s | samples/s per worker | MB/s from the rings | "
 		     "CPU µs per sample | bytes per sample |\n|---|---|---|---|---|---|");
-	for (unsigned int lanes = 1; !ret && lanes <= min(pool_cpus(), 8U); lanes *= 2)
-		ret = measure(&replay, lanes, batches, &err);
+	for (unsigned int shards = 1; !ret && shards <= min(pool_cpus(), 8U); shards *= 2)
+		ret = measure(&replay, shards, batches, &err);
 	if (ret)
 		fprintf(stderr, "replay: %s\n", err.message);
 	for (u32 i = 0; i < NR_RINGS; i++)

@@ -43,8 +43,8 @@ static void seal(struct chunk_sink *sink, const u8 *data, size_t size)
 
 	chunk_pack(&packed, header, &payload, 1, &zstd);
 	chunk_stream_put(&stream, packed.data, packed.size, NULL);
-	chunk_stream_mark(&stream, CHUNK_MARK, 1, NULL);
-	chunk_stream_mark(&stream, CHUNK_END, 9, NULL);
+	chunk_stream_end_batch(&stream, CHUNK_BATCH_END, 1, NULL);
+	chunk_stream_end_batch(&stream, CHUNK_END, 9, NULL);
 	buffer_free(&packed);
 }
 

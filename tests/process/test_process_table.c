@@ -136,4 +136,18 @@ TEST_F(process_table, expiry_frees_the_dead_and_keeps_a_process_whose_main_threa
 	EXPECT_EQ(0, process_table_count(self->process_table));
 }
 
+TEST_F(process_table, a_thread_that_returns_after_its_exit_does_not_expire)
+{
+	struct task task;
+
+	EXEC(1, 7, "host");
+	FORK(2, 7, 9, 7);
+	EXIT(3, 7, 9);
+	APPLY(4, 7, 9, .type = RECORD_THREAD, .thread = { THREAD_PRESENT, 0, "again" });
+	process_table_expire(self->process_table, 1000);
+	process_table_task(self->process_table, 7, 9, 2000, &task);
+	ASSERT_NE(NULL, task.comm);
+	EXPECT_STREQ("again", task.comm);
+}
+
 TEST_HARNESS_MAIN

@@ -299,7 +299,7 @@ static inline u64 digest_body(const struct record *r)
 			      digest_text(r->jit.name),
 			      digest_bytes(r->jit.details, r->jit.details_size));
 	case RECORD_KERNEL_CODE:
-		return DIGEST(r->code.kind, r->code.layout, r->code.address,
+		return DIGEST(r->code.kind, r->code.format, r->code.address,
 			      digest_text(r->code.module),
 			      digest_bytes(r->code.data, r->code.size));
 	default:

@@ -79,7 +79,7 @@ struct kernel {
 	struct chunk_sink sink;
 	int fd;
 	u16 machine;
-	enum orc_layout layout; /* unknown for frame pointers */
+	enum orc_format format; /* unknown for frame pointers */
 	struct row rows[NR_FUNCTIONS];
 	struct stack stacks[3];
 	u64 regs[MAX_REGS];
@@ -143,12 +143,12 @@ static void save_registers(struct stack *stack, u64 bp)
 	skip(stack, 4);
 }
 
-static void start(struct kernel *kernel, u16 machine, enum orc_layout layout)
+static void start(struct kernel *kernel, u16 machine, enum orc_format format)
 {
 	/* The exception stack lies lowest, and the interrupt stack above the task's. */
 	static const u64 bases[] = { 0xffffc90000100000, 0xffffc90000800000, 0xfffffe0000010000 };
 
-	*kernel = (struct kernel){ .machine = machine, .layout = layout };
+	*kernel = (struct kernel){ .machine = machine, .format = format };
 	memcpy(kernel->rows, true_rows, sizeof(true_rows));
 	for (int i = 0; i < 3; i++) {
 		kernel->stacks[i].base = bases[i];
@@ -184,12 +184,12 @@ static u64 enter_copy(struct kernel *kernel)
 }
 
 /* An NMI in an interrupt in a page fault in a system call: three stacks. */
-static void nest_all(struct kernel *kernel, enum orc_layout layout)
+static void nest_all(struct kernel *kernel, enum orc_format format)
 {
 	struct stack *task = &kernel->stacks[0], *irq = task + 1, *nmi = task + 2;
 	u64 bp;
 
-	start(kernel, EM_X86_64, layout);
+	start(kernel, EM_X86_64, format);
 	bp = enter_copy(kernel);
 	interrupt(kernel, task, inside(COPY), task->sp);
 	save_registers(task, bp);
@@ -208,21 +208,21 @@ static void nest_all(struct kernel *kernel, enum orc_layout layout)
 	sample_at(kernel, NMI_HANDLER, nmi->sp, 0);
 }
 
-static void encode_row(const struct row *row, enum orc_layout layout, u8 *entry)
+static void encode_row(const struct row *row, enum orc_format format, u8 *entry)
 {
 	static const u8 since_7_1[] = { 0, 8, 2, 5, 4, 3, 6, 7, 10, 9 };
 	bool signal = row->type >= REGS;
 
 	memcpy(entry, (s16[]){ row->sp_offset, 0 }, 4);
 	entry[4] = row->sp_reg;
-	if (layout == ORC_LAYOUT_7_1)
+	if (format == ORC_FORMAT_7_1)
 		entry[4] = since_7_1[entry[4] & 15] | since_7_1[entry[4] >> 4] << 4;
-	if (layout >= ORC_LAYOUT_6_4)
+	if (format >= ORC_FORMAT_6_4)
 		entry[5] = (row->type + 1) | signal << 3;
 	else if (row->type == END)
-		entry[5] = layout == ORC_LAYOUT_6_3 ? 8 : 4;
+		entry[5] = format == ORC_FORMAT_6_3 ? 8 : 4;
 	else
-		entry[5] = (row->type - 1) | (layout == ORC_LAYOUT_6_3 && signal) << 2;
+		entry[5] = (row->type - 1) | (format == ORC_FORMAT_6_3 && signal) << 2;
 }
 
 static int put_chunk(struct chunk_sink *sink, const void *data, size_t size,
@@ -238,18 +238,18 @@ static void put(struct writer *writer, struct record record)
 		abort();
 }
 
-static void put_code(struct writer *writer, enum kernel_code_kind kind, u32 layout, u64 address,
+static void put_code(struct writer *writer, enum kernel_code_kind kind, u32 format, u64 address,
 		     const void *data, size_t size)
 {
 	put(writer, (struct record){ .type = RECORD_KERNEL_CODE,
-				     .code = { kind, layout, address, "", data, size } });
+				     .code = { kind, format, address, "", data, size } });
 }
 
 /* Each function is traps, but for an indirect call. */
 static void put_kernel(const struct kernel *kernel, struct writer *writer)
 {
 	u8 text[KERNEL_PAGE_SIZE], entries[NR_FUNCTIONS][ORC_ENTRY_SIZE];
-	u32 flags = kernel->layout ? 0 : KERNEL_PAGE_FRAME_POINTERS;
+	u32 flags = kernel->format ? 0 : KERNEL_PAGE_FRAME_POINTERS;
 	s32 ips[NR_FUNCTIONS];
 
 	memset(text, kernel->machine == EM_X86_64 ? 0xcc : 0, sizeof(text));
@@ -259,7 +259,7 @@ static void put_kernel(const struct kernel *kernel, struct writer *writer)
 		memcpy(text + i * FUNCTION_SIZE + AFTER_CALL - 4,
 		       kernel->machine == EM_X86_64 ? "\x90\x90\xff\xd0" : "\x60\x00\x3f\xd6", 4);
 		ips[i] = address - (TABLE_AT + i * sizeof(s32));
-		encode_row(&kernel->rows[i], kernel->layout, entries[i]);
+		encode_row(&kernel->rows[i], kernel->format, entries[i]);
 		put(writer,
 		    (struct record){ .type = RECORD_KERNEL_SYMBOL,
 				     .symbol = { address, FUNCTION_SIZE, true_rows[i].name, "" } });
@@ -270,10 +270,10 @@ static void put_kernel(const struct kernel *kernel, struct writer *writer)
 		flags |= 50 << KERNEL_PAGE_LAG_SHIFT;
 	}
 	put_code(writer, KERNEL_TEXT, flags, TEXT, text, sizeof(text));
-	if (!kernel->layout)
+	if (!kernel->format)
 		return;
-	put_code(writer, KERNEL_ORC_IPS, kernel->layout, TABLE_AT, ips, sizeof(ips));
-	put_code(writer, KERNEL_ORC_ENTRIES, kernel->layout, TEXT, entries, sizeof(entries));
+	put_code(writer, KERNEL_ORC_IPS, kernel->format, TABLE_AT, ips, sizeof(ips));
+	put_code(writer, KERNEL_ORC_ENTRIES, kernel->format, TEXT, entries, sizeof(entries));
 }
 
 static void write_trace(struct kernel *kernel)
@@ -345,12 +345,12 @@ static const char *validate(struct kernel *kernel)
 	return line;
 }
 
-TEST(nested_nmi_interrupt_and_exception_stacks_are_walked_in_every_layout)
+TEST(nested_nmi_interrupt_and_exception_stacks_are_walked_in_every_format)
 {
 	struct kernel kernel;
 
-	for (enum orc_layout layout = ORC_LAYOUT_4_14; layout < NR_ORC_LAYOUTS; layout++) {
-		nest_all(&kernel, layout);
+	for (enum orc_format format = ORC_FORMAT_4_14; format < NR_ORC_FORMATS; format++) {
+		nest_all(&kernel, format);
 		ASSERT_EQ(10, kernel.nr_chain);
 		EXPECT_STREQ("passed, complete", validate(&kernel));
 	}
@@ -362,7 +362,7 @@ TEST(an_nmi_in_entry_code_that_has_saved_no_register_keeps_the_frame_pointer)
 	struct stack *task = &kernel.stacks[0], *debug = task + 1, *nmi = task + 2;
 	u64 bp;
 
-	start(&kernel, EM_X86_64, ORC_LAYOUT_6_4);
+	start(&kernel, EM_X86_64, ORC_FORMAT_6_4);
 	bp = enter_copy(&kernel);
 	interrupt(&kernel, debug, inside(COPY), task->sp);
 	skip(debug, 1);
@@ -372,12 +372,12 @@ TEST(an_nmi_in_entry_code_that_has_saved_no_register_keeps_the_frame_pointer)
 	EXPECT_STREQ("passed, complete", validate(&kernel));
 }
 
-TEST(a_row_that_ends_the_stack_is_a_root_in_every_layout)
+TEST(a_row_that_ends_the_stack_is_a_root_in_every_format)
 {
 	struct kernel kernel;
 
-	for (enum orc_layout layout = ORC_LAYOUT_4_14; layout < NR_ORC_LAYOUTS; layout++) {
-		nest_all(&kernel, layout);
+	for (enum orc_format format = ORC_FORMAT_4_14; format < NR_ORC_FORMATS; format++) {
+		nest_all(&kernel, format);
 		kernel.rows[SYSCALL] = (struct row){ .type = END };
 		kernel.nr_chain--;
 		EXPECT_STREQ("passed, complete", validate(&kernel));
@@ -388,7 +388,7 @@ TEST(a_kernel_that_stops_at_a_change_of_stacks_is_a_mismatch)
 {
 	struct kernel kernel;
 
-	nest_all(&kernel, ORC_LAYOUT_6_4);
+	nest_all(&kernel, ORC_FORMAT_6_4);
 	kernel.nr_chain = 2;
 	EXPECT_STREQ("failed, broken, kernel-mismatch asm_exc_nmi+0x18", validate(&kernel));
 }
@@ -397,7 +397,7 @@ TEST(a_kernel_that_skips_a_frame_is_a_mismatch)
 {
 	struct kernel kernel;
 
-	nest_all(&kernel, ORC_LAYOUT_4_14);
+	nest_all(&kernel, ORC_FORMAT_4_14);
 	memmove(kernel.chain + 5, kernel.chain + 6, (--kernel.nr_chain - 5) * sizeof(u64));
 	EXPECT_STREQ("failed, broken, kernel-mismatch asm_common_interrupt+0x18",
 		     validate(&kernel));
@@ -407,7 +407,7 @@ TEST(a_kernel_that_goes_on_past_the_root_is_a_mismatch)
 {
 	struct kernel kernel;
 
-	nest_all(&kernel, ORC_LAYOUT_6_4);
+	nest_all(&kernel, ORC_FORMAT_6_4);
 	kernel.chain[kernel.nr_chain++] = return_to(COPY);
 	EXPECT_STREQ("failed, broken, kernel-mismatch entry_SYSCALL_64+0x18", validate(&kernel));
 }
@@ -416,7 +416,7 @@ TEST(a_chain_that_met_its_depth_limit_is_no_mismatch)
 {
 	struct kernel kernel;
 
-	nest_all(&kernel, ORC_LAYOUT_6_4);
+	nest_all(&kernel, ORC_FORMAT_6_4);
 	kernel.nr_chain = 3;
 	kernel.flags = TRACECAP_STACK_KERNEL_LIMIT;
 	EXPECT_STREQ("passed, complete, depth-limit handle_irq+0x20", validate(&kernel));
@@ -427,7 +427,7 @@ TEST(a_wrong_row_that_misleads_both_walks_fails_the_call_site_check)
 	struct kernel kernel;
 	struct stack *irq = &kernel.stacks[1];
 
-	nest_all(&kernel, ORC_LAYOUT_6_4);
+	nest_all(&kernel, ORC_FORMAT_6_4);
 	kernel.rows[IRQ_HANDLER].sp_offset = 8;
 	irq->words[(irq->sp - irq->base) / 8] = inside(SYSCALL);
 	kernel.chain[3] = inside(SYSCALL);
@@ -439,7 +439,7 @@ TEST(a_wrong_row_for_saved_registers_is_blamed)
 {
 	struct kernel kernel;
 
-	nest_all(&kernel, ORC_LAYOUT_6_4);
+	nest_all(&kernel, ORC_FORMAT_6_4);
 	kernel.rows[FAULT_ENTRY].sp_offset = 8;
 	kernel.nr_chain = 7;
 	EXPECT_STREQ("failed, broken, wrong-rule asm_exc_page_fault+0x18", validate(&kernel));
@@ -449,7 +449,7 @@ TEST(a_stack_that_was_not_copied_blames_nobody)
 {
 	struct kernel kernel;
 
-	nest_all(&kernel, ORC_LAYOUT_6_4);
+	nest_all(&kernel, ORC_FORMAT_6_4);
 	kernel.stacks[0].sp = kernel.stacks[0].base + sizeof(kernel.stacks[0].words);
 	EXPECT_STREQ("passed, complete on trust", validate(&kernel));
 }
@@ -458,7 +458,7 @@ TEST(code_that_was_replaced_before_the_recorder_read_it_blames_nobody)
 {
 	struct kernel kernel;
 
-	nest_all(&kernel, ORC_LAYOUT_6_4);
+	nest_all(&kernel, ORC_FORMAT_6_4);
 	kernel.replaced = true;
 	EXPECT_STREQ("passed, complete on trust", validate(&kernel));
 }
@@ -469,7 +469,7 @@ TEST(x86_64_frame_pointers_lead_through_encoded_registers)
 	struct stack *task = &kernel.stacks[0], *nmi = task + 2;
 	u64 bp;
 
-	start(&kernel, EM_X86_64, ORC_LAYOUT_UNKNOWN);
+	start(&kernel, EM_X86_64, ORC_FORMAT_UNKNOWN);
 	call_from(&kernel, task, SYSCALL_ENTRY);
 	push(task, 0);
 	bp = task->sp;
@@ -488,7 +488,7 @@ TEST(arm64_frame_records_lead_through_signed_addresses_and_exceptions)
 	struct stack *task = &kernel.stacks[0], *irq = task + 1;
 	u64 fp, record;
 
-	start(&kernel, EM_AARCH64, ORC_LAYOUT_UNKNOWN);
+	start(&kernel, EM_AARCH64, ORC_FORMAT_UNKNOWN);
 	push(task, 0);
 	push(task, 0);
 	fp = task->sp;
@@ -531,7 +531,7 @@ TEST(vmlinux_gives_the_source_line_of_a_finding)
 		 "cc -g -nostdlib -static -Wl,-e0,-Ttext=0xffffffff80c00000 -o vmlinux a.s b.s",
 		 directory);
 	ASSERT_EQ(0, system(command));
-	nest_all(&kernel, ORC_LAYOUT_6_4);
+	nest_all(&kernel, ORC_FORMAT_6_4);
 	kernel.nr_chain = 2;
 	kernel.vmlinux = path;
 	/* The call's last byte is at offset 23: in the fourth nop on x86-64, the first on arm64. */
@@ -545,15 +545,15 @@ TEST(vmlinux_gives_the_source_line_of_a_finding)
 	EXPECT_EQ(0, system(command));
 }
 
-TEST(an_orc_layout_is_never_guessed)
+TEST(an_orc_format_is_never_guessed)
 {
 	const u8 unknown[ORC_HEADER_SIZE] = { 1 };
 
-	EXPECT_EQ(ORC_LAYOUT_4_14, orc_layout(NULL, "6.1.0-28-amd64"));
-	EXPECT_EQ(ORC_LAYOUT_6_3, orc_layout(NULL, "6.3.13"));
-	EXPECT_EQ(ORC_LAYOUT_UNKNOWN, orc_layout(NULL, "6.12.0"));
-	EXPECT_EQ(ORC_LAYOUT_UNKNOWN, orc_layout(NULL, "5.14.0-570.el9.x86_64"));
-	EXPECT_EQ(ORC_LAYOUT_UNKNOWN, orc_layout(unknown, "6.1.0"));
+	EXPECT_EQ(ORC_FORMAT_4_14, orc_format(NULL, "6.1.0-28-amd64"));
+	EXPECT_EQ(ORC_FORMAT_6_3, orc_format(NULL, "6.3.13"));
+	EXPECT_EQ(ORC_FORMAT_UNKNOWN, orc_format(NULL, "6.12.0"));
+	EXPECT_EQ(ORC_FORMAT_UNKNOWN, orc_format(NULL, "5.14.0-570.el9.x86_64"));
+	EXPECT_EQ(ORC_FORMAT_UNKNOWN, orc_format(unknown, "6.1.0"));
 }
 
 TEST(the_header_of_linux_7_1_brings_its_register_numbers)
@@ -565,7 +565,7 @@ TEST(the_header_of_linux_7_1_brings_its_register_numbers)
 	const u8 entry[ORC_ENTRY_SIZE] = { 0, 0, 0xf0, 0xff, 8 << 4 | 1, 2 };
 	union orc_rule out;
 
-	ASSERT_EQ(ORC_CALL, orc_rule(orc_layout(header, "7.1.0"), entry, &out));
+	ASSERT_EQ(ORC_CALL, orc_rule(orc_format(header, "7.1.0"), entry, &out));
 	EXPECT_EQ(0, out.rule.cfa.base);
 	EXPECT_FALSE(out.rule.cfa.load);
 	ASSERT_EQ(1, out.rule.nr_saved);

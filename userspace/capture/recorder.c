@@ -24,8 +24,8 @@
  */
 #define COMMIT_NS (200 * NSEC_PER_USEC)
 
-#define CPUS_PER_LANE 8
-#define MAX_LANES 16U
+#define CPUS_PER_SHARD 8
+#define MAX_SHARDS 16U
 #define PRIORITY_BOOST 10
 
 /**
@@ -322,12 +322,13 @@ static int record(struct recorder *recorder, struct recorder_output *output,
 int recorder_run(struct recorder *recorder, struct recorder_output *output,
 		 struct tracedec_error *err)
 {
-	unsigned int lanes = min(ALIGN_UP(pool_cpus(), CPUS_PER_LANE) / CPUS_PER_LANE, MAX_LANES);
+	unsigned int shards =
+		min(ALIGN_UP(pool_cpus(), CPUS_PER_SHARD) / CPUS_PER_SHARD, MAX_SHARDS);
 	/* This thread's alone. A recorder that waits behind its targets loses their samples. */
 	int nice = getpriority(PRIO_PROCESS, 0), ret;
 
 	setpriority(PRIO_PROCESS, 0, nice - PRIORITY_BOOST);
-	recorder->record_writer.writer = writer_new(output->sink, lanes);
+	recorder->record_writer.writer = writer_new(output->sink, shards);
 	ret = recorder->record_writer.writer ? record(recorder, output, err) : fail_memory(err);
 	writer_free(recorder->record_writer.writer);
 	recorder->record_writer.writer = NULL;

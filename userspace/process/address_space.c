@@ -3,11 +3,11 @@
 
 #include "process/address_space.h"
 
-/* A copy of the part of @model from @start to @end, with its strings after it. */
-static struct mapping *mapping_new(const struct mapping *model, u64 start, u64 end, u64 born)
+/* A copy of the part of @source from @start to @end, with its strings after it. */
+static struct mapping *mapping_new(const struct mapping *source, u64 start, u64 end, u64 born)
 {
-	size_t symbol_size = strlen(model->symbol) + 1;
-	size_t path_size = strlen(model->path) + 1;
+	size_t symbol_size = strlen(source->symbol) + 1;
+	size_t path_size = strlen(source->path) + 1;
 	struct mapping *mapping = malloc(sizeof(*mapping) + symbol_size + path_size);
 	char *strings;
 
@@ -17,14 +17,14 @@ static struct mapping *mapping_new(const struct mapping *model, u64 start, u64 e
 	*mapping = (struct mapping){
 		.start = start,
 		.end = end,
-		.offset = model->offset + (start - model->start),
+		.offset = source->offset + (start - source->start),
 		.born = born,
 		.died = FOREVER,
-		.kind = model->kind,
-		.image = model->image,
-		.parent = model->parent,
-		.symbol = memcpy(strings, model->symbol, symbol_size),
-		.path = memcpy(strings + symbol_size, model->path, path_size),
+		.kind = source->kind,
+		.image = source->image,
+		.parent = source->parent,
+		.symbol = memcpy(strings, source->symbol, symbol_size),
+		.path = memcpy(strings + symbol_size, source->path, path_size),
 	};
 	if (mapping->image)
 		image_hold(mapping->image);
@@ -81,7 +81,7 @@ static size_t first_ending_after(const struct address_space *space, u64 address)
 }
 
 /* A JIT that flips its pages between writable and executable reports them again and again. */
-static bool restates(const struct mapping *new, const struct mapping *old)
+static bool is_repeat(const struct mapping *new, const struct mapping *old)
 {
 	if (new->start < old->start || new->end > old->end || new->kind != old->kind ||
 	    new->image != old->image || strcmp(new->symbol, old->symbol) != 0 ||
@@ -97,28 +97,28 @@ static void set_executable(struct address_space *space, struct image *image)
 		image_hold(image);
 }
 
-int address_space_map(struct address_space *space, const struct mapping *model)
+int address_space_map(struct address_space *space, const struct mapping *source)
 {
-	size_t first = first_ending_after(space, model->start), last = first, nr_pieces = 0;
+	size_t first = first_ending_after(space, source->start), last = first, nr_pieces = 0;
 	struct mapping *pieces[3], **live;
 	bool ok = true;
 
-	if (first < space->live.count && restates(model, space->live.items[first]))
+	if (first < space->live.count && is_repeat(source, space->live.items[first]))
 		return 0;
-	while (last < space->live.count && space->live.items[last]->start < model->end)
+	while (last < space->live.count && space->live.items[last]->start < source->end)
 		last++;
 	if (!array_reserve(&space->live, space->live.count + ARRAY_SIZE(pieces)) ||
 	    !array_reserve(&space->dead, space->dead.count + (last - first)))
 		return -ENOMEM;
 
 	live = space->live.items;
-	if (first < last && live[first]->start < model->start)
+	if (first < last && live[first]->start < source->start)
 		pieces[nr_pieces++] =
-			mapping_new(live[first], live[first]->start, model->start, model->born);
-	pieces[nr_pieces++] = mapping_new(model, model->start, model->end, model->born);
-	if (first < last && live[last - 1]->end > model->end)
+			mapping_new(live[first], live[first]->start, source->start, source->born);
+	pieces[nr_pieces++] = mapping_new(source, source->start, source->end, source->born);
+	if (first < last && live[last - 1]->end > source->end)
 		pieces[nr_pieces++] =
-			mapping_new(live[last - 1], model->end, live[last - 1]->end, model->born);
+			mapping_new(live[last - 1], source->end, live[last - 1]->end, source->born);
 	for (size_t i = 0; i < nr_pieces; i++)
 		ok = ok && pieces[i];
 	if (!ok) {
@@ -128,7 +128,7 @@ int address_space_map(struct address_space *space, const struct mapping *model)
 	}
 
 	for (size_t i = first; i < last; i++) {
-		live[i]->died = model->born;
+		live[i]->died = source->born;
 		space->dead.items[space->dead.count++] = live[i];
 	}
 	memmove(live + first + nr_pieces, live + last, (space->live.count - last) * sizeof(*live));
@@ -137,9 +137,9 @@ int address_space_map(struct address_space *space, const struct mapping *model)
 	space->version++;
 
 	/* exec maps the executable before the loader, and /proc lists it before the libraries. */
-	if (!space->executable && model->kind == MAP_KIND_CODE &&
-	    image_id(model->image)->path[0] != '[')
-		set_executable(space, model->image);
+	if (!space->executable && source->kind == MAP_KIND_CODE &&
+	    image_id(source->image)->path[0] != '[')
+		set_executable(space, source->image);
 	return 0;
 }
 
@@ -147,9 +147,9 @@ int address_space_inherit(struct address_space *space, const struct address_spac
 {
 	if (!array_reserve(&space->live, parent->live.count))
 		return -ENOMEM;
-	array_for_each(model, &parent->live) {
+	array_for_each(source, &parent->live) {
 		struct mapping *copy =
-			mapping_new(*model, (*model)->start, (*model)->end, space->born);
+			mapping_new(*source, (*source)->start, (*source)->end, space->born);
 
 		if (!copy)
 			return -ENOMEM;
@@ -175,7 +175,7 @@ void address_space_expire(struct address_space *space, u64 time)
 }
 
 /* Adds @mapping if it was there at @time, and narrows the layout's span by its birth and death. */
-static void layout_take(struct layout *layout, const struct mapping *mapping, u64 time)
+static void layout_add(struct layout *layout, const struct mapping *mapping, u64 time)
 {
 	if (mapping->born > time) {
 		layout->until = min(layout->until, mapping->born);
@@ -215,9 +215,9 @@ int layout_update(struct layout *layout, const struct address_space *space, u64 
 	layout->from = oldest ? space->dead.items[oldest - 1]->died : 0;
 	layout->until = FOREVER;
 	array_for_each(mapping, &space->live)
-		layout_take(layout, *mapping, time);
+		layout_add(layout, *mapping, time);
 	for (size_t i = oldest; i < space->dead.count; i++)
-		layout_take(layout, space->dead.items[i], time);
+		layout_add(layout, space->dead.items[i], time);
 	if (oldest < space->dead.count)
 		array_sort(&layout->ranges, by_start);
 	return 0;

@@ -2,8 +2,8 @@
 /*
  * An address space over time: what was mapped where, from when, until when.
  *
- * The reading thread changes a space under the process table's lock. A worker copies the layout of one
- * moment under that lock, and then looks addresses up without it.
+ * The reading thread changes a space under the process table's lock. A worker copies its layout at one
+ * time under that lock, and then looks addresses up without it.
  */
 #ifndef PROCESS_ADDRESS_SPACE_H
 #define PROCESS_ADDRESS_SPACE_H
@@ -11,8 +11,7 @@
 #include "base/array.h"
 #include "image/jit/jit_names.h"
 #include "image/store.h"
-
-#define FOREVER UINT64_MAX
+#include "trace/thread_info.h"
 
 /**
  * struct mapping - a range of a space; only @died ever changes
@@ -74,8 +73,8 @@ struct layout {
 struct address_space *address_space_new(u32 pid, u64 time);
 void address_space_free(struct address_space *space);
 
-/* Maps a copy of @model from its birth on, over whatever is there. Times must not fall. */
-int address_space_map(struct address_space *space, const struct mapping *model);
+/* Maps a copy of @source from its birth on, over whatever is there. Times must not fall. */
+int address_space_map(struct address_space *space, const struct mapping *source);
 
 /* Gives a new space the mappings that @parent has now. */
 int address_space_inherit(struct address_space *space, const struct address_space *parent);

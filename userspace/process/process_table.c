@@ -9,11 +9,7 @@
 struct version {
 	struct version *older;
 	u64 from;
-	u64 start;
-	u64 exited; /* or FOREVER; a thread runs on for a while after that */
-	u32 pid;
-	const char *comm;
-	const char *cgroup;
+	struct thread_info *info;
 };
 
 struct tid_entry {
@@ -61,6 +57,7 @@ static void free_versions(struct version **link)
 		struct version *version = *link;
 
 		*link = version->older;
+		free(version->info);
 		free(version);
 	}
 }
@@ -108,36 +105,34 @@ static struct address_space *newest_space(const struct process_table *process_ta
 	return entry ? entry->newest : NULL;
 }
 
-static bool same_text(const char *a, const char *b)
+static const struct thread_info *newest_info(const struct process_table *process_table, u32 tid)
 {
-	return a && b ? !strcmp(a, b) : a == b;
+	const struct version *version = newest_version(process_table, tid);
+
+	return version ? version->info : NULL;
 }
 
-static int add_version(struct process_table *process_table, u32 tid, const struct version *model)
+/* Adds the version of the record's thread that holds from @time on. */
+static int add_version(struct process_table *process_table, const struct record *record, u64 time)
 {
-	size_t comm_size = model->comm ? strlen(model->comm) + 1 : 0;
-	size_t cgroup_size = model->cgroup ? strlen(model->cgroup) + 1 : 0;
-	struct tid_entry *entry = table_add(&process_table->tids, &tid);
-	struct version *version, *old;
-	char *strings;
+	const struct thread_info *old = newest_info(process_table, record->tid);
+	const struct thread_info *parent =
+		record->type == RECORD_FORK ? newest_info(process_table, record->fork.parent_tid) :
+					      NULL;
+	struct thread_info info = thread_info_after(record, time, old, parent);
+	struct tid_entry *entry = table_add(&process_table->tids, &record->tid);
+	struct version *version;
 
-	if (!entry)
-		return -ENOMEM;
-	old = entry->newest;
-	if (old && old->pid == model->pid && old->start == model->start &&
-	    old->exited == model->exited && same_text(old->comm, model->comm) &&
-	    same_text(old->cgroup, model->cgroup))
+	if (old && thread_info_equal(old, &info))
 		return 0;
-	version = malloc(sizeof(*version) + comm_size + cgroup_size);
+	version = entry ? malloc(sizeof(*version)) : NULL;
 	if (!version)
 		return -ENOMEM;
-	strings = (char *)(version + 1);
-	*version = *model;
-	version->older = old;
-	if (model->comm)
-		version->comm = memcpy(strings, model->comm, comm_size);
-	if (model->cgroup)
-		version->cgroup = memcpy(strings + comm_size, model->cgroup, cgroup_size);
+	*version = (struct version){ entry->newest, time, thread_info_copy(&info) };
+	if (!version->info) {
+		free(version);
+		return -ENOMEM;
+	}
 	entry->newest = version;
 	return 0;
 }
@@ -158,63 +153,27 @@ static struct address_space *add_space(struct process_table *process_table, u32 
 	return space;
 }
 
-/* The start of a new version of the record's thread: as it is now, if we know it. */
-static struct version next_version(const struct process_table *process_table,
-				   const struct record *record, u64 time)
-{
-	const struct version *old = newest_version(process_table, record->tid);
-	struct version next = { .exited = FOREVER, .pid = record->pid };
-
-	if (old && old->pid == record->pid)
-		next = *old;
-	next.from = time;
-	return next;
-}
-
 static int apply_thread(struct process_table *process_table, const struct record *record, u64 time)
 {
 	const struct address_space *old = newest_space(process_table, record->pid);
-	struct version next = next_version(process_table, record, time);
 
-	if (record->thread.change == THREAD_EXEC) {
-		if (!add_space(process_table, record->pid, time, old ? old->process_start : 0))
-			return -ENOMEM;
-		/* A thread that calls exec takes the place of the main thread, which has exited. */
-		next.exited = FOREVER;
-	}
-	next.comm = record->thread.comm;
-	return add_version(process_table, record->tid, &next);
+	if (record->thread.change == THREAD_EXEC &&
+	    !add_space(process_table, record->pid, time, old ? old->process_start : 0))
+		return -ENOMEM;
+	return add_version(process_table, record, time);
 }
 
 static int apply_fork(struct process_table *process_table, const struct record *record, u64 time)
 {
-	const struct version *parent = newest_version(process_table, record->fork.parent_tid);
-	const struct version child = {
-		.from = time,
-		.start = time,
-		.exited = FOREVER,
-		.pid = record->pid,
-		.comm = parent ? parent->comm : NULL,
-		.cgroup = parent ? parent->cgroup : NULL,
-	};
-
-	if (record->pid == record->tid && record->pid != record->fork.parent_pid) {
-		const struct address_space *model =
+	if (fork_creates_process(record)) {
+		const struct address_space *parent =
 			newest_space(process_table, record->fork.parent_pid);
 		struct address_space *space = add_space(process_table, record->pid, time, time);
 
-		if (!space || (model && address_space_inherit(space, model)))
+		if (!space || (parent && address_space_inherit(space, parent)))
 			return -ENOMEM;
 	}
-	return add_version(process_table, record->tid, &child);
-}
-
-static int apply_cgroup(struct process_table *process_table, const struct record *record, u64 time)
-{
-	struct version next = next_version(process_table, record, time);
-
-	next.cgroup = record->cgroup.path;
-	return add_version(process_table, record->tid, &next);
+	return add_version(process_table, record, time);
 }
 
 static void apply_exit(struct process_table *process_table, const struct record *record, u64 time)
@@ -222,7 +181,7 @@ static void apply_exit(struct process_table *process_table, const struct record 
 	struct version *version = newest_version(process_table, record->tid);
 
 	if (version)
-		version->exited = time;
+		version->info->exited = time;
 }
 
 static struct mapping range_at(u64 start, u64 size, u64 time)
@@ -239,28 +198,28 @@ static struct mapping range_at(u64 start, u64 size, u64 time)
 static int apply_map(struct process_table *process_table, const struct record *record, u64 time)
 {
 	const struct map_record *map = &record->map;
-	struct mapping model = range_at(map->start, map->size, time);
+	struct mapping mapping = range_at(map->start, map->size, time);
 	struct address_space *space = process_table->kernel_modules;
 	int ret;
 
-	if (model.start == model.end)
+	if (mapping.start == mapping.end)
 		return 0;
-	model.kind = map->kind;
-	model.offset = map->offset;
+	mapping.kind = map->kind;
+	mapping.offset = map->offset;
 	if (map->kind != MAP_KIND_KERNEL)
 		space = newest_space(process_table, record->pid) ?:
 				add_space(process_table, record->pid, time, 0);
 	if (!space)
 		return -ENOMEM;
 	if (map->kind != MAP_KIND_CODE && map->kind != MAP_KIND_DATA) {
-		model.path = map->file.path;
-		return address_space_map(space, &model);
+		mapping.path = map->file.path;
+		return address_space_map(space, &mapping);
 	}
-	model.image = image_store_get(process_table->images, &map->file);
-	if (!model.image)
+	mapping.image = image_store_get(process_table->images, &map->file);
+	if (!mapping.image)
 		return -ENOMEM;
-	ret = address_space_map(space, &model);
-	image_put(model.image);
+	ret = address_space_map(space, &mapping);
+	image_put(mapping.image);
 	return ret;
 }
 
@@ -271,13 +230,14 @@ static int apply_map(struct process_table *process_table, const struct record *r
 static int apply_kernel_symbol(struct process_table *process_table, const struct record *record)
 {
 	const struct kernel_symbol_record *symbol = &record->symbol;
-	struct mapping model = range_at(symbol->start, symbol->size, process_table->unsealed);
+	struct mapping mapping = range_at(symbol->start, symbol->size, process_table->unsealed);
 
-	model.kind = MAP_KIND_KERNEL;
-	model.symbol = symbol->name;
-	model.path = symbol->module;
-	return model.start < model.end ? address_space_map(process_table->kernel_symbols, &model) :
-					 0;
+	mapping.kind = MAP_KIND_KERNEL;
+	mapping.symbol = symbol->name;
+	mapping.path = symbol->module;
+	return mapping.start < mapping.end ?
+		       address_space_map(process_table->kernel_symbols, &mapping) :
+		       0;
 }
 
 static int apply(struct process_table *process_table, const struct record *record, u64 time)
@@ -294,7 +254,7 @@ static int apply(struct process_table *process_table, const struct record *recor
 		return apply_map(process_table, record, time);
 	case RECORD_CGROUP:
 		process_table->latest = time;
-		return apply_cgroup(process_table, record, time);
+		return add_version(process_table, record, time);
 	case RECORD_EXIT:
 		apply_exit(process_table, record, time);
 		return 0;
@@ -333,14 +293,14 @@ static bool has_happened(struct task *task, u64 change, u64 time)
 	return change <= time;
 }
 
-static const struct version *version_at(const struct process_table *process_table, u32 tid,
-					u64 time, struct task *task)
+static const struct thread_info *thread_at(const struct process_table *process_table, u32 tid,
+					   u64 time, struct task *task)
 {
 	const struct version *version = newest_version(process_table, tid);
 
 	while (version && !has_happened(task, version->from, time))
 		version = version->older;
-	return version;
+	return version ? version->info : NULL;
 }
 
 static const struct address_space *space_at(const struct process_table *process_table, u32 pid,
@@ -356,18 +316,18 @@ static const struct address_space *space_at(const struct process_table *process_
 void process_table_task(struct process_table *process_table, u32 pid, u32 tid, u64 time,
 			struct task *task)
 {
-	const struct version *thread, *leader;
+	const struct thread_info *thread, *leader;
 
 	*task = (struct task){ .pid = pid, .until = FOREVER };
 	pthread_mutex_lock(&process_table->lock);
-	thread = version_at(process_table, tid, time, task);
+	thread = thread_at(process_table, tid, time, task);
 	if (thread && (pid == ID_UNKNOWN || pid == thread->pid)) {
 		task->pid = thread->pid;
 		task->comm = thread->comm;
 		task->cgroup = thread->cgroup;
 		task->start = thread->start;
 	}
-	leader = version_at(process_table, task->pid, time, task);
+	leader = thread_at(process_table, task->pid, time, task);
 	if (leader && leader->pid == task->pid) {
 		task->process_comm = leader->comm;
 		task->cgroup = task->cgroup ?: leader->cgroup;
@@ -411,14 +371,14 @@ static bool has_ended(const struct tid_entry *entry, const struct address_space 
 {
 	const struct version *version = entry->newest;
 
-	return !version || version->exited < time ||
+	return !version || version->info->exited < time ||
 	       (space && space->older && entry->tid != space->pid && space->born > version->from);
 }
 
 static struct address_space *space_of(const struct process_table *process_table,
 				      const struct tid_entry *entry)
 {
-	return entry->newest ? newest_space(process_table, entry->newest->pid) : NULL;
+	return entry->newest ? newest_space(process_table, entry->newest->info->pid) : NULL;
 }
 
 static void expire_threads(struct process_table *process_table, u64 time)

@@ -78,7 +78,7 @@ struct pipeline *pipeline_new(struct source *source, const struct decoding *shar
 static void decoded_events_free(struct decoded_events *decoded_events)
 {
 	array_free(&decoded_events->list);
-	buffer_free(&decoded_events->notes);
+	buffer_free(&decoded_events->inspections);
 }
 
 static void free_tasks(struct pipeline *pipeline, struct decode_task *task)
@@ -160,7 +160,7 @@ static struct decode_task *get_task(struct pipeline *pipeline)
 	task->pipeline = pipeline;
 	task->next = NULL;
 	task->decoded_events.list.count = 0;
-	buffer_clear(&task->decoded_events.notes);
+	buffer_clear(&task->decoded_events.inspections);
 	task->taken = 0;
 	task->ends_batch = false;
 	task->status = 0;
@@ -329,12 +329,13 @@ static const struct decoded_event *current_event(const struct pipeline *pipeline
 	return &pipeline->current->decoded_events.list.items[pipeline->current->taken - 1];
 }
 
-const void *pipeline_notes(const struct pipeline *pipeline)
+const void *pipeline_inspection(const struct pipeline *pipeline)
 {
 	const struct decoded_event *decoded = current_event(pipeline);
 
-	return decoded->notes_size ? pipeline->current->decoded_events.notes.data + decoded->notes :
-				     NULL;
+	return decoded->inspection_size ?
+		       pipeline->current->decoded_events.inspections.data + decoded->inspection :
+		       NULL;
 }
 
 int pipeline_revisit(struct pipeline *pipeline, struct tracedec_error *err)

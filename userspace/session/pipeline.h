@@ -25,7 +25,7 @@ int pipeline_next(struct pipeline *pipeline, const struct decoded_event **decode
 		  struct tracedec_error *err);
 
 /* Returns the inspector's data for the event that was delivered last. */
-const void *pipeline_notes(const struct pipeline *pipeline);
+const void *pipeline_inspection(const struct pipeline *pipeline);
 
 /* Decodes the record of that event again. */
 int pipeline_revisit(struct pipeline *pipeline, struct tracedec_error *err);

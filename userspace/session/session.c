@@ -124,8 +124,8 @@ static int account(struct tracedec_session *session, const struct decoded_event 
 	last = &accounting->events.items[accounting->events.count - 1];
 	if (last->activity != TRACEDEC_SAMPLE || !last->thread)
 		return 0;
-	return inspector->collect(inspector, last, pipeline_notes(session->pipeline),
-				  decoded->notes_size, err);
+	return inspector->collect(inspector, last, pipeline_inspection(session->pipeline),
+				  decoded->inspection_size, err);
 }
 
 static int finish(struct tracedec_session *session, struct tracedec_error *err)

@@ -102,7 +102,7 @@ static int take_asset(struct tracedec_session *session, const struct record *rec
 		return image_store_add(session->images, &record->file, err);
 	if (record->type != RECORD_JIT)
 		return 0;
-	pipeline_each_resolver(session->pipeline, resolver_doubt_jit);
+	pipeline_each_resolver(session->pipeline, resolver_recheck_jit);
 	return jit_names_add(session->shared.jit, record, err);
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A moment is what is left of a record when a worker is done with it: all is interned. */
+/* What is left of a record when a worker is done with it. All that it points to is interned. */
 #ifndef SYMBOLIZE_DECODED_EVENT_H
 #define SYMBOLIZE_DECODED_EVENT_H
 
@@ -21,8 +21,8 @@
  * @counter: of a sample
  * @cpu: or -1
  * @index: counts the events of the block, in the order in which they were decoded
- * @notes: where the inspector's notes start
- * @notes_size: their size
+ * @inspection: where the inspector's result starts in &decoded_events.inspections
+ * @inspection_size: its size
  * @type: enum record_type
  * @verdict: enum tracedec_verdict of @stack
  * @state: in a switch, enum tracecap_task_state; for RECORD_THREAD, enum tracedec_activity
@@ -42,8 +42,8 @@ struct decoded_event {
 	u32 counter;
 	s32 cpu;
 	u32 index;
-	u32 notes;
-	u32 notes_size;
+	u32 inspection;
+	u32 inspection_size;
 	u8 type;
 	u8 verdict;
 	u8 state;
@@ -51,7 +51,7 @@ struct decoded_event {
 
 struct decoded_events {
 	ARRAY(struct decoded_event) list;
-	struct buffer notes;
+	struct buffer inspections;
 };
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A second look at each sample while its evidence is still at hand, as validate takes. */
+/* A hook for checking each sample while its registers and stack are at hand. validate uses it. */
 #ifndef SYMBOLIZE_INSPECTOR_H
 #define SYMBOLIZE_INSPECTOR_H
 
@@ -17,7 +17,7 @@
  * @kernel: the kernel's own chain
  * @user: the user half
  * @verdict: of the whole sample; the inspector may change it
- * @notes: append here whatever collect() should get for this sample
+ * @result: append here whatever collect() should get for this sample
  */
 struct inspection {
 	unsigned int worker;
@@ -29,7 +29,7 @@ struct inspection {
 	const struct unwind_result *kernel;
 	const struct unwind_result *user;
 	enum tracedec_verdict verdict;
-	struct buffer *notes;
+	struct buffer *result;
 };
 
 /* Embed one in the inspector's own state. Each function returns 0 or a negative errno value. */
@@ -38,16 +38,16 @@ struct inspector {
 	int (*observe)(struct inspector *inspector, const struct record *record,
 		       struct tracedec_error *err);
 
-	/* Every moment in time order, before the filters, on the reading thread. */
+	/* Every decoded event in time order, before the filters, on the reading thread. */
 	int (*decoded)(struct inspector *inspector, const struct decoded_event *decoded,
 		       struct tracedec_error *err);
 
 	/* On any worker. pc_infos and mappings may be freed afterwards; images stay. */
 	int (*inspect)(struct inspector *inspector, struct inspection *sample);
 
-	/* In time order, as tracedec_next() delivers a sample. The notes are aligned to 8 bytes. */
+	/* In time order, as tracedec_next() delivers a sample. @result is aligned to 8 bytes. */
 	int (*collect)(struct inspector *inspector, const struct tracedec_event *sample,
-		       const void *notes, size_t size, struct tracedec_error *err);
+		       const void *result, size_t size, struct tracedec_error *err);
 };
 
 #endif

@@ -5,7 +5,7 @@
 /* About 150 bytes each. Past this many, a worker starts afresh at the next block. */
 #define MAX_CACHED_PCS 500000
 
-void resolver_doubt_jit(struct resolver *resolver)
+void resolver_recheck_jit(struct resolver *resolver)
 {
 	resolver->pc_cache.jit_round++;
 }
@@ -74,37 +74,37 @@ static int inspect(struct resolver *resolver, struct inspection *sample,
 		   struct decoded_event *decoded)
 {
 	struct inspector *inspector = resolver->shared->inspector;
-	struct buffer *notes = &resolver->out->notes;
+	struct buffer *results = &resolver->out->inspections;
 	int ret;
 
-	while (notes->size % sizeof(u64) && !notes->failed)
-		buffer_byte(notes, 0);
-	decoded->notes = notes->size;
+	while (results->size % sizeof(u64) && !results->failed)
+		buffer_byte(results, 0);
+	decoded->inspection = results->size;
 	sample->worker = resolver->worker;
 	sample->again = resolver->only != EVERY_EVENT;
 	sample->kernel = &resolver->kernel;
 	sample->user = &resolver->user;
 	sample->verdict = decoded->verdict;
-	sample->notes = notes;
+	sample->result = results;
 	ret = inspector->inspect(inspector, sample);
 	decoded->verdict = sample->verdict;
-	decoded->notes_size = notes->size - decoded->notes;
-	return notes->failed || notes->size > UINT32_MAX ? -ENOMEM : ret;
+	decoded->inspection_size = results->size - decoded->inspection;
+	return results->failed || results->size > UINT32_MAX ? -ENOMEM : ret;
 }
 
 static int unwind(struct resolver *resolver, const struct record *record,
-		  const struct member *member, struct decoded_event *decoded)
+		  const struct cached_thread *cached, struct decoded_event *decoded)
 {
 	const struct decoding *shared = resolver->shared;
 	struct thread_cache *thread_cache = &resolver->thread_cache;
 	const struct unwind_input input = {
 		.pc_cache = &resolver->pc_cache,
-		.layout = thread_cache_layout(thread_cache, member->space, record->time),
+		.layout = thread_cache_layout(thread_cache, cached->space, record->time),
 		.stack = record->stack,
 		.time = record->time,
 		.pointer_mask = shared->pointer_mask,
 	};
-	struct inspection sample = { .record = record, .thread = member->thread, .input = &input };
+	struct inspection sample = { .record = record, .thread = cached->thread, .input = &input };
 	struct layout *modules = NULL;
 
 	if (record->stack->nr_kernel || shared->inspector) {
@@ -123,7 +123,7 @@ static int unwind(struct resolver *resolver, const struct record *record,
 		return -ENOMEM;
 	drop_stale_user_half(resolver);
 	symbolizer_add_kernel(&resolver->symbolizer, &resolver->kernel);
-	symbolizer_add_user(&resolver->symbolizer, &resolver->user, &input, member->thread);
+	symbolizer_add_user(&resolver->symbolizer, &resolver->user, &input, cached->thread);
 
 	decoded->verdict = max(resolver->kernel.verdict, resolver->user.verdict);
 	/* Of a kernel that is not at hand we know only what perf's chain claims. */
@@ -138,7 +138,7 @@ static int unwind(struct resolver *resolver, const struct record *record,
 
 /* Leaves the frames of the record's stack in the symbolizer, and the verdict in @decoded. */
 static int name_stack(struct resolver *resolver, const struct record *record,
-		      const struct member *member, struct decoded_event *decoded)
+		      const struct cached_thread *cached, struct decoded_event *decoded)
 {
 	const struct raw_stack *stack = record->stack;
 
@@ -146,27 +146,27 @@ static int name_stack(struct resolver *resolver, const struct record *record,
 	if (!stack)
 		return 0;
 	if (!(stack->flags & STACK_NAMED))
-		return unwind(resolver, record, member, decoded);
+		return unwind(resolver, record, cached, decoded);
 	symbolizer_add_named(&resolver->symbolizer, stack->named, stack->nr_named);
 	decoded->verdict = min((u32)stack->verdict, (u32)TRACEDEC_BROKEN);
 	return 0;
 }
 
-/* Sets the moment's thread, and if that is wanted and @with_stack, its stack. */
+/* Sets the decoded event's thread, and if that is wanted and @with_stack, its stack. */
 static int resolve_thread(struct resolver *resolver, const struct record *record, bool with_stack,
 			  struct decoded_event *decoded)
 {
-	const struct member *member = thread_cache_member(&resolver->thread_cache, record->pid,
-							  record->tid, record->comm, record->time);
+	const struct cached_thread *cached = thread_cache_find(
+		&resolver->thread_cache, record->pid, record->tid, record->comm, record->time);
 	struct symbolizer *symbolizer = &resolver->symbolizer;
 	int ret;
 
-	if (!member)
+	if (!cached)
 		return -ENOMEM;
-	decoded->thread = member->thread;
-	if (!with_stack || !thread_is_wanted(member->thread))
+	decoded->thread = cached->thread;
+	if (!with_stack || !thread_is_wanted(cached->thread))
 		return 0;
-	ret = name_stack(resolver, record, member, decoded);
+	ret = name_stack(resolver, record, cached, decoded);
 	decoded->stack = intern_cache_stack(&resolver->intern_cache, record->tid,
 					    symbolizer->frames.items, symbolizer->frames.count);
 	decoded->region = symbolizer->region;
@@ -182,14 +182,14 @@ static bool is_task(u32 tid)
 static int find_thread(struct resolver *resolver, u32 pid, u32 tid, const char *comm, u64 time,
 		       const struct tracedec_thread **thread)
 {
-	const struct member *member;
+	const struct cached_thread *cached;
 
 	if (!is_task(tid))
 		return 0;
-	member = thread_cache_member(&resolver->thread_cache, pid, tid, comm, time);
-	if (!member)
+	cached = thread_cache_find(&resolver->thread_cache, pid, tid, comm, time);
+	if (!cached)
 		return -ENOMEM;
-	*thread = member->thread;
+	*thread = cached->thread;
 	return 0;
 }
 
@@ -225,14 +225,14 @@ static int resolve_switch(struct resolver *resolver, const struct record *record
 static int resolve_wake(struct resolver *resolver, const struct record *record,
 			struct decoded_event *decoded)
 {
-	const struct member *waker;
+	const struct cached_thread *waker;
 	int ret = find_thread(resolver, record->wake.pid, record->wake.tid, NULL, record->time,
 			      &decoded->thread);
 
 	if (ret || !decoded->thread || !(resolver->shared->opts.flags & TRACEDEC_OPEN_SPANS))
 		return ret;
-	waker = thread_cache_member(&resolver->thread_cache, record->pid, record->tid, record->comm,
-				    record->time);
+	waker = thread_cache_find(&resolver->thread_cache, record->pid, record->tid, record->comm,
+				  record->time);
 	if (!waker)
 		return -ENOMEM;
 	ret = name_stack(resolver, record, waker, decoded);

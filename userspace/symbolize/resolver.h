@@ -48,7 +48,7 @@ void resolver_init(struct resolver *resolver, const struct decoding *shared, uns
 void resolver_free(struct resolver *resolver);
 
 /* Makes it look JIT code up again, as it must when names are added. */
-void resolver_doubt_jit(struct resolver *resolver);
+void resolver_recheck_jit(struct resolver *resolver);
 
 /* Frees all its memory and leaves it usable, as it must before anything shared expires. */
 void resolver_clear(struct resolver *resolver);
@@ -56,7 +56,7 @@ void resolver_clear(struct resolver *resolver);
 /* Starts a block. Unless @only is EVERY_EVENT, just the event with that index is looked at. */
 void resolver_begin(struct resolver *resolver, struct decoded_events *out, u32 only);
 
-/* Adds the moment of a thread's birth, change or exit, which the process table has just applied. */
+/* Adds the decoded event of a thread's birth, change or exit, which the process table has just applied. */
 int resolver_side_band(struct resolver *resolver, const struct record *record, u64 time,
 		       struct decoded_events *out);
 

@@ -15,8 +15,11 @@
 #define JIT "[jit]"
 #define EMULATED " [emulated]"
 
-/* What &pc_info.symbolized points to. JIT code without a name has no frames, since it is named after its thread. */
-struct naming {
+/*
+ * The frames of one address, which &pc_info.symbolized points to. JIT code without a name has none
+ * here: its frame differs from sample to sample, since it is named after the thread.
+ */
+struct pc_frames {
 	const struct tracedec_region *region;
 	const struct tracedec_module *missing;
 	bool emulated;
@@ -115,18 +118,18 @@ static u64 shown_address(const struct symbolizer *symbolizer, u64 address)
 	return symbolizer->flags & TRACEDEC_OPEN_ADDRESSES ? address : 0;
 }
 
-/* A naming with a frame for each of @lines, or with one frame if there are none. */
-static struct naming *make_naming(struct symbolizer *symbolizer, const struct pc_info *info,
-				  const char *name, const struct tracedec_module *module,
-				  const struct source_line *lines, size_t nr_lines)
+/* Makes a frame for each of @lines, or one frame if there are none. */
+static struct pc_frames *make_frames(struct symbolizer *symbolizer, const struct pc_info *info,
+				     const char *name, const struct tracedec_module *module,
+				     const struct source_line *lines, size_t nr_lines)
 {
 	size_t count = name ? max(nr_lines, (size_t)1) : 0;
-	struct naming *naming = arena_alloc(&symbolizer->pc_cache->arena,
-					    sizeof(*naming) + count * sizeof(naming->frames[0]));
+	struct pc_frames *named = arena_alloc(&symbolizer->pc_cache->arena,
+					      sizeof(*named) + count * sizeof(named->frames[0]));
 
-	if (!naming)
+	if (!named)
 		return out_of_memory(symbolizer);
-	*naming = (struct naming){ .count = count };
+	*named = (struct pc_frames){ .count = count };
 	for (size_t i = 0; i < count; i++) {
 		struct tracedec_frame frame = {
 			.name = name,
@@ -140,16 +143,16 @@ static struct naming *make_naming(struct symbolizer *symbolizer, const struct pc
 			frame.line = lines[i].line;
 			frame.flags = i + 1 < nr_lines ? TRACEDEC_FRAME_INLINED : 0;
 		}
-		naming->frames[i] = intern_cache_frame(symbolizer->intern_cache, frame);
+		named->frames[i] = intern_cache_frame(symbolizer->intern_cache, frame);
 	}
-	return naming;
+	return named;
 }
 
-static struct naming *name_function(struct symbolizer *symbolizer, const struct pc_info *info,
-				    const struct tracedec_module *module, struct symbol symbol)
+static struct pc_frames *name_function(struct symbolizer *symbolizer, const struct pc_info *info,
+				       const struct tracedec_module *module, struct symbol symbol)
 {
 	struct source_line lines[MAX_INLINE_DEPTH];
-	struct naming *naming;
+	struct pc_frames *named;
 	int nr_lines = 0;
 
 	if (info->kind == PC_FILE && symbolizer->flags & TRACEDEC_OPEN_INLINE)
@@ -159,14 +162,14 @@ static struct naming *name_function(struct symbolizer *symbolizer, const struct 
 	if (!symbol.name)
 		symbol.name =
 			format(symbolizer, "%s+0x%" PRIx64, last_part(module->path), symbol.start);
-	naming = make_naming(symbolizer, info, symbol.name, module, lines, nr_lines);
-	if (naming && module_state(module) != IMAGE_LOADED)
-		naming->missing = module;
-	return naming;
+	named = make_frames(symbolizer, info, symbol.name, module, lines, nr_lines);
+	if (named && module_state(module) != IMAGE_LOADED)
+		named->missing = module;
+	return named;
 }
 
-static struct naming *name_in_file(struct symbolizer *symbolizer, const struct pc_info *info,
-				   bool emulated)
+static struct pc_frames *name_in_file(struct symbolizer *symbolizer, const struct pc_info *info,
+				      bool emulated)
 {
 	const struct tracedec_module *module = image_module(symbolizer, info->image, emulated);
 	struct symbol symbol;
@@ -178,8 +181,8 @@ static struct naming *name_in_file(struct symbolizer *symbolizer, const struct p
 	return name_function(symbolizer, info, module, symbol);
 }
 
-/* Without addresses and lines, all the pc_infos of a function share one naming. */
-static const struct naming *name_native(struct symbolizer *symbolizer, struct pc_info *info)
+/* Without addresses and lines, all the pc_infos of a function share their frames. */
+static const struct pc_frames *name_native(struct symbolizer *symbolizer, struct pc_info *info)
 {
 	struct function *function = pc_function(symbolizer->pc_cache, info);
 
@@ -189,27 +192,28 @@ static const struct naming *name_native(struct symbolizer *symbolizer, struct pc
 	return function->symbolized;
 }
 
-static struct naming *name_in_guest(struct symbolizer *symbolizer, const struct guest_code *guest)
+static struct pc_frames *name_in_guest(struct symbolizer *symbolizer,
+				       const struct guest_code *guest)
 {
 	struct pc_info info = { .image = guest->image,
 				.address = guest->offset,
 				.offset = guest->offset };
-	struct naming *naming;
+	struct pc_frames *named;
 	int ret;
 
 	if (!guest->image) {
-		naming = make_naming(symbolizer, &info, NULL, NULL, NULL, 0);
-		if (naming)
-			naming->emulated = true;
-		return naming;
+		named = make_frames(symbolizer, &info, NULL, NULL, NULL, 0);
+		if (named)
+			named->emulated = true;
+		return named;
 	}
 	ret = image_address(guest->image, guest->offset, &info.address);
 	info.kind = ret ? PC_FILE : PC_MISSING_FILE;
 	return ret < 0 ? out_of_memory(symbolizer) : name_in_file(symbolizer, &info, true);
 }
 
-static struct naming *name_jit_code(struct symbolizer *symbolizer, const struct pc_info *info,
-				    struct layout *layout)
+static struct pc_frames *name_jit_code(struct symbolizer *symbolizer, const struct pc_info *info,
+				       struct layout *layout)
 {
 	const struct jit_code *code = info->jit.code;
 	struct guest_code guest;
@@ -220,18 +224,18 @@ static struct naming *name_jit_code(struct symbolizer *symbolizer, const struct 
 	if (ret)
 		return ret < 0 ? out_of_memory(symbolizer) : name_in_guest(symbolizer, &guest);
 	if (!code)
-		return make_naming(symbolizer, info, NULL, NULL, NULL, 0);
+		return make_frames(symbolizer, info, NULL, NULL, NULL, 0);
 	jit_code_symbol(code, &symbol);
-	return make_naming(symbolizer, info, symbol.name,
+	return make_frames(symbolizer, info, symbol.name,
 			   plain_module(symbolizer, JIT, TRACEDEC_CODE_JIT), &line,
 			   symbolizer->flags & TRACEDEC_OPEN_INLINE &&
 				   jit_code_line(code, info->address, &line));
 }
 
-static struct naming *name_in_jit(struct symbolizer *symbolizer, const struct pc_info *info,
-				  struct layout *layout)
+static struct pc_frames *name_in_jit(struct symbolizer *symbolizer, const struct pc_info *info,
+				     struct layout *layout)
 {
-	struct naming *naming = name_jit_code(symbolizer, info, layout);
+	struct pc_frames *named = name_jit_code(symbolizer, info, layout);
 	struct tracedec_region region = {
 		.path = intern_cache_string(symbolizer->intern_cache, info->mapping->path),
 		.start = info->mapping->start,
@@ -241,13 +245,12 @@ static struct naming *name_in_jit(struct symbolizer *symbolizer, const struct pc
 	if (info->jit.code)
 		region.names = jit_code_origin(info->jit.code) == JIT_DUMP ? TRACEDEC_JIT_DUMP :
 									     TRACEDEC_JIT_PERF_MAP;
-	if (naming)
-		naming->region =
-			intern_cache_add(symbolizer->intern_cache, &region, sizeof(region));
-	return naming;
+	if (named)
+		named->region = intern_cache_add(symbolizer->intern_cache, &region, sizeof(region));
+	return named;
 }
 
-static struct naming *name_in_kernel(struct symbolizer *symbolizer, const struct pc_info *info)
+static struct pc_frames *name_in_kernel(struct symbolizer *symbolizer, const struct pc_info *info)
 {
 	const struct mapping *mapping = info->mapping;
 	const struct tracedec_module *module =
@@ -257,18 +260,18 @@ static struct naming *name_in_kernel(struct symbolizer *symbolizer, const struct
 	int nr_lines = 0;
 
 	if (!mapping || !mapping->symbol[0])
-		return make_naming(symbolizer, info, UNKNOWN, module, NULL, 0);
+		return make_frames(symbolizer, info, UNKNOWN, module, NULL, 0);
 	name = demangle(mapping->symbol, &symbolizer->text);
 	if (name && module && symbolizer->vmlinux && !strcmp(module->name, KERNEL))
 		nr_lines = vmlinux_lines(symbolizer->vmlinux, name, mapping->start, info->address,
 					 lines, ARRAY_SIZE(lines));
 	if (!name || nr_lines < 0)
 		return out_of_memory(symbolizer);
-	return make_naming(symbolizer, info, name, module, lines, nr_lines);
+	return make_frames(symbolizer, info, name, module, lines, nr_lines);
 }
 
-static const struct naming *name_pc(struct symbolizer *symbolizer, struct pc_info *info,
-				    struct layout *layout)
+static const struct pc_frames *name_pc(struct symbolizer *symbolizer, struct pc_info *info,
+				       struct layout *layout)
 {
 	switch (info->kind) {
 	case PC_FILE:
@@ -279,7 +282,7 @@ static const struct naming *name_pc(struct symbolizer *symbolizer, struct pc_inf
 	case PC_KERNEL:
 		return name_in_kernel(symbolizer, info);
 	default:
-		return make_naming(symbolizer, info, UNKNOWN,
+		return make_frames(symbolizer, info, UNKNOWN,
 				   plain_module(symbolizer, UNKNOWN, TRACEDEC_CODE_NATIVE), NULL,
 				   0);
 	}
@@ -302,21 +305,21 @@ static void add_frame(struct symbolizer *symbolizer, const struct tracedec_frame
 static inline bool add_pc_info(struct symbolizer *symbolizer, struct pc_info *info,
 			       struct layout *layout)
 {
-	const struct naming *naming = info->symbolized;
+	const struct pc_frames *named = info->symbolized;
 
-	if (unlikely(!naming)) {
-		naming = name_pc(symbolizer, info, layout);
-		if (!naming)
+	if (unlikely(!named)) {
+		named = name_pc(symbolizer, info, layout);
+		if (!named)
 			return true;
-		info->symbolized = naming;
-		if (naming->count == 1 && !naming->region && !naming->missing)
-			info->single_frame = naming->frames[0];
+		info->symbolized = named;
+		if (named->count == 1 && !named->region && !named->missing)
+			info->single_frame = named->frames[0];
 	}
-	symbolizer->region = symbolizer->region ?: naming->region;
-	symbolizer->missing = symbolizer->missing ?: naming->missing;
-	for (size_t i = 0; i < naming->count; i++)
-		add_frame(symbolizer, naming->frames[i]);
-	return naming->count;
+	symbolizer->region = symbolizer->region ?: named->region;
+	symbolizer->missing = symbolizer->missing ?: named->missing;
+	for (size_t i = 0; i < named->count; i++)
+		add_frame(symbolizer, named->frames[i]);
+	return named->count;
 }
 
 void symbolizer_add_kernel(struct symbolizer *symbolizer, const struct unwind_result *walk)
@@ -374,7 +377,7 @@ void symbolizer_add_user(struct symbolizer *symbolizer, const struct unwind_resu
 
 		if (likely(add_pc_info(symbolizer, frame->info, input->layout)))
 			continue;
-		emulated = ((const struct naming *)frame->info->symbolized)->emulated;
+		emulated = ((const struct pc_frames *)frame->info->symbolized)->emulated;
 		module = modules[emulated] ?:
 				 thread_jit_module(symbolizer, walk, input, thread, emulated);
 		if (!module)
@@ -420,8 +423,8 @@ static const struct tracedec_module *recent_module(struct symbolizer *symbolizer
 	return symbolizer->last_named;
 }
 
-static const struct tracedec_frame *name_named(struct symbolizer *symbolizer,
-					       const struct named_frame *named)
+static const struct tracedec_frame *intern_named(struct symbolizer *symbolizer,
+						 const struct named_frame *named)
 {
 	struct tracedec_frame frame = {
 		.module = recent_module(symbolizer, named),
@@ -442,8 +445,8 @@ void symbolizer_add_named(struct symbolizer *symbolizer, struct named_frame *con
 			  size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		if (unlikely(!frames[i]->memo))
-			frames[i]->memo = name_named(symbolizer, frames[i]);
-		add_frame(symbolizer, frames[i]->memo);
+		if (unlikely(!frames[i]->interned))
+			frames[i]->interned = intern_named(symbolizer, frames[i]);
+		add_frame(symbolizer, frames[i]->interned);
 	}
 }

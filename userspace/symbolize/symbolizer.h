@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Naming code: a pc_info becomes frames once, and keeps them. */
+/* From addresses to frames. The frames of an address are looked up once, and kept in its pc_info. */
 #ifndef SYMBOLIZE_SYMBOLIZER_H
 #define SYMBOLIZE_SYMBOLIZER_H
 

@@ -8,7 +8,7 @@
 
 struct layout_entry {
 	const struct address_space *space;
-	u64 round; /* in which it was last compared with the process table */
+	u64 generation; /* in which it was last compared with the process table */
 	struct layout *layout;
 };
 
@@ -19,9 +19,9 @@ void thread_cache_init(struct thread_cache *thread_cache, struct process_table *
 		.process_table = process_table,
 		.intern_cache = intern_cache,
 		.filters = filters,
-		.members = TABLE(struct member, tid),
+		.threads = TABLE(struct cached_thread, tid),
 		.layouts = TABLE(struct layout_entry, space),
-		.round = 1,
+		.generation = 1,
 	};
 }
 
@@ -35,7 +35,7 @@ void thread_cache_clear(struct thread_cache *thread_cache)
 		free(entry->layout);
 	}
 	table_free(&thread_cache->layouts);
-	table_free(&thread_cache->members);
+	table_free(&thread_cache->threads);
 	thread_cache->last = NULL;
 }
 
@@ -43,9 +43,9 @@ void thread_cache_refresh(struct thread_cache *thread_cache)
 {
 	if (thread_cache->layouts.count > MAX_KEPT_LAYOUTS)
 		thread_cache_clear(thread_cache);
-	table_clear(&thread_cache->members);
+	table_clear(&thread_cache->threads);
 	thread_cache->last = NULL;
-	thread_cache->round++;
+	thread_cache->generation++;
 }
 
 /* Is @path the cgroup @parent or below it? Slashes at the ends of either do not matter. */
@@ -76,52 +76,52 @@ static bool passes(const struct tracedec_open_opts *filters, const struct traced
 	return listed;
 }
 
-static bool look_up(struct thread_cache *thread_cache, struct member *member, const char *comm,
-		    u64 time)
+static bool look_up(struct thread_cache *thread_cache, struct cached_thread *cached,
+		    const char *comm, u64 time)
 {
 	struct intern_cache *intern_cache = thread_cache->intern_cache;
 	struct thread thread;
 	struct task task;
 	char number[16];
 
-	process_table_task(thread_cache->process_table, member->pid, member->tid, time, &task);
+	process_table_task(thread_cache->process_table, cached->pid, cached->tid, time, &task);
 	comm = comm ?: task.comm ?: task.process_comm;
-	if (!comm && member->tid != TRACECAP_PID_IDLE)
-		snprintf(number, sizeof(number), ":%d", (s32)member->tid);
-	comm = comm ?: member->tid == TRACECAP_PID_IDLE ? "swapper" : number;
+	if (!comm && cached->tid != TRACECAP_PID_IDLE)
+		snprintf(number, sizeof(number), ":%d", (s32)cached->tid);
+	comm = comm ?: cached->tid == TRACECAP_PID_IDLE ? "swapper" : number;
 	thread.public = (struct tracedec_thread){
 		.name = intern_cache_string(intern_cache, comm),
 		.process_name = intern_cache_string(intern_cache, task.process_comm ?: comm),
 		.cgroup = intern_cache_string(intern_cache, task.cgroup),
 		.pid = (s32)task.pid,
-		.tid = (s32)member->tid,
+		.tid = (s32)cached->tid,
 		.start_ns = task.start,
 		.process_start_ns = task.process_start,
 	};
 	thread.wanted = !intern_cache->failed && passes(thread_cache->filters, &thread.public);
-	member->thread = intern_cache_add(intern_cache, &thread, sizeof(thread));
-	member->space = task.space;
-	member->from = task.from;
-	member->until = task.until;
-	return member->thread;
+	cached->thread = intern_cache_add(intern_cache, &thread, sizeof(thread));
+	cached->space = task.space;
+	cached->from = task.from;
+	cached->until = task.until;
+	return cached->thread;
 }
 
-const struct member *thread_cache_member(struct thread_cache *thread_cache, u32 pid, u32 tid,
-					 const char *comm, u64 time)
+const struct cached_thread *thread_cache_find(struct thread_cache *thread_cache, u32 pid, u32 tid,
+					      const char *comm, u64 time)
 {
-	struct member *member = thread_cache->last;
+	struct cached_thread *cached = thread_cache->last;
 
-	if (!member || member->tid != tid || member->pid != pid) {
-		member = table_add(&thread_cache->members,
-				   &(struct member){ .pid = pid, .tid = tid });
-		thread_cache->last = member;
+	if (!cached || cached->tid != tid || cached->pid != pid) {
+		cached = table_add(&thread_cache->threads,
+				   &(struct cached_thread){ .pid = pid, .tid = tid });
+		thread_cache->last = cached;
 	}
-	if (!member)
+	if (!cached)
 		return NULL;
-	if (member->thread && time >= member->from && time < member->until &&
-	    (!comm || !strcmp(comm, member->thread->name)))
-		return member;
-	return look_up(thread_cache, member, comm, time) ? member : NULL;
+	if (cached->thread && time >= cached->from && time < cached->until &&
+	    (!comm || !strcmp(comm, cached->thread->name)))
+		return cached;
+	return look_up(thread_cache, cached, comm, time) ? cached : NULL;
 }
 
 struct layout *thread_cache_layout(struct thread_cache *thread_cache,
@@ -135,10 +135,11 @@ struct layout *thread_cache_layout(struct thread_cache *thread_cache,
 	layout = entry ? entry->layout : NULL;
 	if (!layout || !space)
 		return layout;
-	if (entry->round == thread_cache->round && time >= layout->from && time < layout->until)
+	if (entry->generation == thread_cache->generation && time >= layout->from &&
+	    time < layout->until)
 		return layout;
 	if (process_table_layout(thread_cache->process_table, space, time, layout))
 		return NULL;
-	entry->round = thread_cache->round;
+	entry->generation = thread_cache->generation;
 	return layout;
 }

@@ -13,13 +13,13 @@ struct thread_cache {
 	struct process_table *process_table;
 	struct intern_cache *intern_cache;
 	const struct tracedec_open_opts *filters;
-	struct table members;
+	struct table threads;
 	struct table layouts;
-	struct member *last;
-	u64 round;
+	struct cached_thread *last;
+	u64 generation;
 };
 
-struct member {
+struct cached_thread {
 	u32 pid;
 	u32 tid;
 	u64 from;
@@ -38,8 +38,8 @@ void thread_cache_clear(struct thread_cache *thread_cache);
 void thread_cache_refresh(struct thread_cache *thread_cache);
 
 /* @comm, if not NULL, overrides the process table. Valid until the next call; NULL if memory ran out. */
-const struct member *thread_cache_member(struct thread_cache *thread_cache, u32 pid, u32 tid,
-					 const char *comm, u64 time);
+const struct cached_thread *thread_cache_find(struct thread_cache *thread_cache, u32 pid, u32 tid,
+					      const char *comm, u64 time);
 
 /* @space may be NULL. Valid until the thread cache is refreshed; NULL if memory ran out. */
 struct layout *thread_cache_layout(struct thread_cache *thread_cache,

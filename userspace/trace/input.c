@@ -146,7 +146,7 @@ static int start(struct input *input, const char *path, struct tracedec_error *e
 	if (input->fd < 0 || fstat(input->fd, &st))
 		return fail_errno(err, "cannot open %s: %m", input->name);
 	if (S_ISDIR(st.st_mode))
-		return fail(err, -EISDIR, "%s is a folder; name a trace file", input->name);
+		return fail(err, -EISDIR, "%s is a directory; name a trace file", input->name);
 	input->seekable = S_ISREG(st.st_mode) && st.st_size && !lseek(input->fd, 0, SEEK_CUR);
 
 	got = refill(input, 2, err);
@@ -228,7 +228,7 @@ static int copy_to_temporary(struct input *input, struct tracedec_error *err)
 	if (ret)
 		return fail(
 			err, ret,
-			"cannot copy %s to a temporary file: %m; set TMPDIR to a folder with room",
+			"cannot copy %s to a temporary file: %m; set TMPDIR to a directory with room",
 			input->name);
 	return got;
 }

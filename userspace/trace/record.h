@@ -82,8 +82,8 @@ struct registers {
  * @line: its source line, or 0
  * @code: enum tracedec_code
  * @inlined: it was inlined into the next frame
- * @memo: NULL in a new frame, then the consumer's. A producer that hands the same frame to the
- *	same sink again keeps it, which spares the consumer all work on the strings.
+ * @interned: NULL in a new frame; the consumer sets it. A producer that hands the same frame to
+ *	the same sink again leaves it set, which spares the consumer all work on the strings.
  */
 struct named_frame {
 	const char *name;
@@ -95,7 +95,7 @@ struct named_frame {
 	u32 line;
 	u8 code;
 	bool inlined;
-	const void *memo;
+	const void *interned;
 };
 
 /* Beside TRACECAP_STACK_*. */
@@ -260,7 +260,7 @@ struct loss_record {
 	u64 since;
 };
 
-/* A health entry that only the producer can word, such as "event-fallback" or "file-truncated". */
+/* A warning that only the producer can format, such as "event-fallback" or "file-truncated". */
 struct note_record {
 	const char *code;
 	const char *message;
@@ -304,7 +304,7 @@ enum kernel_code_kind {
 /* A piece of kernel memory that a second walk over a raw kernel stack needs. */
 struct kernel_code_record {
 	enum kernel_code_kind kind;
-	u32 layout; /* of the ORC entries */
+	u32 format; /* enum orc_format, or for KERNEL_TEXT the KERNEL_PAGE_* flags */
 	u64 address;
 	const char *module;
 	const u8 *data;

@@ -48,7 +48,7 @@ struct source_ops {
 
 	/*
 	 * Frees a block, on the reading thread and in the order of reading. Damage that decode()
-	 * left word of in the block goes to @sink as notes or losses; @sink is NULL if the session
+	 * recorded in the block goes to @sink as notes or losses; @sink is NULL if the session
 	 * is closing.
 	 */
 	int (*release)(struct source *source, struct block *block, struct record_sink *sink,

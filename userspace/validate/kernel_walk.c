@@ -39,7 +39,7 @@ static struct pc_info *next_info(struct kernel_unwind_state *state, u64 address)
 	struct pc_info *info = &state->out->infos[depth(state)];
 	u64 start;
 	const u8 *row = page ? kernel_page_row(page, address, &start) : NULL;
-	enum orc_type type = row ? orc_rule(page->layout, row, rule) : ORC_UNDEFINED;
+	enum orc_type type = row ? orc_rule(page->format, row, rule) : ORC_UNDEFINED;
 
 	*info = (struct pc_info){ .kind = PC_KERNEL,
 				  .address = address,

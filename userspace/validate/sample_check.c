@@ -190,7 +190,7 @@ static int inspect(struct inspector *inspector, struct inspection *sample)
 	ret = sample->input->pc_cache->arch ? check_kernel_stack(check, worker, sample) ?:
 					      check_user_stack(worker, sample) :
 					      0;
-	buffer_append(sample->notes, result,
+	buffer_append(sample->result, result,
 		      offsetof(struct sample_result, blames) +
 			      result->nr_blames * sizeof(struct located_blame));
 	return ret;

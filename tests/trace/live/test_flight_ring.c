@@ -84,7 +84,7 @@ static void put(ring_t *self, u32 pid, u32 tid, struct record record)
 #define JIT(pid, at, text)        \
 	PUT(pid, pid, RECORD_JIT, \
 	    .jit = { .space_time = self->time, .start = at, .size = 64, .name = text })
-#define SAYS(line) (strstr((char *)self->listing.text.data, line "\n") != NULL)
+#define LISTS(line) (strstr((char *)self->listing.text.data, line "\n") != NULL)
 
 static void open_ring(ring_t *self, u64 span_ns)
 {
@@ -123,13 +123,13 @@ static int read_snapshot(ring_t *self, struct flight_snapshot *snapshot)
 	ret = ret ?: read_back(file.bytes.data, file.bytes.size, &self->listing.sink, NULL);
 	self->file_size = file.bytes.size;
 	self->failures += flight_snapshot_samples(snapshot) != self->listing.samples;
-	self->failures += SAYS("note file-truncated") || SAYS("note chunk-damaged");
+	self->failures += LISTS("note file-truncated") || LISTS("note chunk-damaged");
 	flight_snapshot_free(snapshot);
 	buffer_free(&file.bytes);
 	return ret ?: self->failures;
 }
 
-static int look(ring_t *self)
+static int list_snapshot(ring_t *self)
 {
 	struct flight_snapshot *snapshot;
 
@@ -159,16 +159,16 @@ TEST_F(ring, too_small_a_size_is_refused_with_the_minimum)
 TEST_F(ring, it_holds_all_until_it_is_full_and_then_the_newest_bytes)
 {
 	open_ring(self, 0);
-	ASSERT_EQ(0, look(self));
+	ASSERT_EQ(0, list_snapshot(self));
 	EXPECT_EQ(0, self->listing.samples);
 	run_ticks(self, 100);
-	ASSERT_EQ(0, look(self));
+	ASSERT_EQ(0, list_snapshot(self));
 	EXPECT_EQ(100, self->listing.samples);
 	EXPECT_EQ(NSEC_PER_SEC, self->listing.start);
 
 	run_ticks(self, 900);
 	ASSERT_EQ(0, writer_finish(self->writer, self->time, NULL));
-	ASSERT_EQ(0, look(self));
+	ASSERT_EQ(0, list_snapshot(self));
 	EXPECT_LE(self->file_size, FLIGHT_MIN_SIZE);
 	EXPECT_GT(self->file_size, FLIGHT_MIN_SIZE * 9 / 10);
 	EXPECT_EQ(self->time, self->listing.last_sample);
@@ -180,7 +180,7 @@ TEST_F(ring, it_holds_the_time_asked_for)
 {
 	open_ring(self, 20 * TICK);
 	run_ticks(self, 100);
-	ASSERT_EQ(0, look(self));
+	ASSERT_EQ(0, list_snapshot(self));
 	EXPECT_EQ(20, self->listing.samples);
 }
 
@@ -201,7 +201,7 @@ TEST_F(ring, a_snapshot_is_not_touched_by_what_comes_later)
 	EXPECT_EQ(taken, self->listing.last_sample);
 }
 
-TEST_F(ring, a_snapshot_restates_what_lived_when_its_window_began)
+TEST_F(ring, a_snapshot_starts_with_what_lived_at_its_start)
 {
 	open_ring(self, TICK);
 	PUT(1, 1, RECORD_CGROUP, .cgroup.path = "/top");
@@ -222,7 +222,7 @@ TEST_F(ring, a_snapshot_restates_what_lived_when_its_window_began)
 	PUT(5, 5, RECORD_EXIT);
 	PUT(3, 4, RECORD_SWITCH, .sched = { 2, 2, TRACECAP_STATE_SLEEPING });
 	run_ticks(self, 5);
-	ASSERT_EQ(0, look(self));
+	ASSERT_EQ(0, list_snapshot(self));
 	EXPECT_STREQ(
 		"\njit 3 hot\nsymbol schedule\nnote event-fallback\n"
 		"map 1 /sbin/init\nmap 2 /sbin/init\nmap 3 /bin/server\nmap 3 /lib/new.so\n"
@@ -231,7 +231,21 @@ TEST_F(ring, a_snapshot_restates_what_lived_when_its_window_began)
 		(char *)self->listing.text.data);
 }
 
-TEST_F(ring, copies_of_files_outlast_the_window_but_not_in_memory)
+TEST_F(ring, a_reused_tid_keeps_nothing_of_the_thread_that_had_it)
+{
+	open_ring(self, TICK);
+	NAME(2, 3, THREAD_PRESENT, "old");
+	PUT(2, 3, RECORD_CGROUP, .cgroup.path = "/old");
+	PUT(2, 3, RECORD_SWITCH, .sched = { 1, 1, TRACECAP_STATE_SLEEPING });
+	run_ticks(self, 1);
+	FORK(2, 3, 99); /* its exit was lost, and its parent is not known */
+	run_ticks(self, 5);
+	ASSERT_EQ(0, list_snapshot(self));
+	EXPECT_STREQ("\nmap 1 /sbin/init\nthread 1/1 init 0\nthread 2/3  0\n",
+		     (char *)self->listing.text.data);
+}
+
+TEST_F(ring, copies_of_files_outlast_the_ring_but_not_in_memory)
 {
 	static u64 words[64 * KIB];
 	u64 hash = 0;
@@ -246,7 +260,7 @@ TEST_F(ring, copies_of_files_outlast_the_window_but_not_in_memory)
 		PUT(0, 0, RECORD_FILE, .file = { .data = (u8 *)words, .size = size });
 		run_ticks(self, 2);
 	}
-	ASSERT_EQ(0, look(self));
+	ASSERT_EQ(0, list_snapshot(self));
 	EXPECT_EQ(8 * sizeof(words) + 800, self->listing.file_bytes);
 	EXPECT_EQ(hash, self->listing.file_hash);
 	EXPECT_LT(flight_size(self->flight), 64 * KIB);
@@ -279,8 +293,8 @@ TEST_F(ring, memory_stays_flat_under_endless_new_tasks_and_names)
 	}
 	EXPECT_LT(late, early + early / 8);
 	EXPECT_LT(late, 512 * KIB);
-	ASSERT_EQ(0, look(self));
-	EXPECT_TRUE(SAYS("jit 1 name-59699"));
+	ASSERT_EQ(0, list_snapshot(self));
+	EXPECT_TRUE(LISTS("jit 1 name-59699"));
 }
 
 TEST_HARNESS_MAIN

@@ -145,7 +145,7 @@ TEST_F(tdc, a_batch_too_large_for_one_chunk_reads_back)
 	EXPECT_ALL_READ(120000);
 }
 
-TEST_F(tdc, parallel_lanes_keep_every_switch_in_a_few_bytes)
+TEST_F(tdc, parallel_shards_keep_every_switch_in_a_few_bytes)
 {
 	struct writer *writer = writer_new(&self->file.sink, 4);
 	static struct record events[50000];
@@ -236,7 +236,7 @@ static void forge(struct memory_file *file, struct chunk_header header, struct b
 	if (claimed_size)
 		((struct chunk_header *)packed.data)->size = claimed_size;
 	chunk_stream_put(&stream, packed.data, packed.size, NULL);
-	chunk_stream_mark(&stream, CHUNK_END, 0, NULL);
+	chunk_stream_end_batch(&stream, CHUNK_END, 0, NULL);
 	buffer_free(&packed);
 	ZSTD_freeCCtx(zstd);
 }

@@ -113,8 +113,8 @@ static int open_orc(struct kcore *kcore, u64 header, struct tracedec_error *err)
 
 	uname(&host);
 	kcore_read(kcore, header, hash, sizeof(hash));
-	kcore->layout = orc_layout(header ? hash : NULL, host.release);
-	if (kcore->layout == ORC_LAYOUT_UNKNOWN)
+	kcore->format = orc_format(header ? hash : NULL, host.release);
+	if (kcore->format == ORC_FORMAT_UNKNOWN)
 		return fail(
 			err, -EOPNOTSUPP,
 			"the ORC tables of Linux %s have a layout that this version of tracedec does not know; use a newer one, or CONFIG_UNWINDER_FRAME_POINTER",

@@ -35,7 +35,7 @@ struct orc_rows {
  * @init_end: its end
  * @ftrace_callers: the functions of which ftrace trampolines are copies, or 0
  * @orc: the table of the kernel itself; empty if it is built without ORC
- * @layout: of every table
+ * @format: of every table
  */
 struct kcore {
 	int fd;
@@ -44,7 +44,7 @@ struct kcore {
 	u64 init_end;
 	u64 ftrace_callers[2];
 	struct orc_table orc;
-	enum orc_layout layout;
+	enum orc_format format;
 };
 
 /* After a failure @kcore is still to be closed, and every read fails. */

@@ -69,18 +69,18 @@ static int put_code(struct kernel_pages *pages, u64 time, struct kernel_code_rec
 static int put_page(struct kernel_pages *pages, struct kernel_code_record text, u64 time,
 		    struct tracedec_error *err)
 {
-	struct kernel_code_record rows = { .layout = pages->kcore.layout, .module = text.module };
+	struct kernel_code_record rows = { .format = pages->kcore.format, .module = text.module };
 	struct orc_rows *found = &pages->rows;
 	int ret = kcore_orc_rows(&pages->kcore, text.module, text.address, text.size, found);
 
 	if (ret < 0)
 		return fail_memory(err);
 	if (!ret)
-		text.layout |= KERNEL_PAGE_UNREAD;
+		text.format |= KERNEL_PAGE_UNREAD;
 	if (!pages->kcore.orc.count)
-		text.layout |= KERNEL_PAGE_FRAME_POINTERS;
+		text.format |= KERNEL_PAGE_FRAME_POINTERS;
 	ret = put_code(pages, time, text, err);
-	if (ret || !text.size || !found->count || (text.layout & KERNEL_PAGE_UNREAD))
+	if (ret || !text.size || !found->count || (text.format & KERNEL_PAGE_UNREAD))
 		return ret;
 
 	rows.kind = KERNEL_ORC_IPS;
@@ -113,10 +113,10 @@ static int save_page(struct kernel_pages *pages, const char *module, u64 address
 	saved->checked = time;
 
 	if (address >= pages->kcore.init_start && address < pages->kcore.init_end)
-		text.layout = KERNEL_PAGE_FREED;
+		text.format = KERNEL_PAGE_FREED;
 	else if (!kcore_read(&pages->kcore, address, bytes, sizeof(bytes)) ||
 		 !memcmp(bytes, unmapped, sizeof(bytes)))
-		text.layout = KERNEL_PAGE_UNREAD;
+		text.format = KERNEL_PAGE_UNREAD;
 	else
 		text.size = sizeof(bytes);
 
@@ -124,7 +124,7 @@ static int save_page(struct kernel_pages *pages, const char *module, u64 address
 	if (hash == saved->hash)
 		return 0;
 	saved->hash = hash;
-	text.layout |= min((clock_now() - time) / NSEC_PER_MSEC + 1, (u64)UINT16_MAX)
+	text.format |= min((clock_now() - time) / NSEC_PER_MSEC + 1, (u64)UINT16_MAX)
 		       << KERNEL_PAGE_LAG_SHIFT;
 	return put_page(pages, text, time, err);
 }

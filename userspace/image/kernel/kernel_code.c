@@ -65,7 +65,7 @@ static int add_text(struct kernel_code *code, const struct kernel_code_record *p
 	versions = page ? table_add(&code->pages, &piece->address) : NULL;
 	if (!versions)
 		return fail_memory(err);
-	*page = (struct kernel_page){ .flags = piece->layout,
+	*page = (struct kernel_page){ .flags = piece->format,
 				      .since = time,
 				      .until = UINT64_MAX,
 				      .older = versions->newest };
@@ -103,8 +103,8 @@ int kernel_code_add(struct kernel_code *code, const struct record *record,
 			return fail_memory(err);
 		page->ips = code->ips;
 		page->nr_rows = code->nr_ips;
-		page->layout = piece->layout;
-		if (!page->layout || page->layout >= NR_ORC_LAYOUTS)
+		page->format = piece->format;
+		if (!page->format || page->format >= NR_ORC_FORMATS)
 			page->flags |= KERNEL_PAGE_UNREAD;
 		code->last.newest = NULL;
 	}

@@ -4,7 +4,7 @@
  * point to. The kernel patches its text and reuses the addresses of modules, so a page may have
  * several versions. Pages are added only while no worker runs, and looked up from any thread.
  *
- * A page is one RECORD_KERNEL_CODE of text, whose layout member holds KERNEL_PAGE_* flags. If it
+ * A page is one RECORD_KERNEL_CODE of text, whose format member holds KERNEL_PAGE_* flags. If it
  * has rows there follow their addresses, as the slice of .orc_unwind_ip at its own address, and
  * then their entries, under the address of the page.
  */
@@ -35,7 +35,7 @@ struct kernel_code;
  * @since: the time of the first sample that needed it
  * @until: the same for the next version, or UINT64_MAX
  * @text: KERNEL_PAGE_SIZE bytes, or NULL
- * @layout: of @entries
+ * @format: of @entries
  * @nr_rows: rows that may cover a part of the page, in order of address
  * @ips_address: where @ips lay in the kernel
  * @ips: their addresses
@@ -47,7 +47,7 @@ struct kernel_page {
 	u64 since;
 	u64 until;
 	const u8 *text;
-	enum orc_layout layout;
+	enum orc_format format;
 	size_t nr_rows;
 	u64 ips_address;
 	const u8 *ips;

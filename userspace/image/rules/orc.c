@@ -31,12 +31,12 @@ static const u8 regs_since_7_1[NR_ORC_REGS] = {
 /* What scripts/orc_hash.sh makes of each version of orc_types.h. */
 static const struct {
 	const char *hash;
-	enum orc_layout layout;
+	enum orc_format format;
 } headers[] = {
-	{ "db84aed4103b31dd51e017f8f79783ca985c2c51", ORC_LAYOUT_6_3 },
-	{ "fe5d32bf581bd63b2ca9a5c65ba5a625eab3fe24", ORC_LAYOUT_6_4 },
-	{ "edfa4d15552fdd2e1d56679728416379f2fe4534", ORC_LAYOUT_6_4 }, /* with ORC_REG_AX added */
-	{ "137c36ad7627c4dd55932176bb0ecdbd5041fc82", ORC_LAYOUT_7_1 },
+	{ "db84aed4103b31dd51e017f8f79783ca985c2c51", ORC_FORMAT_6_3 },
+	{ "fe5d32bf581bd63b2ca9a5c65ba5a625eab3fe24", ORC_FORMAT_6_4 },
+	{ "edfa4d15552fdd2e1d56679728416379f2fe4534", ORC_FORMAT_6_4 }, /* with ORC_REG_AX added */
+	{ "137c36ad7627c4dd55932176bb0ecdbd5041fc82", ORC_FORMAT_7_1 },
 };
 
 #define DWARF_BP 6
@@ -49,7 +49,7 @@ static const u8 pt_regs[] = { 15, 14, 13, 12, 6, 3, 11, 10, 9, 8, 0, 2, 1, 4, 5 
 #define IRET_FRAME (16 * WORD)
 #define IRET_SP (3 * WORD)
 
-enum orc_layout orc_layout(const u8 *header, const char *release)
+enum orc_format orc_format(const u8 *header, const char *release)
 {
 	char hash[2 * ORC_HEADER_SIZE + 1];
 	char *rest;
@@ -59,12 +59,12 @@ enum orc_layout orc_layout(const u8 *header, const char *release)
 	hex_format(hash, header, header ? ORC_HEADER_SIZE : 0);
 	for (size_t i = 0; i < ARRAY_SIZE(headers); i++)
 		if (!strcmp(hash, headers[i].hash))
-			return headers[i].layout;
-	/* Red Hat's 5.14 took the newer layouts without the header, so its version says nothing. */
+			return headers[i].format;
+	/* Red Hat's 5.14 took the newer formats without the header, so its version says nothing. */
 	if (header || major < 4 || major > 6 || (major == 6 && minor > 3) ||
 	    strstr(release, ".el9"))
-		return ORC_LAYOUT_UNKNOWN;
-	return major == 6 && minor == 3 ? ORC_LAYOUT_6_3 : ORC_LAYOUT_4_14;
+		return ORC_FORMAT_UNKNOWN;
+	return major == 6 && minor == 3 ? ORC_FORMAT_6_3 : ORC_FORMAT_4_14;
 }
 
 u64 orc_ip(const u8 *entry, u64 slot)
@@ -89,21 +89,21 @@ size_t orc_rows_before(const u8 *ips, u64 slot, size_t count, u64 address)
 	return low;
 }
 
-static enum orc_type type_of(enum orc_layout layout, u8 flags, u8 sp_reg, bool *signal)
+static enum orc_type type_of(enum orc_format format, u8 flags, u8 sp_reg, bool *signal)
 {
 	enum orc_type type = ORC_CALL + (flags & 3);
 	bool end;
 
-	switch (layout) {
-	case ORC_LAYOUT_7_1:
-	case ORC_LAYOUT_6_4:
+	switch (format) {
+	case ORC_FORMAT_7_1:
+	case ORC_FORMAT_6_4:
 		*signal = flags & BIT(3);
 		return min(flags & 7, ORC_INVALID);
-	case ORC_LAYOUT_6_3:
+	case ORC_FORMAT_6_3:
 		*signal = flags & BIT(2);
 		end = flags & BIT(3);
 		break;
-	case ORC_LAYOUT_4_14:
+	case ORC_FORMAT_4_14:
 		*signal = type != ORC_CALL;
 		end = flags & BIT(2);
 		break;
@@ -115,9 +115,9 @@ static enum orc_type type_of(enum orc_layout layout, u8 flags, u8 sp_reg, bool *
 	return type;
 }
 
-static u8 reg_of(enum orc_layout layout, u8 number)
+static u8 reg_of(enum orc_format format, u8 number)
 {
-	return layout == ORC_LAYOUT_7_1 && number < NR_ORC_REGS ? regs_since_7_1[number] : number;
+	return format == ORC_FORMAT_7_1 && number < NR_ORC_REGS ? regs_since_7_1[number] : number;
 }
 
 static struct rule_value saved_at(u8 reg, u8 base, s32 offset)
@@ -125,7 +125,7 @@ static struct rule_value saved_at(u8 reg, u8 base, s32 offset)
 	return (struct rule_value){ .reg = reg, .base = base, .load = true, .offset = offset };
 }
 
-enum orc_type orc_rule(enum orc_layout layout, const u8 *entry, union orc_rule *out)
+enum orc_type orc_rule(enum orc_format format, const u8 *entry, union orc_rule *out)
 {
 	static const u8 dwarf_numbers[NR_ORC_REGS] = {
 		[ORC_REG_AX] = 0,
@@ -141,13 +141,13 @@ enum orc_type orc_rule(enum orc_layout layout, const u8 *entry, union orc_rule *
 	struct cursor cur = cursor_over(entry, ORC_ENTRY_SIZE);
 	s16 sp_offset = (s16)cursor_u16(&cur), bp_offset = (s16)cursor_u16(&cur);
 	u8 regs = cursor_u8(&cur);
-	u8 sp_reg = reg_of(layout, regs & 15), bp_reg = reg_of(layout, regs >> 4);
+	u8 sp_reg = reg_of(format, regs & 15), bp_reg = reg_of(format, regs >> 4);
 	struct rule *rule = &out->rule;
 	enum orc_type type;
 	s32 frame = 0;
 
 	*rule = (struct rule){ .origin = RULE_ORC };
-	type = type_of(layout, cursor_u8(&cur), sp_reg, &rule->signal);
+	type = type_of(format, cursor_u8(&cur), sp_reg, &rule->signal);
 	if (type == ORC_UNDEFINED || type == ORC_END || type == ORC_INVALID)
 		return type;
 	if (sp_reg < ORC_REG_DX || sp_reg >= NR_ORC_REGS ||

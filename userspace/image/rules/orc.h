@@ -15,14 +15,14 @@
 #define ORC_HEADER_SIZE 20
 
 /* The numbers are those of the .tdc format. */
-enum orc_layout {
-	ORC_LAYOUT_UNKNOWN = 0,
-	ORC_LAYOUT_4_14 = 1,
+enum orc_format {
+	ORC_FORMAT_UNKNOWN = 0,
+	ORC_FORMAT_4_14 = 1,
 	/* ffb1b4a41016 ("x86/unwind/orc: Add 'signal' field to ORC metadata") */
-	ORC_LAYOUT_6_3 = 2,
-	ORC_LAYOUT_6_4 = 3, /* fb799447ae29 ("x86,objtool: Split UNWIND_HINT_EMPTY in two") */
-	ORC_LAYOUT_7_1 = 4, /* 1735858caa4b ("objtool/x86: Reorder ORC register numbering") */
-	NR_ORC_LAYOUTS
+	ORC_FORMAT_6_3 = 2,
+	ORC_FORMAT_6_4 = 3, /* fb799447ae29 ("x86,objtool: Split UNWIND_HINT_EMPTY in two") */
+	ORC_FORMAT_7_1 = 4, /* 1735858caa4b ("objtool/x86: Reorder ORC register numbering") */
+	NR_ORC_FORMATS
 };
 
 enum orc_type {
@@ -41,10 +41,10 @@ union orc_rule {
 };
 
 /* @header is the kernel's .orc_header, or NULL if it has none; @release is as in uname. */
-enum orc_layout orc_layout(const u8 *header, const char *release);
+enum orc_format orc_format(const u8 *header, const char *release);
 
 /* Fills in @out for a call, registers or an iret frame; its function bounds are left 0. */
-enum orc_type orc_rule(enum orc_layout layout, const u8 *entry, union orc_rule *out);
+enum orc_type orc_rule(enum orc_format format, const u8 *entry, union orc_rule *out);
 
 /* The address at which a row starts: its entry in .orc_unwind_ip, at @slot, is relative to itself. */
 u64 orc_ip(const u8 *entry, u64 slot);

@@ -310,7 +310,7 @@ struct named_frame *frame_cache_place(struct frame_cache *cache, struct frame_li
 	frame->path = outer->path;
 	frame->module = outer->module;
 	frame->code = outer->code;
-	frame->memo = NULL;
+	frame->interned = NULL;
 	line->placed = frame;
 	return frame;
 }

@@ -4,6 +4,7 @@
 #include "base/table.h"
 #include "trace/live/checkpoint.h"
 #include "trace/tdc/fields.h"
+#include "trace/thread_info.h"
 
 /* No record tells of munmap(), or of JIT code that is freed. Past these, the oldest go. */
 #define MAX_MAPS 16384
@@ -12,7 +13,7 @@
 #define MIN_JIT_GROWTH (64 * KIB)
 
 /* A record in its stored form. A child shares those of its parent. */
-struct kept {
+struct stored_record {
 	u32 references;
 	u32 size;
 	u8 bytes[];
@@ -22,17 +23,14 @@ struct range {
 	u64 start;
 	u64 end;
 	bool is_file;
-	struct kept *record;
+	struct stored_record *record;
 };
 
 struct thread {
 	u32 tid;
-	u32 pid;
-	bool exited; /* a leader that others outlive, and whose name the process keeps */
+	struct thread_info *info; /* only a main thread that others outlive stays after its exit */
 	enum tracedec_activity activity;
 	u64 activity_time;
-	struct kept *name;
-	struct kept *cgroup;
 };
 
 struct process {
@@ -49,66 +47,61 @@ struct jit_name {
 	struct range range;
 };
 
-/* A record that holds until another of its type and key comes. */
-struct fact {
+/* A record about no task, which holds until another of its type and key comes. */
+struct global {
 	u64 type;
 	u64 key;
-	struct kept *record;
+	struct stored_record *record;
 };
 
 struct checkpoint {
-	struct table facts;
+	struct table globals;
 	struct table threads;
 	struct table processes;
 	ARRAY(struct jit_name) jit; /* oldest first */
 	u64 jit_numbers;
 	size_t jit_size;
-	size_t tidy_size; /* what that was after the last tidying */
-	size_t kept_size;
+	size_t pruned_size; /* what that was after the last pruning */
+	size_t stored_size;
 	struct buffer scratch;
 };
 
-static struct kept *keep(struct checkpoint *checkpoint, const struct record *record)
+static struct stored_record *store_record(struct checkpoint *checkpoint,
+					  const struct record *record)
 {
 	struct buffer *bytes = &checkpoint->scratch;
-	struct kept *kept;
+	struct stored_record *stored;
 
 	buffer_clear(bytes);
 	fields_encode(bytes, record);
-	kept = bytes->failed ? NULL : malloc(sizeof(*kept) + bytes->size);
-	if (!kept)
+	stored = bytes->failed ? NULL : malloc(sizeof(*stored) + bytes->size);
+	if (!stored)
 		return NULL;
-	*kept = (struct kept){ .references = 1, .size = bytes->size };
-	memcpy(kept->bytes, bytes->data, bytes->size);
-	checkpoint->kept_size += kept->size;
-	return kept;
+	*stored = (struct stored_record){ .references = 1, .size = bytes->size };
+	memcpy(stored->bytes, bytes->data, bytes->size);
+	checkpoint->stored_size += stored->size;
+	return stored;
 }
 
-static struct kept *share(struct kept *kept)
+static void put_record(struct checkpoint *checkpoint, struct stored_record *stored)
 {
-	if (kept)
-		kept->references++;
-	return kept;
-}
-
-static void drop(struct checkpoint *checkpoint, struct kept *kept)
-{
-	if (!kept || --kept->references)
+	if (!stored || --stored->references)
 		return;
-	checkpoint->kept_size -= kept->size;
-	free(kept);
+	checkpoint->stored_size -= stored->size;
+	free(stored);
 }
 
-static int replace(struct checkpoint *checkpoint, struct kept **slot, const struct record *record)
+static int replace_record(struct checkpoint *checkpoint, struct stored_record **slot,
+			  const struct record *record)
 {
-	drop(checkpoint, *slot);
-	*slot = keep(checkpoint, record);
+	put_record(checkpoint, *slot);
+	*slot = store_record(checkpoint, record);
 	return *slot ? 0 : -ENOMEM;
 }
 
-static struct record recall(const struct kept *kept)
+static struct record load_record(const struct stored_record *stored)
 {
-	struct cursor cur = cursor_over(kept->bytes, kept->size);
+	struct cursor cur = cursor_over(stored->bytes, stored->size);
 	struct record record = {};
 
 	fields_decode(&cur, &record);
@@ -121,7 +114,7 @@ struct checkpoint *checkpoint_new(void)
 
 	if (!checkpoint)
 		return NULL;
-	checkpoint->facts = TABLE(struct fact, key);
+	checkpoint->globals = TABLE(struct global, key);
 	checkpoint->threads = TABLE(struct thread, tid);
 	checkpoint->processes = TABLE(struct process, pid);
 	return checkpoint;
@@ -130,21 +123,21 @@ struct checkpoint *checkpoint_new(void)
 static void clear_maps(struct checkpoint *checkpoint, struct process *process)
 {
 	array_for_each(map, &process->maps)
-		drop(checkpoint, map->record);
+		put_record(checkpoint, map->record);
 	array_free(&process->maps);
 }
 
 static void remove_thread(struct checkpoint *checkpoint, struct thread *thread)
 {
-	drop(checkpoint, thread->name);
-	drop(checkpoint, thread->cgroup);
+	checkpoint->stored_size -= thread_info_size(thread->info);
+	free(thread->info);
 	table_remove(&checkpoint->threads, thread);
 }
 
 void checkpoint_free(struct checkpoint *checkpoint)
 {
 	struct process *process;
-	struct fact *fact;
+	struct global *global;
 
 	if (!checkpoint)
 		return;
@@ -152,54 +145,79 @@ void checkpoint_free(struct checkpoint *checkpoint)
 		remove_thread(checkpoint, table_at(&checkpoint->threads, 0));
 	table_for_each(process, &checkpoint->processes)
 		clear_maps(checkpoint, process);
-	table_for_each(fact, &checkpoint->facts)
-		drop(checkpoint, fact->record);
+	table_for_each(global, &checkpoint->globals)
+		put_record(checkpoint, global->record);
 	array_for_each(name, &checkpoint->jit)
-		drop(checkpoint, name->range.record);
+		put_record(checkpoint, name->range.record);
 	array_free(&checkpoint->jit);
-	table_free(&checkpoint->facts);
+	table_free(&checkpoint->globals);
 	table_free(&checkpoint->threads);
 	table_free(&checkpoint->processes);
 	buffer_free(&checkpoint->scratch);
 	free(checkpoint);
 }
 
-static void end_thread(struct checkpoint *checkpoint, u32 tid)
+static bool has_exited(const struct thread *thread)
+{
+	return thread->info->exited != FOREVER;
+}
+
+static void end_thread(struct checkpoint *checkpoint, u32 tid, u64 time)
 {
 	struct thread *thread = table_find(&checkpoint->threads, &tid);
-	struct process *process = thread ? table_find(&checkpoint->processes, &thread->pid) : NULL;
+	struct process *process =
+		thread ? table_find(&checkpoint->processes, &thread->info->pid) : NULL;
 
-	if (!process || thread->exited)
+	if (!process || has_exited(thread))
 		return;
 	if (tid == process->pid)
-		thread->exited = true;
+		thread->info->exited = min(time, FOREVER - 1);
 	else
 		remove_thread(checkpoint, thread);
 	if (--process->live_threads)
 		return;
 	thread = table_find(&checkpoint->threads, &process->pid);
-	if (thread && thread->pid == process->pid)
+	if (thread && thread->info->pid == process->pid)
 		remove_thread(checkpoint, thread);
 	clear_maps(checkpoint, process);
 	table_remove(&checkpoint->processes, process);
 }
 
-/* Finds a live thread, or adds it and its process. NULL if memory ran out. */
-static struct thread *live_thread(struct checkpoint *checkpoint, u32 pid, u32 tid)
+static const struct thread_info *info_of(const struct checkpoint *checkpoint, u32 tid)
 {
-	struct thread *thread = table_find(&checkpoint->threads, &tid);
-	struct process *process;
+	const struct thread *thread = table_find(&checkpoint->threads, &tid);
 
-	if (thread && thread->pid == pid && !thread->exited)
-		return thread;
-	end_thread(checkpoint, tid);
-	process = table_add(&checkpoint->processes, &pid);
-	thread = process ? table_add(&checkpoint->threads, &tid) : NULL;
-	if (!thread)
+	return thread ? thread->info : NULL;
+}
+
+/* Applies a record to its thread, adding the thread and its process if need be. NULL without memory. */
+static struct thread *update_thread(struct checkpoint *checkpoint, const struct record *record)
+{
+	const struct thread_info *old = info_of(checkpoint, record->tid);
+	const struct thread_info *parent =
+		record->type == RECORD_FORK ? info_of(checkpoint, record->fork.parent_tid) : NULL;
+	struct thread_info next = thread_info_after(record, record->time, old, parent);
+	bool is_same = old && old->pid == next.pid && old->exited == next.exited;
+	struct thread_info *info = thread_info_copy(&next);
+	struct process *process;
+	struct thread *thread;
+
+	if (!is_same)
+		end_thread(checkpoint, record->tid, record->time);
+	process = info ? table_add(&checkpoint->processes, &record->pid) : NULL;
+	thread = process ? table_add(&checkpoint->threads, &record->tid) : NULL;
+	if (!thread) {
+		free(info);
 		return NULL;
-	thread->pid = pid;
-	thread->exited = false;
-	process->live_threads++;
+	}
+	checkpoint->stored_size += thread_info_size(info);
+	if (thread->info)
+		checkpoint->stored_size -= thread_info_size(thread->info);
+	free(thread->info);
+	if (!is_same || record->type == RECORD_FORK)
+		*thread = (struct thread){ .tid = record->tid };
+	thread->info = info;
+	process->live_threads += !is_same;
 	return thread;
 }
 
@@ -211,8 +229,8 @@ static struct process *start_space(struct checkpoint *checkpoint, const struct r
 	for (size_t i = checkpoint->threads.count; process->live_threads > 1 && i--;) {
 		const struct thread *thread = table_at(&checkpoint->threads, i);
 
-		if (thread->pid == record->pid && thread->tid != record->tid)
-			end_thread(checkpoint, thread->tid);
+		if (thread->info->pid == record->pid && thread->tid != record->tid)
+			end_thread(checkpoint, thread->tid, record->time);
 	}
 	clear_maps(checkpoint, process);
 	process->space_start = record->time;
@@ -221,11 +239,9 @@ static struct process *start_space(struct checkpoint *checkpoint, const struct r
 
 static int apply_thread(struct checkpoint *checkpoint, const struct record *record)
 {
-	struct thread *thread = table_find(&checkpoint->threads, &record->tid);
+	struct thread *thread = update_thread(checkpoint, record);
 
-	if (!thread || thread->pid != record->pid || record->thread.change == THREAD_EXEC)
-		thread = live_thread(checkpoint, record->pid, record->tid);
-	if (!thread || replace(checkpoint, &thread->name, record))
+	if (!thread)
 		return -ENOMEM;
 	if (record->thread.change == THREAD_PRESENT && !thread->activity_time)
 		thread->activity = record->thread.activity;
@@ -236,35 +252,36 @@ static int apply_thread(struct checkpoint *checkpoint, const struct record *reco
 
 static int apply_fork(struct checkpoint *checkpoint, const struct record *record)
 {
-	const struct process *parent_process;
-	struct thread *thread, *parent;
+	const struct process *parent;
 	struct process *process;
 
-	thread = live_thread(checkpoint, record->pid, record->tid);
-	if (!thread)
+	if (!update_thread(checkpoint, record))
 		return -ENOMEM;
-	parent = table_find(&checkpoint->threads, &record->fork.parent_tid);
-	if (parent && parent != thread) {
-		drop(checkpoint, thread->name);
-		drop(checkpoint, thread->cgroup);
-		thread->name = share(parent->name);
-		thread->cgroup = share(parent->cgroup);
-	}
-	if (record->pid != record->tid || record->pid == record->fork.parent_pid)
+	if (!fork_creates_process(record))
 		return 0;
 	process = start_space(checkpoint, record);
-	parent_process = table_find(&checkpoint->processes, &record->fork.parent_pid);
-	if (!parent_process)
+	parent = table_find(&checkpoint->processes, &record->fork.parent_pid);
+	if (!parent)
 		return 0;
-	array_for_each(map, &parent_process->maps) {
+	array_for_each(map, &parent->maps) {
 		if (!array_push(&process->maps, *map))
 			return -ENOMEM;
-		share(map->record);
+		map->record->references++;
 	}
 	return 0;
 }
 
-/* Mappings that overlap in part are all kept: said again in order, they have the same effect. */
+/* The cgroup may be read after the thread's exit, and must not bring the thread back. */
+static int apply_cgroup(struct checkpoint *checkpoint, const struct record *record)
+{
+	const struct thread_info *info = info_of(checkpoint, record->tid);
+
+	if (!info || info->pid != record->pid)
+		return 0;
+	return update_thread(checkpoint, record) ? 0 : -ENOMEM;
+}
+
+/* Mappings that overlap in part all stay: written again in order, they have the same effect. */
 static int apply_map(struct checkpoint *checkpoint, const struct record *record)
 {
 	struct range added = { record->map.start, record->map.start + record->map.size,
@@ -279,12 +296,12 @@ static int apply_map(struct checkpoint *checkpoint, const struct record *record)
 		bool stale = full && (!map->is_file || count >= MAX_MAPS / 2);
 
 		if (stale || (map->start >= added.start && map->end <= added.end))
-			drop(checkpoint, map->record);
+			put_record(checkpoint, map->record);
 		else
 			process->maps.items[count++] = *map;
 		full &= !stale;
 	}
-	added.record = keep(checkpoint, record);
+	added.record = store_record(checkpoint, record);
 	process->maps.items[count] = added;
 	process->maps.count = count + (added.record != NULL);
 	return added.record ? 0 : -ENOMEM;
@@ -296,17 +313,17 @@ static int apply_jit(struct checkpoint *checkpoint, const struct record *record)
 				 checkpoint->jit_numbers++,
 				 record->jit.space_time,
 				 { record->jit.start, record->jit.start + record->jit.size, false,
-				   keep(checkpoint, record) } };
+				   store_record(checkpoint, record) } };
 
 	if (!name.range.record || !array_push(&checkpoint->jit, name)) {
-		drop(checkpoint, name.range.record);
+		put_record(checkpoint, name.range.record);
 		return -ENOMEM;
 	}
 	checkpoint->jit_size += sizeof(name) + name.range.record->size;
 	return 0;
 }
 
-/* Lanes are not in time order among themselves. */
+/* The shards of a batch are not in time order among themselves. */
 static void set_activity(struct checkpoint *checkpoint, u32 tid, u64 time,
 			 enum tracedec_activity activity)
 {
@@ -329,17 +346,15 @@ static void apply_switch(struct checkpoint *checkpoint, const struct record *rec
 	set_activity(checkpoint, record->sched.next_tid, record->time, TRACEDEC_SAMPLE);
 }
 
-static int apply_fact(struct checkpoint *checkpoint, const struct record *record, u64 key)
+static int apply_global(struct checkpoint *checkpoint, const struct record *record, u64 key)
 {
-	struct fact *fact = table_add(&checkpoint->facts, (u64[]){ record->type, key });
+	struct global *global = table_add(&checkpoint->globals, (u64[]){ record->type, key });
 
-	return fact ? replace(checkpoint, &fact->record, record) : -ENOMEM;
+	return global ? replace_record(checkpoint, &global->record, record) : -ENOMEM;
 }
 
 int checkpoint_apply(struct checkpoint *checkpoint, const struct record *record)
 {
-	struct thread *thread;
-
 	switch (record->type) {
 	case RECORD_SWITCH:
 		apply_switch(checkpoint, record);
@@ -348,26 +363,25 @@ int checkpoint_apply(struct checkpoint *checkpoint, const struct record *record)
 		set_activity(checkpoint, record->wake.tid, record->time, TRACEDEC_SAMPLE);
 		return 0;
 	case RECORD_HOST:
-		return apply_fact(checkpoint, record, 0);
+		return apply_global(checkpoint, record, 0);
 	case RECORD_COUNTER:
-		return apply_fact(checkpoint, record, record->counter.id);
+		return apply_global(checkpoint, record, record->counter.id);
 	case RECORD_KERNEL_SYMBOL:
-		return apply_fact(checkpoint, record, record->symbol.start);
+		return apply_global(checkpoint, record, record->symbol.start);
 	case RECORD_NOTE:
-		return apply_fact(checkpoint, record,
-				  hash_bytes(record->note.code, strlen(record->note.code)));
+		return apply_global(checkpoint, record,
+				    hash_bytes(record->note.code, strlen(record->note.code)));
 	case RECORD_THREAD:
 		return apply_thread(checkpoint, record);
 	case RECORD_FORK:
 		return apply_fork(checkpoint, record);
 	case RECORD_EXIT:
-		end_thread(checkpoint, record->tid);
+		end_thread(checkpoint, record->tid, record->time);
 		return 0;
 	case RECORD_MAP:
 		return apply_map(checkpoint, record);
 	case RECORD_CGROUP:
-		thread = table_find(&checkpoint->threads, &record->tid);
-		return thread ? replace(checkpoint, &thread->cgroup, record) : 0;
+		return apply_cgroup(checkpoint, record);
 	case RECORD_JIT:
 		return apply_jit(checkpoint, record);
 	default:
@@ -375,7 +389,7 @@ int checkpoint_apply(struct checkpoint *checkpoint, const struct record *record)
 	}
 }
 
-static int by_place(const void *left, const void *right)
+static int by_address(const void *left, const void *right)
 {
 	const struct jit_name *a = left, *b = right;
 
@@ -394,7 +408,7 @@ static void drop_name(struct checkpoint *checkpoint, const struct jit_name *name
 {
 	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): no two names share a record */
 	checkpoint->jit_size -= sizeof(*name) + name->range.record->size;
-	drop(checkpoint, name->range.record);
+	put_record(checkpoint, name->range.record);
 }
 
 /* Code is dead when its address space is, or when newer code lies over its entry. */
@@ -403,7 +417,7 @@ static void drop_dead_names(struct checkpoint *checkpoint)
 	struct jit_name *names = checkpoint->jit.items;
 	size_t count = 0;
 
-	array_sort(&checkpoint->jit, by_place);
+	array_sort(&checkpoint->jit, by_address);
 	array_for_each(name, &checkpoint->jit) {
 		const struct process *process = table_find(&checkpoint->processes, &name->pid);
 		const struct jit_name *below = count ? &names[count - 1] : NULL;
@@ -419,31 +433,31 @@ static void drop_dead_names(struct checkpoint *checkpoint)
 	array_sort(&checkpoint->jit, by_age);
 }
 
-void checkpoint_tidy(struct checkpoint *checkpoint)
+void checkpoint_prune(struct checkpoint *checkpoint)
 {
 	struct jit_name *names = checkpoint->jit.items;
 	size_t gone = 0;
 
 	if (checkpoint->jit_size <
-	    checkpoint->tidy_size + checkpoint->tidy_size / 4 + MIN_JIT_GROWTH)
+	    checkpoint->pruned_size + checkpoint->pruned_size / 4 + MIN_JIT_GROWTH)
 		return;
 	drop_dead_names(checkpoint);
 	while (checkpoint->jit_size > MAX_JIT_SIZE)
 		drop_name(checkpoint, &names[gone++]);
 	checkpoint->jit.count -= gone;
 	memmove(names, names + gone, checkpoint->jit.count * sizeof(*names));
-	checkpoint->tidy_size = checkpoint->jit_size;
+	checkpoint->pruned_size = checkpoint->jit_size;
 }
 
-/* The first error ends the restating, and stays. */
-struct restating {
+/* The first error ends the writing, and stays. */
+struct checkpoint_output {
 	struct writer *writer;
 	u64 time;
 	int ret;
 	struct tracedec_error *err;
 };
 
-static void say(struct restating *out, struct record record, u32 pid, u32 tid)
+static void write_record(struct checkpoint_output *out, struct record record, u32 pid, u32 tid)
 {
 	if (record.type == RECORD_HOST && record.host.realtime)
 		record.host.realtime += out->time - record.time;
@@ -457,57 +471,61 @@ static void say(struct restating *out, struct record record, u32 pid, u32 tid)
 		out->ret = writer_put(out->writer, &record, out->err);
 }
 
-static void say_thread(struct restating *out, const struct thread *thread)
+static void write_thread(struct checkpoint_output *out, const struct thread *thread)
 {
 	struct record present = { .type = RECORD_THREAD, .cpu = ID_UNKNOWN };
+	struct record cgroup = { .type = RECORD_CGROUP,
+				 .cpu = ID_UNKNOWN,
+				 .cgroup.path = thread->info->cgroup };
 
 	present.thread.change = THREAD_PRESENT;
-	present.thread.activity = thread->exited ? TRACEDEC_SAMPLE : thread->activity;
-	present.thread.comm = thread->name ? recall(thread->name).thread.comm : "";
-	say(out, present, thread->pid, thread->tid);
-	if (thread->cgroup)
-		say(out, recall(thread->cgroup), thread->pid, thread->tid);
+	present.thread.activity = has_exited(thread) ? TRACEDEC_SAMPLE : thread->activity;
+	present.thread.comm = thread->info->comm ?: "";
+	write_record(out, present, thread->info->pid, thread->tid);
+	if (cgroup.cgroup.path)
+		write_record(out, cgroup, thread->info->pid, thread->tid);
 }
 
 int checkpoint_write(struct checkpoint *checkpoint, u64 time, struct writer *writer,
 		     struct tracedec_error *err)
 {
-	struct restating out = { .writer = writer, .time = time, .err = err };
+	struct checkpoint_output out = { .writer = writer, .time = time, .err = err };
 	struct process *process;
 	struct thread *thread;
-	struct fact *fact;
+	struct global *global;
 
-	table_for_each(fact, &checkpoint->facts) {
-		if (fact->record)
-			say(&out, recall(fact->record), ID_UNKNOWN, ID_UNKNOWN);
+	table_for_each(global, &checkpoint->globals) {
+		if (global->record)
+			write_record(&out, load_record(global->record), ID_UNKNOWN, ID_UNKNOWN);
 	}
 	table_for_each(process, &checkpoint->processes) {
 		array_for_each(map, &process->maps)
-			say(&out, recall(map->record), process->pid, process->pid);
+			write_record(&out, load_record(map->record), process->pid, process->pid);
 	}
 	for (int leaders = 1; leaders >= 0; leaders--) {
 		table_for_each(thread, &checkpoint->threads) {
-			if ((thread->pid == thread->tid) == leaders)
-				say_thread(&out, thread);
+			if ((thread->info->pid == thread->tid) == leaders)
+				write_thread(&out, thread);
 		}
 	}
 	table_for_each(thread, &checkpoint->threads) {
-		if (thread->exited)
-			say(&out, (struct record){ .type = RECORD_EXIT, .cpu = ID_UNKNOWN },
-			    thread->pid, thread->tid);
+		if (has_exited(thread))
+			write_record(&out,
+				     (struct record){ .type = RECORD_EXIT, .cpu = ID_UNKNOWN },
+				     thread->info->pid, thread->tid);
 	}
 	array_for_each(name, &checkpoint->jit) {
 		process = table_find(&checkpoint->processes, &name->pid);
 		if (process && name->space_time >= process->space_start)
-			say(&out, recall(name->range.record), name->pid, name->pid);
+			write_record(&out, load_record(name->range.record), name->pid, name->pid);
 	}
 	return out.ret;
 }
 
 size_t checkpoint_size(const struct checkpoint *checkpoint)
 {
-	size_t size = checkpoint->kept_size + checkpoint->jit.capacity * sizeof(struct jit_name) +
-		      checkpoint->facts.capacity * sizeof(struct fact) +
+	size_t size = checkpoint->stored_size + checkpoint->jit.capacity * sizeof(struct jit_name) +
+		      checkpoint->globals.capacity * sizeof(struct global) +
 		      checkpoint->threads.capacity * sizeof(struct thread) +
 		      checkpoint->processes.capacity * sizeof(struct process);
 	const struct process *process;

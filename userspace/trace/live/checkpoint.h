@@ -16,10 +16,10 @@ void checkpoint_free(struct checkpoint *checkpoint);
 /* Takes the records of a trace in the order of its chunks. Returns 0 or -ENOMEM. */
 int checkpoint_apply(struct checkpoint *checkpoint, const struct record *record);
 
-/* Call between batches. Lets go of the JIT names that nothing can need any more. */
-void checkpoint_tidy(struct checkpoint *checkpoint);
+/* Call between batches. Frees the JIT names that nothing can need any more. */
+void checkpoint_prune(struct checkpoint *checkpoint);
 
-/* Restates it all as the start of a trace at @time. */
+/* Writes all of it as the start of a trace at @time. */
 int checkpoint_write(struct checkpoint *checkpoint, u64 time, struct writer *writer,
 		     struct tracedec_error *err);
 

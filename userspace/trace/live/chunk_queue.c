@@ -33,8 +33,8 @@ struct chunk_queue {
 	struct queued *tail;
 	size_t bytes;
 	struct dropped dropped;
-	u64 time; /* of the latest mark */
-	bool in_batch; /* events have been queued since the last mark that was */
+	u64 time; /* when the latest batch ended */
+	bool in_batch; /* events have been queued since the last queued end of a batch */
 	bool closed;
 };
 
@@ -45,9 +45,9 @@ static struct chunk_queue *to_queue(struct source *source)
 
 static bool has_room(const struct chunk_queue *queue, const struct chunk_header *header)
 {
-	if (header->kind == CHUNK_END || (header->kind == CHUNK_MARK && queue->in_batch))
+	if (header->kind == CHUNK_END || (header->kind == CHUNK_BATCH_END && queue->in_batch))
 		return true;
-	if (header->kind == CHUNK_EVENTS || header->kind == CHUNK_MARK)
+	if (header->kind == CHUNK_EVENTS || header->kind == CHUNK_BATCH_END)
 		return queue->bytes < queue->limit;
 	return queue->bytes / 2 < queue->limit;
 }
@@ -80,7 +80,7 @@ static void enqueue(struct chunk_queue *queue, struct queued *chunk)
 	queue->closed |= kind == CHUNK_END;
 	if (kind >= CHUNK_EVENTS)
 		queue->in_batch = kind == CHUNK_EVENTS;
-	if (kind == CHUNK_MARK)
+	if (kind == CHUNK_BATCH_END)
 		queue->time = chunk->header.time;
 }
 

@@ -13,14 +13,14 @@
 #include "trace/tdc/replay.h"
 
 /*
- * Copies of files and kernel code are written once, so a later window may need any of them. They
+ * Copies of files and kernel code are written once, so any later snapshot may need any of them. They
  * go to a temporary file. One that finds no room there is reported by the decoder as missing.
  */
 #define MAX_ARCHIVE_IN_MEMORY (256 * KIB)
 #define MAX_ARCHIVE_SIZE (2048 * MIB)
 
-struct held {
-	struct held *next;
+struct chunk {
+	struct chunk *next;
 	atomic_uint references;
 	struct chunk_header header;
 	u8 payload[];
@@ -39,45 +39,45 @@ struct flight {
 	u64 span_ns;
 
 	pthread_mutex_t lock; /* guards all below */
-	struct held *head;
-	struct held *tail;
-	struct held *last_mark;
+	struct chunk *head;
+	struct chunk *tail;
+	struct chunk *last_batch_end;
 	u64 bytes;
-	u64 start; /* the time of the last mark that has left, or 0 */
+	u64 start; /* when the last expired batch ended, or 0 */
 	struct checkpoint *checkpoint;
 	struct archive archive;
-	struct buffer lasting; /* records on their way to the archive */
-	u32 nr_lasting;
+	struct buffer to_archive; /* records on their way to the archive */
+	u32 nr_to_archive;
 	struct replay replay;
 	ZSTD_CCtx *zstd;
 };
 
 struct flight_snapshot {
-	struct chunk_sink preface_sink;
-	struct buffer preface; /* the checkpoint, as chunks */
+	struct chunk_sink checkpoint_sink;
+	struct buffer checkpoint; /* as chunks */
 	struct archive archive;
-	ARRAY(struct held *) chunks;
+	ARRAY(struct chunk *) chunks;
 	u64 end;
 };
 
 /* Passes chunks on under new numbers, so that they form one file wherever they came from. */
-struct splice {
+struct renumberer {
 	struct chunk_sink sink;
 	struct chunk_stream stream;
 	struct buffer copy;
 };
 
-static size_t size_of(const struct held *chunk)
+static size_t size_of(const struct chunk *chunk)
 {
 	return sizeof(chunk->header) + chunk->header.stored_size;
 }
 
-static bool is_mark(const struct held *chunk)
+static bool ends_batch(const struct chunk *chunk)
 {
-	return chunk->header.kind == CHUNK_MARK || chunk->header.kind == CHUNK_END;
+	return chunk->header.kind == CHUNK_BATCH_END || chunk->header.kind == CHUNK_END;
 }
 
-static void put_held(struct held *chunk)
+static void put_chunk(struct chunk *chunk)
 {
 	if (atomic_fetch_sub(&chunk->references, 1) == 1)
 		free(chunk);
@@ -110,65 +110,66 @@ static int take_expired(struct record_sink *sink, const struct record *record,
 
 	if (record->type != RECORD_FILE && record->type != RECORD_KERNEL_CODE)
 		return checkpoint_apply(flight->checkpoint, record) ? fail_memory(err) : 0;
-	fields_encode(&flight->lasting, record);
-	flight->nr_lasting++;
+	fields_encode(&flight->to_archive, record);
+	flight->nr_to_archive++;
 	return 0;
 }
 
-static int fold(struct flight *flight, const struct held *chunk, struct tracedec_error *err)
+static int expire_chunk(struct flight *flight, const struct chunk *chunk,
+			struct tracedec_error *err)
 {
 	const struct chunk_header *header = &chunk->header;
-	struct chunk_header lasting = { .kind = CHUNK_ASSETS };
+	struct chunk_header archived = { .kind = CHUNK_ASSETS };
 	struct replay_result result;
 	int ret;
 
-	if (is_mark(chunk)) {
+	if (ends_batch(chunk)) {
 		flight->start = header->time;
-		checkpoint_tidy(flight->checkpoint);
+		checkpoint_prune(flight->checkpoint);
 		return 0;
 	}
 	if (header->records == header->samples)
 		return 0;
-	buffer_clear(&flight->lasting);
-	flight->nr_lasting = 0;
+	buffer_clear(&flight->to_archive);
+	flight->nr_to_archive = 0;
 	ret = replay_chunk(&flight->replay, header, chunk->payload, &flight->expired, &result, err);
-	if (ret || !flight->nr_lasting)
+	if (ret || !flight->nr_to_archive)
 		return ret;
-	lasting.records = flight->nr_lasting;
-	if (!chunk_pack(&flight->archive.chunks, lasting, &flight->lasting, 1, &flight->zstd))
+	archived.records = flight->nr_to_archive;
+	if (!chunk_pack(&flight->archive.chunks, archived, &flight->to_archive, 1, &flight->zstd))
 		return fail_memory(err);
 	archive_spill(&flight->archive);
 	return 0;
 }
 
-/* The mark of the oldest batch if that is due to leave, else NULL. */
-static const struct held *due_mark(const struct flight *flight)
+/* The last chunk of the oldest batch if that batch is due to expire, else NULL. */
+static const struct chunk *expiring_batch_end(const struct flight *flight)
 {
-	const struct held *mark = flight->head, *newest = flight->last_mark;
+	const struct chunk *end = flight->head, *newest = flight->last_batch_end;
 
 	if (!newest)
 		return NULL;
-	while (!is_mark(mark))
-		mark = mark->next;
-	if (mark == newest)
+	while (!ends_batch(end))
+		end = end->next;
+	if (end == newest)
 		return NULL;
-	if (flight->span_ns && mark->header.time + flight->span_ns <= newest->header.time)
-		return mark;
-	return flight->bytes > flight->limit ? mark : NULL;
+	if (flight->span_ns && end->header.time + flight->span_ns <= newest->header.time)
+		return end;
+	return flight->bytes > flight->limit ? end : NULL;
 }
 
 static int expire(struct flight *flight, struct tracedec_error *err)
 {
 	int ret = 0;
 
-	for (const struct held *mark; !ret && (mark = due_mark(flight));) {
-		for (const struct held *after = mark->next; !ret && flight->head != after;) {
-			struct held *chunk = flight->head;
+	for (const struct chunk *end; !ret && (end = expiring_batch_end(flight));) {
+		for (const struct chunk *after = end->next; !ret && flight->head != after;) {
+			struct chunk *chunk = flight->head;
 
-			ret = fold(flight, chunk, err);
+			ret = expire_chunk(flight, chunk, err);
 			flight->head = chunk->next;
-			flight->bytes -= size_of(chunk) + offsetof(struct held, header);
-			put_held(chunk);
+			flight->bytes -= size_of(chunk) + offsetof(struct chunk, header);
+			put_chunk(chunk);
 		}
 	}
 	return ret;
@@ -179,7 +180,7 @@ static int flight_put(struct chunk_sink *sink, const void *data, size_t size,
 {
 	struct flight *flight = container_of(sink, struct flight, sink);
 	struct chunk_header header;
-	struct held *chunk;
+	struct chunk *chunk;
 	int ret = 0;
 
 	if (!chunk_header_parse(data, size, &header))
@@ -187,15 +188,15 @@ static int flight_put(struct chunk_sink *sink, const void *data, size_t size,
 	chunk = malloc(sizeof(*chunk) + header.stored_size);
 	if (!chunk)
 		return fail_memory(err);
-	*chunk = (struct held){ .references = 1, .header = header };
+	*chunk = (struct chunk){ .references = 1, .header = header };
 	memcpy(chunk->payload, (const u8 *)data + sizeof(header), header.stored_size);
 
 	pthread_mutex_lock(&flight->lock);
 	*(flight->head ? &flight->tail->next : &flight->head) = chunk;
 	flight->tail = chunk;
-	flight->bytes += size_of(chunk) + offsetof(struct held, header);
-	if (is_mark(chunk)) {
-		flight->last_mark = chunk;
+	flight->bytes += size_of(chunk) + offsetof(struct chunk, header);
+	if (ends_batch(chunk)) {
+		flight->last_batch_end = chunk;
 		ret = expire(flight, err);
 	}
 	pthread_mutex_unlock(&flight->lock);
@@ -233,14 +234,14 @@ void flight_free(struct flight *flight)
 	if (!flight)
 		return;
 	while (flight->head) {
-		struct held *chunk = flight->head;
+		struct chunk *chunk = flight->head;
 
 		flight->head = chunk->next;
-		put_held(chunk);
+		put_chunk(chunk);
 	}
 	checkpoint_free(flight->checkpoint);
 	archive_clear(&flight->archive);
-	buffer_free(&flight->lasting);
+	buffer_free(&flight->to_archive);
 	replay_clear(&flight->replay);
 	ZSTD_freeCCtx(flight->zstd);
 	pthread_mutex_destroy(&flight->lock);
@@ -262,20 +263,21 @@ size_t flight_size(struct flight *flight)
 	return size;
 }
 
-static int preface_put(struct chunk_sink *sink, const void *data, size_t size,
-		       struct tracedec_error *err)
+static int checkpoint_put(struct chunk_sink *sink, const void *data, size_t size,
+			  struct tracedec_error *err)
 {
-	struct buffer *preface = &container_of(sink, struct flight_snapshot, preface_sink)->preface;
+	struct buffer *checkpoint =
+		&container_of(sink, struct flight_snapshot, checkpoint_sink)->checkpoint;
 
 	if (size >= sizeof(struct chunk_header))
-		buffer_append(preface, data, size);
-	return preface->failed ? fail_memory(err) : 0;
+		buffer_append(checkpoint, data, size);
+	return checkpoint->failed ? fail_memory(err) : 0;
 }
 
-static int take_preface(struct flight *flight, struct flight_snapshot *snapshot,
-			struct tracedec_error *err)
+static int write_checkpoint(struct flight *flight, struct flight_snapshot *snapshot,
+			    struct tracedec_error *err)
 {
-	struct writer *writer = writer_new(&snapshot->preface_sink, 1);
+	struct writer *writer = writer_new(&snapshot->checkpoint_sink, 1);
 	int ret;
 
 	if (!writer)
@@ -301,15 +303,15 @@ static int take_snapshot(struct flight *flight, struct flight_snapshot *snapshot
 		if (snapshot->archive.fd < 0)
 			return fail_errno(err, "cannot take a snapshot: %m");
 	}
-	for (struct held *chunk = flight->head; flight->last_mark; chunk = chunk->next) {
+	for (struct chunk *chunk = flight->head; flight->last_batch_end; chunk = chunk->next) {
 		if (!array_push(&snapshot->chunks, chunk))
 			return fail_memory(err);
 		atomic_fetch_add(&chunk->references, 1);
 		snapshot->end = chunk->header.time;
-		if (chunk == flight->last_mark)
+		if (chunk == flight->last_batch_end)
 			break;
 	}
-	return flight->start ? take_preface(flight, snapshot, err) : 0;
+	return flight->start ? write_checkpoint(flight, snapshot, err) : 0;
 }
 
 int flight_snapshot(struct flight *flight, struct flight_snapshot **result,
@@ -320,7 +322,7 @@ int flight_snapshot(struct flight *flight, struct flight_snapshot **result,
 
 	if (!snapshot)
 		return fail_memory(err);
-	snapshot->preface_sink.put = preface_put;
+	snapshot->checkpoint_sink.put = checkpoint_put;
 	snapshot->archive.fd = -1;
 	pthread_mutex_lock(&flight->lock);
 	ret = take_snapshot(flight, snapshot, err);
@@ -332,22 +334,22 @@ int flight_snapshot(struct flight *flight, struct flight_snapshot **result,
 	return ret;
 }
 
-static int splice_put(struct chunk_sink *sink, const void *data, size_t size,
-		      struct tracedec_error *err)
+static int renumber_put(struct chunk_sink *sink, const void *data, size_t size,
+			struct tracedec_error *err)
 {
-	struct splice *splice = container_of(sink, struct splice, sink);
+	struct renumberer *renumberer = container_of(sink, struct renumberer, sink);
 
 	if (size < sizeof(struct chunk_header))
 		return 0;
-	buffer_clear(&splice->copy);
-	buffer_append(&splice->copy, data, size);
-	if (splice->copy.failed)
+	buffer_clear(&renumberer->copy);
+	buffer_append(&renumberer->copy, data, size);
+	if (renumberer->copy.failed)
 		return fail_memory(err);
-	return chunk_stream_put(&splice->stream, splice->copy.data, size, err);
+	return chunk_stream_put(&renumberer->stream, renumberer->copy.data, size, err);
 }
 
-static int splice_archive(struct splice *splice, const struct archive *archive,
-			  struct tracedec_error *err)
+static int copy_archive(struct renumberer *renumberer, const struct archive *archive,
+			struct tracedec_error *err)
 {
 	int ret = 0;
 
@@ -355,41 +357,45 @@ static int splice_archive(struct splice *splice, const struct archive *archive,
 		struct chunk_header header = {};
 		ssize_t got = io_read_at(archive->fd, &header, sizeof(header), offset);
 		ssize_t size = sizeof(header) + header.stored_size;
-		u8 *data = buffer_reserve(&splice->copy, size);
+		u8 *data = buffer_reserve(&renumberer->copy, size);
 
 		if (!data)
 			return fail_memory(err);
 		if (got != sizeof(header) || io_read_at(archive->fd, data, size, offset) != size)
 			return fail(err, -EIO, "cannot read back the binaries in a temporary file");
-		ret = chunk_stream_put(&splice->stream, data, size, err);
+		ret = chunk_stream_put(&renumberer->stream, data, size, err);
 		offset += size;
 	}
-	return ret ?: splice_put(&splice->sink, archive->chunks.data, archive->chunks.size, err);
+	return ret   ?:
+		       renumber_put(&renumberer->sink, archive->chunks.data, archive->chunks.size,
+				    err);
 }
 
 int flight_snapshot_write(const struct flight_snapshot *snapshot, struct chunk_sink *out,
 			  struct tracedec_error *err)
 {
-	struct splice splice = { .sink.put = splice_put, .stream.sink = out };
+	struct renumberer renumberer = { .sink.put = renumber_put, .stream.sink = out };
 	struct writer *writer = NULL;
 	bool ended = false;
-	int ret = splice_archive(&splice, &snapshot->archive, err);
+	int ret = copy_archive(&renumberer, &snapshot->archive, err);
 
 	if (!ret)
-		ret = splice_put(&splice.sink, snapshot->preface.data, snapshot->preface.size, err);
+		ret = renumber_put(&renumberer.sink, snapshot->checkpoint.data,
+				   snapshot->checkpoint.size, err);
 	for (size_t i = 0; !ret && i < snapshot->chunks.count; i++) {
-		const struct held *chunk = snapshot->chunks.items[i];
+		const struct chunk *chunk = snapshot->chunks.items[i];
 
 		ended = chunk->header.kind == CHUNK_END;
-		ret = splice_put(&splice.sink, (const u8 *)chunk + offsetof(struct held, header),
-				 size_of(chunk), err);
+		ret = renumber_put(&renumberer.sink,
+				   (const u8 *)chunk + offsetof(struct chunk, header),
+				   size_of(chunk), err);
 	}
 	if (!ret && !ended) {
-		writer = writer_new(&splice.sink, 1);
+		writer = writer_new(&renumberer.sink, 1);
 		ret = writer ? writer_finish(writer, snapshot->end, err) : fail_memory(err);
 	}
 	writer_free(writer);
-	buffer_free(&splice.copy);
+	buffer_free(&renumberer.copy);
 	return ret;
 }
 
@@ -407,9 +413,9 @@ void flight_snapshot_free(struct flight_snapshot *snapshot)
 	if (!snapshot)
 		return;
 	array_for_each(chunk, &snapshot->chunks)
-		put_held(*chunk);
+		put_chunk(*chunk);
 	array_free(&snapshot->chunks);
 	archive_clear(&snapshot->archive);
-	buffer_free(&snapshot->preface);
+	buffer_free(&snapshot->checkpoint);
 	free(snapshot);
 }

@@ -3,7 +3,7 @@
  * The flight ring: a chunk sink that holds the newest batches of a trace in memory.
  *
  * Batches that leave it are folded into a checkpoint, from which a snapshot starts. Besides the
- * bytes asked for, memory goes only to what is alive at the start of the window. Any thread may
+ * bytes asked for, memory goes only to what is alive at the start of the time that it holds. Any thread may
  * take a snapshot while the writer's thread goes on.
  */
 #ifndef TRACE_LIVE_FLIGHT_H

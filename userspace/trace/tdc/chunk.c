@@ -114,8 +114,8 @@ int chunk_stream_put(struct chunk_stream *stream, u8 *data, size_t size, struct 
 	return ret;
 }
 
-int chunk_stream_mark(struct chunk_stream *stream, enum chunk_kind kind, u64 time,
-		      struct tracedec_error *err)
+int chunk_stream_end_batch(struct chunk_stream *stream, enum chunk_kind kind, u64 time,
+			   struct tracedec_error *err)
 {
 	struct chunk_header header = { .kind = kind,
 				       .time = time,

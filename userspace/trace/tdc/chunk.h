@@ -31,7 +31,7 @@ enum chunk_kind {
 	CHUNK_ASSETS = 1,
 	CHUNK_SIDE_BAND = 2,
 	CHUNK_EVENTS = 3,
-	CHUNK_MARK = 4, /* ends a batch */
+	CHUNK_BATCH_END = 4,
 	CHUNK_END = 5, /* ends a batch, and the trace */
 };
 
@@ -45,7 +45,7 @@ enum chunk_kind {
  * @records: records in the chunk
  * @samples: how many of those are samples
  * @samples_before: samples in all earlier chunks, modulo 2^32; tells what a gap has cost
- * @time: that of the latest record; in a mark, the time before which all records are in
+ * @time: that of the latest record; at the end of a batch, the time before which all records are in
  * @payload_checksum: of the stored bytes
  * @checksum: of the members above
  */
@@ -92,9 +92,9 @@ bool chunk_pack(struct buffer *out, struct chunk_header header, const struct buf
 int chunk_stream_put(struct chunk_stream *stream, u8 *data, size_t size,
 		     struct tracedec_error *err);
 
-/* Writes a CHUNK_MARK or a CHUNK_END. */
-int chunk_stream_mark(struct chunk_stream *stream, enum chunk_kind kind, u64 time,
-		      struct tracedec_error *err);
+/* Writes a CHUNK_BATCH_END or a CHUNK_END. */
+int chunk_stream_end_batch(struct chunk_stream *stream, enum chunk_kind kind, u64 time,
+			   struct tracedec_error *err);
 
 /* Checks a payload and points @bytes to its contents. Returns 0, -EBADMSG or -ENOMEM. */
 int chunk_unpack(struct inflater *inflater, const struct chunk_header *header, const void *payload,

@@ -138,7 +138,7 @@ static int get_user_chain(struct decoder *decoder, struct chain *chain, struct r
 	return 0;
 }
 
-/* Returns the index of the segment's window, or a negative errno value. */
+/* Returns the index of the segment's copy, or a negative errno value. */
 static int get_segment(struct decoder *decoder, struct stack_history *stack,
 		       struct segment *segment)
 {
@@ -146,26 +146,26 @@ static int get_segment(struct decoder *decoder, struct stack_history *stack,
 	u64 kind = get_number(decoder);
 	u64 size = get_number(decoder);
 	u64 end = get_number(decoder);
-	struct window *window;
+	struct stack_copy *copy;
 	u64 *words;
 	int ret;
 
 	if (choice & 1) {
-		ret = window_reset(&decoder->history, stack, index, end - size);
+		ret = stack_copy_reset(&decoder->history, stack, index, end - size);
 		if (ret)
 			return ret;
-	} else if (index < stack->windows.count) {
-		end = stack->windows.items[index].last_end + unzigzag(end);
+	} else if (index < stack->copies.count) {
+		end = stack->copies.items[index].last_end + unzigzag(end);
 	} else {
 		return -EBADMSG;
 	}
-	window = &stack->windows.items[index];
-	ret = window_cover(&decoder->history, window, end - size, size);
+	copy = &stack->copies.items[index];
+	ret = stack_copy_cover(&decoder->history, copy, end - size, size);
 	if (ret)
 		return ret;
-	window->last_end = end;
+	copy->last_end = end;
 	*segment = (struct segment){ .address = end - size, .size = size, .kind = kind };
-	words = window_at(window, segment->address);
+	words = stack_copy_at(copy, segment->address);
 	words_get_changes(&decoder->words, words, size / 8, segment->address);
 	if (size % 8)
 		cursor_read(&decoder->body, words + size / 8, size % 8);
@@ -185,15 +185,15 @@ static int get_segments(struct decoder *decoder, struct stack_history *stack)
 			return indexes[i];
 	}
 
-	/* Only now do the windows lie still. A forged file may have moved one from its segment. */
+	/* Only now do the copies lie still. A forged file may have moved one from its segment. */
 	for (u32 i = 0; i < count; i++) {
-		const struct window *window = &stack->windows.items[indexes[i]];
+		const struct stack_copy *copy = &stack->copies.items[indexes[i]];
 		struct segment *segment = &decoder->segments[i];
-		u64 offset = segment->address - window->address;
+		u64 offset = segment->address - copy->address;
 
-		if (offset > window->size || segment->size > window->size - offset)
+		if (offset > copy->size || segment->size > copy->size - offset)
 			return -EBADMSG;
-		segment->data = (const u8 *)window->words + offset;
+		segment->data = (const u8 *)copy->words + offset;
 	}
 	decoder->stack.segments = decoder->segments;
 	decoder->stack.nr_segments = count;
@@ -218,7 +218,7 @@ static int get_frame(struct decoder *decoder)
 	code = cursor_varint(&cur);
 	frame->code = code <= TRACEDEC_CODE_EMULATED ? code : TRACEDEC_CODE_NATIVE;
 	frame->inlined = cursor_varint(&cur) & 1;
-	frame->memo = NULL;
+	frame->interned = NULL;
 	return cur.failed ? -EBADMSG : 0;
 }
 

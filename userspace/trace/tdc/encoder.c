@@ -15,10 +15,10 @@
 #define FULL_COST (16 * MIB)
 
 /* Stacks that a thread moves between: its own, the kernel's, a signal stack, some coroutines. */
-#define KEPT_WINDOWS 8
+#define KEPT_STACK_COPIES 8
 
-/* A segment this near to a window is taken to be of the same stack. */
-#define WINDOW_REACH (16 * KIB)
+/* A segment this near to a copy is taken to be of the same stack. */
+#define STACK_COPY_REACH (16 * KIB)
 
 struct thread_number {
 	u32 pid;
@@ -172,33 +172,33 @@ static int put_user_chain(struct encoder *encoder, struct chain *old, const stru
 	return 0;
 }
 
-static bool window_suits(const struct window *window, const struct segment *segment, u64 use)
+static bool stack_copy_suits(const struct stack_copy *copy, const struct segment *segment, u64 use)
 {
-	s64 low = segment->address - window->address;
+	s64 low = segment->address - copy->address;
 
-	if (low % 8 || low < -(s64)(segment->size + WINDOW_REACH) ||
-	    low > (s64)(window->size + WINDOW_REACH) || window->size > MAX_SNAPSHOT_SIZE / 2)
+	if (low % 8 || low < -(s64)(segment->size + STACK_COPY_REACH) ||
+	    low > (s64)(copy->size + STACK_COPY_REACH) || copy->size > MAX_SNAPSHOT_SIZE / 2)
 		return false;
 
 	/* The segments of one stack are patched in side by side, so they must not overlap. */
-	return window->last_use != use || (s64)(segment->address - window->last_end) >= 0;
+	return copy->last_use != use || (s64)(segment->address - copy->last_end) >= 0;
 }
 
-static size_t choose_window(const struct stack_history *stack, const struct segment *segment,
-			    u64 use, bool *reset)
+static size_t choose_stack_copy(const struct stack_history *stack, const struct segment *segment,
+				u64 use, bool *reset)
 {
-	const struct window *windows = stack->windows.items;
-	size_t count = stack->windows.count, oldest = 0;
+	const struct stack_copy *copies = stack->copies.items;
+	size_t count = stack->copies.count, oldest = 0;
 
 	*reset = false;
 	for (size_t i = 0; i < count; i++) {
-		if (window_suits(&windows[i], segment, use))
+		if (stack_copy_suits(&copies[i], segment, use))
 			return i;
-		if (windows[i].last_use < windows[oldest].last_use)
+		if (copies[i].last_use < copies[oldest].last_use)
 			oldest = i;
 	}
 	*reset = true;
-	return count < KEPT_WINDOWS || windows[oldest].last_use == use ? count : oldest;
+	return count < KEPT_STACK_COPIES || copies[oldest].last_use == use ? count : oldest;
 }
 
 static int put_segment(struct encoder *encoder, struct stack_history *stack,
@@ -207,25 +207,25 @@ static int put_segment(struct encoder *encoder, struct stack_history *stack,
 	u64 use = encoder->header.records + 1, end = segment->address + segment->size;
 	size_t whole = segment->size / 8, rest = segment->size % 8;
 	bool reset;
-	size_t index = choose_window(stack, segment, use, &reset);
-	struct window *window;
+	size_t index = choose_stack_copy(stack, segment, use, &reset);
+	struct stack_copy *copy;
 	u64 *words;
 	int ret;
 
 	put_number(encoder, index << 1 | reset);
 	put_number(encoder, segment->kind);
 	put_number(encoder, segment->size);
-	put_number(encoder, reset ? end : zigzag(end - stack->windows.items[index].last_end));
-	ret = reset ? window_reset(&encoder->history, stack, index, segment->address) : 0;
+	put_number(encoder, reset ? end : zigzag(end - stack->copies.items[index].last_end));
+	ret = reset ? stack_copy_reset(&encoder->history, stack, index, segment->address) : 0;
 	if (ret)
 		return ret;
-	window = &stack->windows.items[index];
-	ret = window_cover(&encoder->history, window, segment->address, segment->size);
+	copy = &stack->copies.items[index];
+	ret = stack_copy_cover(&encoder->history, copy, segment->address, segment->size);
 	if (ret)
 		return ret;
-	window->last_end = end;
-	window->last_use = use;
-	words = window_at(window, segment->address);
+	copy->last_end = end;
+	copy->last_use = use;
+	words = stack_copy_at(copy, segment->address);
 	words_put_changes(&encoder->words, words, segment->data, whole, segment->address);
 	if (rest) {
 		memcpy(words + whole, segment->data + 8 * whole, rest);

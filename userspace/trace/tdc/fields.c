@@ -45,10 +45,10 @@ static const struct field common[MAX_FIELDS] = {
 	ID(tid),
 };
 
-static const struct layout {
+static const struct record_fields {
 	enum record_type type;
 	struct field fields[MAX_FIELDS];
-} layouts[] = {
+} record_fields[] = {
 	{ RECORD_HOST,
 	  { NUMBER(host.machine), NUMBER(host.flags), NUMBER(host.page_size),
 	    BELOW(host.nr_cpus, MAX_CPUS + 1), NUMBER(host.stack_limit), NUMBER(host.chain_limit),
@@ -80,7 +80,7 @@ static const struct layout {
 	  { BELOW(jit.origin, JIT_DUMP + 1), NUMBER(jit.space_time), NUMBER(jit.start),
 	    NUMBER(jit.size), STRING(jit.name), BYTES(jit.details) } },
 	{ RECORD_KERNEL_CODE,
-	  { BELOW(code.kind, KERNEL_ORC_ENTRIES + 1), NUMBER(code.layout), NUMBER(code.address),
+	  { BELOW(code.kind, KERNEL_ORC_ENTRIES + 1), NUMBER(code.format), NUMBER(code.address),
 	    STRING(code.module), BYTES(code.data) } },
 };
 
@@ -91,9 +91,9 @@ struct bytes {
 
 static const struct field *fields_of(u64 type)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(layouts); i++) {
-		if (layouts[i].type == type)
-			return layouts[i].fields;
+	for (size_t i = 0; i < ARRAY_SIZE(record_fields); i++) {
+		if (record_fields[i].type == type)
+			return record_fields[i].fields;
 	}
 	return NULL;
 }

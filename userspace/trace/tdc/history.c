@@ -3,7 +3,7 @@
 
 #include "trace/tdc/history.h"
 
-#define MIN_WINDOW_SLACK (2 * KIB)
+#define MIN_STACK_COPY_SLACK (2 * KIB)
 
 static bool charge(struct history *history, size_t bytes)
 {
@@ -54,50 +54,50 @@ int chain_resize(struct history *history, struct chain *chain, u64 kept, u64 add
 	return 0;
 }
 
-int window_reset(struct history *history, struct stack_history *stack, u64 index, u64 address)
+int stack_copy_reset(struct history *history, struct stack_history *stack, u64 index, u64 address)
 {
-	if (index > stack->windows.count || index >= MAX_WINDOWS ||
-	    !charge(history, sizeof(struct window)))
+	if (index > stack->copies.count || index >= MAX_STACK_COPIES ||
+	    !charge(history, sizeof(struct stack_copy)))
 		return -E2BIG;
-	if (index < stack->windows.count)
-		free(stack->windows.items[index].words);
-	else if (!array_push(&stack->windows, (struct window){}))
+	if (index < stack->copies.count)
+		free(stack->copies.items[index].words);
+	else if (!array_push(&stack->copies, (struct stack_copy){}))
 		return -ENOMEM;
-	stack->windows.items[index] = (struct window){ .address = address, .last_end = address };
+	stack->copies.items[index] = (struct stack_copy){ .address = address, .last_end = address };
 	return 0;
 }
 
-int window_cover(struct history *history, struct window *window, u64 address, u64 size)
+int stack_copy_cover(struct history *history, struct stack_copy *copy, u64 address, u64 size)
 {
-	s64 low = address - window->address;
+	s64 low = address - copy->address;
 	u64 below = 0, above = 0, slack, *words;
 
-	if (low % 8 || low < -(s64)MAX_WINDOW_SIZE || low > (s64)MAX_WINDOW_SIZE ||
+	if (low % 8 || low < -(s64)MAX_STACK_COPY_SIZE || low > (s64)MAX_STACK_COPY_SIZE ||
 	    size > MAX_SNAPSHOT_SIZE)
 		return -E2BIG;
 	size = ALIGN_UP(size, 8);
 
 	/* Slack on the side that grows keeps the copying linear. */
-	slack = window->size / 16 * 8 + MIN_WINDOW_SLACK;
+	slack = copy->size / 16 * 8 + MIN_STACK_COPY_SLACK;
 	if (low < 0)
 		below = slack - low;
-	if (low + (s64)size > (s64)window->size)
-		above = low + size - window->size + (window->size ? slack : 0);
-	if (!below && !above && window->words)
+	if (low + (s64)size > (s64)copy->size)
+		above = low + size - copy->size + (copy->size ? slack : 0);
+	if (!below && !above && copy->words)
 		return 0;
 
-	size = below + window->size + above;
+	size = below + copy->size + above;
 	if (!charge(history, size))
 		return -E2BIG;
 	words = calloc(size / 8 + 1, sizeof(u64));
 	if (!words)
 		return -ENOMEM;
-	if (window->size)
-		memcpy(words + below / 8, window->words, window->size);
-	free(window->words);
-	window->words = words;
-	window->address -= below;
-	window->size = size;
+	if (copy->size)
+		memcpy(words + below / 8, copy->words, copy->size);
+	free(copy->words);
+	copy->words = words;
+	copy->address -= below;
+	copy->size = size;
 	return 0;
 }
 
@@ -105,9 +105,9 @@ static void free_stack(struct stack_history *stack)
 {
 	if (!stack)
 		return;
-	array_for_each(window, &stack->windows)
-		free(window->words);
-	array_free(&stack->windows);
+	array_for_each(copy, &stack->copies)
+		free(copy->words);
+	array_free(&stack->copies);
 	free(stack->kernel.memory);
 	free(stack->chain.memory);
 	free(stack->named.memory);

@@ -12,8 +12,8 @@
 
 #define MAX_CHAIN_DEPTH (1U << 20)
 #define MAX_SNAPSHOT_SIZE (16 * MIB) /* all segments of one stack */
-#define MAX_WINDOW_SIZE (2 * MAX_SNAPSHOT_SIZE)
-#define MAX_WINDOWS TRACECAP_MAX_SEGMENTS
+#define MAX_STACK_COPY_SIZE (2 * MAX_SNAPSHOT_SIZE)
+#define MAX_STACK_COPIES TRACECAP_MAX_SEGMENTS
 #define MAX_HISTORY_COST (192 * MIB)
 #define NR_REGS TRACECAP_MAX_REGS
 
@@ -25,7 +25,7 @@ struct chain {
 };
 
 /* A range of stack memory as it was last seen. What has not been seen is zero. */
-struct window {
+struct stack_copy {
 	u64 *words;
 	u64 address;
 	u64 size; /* in bytes */
@@ -44,7 +44,7 @@ struct stack_history {
 	struct chain kernel;
 	struct chain chain;
 	struct chain named; /* numbers of frames */
-	ARRAY(struct window) windows;
+	ARRAY(struct stack_copy) copies;
 };
 
 struct thread_history {
@@ -69,11 +69,11 @@ int history_need_stack(struct history *history, struct thread_history *thread);
 /* Keeps the @kept entries at the root end, and makes room for @added before them. */
 int chain_resize(struct history *history, struct chain *chain, u64 kept, u64 added);
 
-/* Empties window @index, which may be the one after the last, and moves it to @address. */
-int window_reset(struct history *history, struct stack_history *stack, u64 index, u64 address);
+/* Empties copy @index, which may be the one after the last, and moves it to @address. */
+int stack_copy_reset(struct history *history, struct stack_history *stack, u64 index, u64 address);
 
-/* Widens a window to hold @size bytes at @address, which is a whole number of words from it. */
-int window_cover(struct history *history, struct window *window, u64 address, u64 size);
+/* Widens a copy to hold @size bytes at @address, which is a whole number of words from it. */
+int stack_copy_cover(struct history *history, struct stack_copy *copy, u64 address, u64 size);
 
 /* Forgets all, as at the start of a chunk. */
 void history_clear(struct history *history);
@@ -84,9 +84,9 @@ static inline u64 *chain_entries(const struct chain *chain)
 	return chain->memory ? chain->memory + (chain->capacity - chain->depth) : NULL;
 }
 
-static inline u64 *window_at(const struct window *window, u64 address)
+static inline u64 *stack_copy_at(const struct stack_copy *copy, u64 address)
 {
-	return window->words + (address - window->address) / sizeof(u64);
+	return copy->words + (address - copy->address) / sizeof(u64);
 }
 
 #endif

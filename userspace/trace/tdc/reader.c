@@ -229,7 +229,7 @@ static int read_assets(struct reader *reader, struct record_sink *sink, struct t
 	return ret;
 }
 
-/* Delivers side band up to the next chunk of events or mark. */
+/* Delivers side band up to the next chunk of events, or to the end of the batch. */
 static int next_block(struct reader *reader, struct file_block *chunk, struct record_sink *sink,
 		      struct tracedec_error *err)
 {
@@ -238,7 +238,7 @@ static int next_block(struct reader *reader, struct file_block *chunk, struct re
 	while ((ret = walk_on(reader, &reader->walk, chunk, err)) > 0) {
 		u32 kind = chunk->header.kind;
 
-		if (kind == CHUNK_EVENTS || kind == CHUNK_MARK || kind == CHUNK_END)
+		if (kind == CHUNK_EVENTS || kind == CHUNK_BATCH_END || kind == CHUNK_END)
 			break;
 		ret = kind == CHUNK_SIDE_BAND ? deliver(reader, chunk, sink, err) : 0;
 		if (ret)
@@ -259,9 +259,10 @@ static int reader_read(struct source *source, struct record_sink *sink, struct b
 	if (ret < 0 || (!ret && !reader->batch_chunks))
 		return ret;
 	if (!ret)
-		chunk.header = (struct chunk_header){ .kind = CHUNK_MARK, .time = reader->time };
+		chunk.header =
+			(struct chunk_header){ .kind = CHUNK_BATCH_END, .time = reader->time };
 
-	/* A batch is held in memory as a whole, so one that has lost its mark is ended here. */
+	/* A batch is held in memory as a whole, so one that has lost its last chunk is ended here. */
 	reader->time = max(reader->time, chunk.header.time);
 	reader->batch_events += chunk.header.records;
 	chunk.block.last_time = chunk.header.time;

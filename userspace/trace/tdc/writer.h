@@ -14,14 +14,14 @@ struct chunk_sink {
 		   struct tracedec_error *err);
 };
 
-/* Events are shared by thread among @lanes, which encode in parallel. NULL if memory ran out. */
-struct writer *writer_new(struct chunk_sink *sink, unsigned int lanes);
+/* Events are divided by thread into @shards, which are encoded in parallel. NULL if memory ran out. */
+struct writer *writer_new(struct chunk_sink *sink, unsigned int shards);
 void writer_free(struct writer *writer);
 
 /* Adds a record of any type to the open batch. */
 int writer_put(struct writer *writer, const struct record *record, struct tracedec_error *err);
 
-/* Adds events that are in time order, on all lanes at once. */
+/* Adds events that are in time order, on all shards at once. */
 int writer_put_events(struct writer *writer, const struct record *events, size_t count,
 		      struct tracedec_error *err);
 
@@ -34,7 +34,7 @@ bool writer_is_full(const struct writer *writer);
 /* Has it grown so much more that its end cannot be put off any longer? */
 bool writer_is_overfull(const struct writer *writer);
 
-/* Ends the batch: writes assets, side band, events, and the mark that all before @time is in. */
+/* Ends the batch: writes assets, side band, events, and a chunk that says that all before @time is in. */
 int writer_flush(struct writer *writer, u64 time, struct tracedec_error *err);
 
 /* Writes RECORD_END and ends the last batch. A file without it reads as truncated. */
