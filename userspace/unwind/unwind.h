@@ -32,6 +32,7 @@ enum step_method {
  * @method: enum step_method
  * @fault: enum step_fault of the rule, or where there is none, of the frame pointer or the chain
  * @interrupted: it made no call: it is the leaf, or lies under a signal frame
+ * @gap: frames may be missing between this frame and the next one
  */
 struct unwind_frame {
 	struct pc_info *info;
@@ -42,6 +43,7 @@ struct unwind_frame {
 	u8 method;
 	u8 fault;
 	bool interrupted;
+	bool gap;
 };
 
 enum unwind_end {
