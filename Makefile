@@ -70,7 +70,7 @@ clean: ## remove what was built; downloads stay in the cache
 	rm -rf build
 
 help: ## list the targets
-	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 16
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 20
 	@echo
 	@echo 'Variables: V=1, SANITIZE=address|thread, ARCH, CROSS_COMPILE, KDIR, PREFIX, DESTDIR'
 

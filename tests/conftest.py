@@ -2,12 +2,13 @@
 """Makes pytest the one runner: it also collects the C unit tests, and ends with the totals."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support import BUILD, ROOT  # noqa: E402
+from support import BUILD, ROOT, tiers  # noqa: E402
 
 
 class UnitTestFailure(Exception):
@@ -81,6 +82,19 @@ def pytest_collect_file(file_path, parent):
     return None
 
 
+def pytest_addoption(parser):
+    parser.addoption("--totals", type=Path, metavar="FILE",
+                     help="add the totals of earlier runs in FILE, and store the sums there")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_collection_modifyitems(items):
+    for item in filter(tiers.is_quick, items):
+        item.add_marker("quick")
+    yield
+    items.sort(key=tiers.start_order)
+
+
 def pytest_unconfigure(config):
     reporter = config.pluginmanager.get_plugin("terminalreporter")
     if not reporter or hasattr(config, "workerinput"):
@@ -89,5 +103,9 @@ def pytest_unconfigure(config):
     def count(*outcomes):
         return sum(len(reporter.stats.get(outcome, ())) for outcome in outcomes)
 
-    print(f"{count('passed')} passed, {count('failed', 'error', 'xpassed')} failed, "
-          f"{count('skipped', 'xfailed')} skipped")
+    totals = [count("passed"), count("failed", "error", "xpassed"), count("skipped", "xfailed")]
+    if path := config.getoption("totals"):
+        if path.exists():
+            totals = [now + int(before) for now, before in zip(totals, path.read_text().split())]
+        path.write_text(" ".join(map(str, totals)))
+    print("{} passed, {} failed, {} skipped".format(*totals))

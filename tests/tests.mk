@@ -6,24 +6,63 @@ UNIT_TESTS := $(patsubst %.c,$(B)/%,$(wildcard tests/*/test_*.c tests/*/*/test_*
 # Programs that Python tests run, and that are linked with all of the library.
 TEST_DRIVERS := $(addprefix $(B)/tests/,image/probe session/failing_allocator validate/step/oracle)
 HARNESS = $(shell tools/fetch --path devtools)/include
-PYTEST = TRACEDEC_BUILD=$(B) PYTHONDONTWRITEBYTECODE=1 tools/privileged /usr/bin/python3 -m pytest
+PYTEST_ON = TRACEDEC_BUILD=$(1) PYTHONDONTWRITEBYTECODE=1 tools/privileged \
+	/usr/bin/python3 -m pytest
+PYTEST = $(call PYTEST_ON,$(B))
+XDIST = -n $(JOBS) --dist loadfile
 
-.PHONY: test check test-programs race-checked harness
+# "make test" runs the C tests only under ASan and UBSan, and these both with and without.
+UNIT_SOURCES := $(UNIT_TESTS:$(B)/%=%.c)
+SANITIZED_TESTS := $(addprefix tests/,cli capture/test_record.py image/elf image/rules \
+	image/symbols import/perf_data import/perf_script import/test_corpus.py output/report pack \
+	session/test_out_of_memory.py trace/tdc/test_file.py)
+# A low optimisation level keeps the extra builds short, and hides no access from a sanitizer.
+SANITIZED_MAKE = $(MAKE) --no-print-directory B=$(B)/$(1) SANITIZE=$(1) CFLAGS='-O1 -g1'
+TOTALS = $(B)/test-totals
+TEST_OPTIONS = $(XDIST) --totals $(TOTALS) -m 'not slow and not runtimes'
 
-test: ## install what the tests need, build them and run them all
+SLOW_TARGETS := test-slow test-runtimes test-arm64 test-debug-kernel test-packages
+
+.PHONY: test test-all test-slow test-runtimes check test-setup unit-programs test-programs \
+	address-checked race-checked harness
+
+test: test-setup ## install what the tests need, build them, and run all but the slow targets
+ifdef T
+	$(Q)$(PYTEST) $(XDIST) $(T)
+else
+	$(Q)rm -f $(TOTALS); status=0; \
+	$(call PYTEST_ON,$(B)/address) $(TEST_OPTIONS) $(UNIT_SOURCES) $(SANITIZED_TESTS) || \
+		status=1; \
+	$(PYTEST) $(TEST_OPTIONS) --ignore-glob '*.c' tests && exit $$status
+endif
+
+check: unit-programs ## run the quick tier, or T='tests/cli/test_x.py -k name'; installs nothing
+	$(Q)$(if $(T),$(PYTEST) $(T),$(PYTEST) $(XDIST) -m quick tests)
+
+test-slow: test-setup ## run the tests marked "slow": more kernels, back ends and binaries
+	$(Q)$(PYTEST) $(XDIST) -m slow $(or $(T),tests)
+
+test-runtimes: test-setup ## run the tests marked "runtimes": more versions of each runtime
+	$(Q)$(PYTEST) $(XDIST) -m runtimes $(or $(T),tests)
+
+test-all: ## run test and every other test- target; it takes hours
+	$(Q)failed=; for target in test $(SLOW_TARGETS); do \
+		$(MAKE) --no-print-directory $$target || failed="$$failed $$target"; \
+	done; [ -z "$$failed" ] || { echo "these targets failed:$$failed" >&2; exit 1; }
+
+test-setup:
 	$(Q)tools/setup test
 	$(Q)$(MAKE) $(PARALLEL_MAKE_FLAGS) test-programs
-	$(Q)$(PYTEST) -n $(JOBS) --dist loadfile $(or $(T),tests)
 
-check: all $(UNIT_TESTS) $(TEST_DRIVERS) ## run tests without installing anything: T='tests/cli/test_x.py -k name'
-	$(Q)$(PYTEST) $(or $(T),tests)
+unit-programs: all $(UNIT_TESTS) $(TEST_DRIVERS)
 
-test-programs: all $(UNIT_TESTS) $(TEST_DRIVERS) race-checked
+test-programs: unit-programs address-checked race-checked
 
-# Little optimisation keeps this second build short, and hides no access from the sanitizer.
-race-checked:
-	$(Q)$(MAKE) --no-print-directory B=$(B)/thread SANITIZE=thread CFLAGS='-O1 -g1' \
-		$(B)/thread/tracedec
+address-checked: harness
+	$(Q)+$(call SANITIZED_MAKE,address) unit-programs
+
+race-checked: harness
+	$(Q)+$(call SANITIZED_MAKE,thread) $(B)/thread/tracedec $(B)/thread/tests/session/test_live
 
 harness:
 	$(Q)tools/fetch devtools >/dev/null

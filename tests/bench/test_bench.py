@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""tools/bench runs, and its judge of stacks tells whole ones from cut ones. Nothing is timed."""
+"""tools/bench runs, and its test of stacks tells whole ones from cut ones. Nothing is timed."""
 
 import re
 import sys
@@ -25,7 +25,7 @@ def test_a_figure_is_the_median_and_half_the_range():
     assert str(Figure([12.0, 10.0, 30.0])) == "12.0 ± 10.0"
 
 
-def test_rivals_take_turns_at_going_first():
+def test_tools_take_turns_at_going_first():
     order = []
     take_turns({name: lambda name=name: order.append(name) for name in "ab"}, 3)
     assert "".join(order) == "abbaab"

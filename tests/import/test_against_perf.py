@@ -8,7 +8,8 @@ from collections import Counter
 import pytest
 
 from support.perf_tools import build_thread_workload, by_stack, perf, perf_record
-from support import folded, health_codes, prepare_workload, report, share, tracedec
+from support import (folded, health_codes, prepare_workload, report, share, share_reaching_root,
+                     tracedec)
 
 USER_CLOCK = ("-e", "cpu-clock:u", "-F", 999)
 OWN_FUNCTIONS = {"spin", "inner", "outer", "descend", "cpu_ms", "nap", "run", "main"}
@@ -112,11 +113,12 @@ def test_pipe_mode_gives_the_same_functions_as_perf_script(directory):
 def test_kernel_frames_have_the_names_that_perf_gives_them(directory):
     trace = perf_record(directory, "kernel.data", "-e", "context-switches:k", "-c", 1, "-g",
                         "./threads")
-    theirs = [stack for stack in folded(script(directory, trace)) if "do_nanosleep" in stack.kernel]
-    if not theirs:
+    text = script(directory, trace)
+    if "do_nanosleep" not in text.read_text():
         pytest.skip("perf cannot name kernel functions for this user")
+    theirs = [stack for stack in folded(text) if "do_nanosleep" in stack.kernel]
     ours = [stack for stack in folded(trace) if "do_nanosleep" in stack.kernel]
-    assert {s.kernel[-3:] for s in ours} == {s.kernel[-3:] for s in theirs}
+    assert {s.kernel[-3:] for s in ours} == {s.kernel[-3:] for s in theirs} != set()
     assert sum(s.count for s in ours) == sum(s.count for s in theirs)
 
 
@@ -148,11 +150,8 @@ def test_darts_stacks_reach_the_root_where_perfs_own_do_not(tmp_path):
     assert parsed["samples"]["total"] >= 200
     assert (parsed["stacks"]["complete"] + parsed["stacks"]["recovered"]
             >= 0.995 * parsed["samples"]["total"])
-
-    def reaches_root(stack):
-        return re.match(r"_start|_*clone", stack.frames[0])
-
-    assert share(folded(script(tmp_path, trace, "--no-inline")), reaches_root) < 0.5
+    assert share_reaching_root(folded(trace)) >= 0.995
+    assert share_reaching_root(folded(script(tmp_path, trace, "--no-inline"))) < 0.5
     trace.unlink()
 
 

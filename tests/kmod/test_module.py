@@ -31,23 +31,23 @@ SCRIPTS = {
         done
     """,
     "killed": """
-        hold trace -a --backend kmod -F 199
+        start_recorder trace -a --backend kmod -F 199
         if rmmod tracecap; then exit 1; fi
         kill -9 $trace
         wait $trace || true
         rmmod tracecap
     """,
     "hotplug": f"""
-        hold trace {WHOLE_SYSTEM}
+        start_recorder trace {WHOLE_SYSTEM}
         echo 0 >/sys/devices/system/cpu/cpu1/online
         echo 1 >/sys/devices/system/cpu/cpu1/online
         taskset -c 1 ../spinner 500
-        release trace
+        stop_recorder trace
     """,
     "two": f"""
-        hold outer {WHOLE_SYSTEM}
+        start_recorder outer {WHOLE_SYSTEM}
         tracedec record --backend kmod -F 199 -o inner.tdc -- ../spinner 400
-        release outer
+        stop_recorder outer
     """,
     "32-bit": f"""
         [ {ARCH} = x86_64 ] || exit 0
@@ -75,7 +75,7 @@ SCRIPTS = {
         for pass in 1 2; do sleep 6; echo scan >/sys/kernel/debug/kmemleak; done
         cat /sys/kernel/debug/kmemleak
     """,
-    # There is no way back from this one.
+    # Lockdown cannot be undone, so this script is the last.
     "lockdown": """
         echo confidentiality >/sys/kernel/security/lockdown
         tracedec record --backend kmod -- true || echo $?

@@ -10,6 +10,7 @@
 #include <tracedec/views.h>
 
 #include "session/inspect.h"
+#include "support/may_record.h"
 
 #include <kselftest_harness.h>
 
@@ -48,8 +49,7 @@ FIXTURE_SETUP(backlog)
 	ret = tracedec_live_open(&record, &decode, &retain, &self->session, &err);
 	if (ret)
 		unlink(self->path);
-	if (ret == -EPERM || ret == -EACCES)
-		SKIP(return, "no back end may record: %.900s", err.message);
+	SKIP_UNLESS_MAY_RECORD();
 	ASSERT_EQ(0, ret) TH_LOG("%s", err.message);
 	while (!access(self->path, F_OK))
 		usleep(20000);

@@ -3,7 +3,7 @@
 
 import fnmatch
 
-# Far fewer than the 150 that a case should get, since a hypervisor may take the CPU away.
+# A case should get 150 samples, but a hypervisor may take the CPU away for most of them.
 ENOUGH_SAMPLES = 20
 
 
@@ -11,7 +11,8 @@ def count(stacks):
     return sum(stack.count for stack in stacks)
 
 
-def burning(stacks):
+def in_burn(stacks):
+    """The stacks whose leaf is burn(), the loop in which every workload uses CPU time."""
     return [stack for stack in stacks if stack.user[-1:] == ("burn",)]
 
 
@@ -38,6 +39,6 @@ def follows(stack, path):
 
 def assert_path(stacks, path):
     """Every sample in burn() has this path, and there are enough of them to tell."""
-    stacks = burning(stacks)
+    stacks = in_burn(stacks)
     assert [stack for stack in stacks if not follows(stack, path)] == []
     assert count(stacks) >= ENOUGH_SAMPLES

@@ -37,8 +37,8 @@ class Machine(NamedTuple):
         return self.is_foreign or "/" in self.kernel
 
     @property
-    def swarm_size(self):
-        """Under emulation a process takes 20 ms to start and end."""
+    def short_processes(self):
+        """How many the "swarm" case starts. Under emulation each takes 20 ms to start and end."""
         return 100 if self.kernel else 1000
 
 
@@ -96,7 +96,7 @@ class Recording:
 
 
 class RecordingSet:
-    """Makes a test file's recordings, all those of one machine at once, when first asked.
+    """The recordings of a test file. The first request for a machine makes all of them there.
 
     `scripts` maps a name to a script, in which $record is "tracedec record" with the back end and
     the output chosen, and the programs of programs.py are in the current directory. If they are
@@ -153,7 +153,7 @@ def vm_options(machine, timed):
 
 def preamble(machine, backend):
     text = f'record="tracedec record --backend {backend} -o trace.tdc"\n'
-    text += f"export SWARM_SIZE={machine.swarm_size}\n"
+    text += f"export SWARM_SIZE={machine.short_processes}\n"
     if backend == "kmod":
         text += 'insmod "$TRACECAP_KO"\ntrap "rmmod tracecap" EXIT\n'
     return text

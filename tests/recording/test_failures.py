@@ -25,7 +25,7 @@ def privileged():
 
 
 @pytest.fixture
-def open_directory():
+def public_directory():
     """A directory that any user can enter, with a copy of tracedec in it."""
     with tempfile.TemporaryDirectory() as name:
         os.chmod(name, 0o777)
@@ -34,7 +34,7 @@ def open_directory():
 
 
 def assert_refused(done, *patterns, status=2):
-    """One message, which names the thing and the cause, and gives the way out."""
+    """There is one message, which names the object, the cause and the remedy."""
     assert done.returncode == status and done.stdout == ""
     assert done.stderr.startswith("tracedec: ") and done.stderr.count("\n") == 1
     for pattern in patterns:
@@ -45,21 +45,21 @@ def with_own_mounts(script, directory):
     return run(*OWN_MOUNTS, "sh", "-ec", script, TRACEDEC, cwd=directory, status=None)
 
 
-def test_bpf_without_privilege_is_refused(open_directory):
+def test_bpf_without_privilege_is_refused(public_directory):
     done = run(*unprivileged(), "./tracedec", "record", "--backend", "bpf", "--", "touch", "ran",
-               cwd=open_directory, status=None)
+               cwd=public_directory, status=None)
     assert_refused(done, "CAP_BPF|root|privilege", "sudo|--backend perf")
-    assert os.listdir(open_directory) == ["tracedec"]
+    assert os.listdir(public_directory) == ["tracedec"]
 
 
-def test_a_user_without_privilege_profiles_their_own_command(open_directory):
+def test_a_user_without_privilege_profiles_their_own_command(public_directory):
     if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
         pytest.skip("perf_event_paranoid allows an unprivileged user nothing")
-    shutil.copy(build_program(None, "lifecycle"), open_directory)
+    shutil.copy(build_program(None, "lifecycle"), public_directory)
     done = run(*unprivileged(), "./tracedec", "record", "--", "./lifecycle", "member",
-               cwd=open_directory)
+               cwd=public_directory)
     assert "perf" in done.stderr
-    assert_path(folded(open_directory / "trace.tdc"), "main;plain;burn")
+    assert_path(folded(public_directory / "trace.tdc"), "main;plain;burn")
 
 
 def test_bpf_without_btf_is_refused(tmp_path):

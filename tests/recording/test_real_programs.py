@@ -2,14 +2,11 @@
 """Real programs that were built without frame pointers, and the decoder's use of threads."""
 
 import functools
-import os
 
 import pytest
 
-from support import (BUILD, folded, health_codes, parse_folded, prepare_workload, record, report,
-                     run, share, tracedec)
-
-RACE_CHECKED = BUILD / "thread" / "tracedec"
+from support import (folded, health_codes, parse_folded, prepare_workload, record, report,
+                     run_race_checked, share, share_reaching_root, tracedec)
 
 VIEWS = [
     ("export", "--format", "folded"),
@@ -39,11 +36,12 @@ def test_stacks_reach_the_root_and_none_is_lost(trace_of, name):
     assert not health_codes(summary) & {"samples-lost", "samples-missing", "binary-missing"}
     verdicts = summary["stacks"]
     assert verdicts["complete"] + verdicts["recovered"] >= 0.995 * summary["samples"]["total"]
+    assert share_reaching_root(folded(trace_of(name))) >= 0.995
 
 
 @pytest.mark.parametrize("name, caller", [("gxx", "toplev::main"), ("python", "Py_BytesMain")])
 def test_stacks_pass_through_the_function_that_runs_the_program(trace_of, name, caller):
-    """Does not take the verdicts' word for it."""
+    """This checks the frames, and does not rely on the verdicts."""
     stacks = [stack for stack in folded(trace_of(name)) if stack.thread not in ("as", "g++")]
     assert share(stacks, lambda stack: any(f.startswith(caller) for f in stack.frames[:6])) >= 0.95
 
@@ -72,8 +70,5 @@ def test_output_is_the_same_for_any_number_of_threads(trace_of, view):
 
 @pytest.mark.parametrize("name", ["gxx", "deep"])
 def test_the_decoder_has_no_data_race(trace_of, name):
-    # ThreadSanitizer's memory layout does not survive the randomisation of recent kernels.
-    done = run("setarch", "-R", RACE_CHECKED, "export", trace_of(name), "--format", "folded",
-               "-j", 16, env={**os.environ, "TSAN_OPTIONS": "halt_on_error=1"})
-    assert "ThreadSanitizer" not in done.stderr
+    done = run_race_checked("tracedec", "export", trace_of(name), "--format", "folded", "-j", 16)
     assert parse_folded(done.stdout) == folded(trace_of(name))

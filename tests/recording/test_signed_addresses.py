@@ -8,7 +8,7 @@ import json
 
 import pytest
 
-from call_paths import ENOUGH_SAMPLES, assert_path, burning, count, follows, reading_zeros
+from call_paths import ENOUGH_SAMPLES, assert_path, in_burn, count, follows, reading_zeros
 from machines import MACHINES, RECENT_ARM64, RecordingSet
 from programs import SPLIT_PATHS
 from support import run, tracedec
@@ -37,7 +37,7 @@ def test_the_trace_has_the_size_of_a_page(snapshots):
 
 def test_signed_frames_have_exact_paths(snapshots):
     assert "negate_ra_state" in run("readelf", "-wf", snapshots.directory / "signed-split").stdout
-    stacks = burning(snapshots.of_thread("signed-split"))
+    stacks = in_burn(snapshots.of_thread("signed-split"))
     assert [s for s in stacks if not any(follows(s, path) for path in SPLIT_PATHS)] == []
     assert count(stacks) >= ENOUGH_SAMPLES
     assert_path(snapshots.of_thread("signal"),
@@ -57,6 +57,6 @@ def test_signed_addresses_raise_no_false_alarm(snapshots):
 
 @pytest.mark.parametrize("backend", RECENT_ARM64.backends)
 def test_a_chain_of_signed_addresses_is_named(backend):
-    stacks = burning(RECORDINGS.get(RECENT_ARM64, backend, "chains").stacks())
+    stacks = in_burn(RECORDINGS.get(RECENT_ARM64, backend, "chains").stacks())
     assert count(stacks) >= ENOUGH_SAMPLES
     assert [stack for stack in stacks if "main" not in stack.user] == []

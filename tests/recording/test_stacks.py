@@ -8,10 +8,10 @@ import math
 
 import pytest
 
-from call_paths import ENOUGH_SAMPLES, assert_path, burning, count, follows
+from call_paths import ENOUGH_SAMPLES, assert_path, in_burn, count, follows
 from machines import MACHINES, RecordingSet, variants
 from programs import SPLIT_PATHS, SPLITS
-from support import health_codes, run, share
+from support import health_codes, run, share, share_reaching_root
 
 COMMANDS = [
     *(f"./{name}" for name in SPLITS),
@@ -68,7 +68,7 @@ def attached(variant):
 
 
 def assert_split(stacks):
-    """Five standard errors: a right profile fails less than once in a million times."""
+    """The bound is five standard errors, so a right profile fails once in a million runs."""
     for path, expected in SPLIT_PATHS.items():
         error = math.sqrt(expected * (1 - expected) / count(stacks))
         found = share(stacks, lambda stack: follows(stack, path))
@@ -77,18 +77,18 @@ def assert_split(stacks):
 
 @pytest.mark.parametrize("build", SPLITS)
 def test_a_known_split_has_exact_paths_and_its_shares(cases, build):
-    stacks = burning(cases.of_thread(build))
+    stacks = in_burn(cases.of_thread(build))
     assert [s for s in stacks if not any(follows(s, path) for path in SPLIT_PATHS)] == []
     assert count(stacks) >= ENOUGH_SAMPLES
     assert_split(stacks)
 
 
 def test_the_shares_of_all_builds_together_show_no_bias(cases):
-    assert_split([stack for build in SPLITS for stack in burning(cases.of_thread(build))])
+    assert_split([stack for build in SPLITS for stack in in_burn(cases.of_thread(build))])
 
 
 def test_the_debug_frame_build_has_no_other_rules_for_its_functions(cases):
-    """Holds the premise of that case: a compiler that ignored the flags would make it idle."""
+    """If the compiler ignored the flags, that build would not test .debug_frame."""
     symbols = run("readelf", "--syms", "-W", cases.directory / "debug-frame").stdout.splitlines()
     address = next(line.split()[1] for line in symbols if line.endswith(" fifty"))
     frames = run("readelf", "--debug-dump=frames", cases.directory / "debug-frame").stdout
@@ -102,7 +102,7 @@ def test_the_path_is_exact(cases, thread):
 
 
 def test_a_handler_on_an_alternate_stack_has_the_interrupted_callers(cases):
-    stacks = burning(cases.of_thread("altstack"))
+    stacks = in_burn(cases.of_thread("altstack"))
     if cases.backend != "perf":
         assert_path(stacks, ALTERNATE_STACK_PATH)
         return
@@ -115,14 +115,18 @@ def test_a_handler_on_an_alternate_stack_has_the_interrupted_callers(cases):
 
 def test_a_thousand_short_processes_are_all_seen(cases):
     rows = cases.report("--by", "process")["rows"]
-    forked, execed = cases.of_thread("swarm-forked"), cases.of_thread("swarm-execed")
-    assert all(follows(stack, "main;swarm;in_child;burn") for stack in burning(forked))
-    assert all(follows(stack, "main;swarm_member;burn") for stack in burning(execed))
     pids = {row["pid"] for row in rows if row["name"].startswith("swarm-")}
-    assert len(pids) == cases.machine.swarm_size
-    # An event that belongs to a task never fires if the task lives for less than a period.
-    if cases.backend != "perf":
-        assert count(burning(forked + execed)) >= cases.machine.swarm_size / 50
+    assert len(pids) == cases.machine.short_processes
+
+
+@pytest.mark.parametrize("machine_and_backend", variants(("kmod", "bpf")))
+def test_processes_shorter_than_a_period_are_sampled_with_exact_paths(machine_and_backend):
+    """The perf back end's events belong to a task, and never fire in so short a life."""
+    cases = RECORDINGS.get(*machine_and_backend, "cases")
+    forked, execed = (in_burn(cases.of_thread(f"swarm-{how}")) for how in ("forked", "execed"))
+    assert count(forked + execed) >= cases.machine.short_processes / 50
+    assert [stack for stack in forked if not follows(stack, "main;swarm;in_child;burn")] == []
+    assert [stack for stack in execed if not follows(stack, "main;swarm_member;burn")] == []
 
 
 def test_two_processes_with_one_pid_are_two_rows(cases):
@@ -141,7 +145,7 @@ def test_no_thread_outlives_its_process(cases):
     pid = next(row["pid"] for row in rows if row["name"] == "thread-execed")
     own = [row for row in rows if row["pid"] == pid]
     main = sum(life(row) for row in own if row["tid"] == pid)
-    assert [row for row in own if row["tid"] != pid and life(row) > main] == []
+    assert max(life(row) for row in own if row["tid"] != pid) <= main
 
 
 def test_a_plt_stub_is_named_and_has_its_caller(cases):
@@ -161,7 +165,7 @@ def test_the_vdso_is_a_module_and_has_its_callers(cases):
 
 def test_nearly_every_stack_reaches_its_root(cases):
     stacks = [s for s in cases.stacks() if cases.backend != "perf" or s.thread != "altstack"]
-    assert share(stacks, lambda stack: not stack.mark) >= 0.995
+    assert share_reaching_root(stacks) >= 0.995
 
 
 def test_every_sample_is_accounted_for(cases):
@@ -199,7 +203,7 @@ def test_attaching_records_no_other_process(attached):
                          ids=lambda machine: machine.name)
 def test_all_back_ends_give_the_same_stacks(machine):
     def paths(backend):
-        stacks = burning(RECORDINGS.get(machine, backend, "cases").stacks())
+        stacks = in_burn(RECORDINGS.get(machine, backend, "cases").stacks())
         return {(s.thread, s.user) for s in stacks if s.thread in PATHS or s.thread in SPLITS}
 
     first, *others = map(paths, machine.backends)

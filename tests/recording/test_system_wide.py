@@ -5,7 +5,7 @@ import pytest
 
 from call_paths import ENOUGH_SAMPLES, assert_path, count, reading_zeros
 from machines import RecordingSet, variants
-from support import health_codes, share
+from support import health_codes, share_reaching_root
 
 BACKENDS = ("kmod", "bpf")
 
@@ -24,7 +24,7 @@ RECORDINGS = RecordingSet("system", {
     "idle": "$record -a -d 1500ms\n",
     "cgroup": """
         group=/sys/fs/cgroup/watched
-        # As init systems do. Until then the kernel gives new cgroups no perf_event controller.
+        # New cgroups get the perf_event controller only after some controller has been enabled.
         echo +pids >/sys/fs/cgroup/cgroup.subtree_control
         mkdir $group $group/inner
         $record -G $group -- sh -ec "./lifecycle bystander
@@ -83,7 +83,7 @@ def test_code_in_a_module_has_its_name_and_its_module(system):
         assert "fuse" in modules.pop()
 
 
-def test_idle_time_is_apart_from_work(system):
+def test_idle_samples_are_counted_separately(system):
     summary = system.report()
     assert summary["samples"]["total"] == count(system.stacks())
     assert not [stack for stack in system.stacks() if stack.kernel[-1:] == ("default_idle",)]
@@ -93,12 +93,13 @@ def test_idle_time_is_apart_from_work(system):
 
 
 def test_nearly_every_stack_of_the_system_reaches_its_root(system):
-    assert share(system.stacks(), lambda stack: not stack.mark) >= 0.99
+    assert share_reaching_root(system.stacks()) >= 0.99
     assert system.report()["samples"]["lost"] == 0
 
 
-def test_an_idle_system_raises_no_alarm(variant):
+def test_an_idle_system_gives_no_warning(variant):
     idle = RECORDINGS.get(*variant, "idle")
+    assert idle.report()["end_ns"] - idle.report()["start_ns"] >= 1e9
     assert not health_codes(idle.report()) & {"samples-missing", "event-fallback", "throttled"}
     assert "warning" not in idle.stderr
 
@@ -109,7 +110,8 @@ def test_a_cgroup_and_those_below_it_are_recorded(cgroup):
 
 
 def test_nothing_outside_the_cgroup_is_recorded(cgroup):
-    assert not {"bystander", "tracedec"} & {stack.thread for stack in cgroup.stacks()}
+    threads = {stack.thread for stack in cgroup.stacks()}
+    assert threads & {"member", "bystander", "tracedec"} == {"member"}
 
 
 def test_samples_are_grouped_by_cgroup(cgroup):

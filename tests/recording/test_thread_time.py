@@ -50,8 +50,8 @@ def reported(recording, thread):
     return next(row for row in recording.report("--by", "thread")["rows"] if row["name"] == thread)
 
 
-def about(microseconds, truth):
-    """Within 5%, and what a hypervisor took, which the program cannot place."""
+def close_to(microseconds, truth):
+    """Within 5%, plus the steal time, which the program cannot attribute to a state."""
     return pytest.approx(microseconds, abs=0.05 * microseconds + truth["stolen"])
 
 
@@ -63,7 +63,7 @@ def under(stacks, path):
 def test_a_wait_has_its_length_under_its_whole_stack(with_stacks, thread):
     truth = measured(with_stacks, thread)
     stacks = under(with_stacks.of_thread(thread, "--time", "blocked"), WAITS[thread])
-    assert count(stacks) == about(truth["wall"] - truth["running"] - truth["runnable"], truth)
+    assert count(stacks) == close_to(truth["wall"] - truth["running"] - truth["runnable"], truth)
     for stack in stacks:
         assert not stack.mark and "schedule" in stack.kernel
 
@@ -111,12 +111,12 @@ def test_the_three_states_add_up_to_the_life_of_the_thread(waits, thread):
 @pytest.mark.parametrize("thread", ("writer", "rival-a", "rival-b"))
 def test_running_time_agrees_with_getrusage(waits, thread):
     truth = measured(waits, thread)
-    assert reported(waits, thread)["running_us"] == about(truth["rusage"], truth)
+    assert reported(waits, thread)["running_us"] == close_to(truth["rusage"], truth)
 
 
 @pytest.mark.parametrize("thread", ("rival-a", "rival-b"))
 def test_two_spinners_on_one_cpu_are_each_runnable_half_the_time(waits, thread):
-    """Half on an idle machine: where others compete too, it is all the time that it did not run."""
+    """It is half on an idle machine. On a busy one, it is all the time that it did not run."""
     truth, row = measured(waits, thread), reported(waits, thread)
     waited = truth["wall"] - truth["running"]
     slack = 0.05 * truth["wall"] + truth["stolen"]
@@ -136,7 +136,8 @@ def test_the_perf_back_end_keeps_the_time_of_a_wait_that_has_no_stack(variant):
 
 
 @pytest.mark.parametrize("target", ("sleeping", "brief"))
-def test_a_target_that_hardly_runs_raises_no_alarm(variant, target):
+def test_a_target_that_hardly_runs_gives_no_warning(variant, target):
     recording = RECORDINGS.get(*variant, target)
+    assert reported(recording, "sleep")["blocked_us"] > 0
     assert not health_codes(recording.report()) & {"samples-missing", "event-fallback"}
     assert "no sample" not in recording.stderr

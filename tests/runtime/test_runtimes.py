@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from support.image_probe import build_go
 from support import (WORKLOADS, compile_workload, folded, need_conda, need_program,
-                     prepare_workload, record, report, run, share)
+                     prepare_workload, record, report, run, share, share_reaching_root)
 
 SOURCES = WORKLOADS / "image"
 
@@ -31,10 +31,6 @@ def profile(directory, command, *flags, **environment):
     return trace, stacks
 
 
-def reach_root(stacks):
-    return share(stacks, lambda stack: not stack.mark)
-
-
 def under(stacks, pattern):
     """The share of stacks whose frames, joined by semicolons, hold the pattern."""
     return share(stacks, lambda stack: re.search(pattern, ";".join(stack.user)))
@@ -42,7 +38,7 @@ def under(stacks, pattern):
 
 def test_luajit_traces_have_a_row_and_their_native_callers(tmp_path):
     _, stacks = profile(tmp_path, prepare_workload("luajit", tmp_path))
-    assert reach_root(stacks) >= 0.99
+    assert share_reaching_root(stacks) >= 0.99
     assert under(stacks, r"^_start;.*;lua_pcall;.*JIT_luajit_luajit_\[j\]") > 0.5
     assert under(stacks, r"JIT_luajit_luajit_\[j\];[^;]*(sin|libm)") > 0.1
 
@@ -55,13 +51,13 @@ def test_luajit_traces_have_a_row_and_their_native_callers(tmp_path):
 ])
 def test_node(tmp_path, flags, name):
     _, stacks = profile(tmp_path, [need_program("node"), *flags, WORKLOADS / "mixed.js"])
-    assert reach_root(stacks) >= 0.99
+    assert share_reaching_root(stacks) >= 0.99
     assert under(stacks, rf"node::Start;.*;{name}") > 0.2
 
 
 def test_java(tmp_path):
     _, stacks = profile(tmp_path, prepare_workload("java", tmp_path))
-    assert reach_root(stacks) >= 0.99
+    assert share_reaching_root(stacks) >= 0.99
     assert under(stacks, r"JavaMain;.*Sorter\.fill") > 0.1
 
 
@@ -69,7 +65,7 @@ def test_java(tmp_path):
 def test_cpython_names_python_functions_among_its_own(tmp_path, option):
     python = need_conda("python") / "bin" / "python3"
     trace, stacks = profile(tmp_path, [python, "-X", option, SOURCES / "hot.py"])
-    assert reach_root(stacks) >= 0.99
+    assert share_reaching_root(stacks) >= 0.99
     assert report(trace)["stacks"]["complete"] >= 0.95 * sum(stack.count for stack in stacks)
     assert under(stacks, r"^_start;.*;py::outer:.*;py::hot:[^;]*;_PyEval_EvalFrameDefault") > 0.7
 
@@ -98,7 +94,7 @@ def test_dotnet(tmp_path, dotnet_program, setting, name):
     # .NET 10 abandons its jitdump at the first block of stubs, unless it leaves stubs out.
     _, stacks = profile(tmp_path, dotnet_program, DOTNET_PerfMapEnabled=setting,
                         DOTNET_PerfMapStubGranularity="4")
-    assert reach_root(stacks) >= 0.95
+    assert share_reaching_root(stacks) >= 0.95
     assert under(stacks, rf"coreclr_execute_assembly;.*{name}") > 0.5
 
 
@@ -111,7 +107,7 @@ def test_dotnet(tmp_path, dotnet_program, setting, name):
 def test_go(tmp_path, part, flags):
     program = build_go(tmp_path, part, *flags, CGO_CFLAGS="-O2 -g -fno-omit-frame-pointer")
     trace, stacks = profile(tmp_path, [program])
-    assert reach_root(stacks) >= 0.98
+    assert share_reaching_root(stacks) >= 0.98
     hot = [stack for stack in stacks if stack.user[-1:] == ("main.hot",)]
     assert under(hot, r"^runtime\.goexit;.*main\.worker;(main\.descend;){101}main\.hot$") > 0.99
     assert under(folded(trace, "--inline"), r"main\.descend;main\.hot;main\.mix") > 0.1
@@ -137,7 +133,7 @@ def emulate(*command):
 def test_qemu_guest_code_is_named_through_the_guests_files(tmp_path, names):
     guest = compile_workload("image/guest.c", tmp_path, "-lm", compiler="aarch64-linux-gnu-gcc")
     trace, stacks = profile(tmp_path, emulate(names, guest))
-    assert reach_root(stacks) >= 0.99
+    assert share_reaching_root(stacks) >= 0.99
     assert under(stacks, r";__libc_start_main;[^[]*;scramble_\[j\]$") > 0.1
     rows = {(row["name"], row["module"]) for row in report(trace)["rows"]}
     assert {("scramble", "guest [emulated]"), ("cbrt", "libm.so.6 [emulated]")} <= rows
@@ -155,7 +151,7 @@ def test_a_jit_inside_qemu_is_emulated_too(tmp_path):
 
 def test_dart_functions_have_names_and_whole_stacks(tmp_path):
     _, stacks = profile(tmp_path, prepare_workload("dart", tmp_path))
-    assert reach_root(stacks) >= 0.995
+    assert share_reaching_root(stacks) >= 0.995
     assert under(stacks, r"stub InvokeDartCode;.*Compiler\.") > 0.3
 
 

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Live sessions through the public API, on tests/workloads/churn. Each takes the first back end
- * that works, and is skipped if none does.
+ * that works.
  */
 #include <poll.h>
 #include <tracedec/live.h>
 #include <tracedec/views.h>
 
 #include "base/clock.h"
+#include "support/may_record.h"
 
 #include <kselftest_harness.h>
 
@@ -42,13 +43,13 @@ static int open_on_churn(FIXTURE_DATA(live) * self, const char *seconds, u32 fre
 	return tracedec_live_open(&record, &with_spans, &retain, &self->session, &self->err);
 }
 
-#define OPEN_ON_CHURN(seconds, frequency, ...)                                             \
-	do {                                                                               \
-		int opened = open_on_churn(self, seconds, frequency,                       \
-					   (struct tracedec_live_opts){ __VA_ARGS__ });    \
-		if (opened == -EPERM || opened == -EACCES)                                 \
-			SKIP(return, "no back end may record: %.900s", self->err.message); \
-		ASSERT_EQ(0, opened) TH_LOG("%s", self->err.message);                      \
+#define OPEN_ON_CHURN(seconds, frequency, ...)                                \
+	do {                                                                  \
+		struct tracedec_live_opts retain = { __VA_ARGS__ };           \
+                                                                              \
+		SKIP_UNLESS_MAY_RECORD();                                     \
+		ASSERT_EQ(0, open_on_churn(self, seconds, frequency, retain)) \
+		TH_LOG("%s", self->err.message);                              \
 	} while (0)
 
 /* Waits for data and decodes it. Returns as tracedec_live_update() does. */
@@ -94,8 +95,9 @@ TEST_F_TIMEOUT(live, tables_empty_when_what_filled_them_has_expired, 300)
 	struct tracedec_profile *held = NULL;
 	char *before = NULL, *after;
 
-	if (tracedec_live_open(&record, &with_spans, &retain, &self->session, &self->err))
-		SKIP(return, "no back end may record: %.900s", self->err.message);
+	SKIP_UNLESS_MAY_RECORD();
+	ASSERT_EQ(0, tracedec_live_open(&record, &with_spans, &retain, &self->session, &self->err))
+	TH_LOG("%s", self->err.message);
 	do {
 		ASSERT_EQ(1, pump(self->session));
 		now = tracedec_live_usage(self->session);

@@ -9,11 +9,11 @@ from support.guest import ARCH, HOST_ARCH
 GUEST_BUILD = BUILD if ARCH == HOST_ARCH else ROOT / "build" / ARCH
 TIME_LIMIT_SECONDS = 1500
 
-# A recorder's command runs only while it records. "hold NAME OPTION..." starts one in the
-# background, and returns when it does; it goes on until "release NAME".
+# "start_recorder NAME OPTION..." starts a recorder in the background, and returns once it is
+# recording. It records until "stop_recorder NAME".
 PREAMBLE = """
     [ -e /dev/tracecap ] || insmod "$TRACECAP_KO"
-    hold() {
+    start_recorder() {
         name=$1
         shift
         mkfifo /tmp/$$-$name-began /tmp/$$-$name-end
@@ -22,7 +22,7 @@ PREAMBLE = """
         eval "$name=$!"
         read -r line </tmp/$$-$name-began
     }
-    release() {
+    stop_recorder() {
         echo >/tmp/$$-$1-end
         eval "wait \\$$1"
     }
@@ -30,7 +30,7 @@ PREAMBLE = """
 
 
 class Guest:
-    """One boot. ../spinner MILLISECONDS is a program that uses so much CPU time."""
+    """One boot. ../spinner MILLISECONDS is a program that uses that much CPU time."""
 
     def __init__(self, name, kernel, scripts, *vm_options, **options):
         self.directory = guest_directory(f"{name}-{ARCH}-{Path(kernel).name}")

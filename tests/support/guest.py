@@ -37,7 +37,7 @@ def run_in_guest(kernel, script, *vm_options, **options):
 def run_scripts_in_guest(kernel, directory, scripts, *vm_options, kmemleak=False, **options):
     """Runs each script of {name: text} with "sh -e" in directory/name, in order and in one boot.
 
-    Returns {name: CompletedProcess}. A script may fail; the guest, and so its kernel, may not.
+    Returns {name: CompletedProcess}. A script may fail, but a kernel warning is an error.
     A kernel that has kmemleak is much faster without it, so it is off unless a script will scan.
     """
     lines = []

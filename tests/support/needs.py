@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""What a test needs and a machine may lack. Each need_*() returns it, or skips with the reason."""
+"""Prerequisites that a machine may lack. Each need_*() returns it, or skips with the reason."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from .paths import CACHE, ROOT
 CAP_SYS_ADMIN = 21
 NOBODY = 65534
 
-# The words to put before a command that mounts. mount(8) is set-user-ID, and running it as such
+# The prefix for a command that mounts. mount(8) is set-user-ID, and running it as such
 # would cost a user who is not root their capabilities.
 OWN_MOUNTS = ("setpriv", "--no-new-privs", "unshare", "--mount")
 
@@ -49,7 +49,7 @@ def need_privilege():
 
 
 def unprivileged():
-    """The words to put before a command so that it runs with no capability, and not as root."""
+    """The prefix that makes a command run with no capability, and not as root."""
     user = [f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
     return ["setpriv", "--inh-caps=-all", "--ambient-caps=-all",
             *(user if os.geteuid() == 0 else [])]

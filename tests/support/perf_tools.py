@@ -21,8 +21,7 @@ def perf_record(directory, name, *arguments, **options):
                 **options)
     message = str(done.stderr)
     if done.returncode and any(sign in message for sign in (
-            "perf_event_paranoid", "No permission", "Permission error", "unknown tracepoint",
-            "can't access trace events", "event syntax error")):
+            "perf_event_paranoid", "No permission", "Permission error")):
         pytest.skip(f"perf may not record {' '.join(map(str, arguments))} here")
     assert done.returncode == 0, message
     return directory / name

@@ -21,7 +21,7 @@ FAULTS = [
     ("scratch_unsaid", "saved-register", "%rbp"),
 ]
 
-INNOCENT = ["frameless"] + X86 * ["scratch_described", "slow_prologue", "slow_epilogue",
+CORRECT = ["frameless"] + X86 * ["scratch_described", "slow_prologue", "slow_epilogue",
                                   "frame_without_cfi", "retpoline"]
 
 

@@ -2,16 +2,31 @@
 """Runs tracedec and reads what it prints."""
 
 import json
+import os
+import re
 import resource
 import shlex
 import subprocess
 from typing import NamedTuple
 
 from .needs import need_privilege
-from .paths import BUILD, TRACEDEC
+from .paths import BUILD, RACE_CHECKED, TRACEDEC
 
-# Only there to end a hang: no test may depend on how fast the machine is.
+# This limit only ends a hang. No test may depend on how fast the machine is.
 TIMEOUT_SECONDS = 600
+
+# A sanitizer exits with status 1, which some tests expect, so its report is looked for too.
+SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|\.[ch]:\d+:\d+: runtime error: ")
+
+# The outermost frames of a thread. Without symbols, the C library and the loader show offsets.
+THREAD_ENTRY = re.compile(r"""
+    _start | _dl_start_user | (__GI_)?_*clone3? | thread_start     # the C library's entry points
+    | [^;]+\+0x\w+;__libc_start_main                             # a stripped executable's _start
+    | libc\.so\.6\+0x\w+;libc\.so\.6\+0x\w+ | ld-linux[^;]*\+0x\w+
+    | runtime\.(goexit|mstart|rt0_go|mcall|morestack|clone)        # a goroutine, or Go's own stack
+""", re.X)
+# Kernel functions under which a task has no user stack.
+KERNEL_ONLY = re.compile(r"ret_from_fork\w*|kthread|do_exit|do_idle|\w*execve\w*")
 
 
 def run(*command, status=0, text=True, **options):
@@ -26,6 +41,7 @@ def run(*command, status=0, text=True, **options):
     if text:
         defaults.update(encoding="utf-8", errors="surrogateescape")
     done = subprocess.run(words, **{**defaults, **options})
+    assert not SANITIZER_REPORT.search(str(done.stderr)), done.stderr
     if status is not None and done.returncode != status:
         raise AssertionError(f"{shlex.join(words)} gave status {done.returncode}, not {status}:\n"
                              f"{(done.stdout or '')[-2000:]}\n{(done.stderr or '')[-4000:]}")
@@ -40,6 +56,13 @@ def cap_memory():
 
 def tracedec(*arguments, **options):
     return run(TRACEDEC, *arguments, **options)
+
+
+def run_race_checked(program, *arguments, **options):
+    """Runs a program of the build with ThreadSanitizer, which fails at the first data race."""
+    # ThreadSanitizer's memory layout does not work with the randomisation of recent kernels.
+    return run("setarch", "-R", RACE_CHECKED / program, *arguments,
+               env={**os.environ, "TSAN_OPTIONS": "halt_on_error=1"}, **options)
 
 
 def record(trace, command, *arguments, backend="bpf", **options):
@@ -64,7 +87,7 @@ class Stack(NamedTuple):
     thread: str
     frames: tuple  # root first, without the mark
     count: int
-    mark: str  # "[truncated]", "[broken]", or empty for a stack that reached its root
+    mark: str  # "[truncated]", "[broken]", or empty
     waker: tuple  # what follows "--": leaf first, ending in the waker's thread name
 
     @property
@@ -74,6 +97,15 @@ class Stack(NamedTuple):
     @property
     def kernel(self):
         return tuple(frame[:-len("_[k]")] for frame in self.frames if frame.endswith("_[k]"))
+
+    @property
+    def reaches_root(self):
+        """Whether it has no mark, and its outermost frame is really where a thread starts."""
+        if self.mark:
+            return False
+        if not self.user:
+            return any(map(KERNEL_ONLY.fullmatch, self.kernel))
+        return any(THREAD_ENTRY.fullmatch(";".join(self.user[:depth])) for depth in (1, 2))
 
     def has(self, *path):
         """Whether these frames call each other directly, in this order."""
@@ -102,3 +134,7 @@ def share(stacks, wanted):
     total = sum(stack.count for stack in stacks)
     assert total, "there are no stacks"
     return sum(stack.count for stack in stacks if wanted(stack)) / total
+
+
+def share_reaching_root(stacks):
+    return share(stacks, lambda stack: stack.reaches_root)

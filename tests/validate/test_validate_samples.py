@@ -4,7 +4,7 @@
 import json
 
 import pytest
-from support.planted_faults import (FAULTS, INNOCENT, X86, blamed, build_caller, build_library,
+from support.planted_faults import (FAULTS, CORRECT, X86, blamed, build_caller, build_library,
                                     finding_for, symbols, validate)
 
 from support import (WORKLOADS, compile_workload, need_program, prepare_workload, record, report,
@@ -32,7 +32,7 @@ def sample(caller, name, functions, *flags):
 
 @pytest.fixture(scope="module")
 def faulty(caller):
-    return sample(caller, "faulty.tdc", [*FAULTY, "no_cfi", *INNOCENT])
+    return sample(caller, "faulty.tdc", [*FAULTY, "no_cfi", *CORRECT])
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +42,7 @@ def result(faulty):
 
 @pytest.fixture(scope="module")
 def healthy(caller):
-    return sample(caller, "healthy.tdc", INNOCENT)
+    return sample(caller, "healthy.tdc", CORRECT)
 
 
 def test_each_planted_fault_is_blamed_on_its_function_and_no_other(result):

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""How soon a file turns into stacks, and in how much memory. Files are in the page cache."""
+"""The time and the memory that decoding takes. Files are in the page cache."""
 
 import os
 import shutil
@@ -24,7 +24,7 @@ def to_folded(lab: Lab, path: Path, *options: str | int) -> Command:
 
 
 def race(lab: Lab, commands: Mapping[str, Command], runs: int) -> dict[str, list[Usage]]:
-    # Otherwise the kernel would write the recordings out while the first rival is timed.
+    # Otherwise the kernel would write the recordings out while the first tool is timed.
     os.sync()
     return take_turns({name: partial(lab.run, *command, output=os.devnull)
                        for name, command in commands.items()}, runs)
@@ -48,29 +48,29 @@ def file_to_stacks(lab: Lab) -> Iterator[Table]:
         command = lab.repeated(name, sample_count(lab) / RATE)
         ours, theirs = lab.record(command, "-F", RATE), perf_snapshots(lab, command)
         script = "`perf script --no-inline`"
-        rivals: dict[str, tuple[Recording, Command]] = {
+        tools: dict[str, tuple[Recording, Command]] = {
             script: (theirs, ["perf", "script", "--no-inline", "-i", theirs.path]),
             "tracedec, the same perf.data": (theirs, to_folded(lab, theirs.path)),
             "tracedec, its own file": (ours, to_folded(lab, ours.path)),
             "tracedec, its own file, `-j 1`": (ours, to_folded(lab, ours.path, "-j", 1)),
             "tracedec, its own file, `-j 2`": (ours, to_folded(lab, ours.path, "-j", 2)),
-            # What the machine's second CPU is worth to work that shares nothing.
+            # The speed-up that the second CPU gives to independent processes.
             "two processes of `-j 1` at once": (
                 replace(ours, samples=2 * ours.samples),
                 ["sh", "-c", '"$@" & "$@" && wait $!', "sh", *to_folded(lab, ours.path, "-j", 1)]),
         }
         if shutil.which("samply"):
-            rivals["`samply import`, the same perf.data, no symbols"] = (
+            tools["`samply import`, the same perf.data, no symbols"] = (
                 theirs, ["samply", "import", "--save-only", "-o", "samply.json", theirs.path])
-        usages = race(lab, {rival: argv for rival, (_, argv) in rivals.items()}, lab.runs)
-        each = {rival: Figure(usage.seconds * 1e6 / made.samples for usage in usages[rival])
-                for rival, (made, _) in rivals.items()}
+        usages = race(lab, {tool: argv for tool, (_, argv) in tools.items()}, lab.runs)
+        each = {tool: Figure(usage.seconds * 1e6 / made.samples for usage in usages[tool])
+                for tool, (made, _) in tools.items()}
         table = Table(f"From file to stacks: {name}",
                       ["decoder", "samples", "seconds", "µs per sample", "times perf's speed",
                        "memory, MB"])
-        for rival, (made, _) in rivals.items():
-            table.add(rival, f"{made.samples:,}", seconds(usages[rival]), each[rival],
-                      each[script].over(each[rival]), megabytes(usages[rival]))
+        for tool, (made, _) in tools.items():
+            table.add(tool, f"{made.samples:,}", seconds(usages[tool]), each[tool],
+                      each[script].over(each[tool]), megabytes(usages[tool]))
         theirs.path.unlink()
         yield table
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""What every measure works with: the rivals, the workloads and a directory that is thrown away."""
+"""What all benchmarks share: the tools to compare, the workloads and a temporary directory."""
 
 import functools
 import json
@@ -48,7 +48,7 @@ class Lab:
         self.tracedec = build / "tracedec"
         for package in CONDA_PACKAGES:
             os.environ["PATH"] += f":{cache_directory()}/conda/{package}/bin"
-        # Nobody is to be timed while it downloads symbols.
+        # No tool may download symbols while it is timed.
         os.environ["DEBUGINFOD_URLS"] = ""
 
     def run(self, *command: str | Path | int, output: str | Path | None = None) -> Usage:
@@ -107,7 +107,7 @@ class Lab:
 
     @functools.cache
     def trace_of(self, name: str) -> Recording:
-        """A workload under the default options, which several measures share."""
+        """A workload under the default options, which several benchmarks share."""
         return self.record(self.workload(name), name=name)
 
     def perf_record(self, command: Command, *options: str | int, name: str = "perf") -> Recording:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Measures that need the library's insides. Each is a program of tests/bench/."""
+"""Benchmarks that call the library's internal functions. Each is a program of tests/bench/."""
 
 from pathlib import Path
 from typing import Iterator

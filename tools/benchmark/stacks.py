@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""How many stacks are whole. One judge serves all tools and takes no tool's word for it."""
+"""How many stacks are whole. One test serves all tools, and ignores their own verdicts."""
 
 import functools
 import json
@@ -19,9 +19,9 @@ OUTERMOST = 3
 EXITING = "do_exit"
 
 
-def percent(judged: Iterable[tuple[bool, int]]) -> str:
+def percent(classified: Iterable[tuple[bool, int]]) -> str:
     counts = {True: 0, False: 0}
-    for whole, count in judged:
+    for whole, count in classified:
         counts[whole] += count
     return f"{100 * counts[True] / max(1, counts[True] + counts[False]):.1f}"
 
@@ -30,14 +30,14 @@ def is_whole(root_first: list[str]) -> bool:
     return any(map(ROOT_FUNCTION.match, root_first[:OUTERMOST]))
 
 
-def judge_ours(lab: Lab, trace: Path) -> Iterator[tuple[bool, int]]:
+def classify_ours(lab: Lab, trace: Path) -> Iterator[tuple[bool, int]]:
     for line in lab.run(lab.tracedec, "export", trace, "--format", "folded").output.splitlines():
         names, _, count = line.rpartition(" ")
         if f";{EXITING}_[k]" not in names:
             yield is_whole(names.split(";")[1:]), int(count)
 
 
-def judge_perf(lab: Lab, data: Path) -> Iterator[tuple[bool, int]]:
+def classify_perf(lab: Lab, data: Path) -> Iterator[tuple[bool, int]]:
     text = lab.run("perf", "script", "-i", data, "--no-inline", "-F", "tid,ip,sym").output
     for sample in filter(str.strip, text.split("\n\n")):
         frames = [line.split(None, 1)[-1] for line in sample.strip().split("\n")[1:]]
@@ -57,7 +57,7 @@ def root_ranges(lab: Lab, path: str, build_id: str) -> list[range]:
             if len(words) == 4 and ROOT_FUNCTION.match(words[3])]
 
 
-def judge_samply_thread(lab: Lab, libraries: Any, thread: Any) -> Iterator[tuple[bool, int]]:
+def classify_samply_thread(lab: Lab, libraries: Any, thread: Any) -> Iterator[tuple[bool, int]]:
     def is_root(frame: int) -> bool:
         resource = thread["funcTable"]["resource"][thread["frameTable"]["func"][frame]]
         if resource < 0:
@@ -76,11 +76,11 @@ def judge_samply_thread(lab: Lab, libraries: Any, thread: Any) -> Iterator[tuple
         yield stack is not None and whole[stack], 1
 
 
-def judge_samply(lab: Lab, data: Path) -> Iterator[tuple[bool, int]]:
+def classify_samply(lab: Lab, data: Path) -> Iterator[tuple[bool, int]]:
     lab.run("samply", "import", "--save-only", "-o", "samply.json", data)
     profile = json.loads((lab.directory / "samply.json").read_bytes())
     for thread in profile["threads"]:
-        yield from judge_samply_thread(lab, profile["libs"], thread)
+        yield from classify_samply_thread(lab, profile["libs"], thread)
 
 
 def reaching_the_root(lab: Lab) -> Iterator[Table]:
@@ -91,10 +91,10 @@ def reaching_the_root(lab: Lab) -> Iterator[Table]:
     for name in lab.workloads(RUNTIMES):
         command = lab.workload(name)
         options = (*EVENT, *PERF_RING, "-F", 999, "--call-graph")
-        ours = percent(judge_ours(lab, lab.trace_of(name).path))
-        chains = percent(judge_perf(lab, lab.perf_record(command, *options, "fp").path))
+        ours = percent(classify_ours(lab, lab.trace_of(name).path))
+        chains = percent(classify_perf(lab, lab.perf_record(command, *options, "fp").path))
         data = lab.perf_record(command, *options, "dwarf,65528").path
-        table.add(name, ours, chains, percent(judge_perf(lab, data)),
-                  percent(judge_samply(lab, data)) if shutil.which("samply") else "not installed")
+        table.add(name, ours, chains, percent(classify_perf(lab, data)),
+                  percent(classify_samply(lab, data)) if shutil.which("samply") else "not installed")
         data.unlink()
     yield table

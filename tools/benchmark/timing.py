@@ -50,12 +50,12 @@ def run(command: Command, directory: Path, output: str | Path | None = None) -> 
                      "" if output else stdout.read().decode(errors="replace"))
 
 
-def take_turns(rivals: Mapping[str, Callable[[], Result]], runs: int) -> dict[str, list[Result]]:
-    """Each round starts with another rival, so that none always follows the same one."""
-    names = list(rivals)
+def take_turns(tools: Mapping[str, Callable[[], Result]], runs: int) -> dict[str, list[Result]]:
+    """Each round starts with another tool, so that none always follows the same one."""
+    names = list(tools)
     results: dict[str, list[Result]] = {name: [] for name in names}
     for number in range(runs):
         first = number % len(names)
         for name in names[first:] + names[:first]:
-            results[name].append(rivals[name]())
+            results[name].append(tools[name]())
     return results

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Finding the kernel's complaints in what it wrote to its console."""
+"""Finds warnings and oopses in the kernel's console output."""
 
 import re
 
@@ -7,12 +7,12 @@ HEADLINE = re.compile(
     r"WARNING:|\bBUG:|kernel BUG at|Oops|UBSAN:|Kernel panic|general protection fault|"
     r"Internal error:|Unable to handle kernel|INFO: task .* blocked|INFO: rcu_\w+ .*stall|"
     r"INFO: trying to register non-static key|kmemleak: \d+ new suspected|ODEBUG: \w+ active")
-# Said at boot about the emulated processor.
+# The kernel prints these at boot about the emulated processor.
 HARMLESS = re.compile(r"(RETBleed|Spectre V2 |Speculative Return Stack Overflow|ITS): WARNING:")
 CUT_HERE = "[ cut here ]"
 
 
-def complaints(console: str) -> list[str]:
+def kernel_warnings(console: str) -> list[str]:
     """Each warning or oops, with the lines that belong to it."""
     found: list[list[str]] = []
     inside = False

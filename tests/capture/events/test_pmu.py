@@ -7,7 +7,7 @@ import os
 import pytest
 
 from support.driver_guest import ARCH, Guest
-from support import CACHE, KERNELS, folded, report, share, tracedec
+from support import CACHE, KERNELS, folded, report, share, share_reaching_root, tracedec
 
 pytestmark = pytest.mark.skipif(ARCH != "arm64", reason='only arm64 has a PMU: "make test-arm64"')
 
@@ -47,7 +47,7 @@ def test_cycles_are_the_default_and_their_stacks_reach_the_root(guest, backend):
     trace = guest.file(f"cycles-{backend}", "trace.tdc")
     assert event_names(report(trace)) == ["cycles"]
     stacks = folded(trace, *SYSROOT)
-    assert share(stacks, lambda stack: not stack.mark) >= 0.995
+    assert share_reaching_root(stacks) >= 0.995
     assert share(stacks, lambda stack: stack.has("main", "outer", "inner")) > 0.5
 
 

@@ -54,7 +54,7 @@ def test_code_without_names_is_a_frame_between_its_caller_and_its_callee(minijit
 def test_two_threads_in_one_region_get_two_rows(tmp_path, compiler):
     program = compile_workload("image/minijit.c", tmp_path, compiler=compiler)
     trace = profile(tmp_path, program, "anon", "threads")
-    assert share(in_jit(trace), lambda stack: not stack.mark) == 1
+    assert share(in_jit(trace), lambda stack: stack.reaches_root) == 1
     rows = report(trace)["rows"]
     assert {row["name"] for row in rows if row["name"].startswith("JIT_")} == {
         "JIT_left_minijit", "JIT_right_minijit"}
@@ -105,7 +105,7 @@ def test_the_map_comes_from_the_namespaces_of_the_target(minijit, tmp_path):
     assert share(in_jit(trace), is_named_rightly) == 1
 
 
-PLANTS = {
+BAD_MAPS = {
     "symbolic link": "ln -s $PWD/names $map",
     "FIFO": "mkfifo $map",
     "neither the process's user nor root": f"cp names $map; chown {NOBODY} $map",
@@ -113,14 +113,14 @@ PLANTS = {
 }
 
 
-@pytest.mark.parametrize("reason", PLANTS)
+@pytest.mark.parametrize("reason", BAD_MAPS)
 def test_a_map_that_the_runtime_cannot_have_written_is_ignored_with_a_warning(minijit, tmp_path,
                                                                               reason):
-    if "chown" in PLANTS[reason] and os.geteuid():
+    if "chown" in BAD_MAPS[reason] and os.geteuid():
         pytest.skip("only root can give a file away")
     (tmp_path / "names").write_text("".join(f"{start:x} {1 << 40:x} planted\n"
                                             for start in range(0, 1 << 48, 1 << 40)))
-    script = f"map=/tmp/perf-$$.map; rm -f $map; {PLANTS[reason]}; exec {minijit} anon none"
+    script = f"map=/tmp/perf-$$.map; rm -f $map; {BAD_MAPS[reason]}; exec {minijit} anon none"
     trace = profile(tmp_path, "sh", "-ec", script)
     assert share(in_jit(trace), lambda stack: NAMELESS in stack.user) == 1
     assert any(entry["code"] == "jit-names-ignored" and reason in entry["message"]

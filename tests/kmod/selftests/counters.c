@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Sampling events: their options, their exchange in mid-session, and CPUs that come and go. */
+/* Sampling events: their options, replacing them while recording, and CPU hotplug. */
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sys/syscall.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Who may open the device, and what each wrong request is answered with. */
+/* Who may open the device, and the error for each invalid request. */
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <linux/perf_event.h>
@@ -162,7 +162,7 @@ TEST(requests_are_taken_only_in_order)
 	EXPECT_EQ(0, request(fd, TRACECAP_IOC_STATUS, &status));
 }
 
-/* The answer to @good when some assignments to the fields of "wrong" have spoilt it. */
+/* The error for a copy of @good, called "wrong", after the given assignments to its fields. */
 #define answer(fd, command, good, ...)        \
 	({                                    \
 		typeof(good) wrong = good;    \

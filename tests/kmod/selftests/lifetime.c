@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The module is held for as long as a session needs it, and leaves nothing behind. */
+/* A session holds a reference to the module, and leaks no memory. */
 #include <fcntl.h>
 #include <sys/syscall.h>
 
@@ -114,10 +114,10 @@ TEST(rounds_of_load_record_and_unload_leak_nothing)
 	for (int round = 0; round < ROUNDS; round++)
 		unload_load_and_record(round);
 
-	/* Each is half of what a leak would come to: of the control page, and of the CPUs' state. */
+	/* Each bound is half of what a leak of the control page or the per-CPU state would add. */
 	EXPECT_GT(ROUNDS * 4 / 2, memory("VmallocUsed:") - mapped);
 	EXPECT_GT(ROUNDS * 2 / 2, memory("Percpu:") - per_cpu);
-	/* And of the rings, unless KASAN holds on to what was freed; then kmemleak is the judge. */
+	/* The same for the rings. KASAN keeps freed memory, so there kmemleak checks them. */
 	if (!kernel_has_kmemleak())
 		EXPECT_GT(ROUNDS * 256 / 2, available - memory("MemAvailable:"));
 }

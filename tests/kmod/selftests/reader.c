@@ -148,7 +148,7 @@ static const char *parse_fixed_part(const struct record *record)
 	}
 }
 
-/* The parts must add up to the size exactly: there is no byte that nobody wrote. */
+/* The parts must add up to the size exactly, so that no byte is left uninitialized. */
 static void parse_record(const char *start, struct record *record)
 {
 	const char *at, *end;

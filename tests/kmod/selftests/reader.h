@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * A reader of /dev/tracecap for the driver's tests. It shares no code with tracedec's, and checks
- * every record that passes. What no test expects to fail ends the test through abort().
+ * every record that it reads. An unexpected failure ends the test with abort().
  */
 #ifndef SELFTESTS_READER_H
 #define SELFTESTS_READER_H
@@ -32,7 +32,7 @@ enum {
 };
 #endif
 
-/* A record taken apart. @stack is zeroed if there is none. */
+/* A parsed record. @stack is zeroed if there is none. */
 struct record {
 	union {
 		const struct tracecap_header *header;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The ring protocol with readers that stall or scribble, and with writers that nest. */
+/* The ring protocol with readers that stall or corrupt it, and with writers that nest. */
 #include <linux/perf_event.h>
 #include <poll.h>
 
@@ -134,7 +134,7 @@ TEST(a_reader_that_scribbles_harms_no_other)
 	while (honest.read[TRACECAP_RING_SAMPLES] < 300) {
 		for (size_t i = 0; i < nr_rings; i++) {
 			struct tracecap_ring_control *control = &vandal.controls[i];
-			/* Near the head, a tail is taken seriously: ahead, behind, or unaligned. */
+			/* Near the head, the module uses the tail: ahead, behind, or unaligned. */
 			__u64 near = control->head - TRACECAP_MIN_RING_SIZE - 100 +
 				     random() % (TRACECAP_MIN_RING_SIZE + 200);
 
@@ -160,8 +160,8 @@ static void work_and_nap_below_a_hole(void)
 }
 
 /*
- * An emulator has no NMIs to offer, but this comes to the same: the copy of a stack faults on the
- * hole, and the fault is itself sampled, in the middle of the record.
+ * This nests writers as an NMI would: the copy of a stack faults on the hole, and the fault is
+ * itself sampled, in the middle of the record.
  */
 TEST(a_sample_in_the_middle_of_a_record_is_written_or_counted)
 {
@@ -183,7 +183,7 @@ TEST(a_sample_in_the_middle_of_a_record_is_written_or_counted)
 	child = start_on(&reader, sched_config(400), work_and_nap_below_a_hole);
 	ASSERT_EQ(0, request(reader.fd, TRACECAP_IOC_ADD_COUNTER, &faults));
 
-	/* In a switch it has a ring to itself. In another sample it must give way. */
+	/* A sample inside a switch uses another ring. One inside a sample is dropped. */
 	while (intruders < 20 || reader_counters(&reader).samples_lost < 20) {
 		reader_wait(&reader, &record);
 		intruders +=

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What a sample holds of a stack, compared with what the sampled child says of itself. */
+/* What a sample holds of a stack, compared with what the sampled child reports. */
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
@@ -43,7 +43,7 @@ static void start(struct sampling *sampling, struct tracecap_config config, void
 		usleep(1000);
 	reader_open(&sampling->reader, config);
 	reader_start(&sampling->reader, sampling->child, true);
-	/* By then it has surely got where it was going. */
+	/* By then the child has reached its loop. */
 	for (int i = 0; i < 10; i++)
 		reader_wait(&sampling->reader, &record);
 }

@@ -56,6 +56,7 @@ def test_only_the_newest_data_is_kept(files):
                  for record_type, _, _, body in tdc_file.listed(path.read_bytes())
                  if record_type == THREAD and body.number() == EXEC]
         assert b"secret" not in execs
+    assert b"pgrep" in execs, "the last file lacks the script's last command"
 
 
 def test_processes_from_before_the_window_have_their_names(files):

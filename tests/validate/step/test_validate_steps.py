@@ -5,7 +5,7 @@ import json
 import os
 
 import pytest
-from support.planted_faults import (FAULTS, INNOCENT, X86, blamed, build_caller, build_library,
+from support.planted_faults import (FAULTS, CORRECT, X86, blamed, build_caller, build_library,
                                     finding_for, symbols, validate)
 
 from support import BUILD, compile_workload, run, tracedec
@@ -28,7 +28,7 @@ def library(tmp_path_factory):
 @pytest.fixture(scope="module")
 def result(library):
     return validate("--step", "--module", "libfaults", "--", build_caller(library), 3, *FAULTY,
-                    "no_cfi", *INNOCENT, status=1)
+                    "no_cfi", *CORRECT, status=1)
 
 
 @pytest.fixture(scope="module")
