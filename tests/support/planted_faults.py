@@ -22,7 +22,7 @@ FAULTS = [
 ]
 
 CORRECT = ["frameless"] + X86 * ["scratch_described", "slow_prologue", "slow_epilogue",
-                                  "frame_without_cfi", "retpoline"]
+                                 "frame_without_cfi", "retpoline"]
 
 
 def build_library(directory, *flags):

@@ -95,6 +95,7 @@ def reaching_the_root(lab: Lab) -> Iterator[Table]:
         chains = percent(classify_perf(lab, lab.perf_record(command, *options, "fp").path))
         data = lab.perf_record(command, *options, "dwarf,65528").path
         table.add(name, ours, chains, percent(classify_perf(lab, data)),
-                  percent(classify_samply(lab, data)) if shutil.which("samply") else "not installed")
+                  percent(classify_samply(lab, data)) if shutil.which("samply")
+                  else "not installed")
         data.unlink()
     yield table

@@ -66,7 +66,7 @@ class Kernel:
         directory = Path(name).resolve()
         if not (directory / IMAGES[arch]).is_file() or not (directory / ".config").is_file():
             raise GuestError(f"{name} has no {IMAGES[arch]} and .config; --kernel takes "
-                             f"{', '.join(DEBIAN_KERNELS)} or the directory in which a kernel was built")
+                             f"{', '.join(DEBIAN_KERNELS)} or a kernel's build directory")
         kernel = Kernel(arch, directory / IMAGES[arch], directory, directory)
         missing = [f"CONFIG_{option}" for option in BOOT_OPTIONS if not kernel.has(option)]
         if missing:

@@ -93,7 +93,7 @@ class Machine(ExitStack):
         arguments = [f"console={CONSOLES[kernel.arch]}", "loglevel=5", "panic=-1", "oops=panic",
                      "no_timer_check", "tsc=reliable", "cryptomgr.notests", "mitigations=off"]
         if kernel.arch == "arm64" and not kvm:
-            # Otherwise the kernel finds the emulated PMU's interrupts slow, and allows one to a tick.
+            # Otherwise the kernel throttles the slow, emulated PMU to one interrupt a tick.
             arguments.append("sysctl.kernel.perf_cpu_time_max_percent=0")
         arguments += hardware.kernel_arguments
         self.command = [
