@@ -45,12 +45,15 @@ struct tracedec_module {
 };
 
 #define TRACEDEC_FRAME_INLINED (1U << 0) /* inlined into its caller */
+#define TRACEDEC_FRAME_GAP (1U << 1) /* "[gap]": frames are missing here, or could not be proved */
+#define TRACEDEC_FRAME_MANAGED (1U << 2) /* a function of Python, Java or JavaScript */
+#define TRACEDEC_FRAME_INTERPRETER (1U << 3) /* the runtime's code that runs a managed frame */
 
 /**
  * struct tracedec_frame - a function, or a place in one
  * @name: the demangled name; "libfoo.so+0x1a40" in stripped code, "[unknown]" in none
  * @module: never NULL
- * @file: the source file, or NULL; only with TRACEDEC_OPEN_INLINE
+ * @file: the source file, or NULL; unless the frame is managed, only with TRACEDEC_OPEN_INLINE
  * @address: the offset in the module's file, or the address in kernel, JIT and unknown code; for a
  *	caller, that of the call's last byte. 0 without TRACEDEC_OPEN_ADDRESSES.
  * @line: the line in @file, or 0
@@ -70,6 +73,9 @@ struct tracedec_stack {
 	const struct tracedec_stack *caller;
 	const struct tracedec_frame *frame;
 };
+
+#define TRACEDEC_STACK_GAP (1U << 0) /* it holds a frame with TRACEDEC_FRAME_GAP */
+#define TRACEDEC_STACK_NO_ROOT (1U << 1) /* it stops short of the thread's root, for any reason */
 
 /**
  * struct tracedec_thread - a thread under one name
@@ -112,12 +118,16 @@ enum tracedec_waker_kind {
  * @stack: the waker's stack, or NULL
  * @kind: enum tracedec_waker_kind
  * @tid: the waking thread, or -1 if it is not a thread of the trace
+ * @verdict: enum tracedec_verdict of @stack
+ * @stack_flags: TRACEDEC_STACK_* of @stack
  */
 struct tracedec_waker {
 	const char *name;
 	const struct tracedec_stack *stack;
 	uint32_t kind;
 	int32_t tid;
+	uint32_t verdict;
+	uint32_t stack_flags;
 };
 
 enum tracedec_jit_names {
@@ -167,6 +177,7 @@ struct tracedec_counter {
  * @cpu: where it happened, or -1 if not known
  * @activity: enum tracedec_activity
  * @verdict: enum tracedec_verdict of @stack
+ * @stack_flags: TRACEDEC_STACK_* of @stack
  *
  * Samples arrive in order of @time_ns, and a span arrives when it ends.
  */
@@ -183,6 +194,7 @@ struct tracedec_event {
 	int32_t cpu;
 	uint16_t activity;
 	uint16_t verdict;
+	uint32_t stack_flags;
 };
 
 /**

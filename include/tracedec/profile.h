@@ -16,7 +16,7 @@ enum tracedec_time {
 };
 
 /**
- * struct tracedec_entry - the sum of the events that agree in the first six members
+ * struct tracedec_entry - the sum of the events that agree in @stack_flags and the first six members
  * @thread: never NULL
  * @stack: NULL for time without a stack
  * @waker: who ended the waits, or NULL
@@ -28,6 +28,7 @@ enum tracedec_time {
  * @ns: the length of the spans, or the CPU time that the samples stand for
  * @wall_ns: the share of wall time: @ns for a wait, and for samples their part of the thread's
  *	running time by the scheduler
+ * @stack_flags: TRACEDEC_STACK_* of @stack
  */
 struct tracedec_entry {
 	const struct tracedec_thread *thread;
@@ -40,6 +41,7 @@ struct tracedec_entry {
 	uint64_t period;
 	uint64_t ns;
 	uint64_t wall_ns;
+	uint32_t stack_flags;
 };
 
 /* A thread's time in each scheduler state. It is there without TRACEDEC_OPEN_SPANS too. */
@@ -68,6 +70,7 @@ struct tracedec_thread_time {
  * @nr_entries: entries in @entries
  * @threads: every thread that has a sample or a span in the range
  * @nr_threads: entries in @threads
+ * @gaps: how many of @samples have a stack with a gap
  */
 struct tracedec_profile {
 	uint64_t start_ns;
@@ -82,6 +85,7 @@ struct tracedec_profile {
 	size_t nr_entries;
 	const struct tracedec_thread_time *const *threads;
 	size_t nr_threads;
+	uint64_t gaps;
 };
 
 /**

@@ -23,6 +23,13 @@ struct tracedec_session;
 #define TRACEDEC_OPEN_IDLE (1U << 3) /* treat the idle task as a thread, called "swapper" */
 #define TRACEDEC_OPEN_IMPORTED_IDLE (1U << 4) /* the same, but only in perf's traces */
 
+/* Which frames a stack has, if it holds any of a managed language. */
+enum tracedec_frames {
+	TRACEDEC_FRAMES_ALL, /* the language's frames take the place of the interpreter's own */
+	TRACEDEC_FRAMES_LANGUAGE, /* only the language's frames */
+	TRACEDEC_FRAMES_NATIVE, /* the interpreter as it is, without the language's frames */
+};
+
 /**
  * struct tracedec_open_opts - how to decode; zero means the default in every member
  * @size: sizeof(struct tracedec_open_opts)
@@ -37,6 +44,7 @@ struct tracedec_session;
  * @event: keep only the samples of this counter
  * @sysroot: look for binaries under this directory first
  * @vmlinux: take the kernel's source lines from this file
+ * @frames: enum tracedec_frames
  */
 struct tracedec_open_opts {
 	size_t size;
@@ -51,6 +59,7 @@ struct tracedec_open_opts {
 	const char *event;
 	const char *sysroot;
 	const char *vmlinux;
+	uint64_t frames;
 };
 
 /**

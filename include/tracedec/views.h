@@ -26,6 +26,7 @@ enum tracedec_by {
 	TRACEDEC_BY_PROCESS,
 	TRACEDEC_BY_CGROUP,
 	TRACEDEC_BY_JIT,
+	TRACEDEC_BY_LINE, /* native code has lines only with TRACEDEC_OPEN_INLINE */
 };
 
 enum tracedec_weight {
@@ -71,7 +72,7 @@ struct tracedec_view_opts {
 };
 
 /**
- * struct tracedec_row - a function, module, thread, process, cgroup or JIT region; members may be added
+ * struct tracedec_row - a function, line, module, thread, process, cgroup or JIT region; it may grow
  * @name: its name; the last one, of a thread or process that had several
  * @module: the module of a function, the name of a module, or ""
  * @self: the weight of the stacks that end in it
@@ -83,7 +84,9 @@ struct tracedec_view_opts {
  * @pid: of a thread or process, or -1
  * @tid: of a thread, or -1
  * @code: enum tracedec_code of a function or module
- * @flags: TRACEDEC_FRAME_INLINED if a function was seen only inlined
+ * @flags: TRACEDEC_FRAME_INLINED if a function was seen only inlined; TRACEDEC_FRAME_GAP for "[gap]"
+ * @file: the source file of a line, or NULL
+ * @line: its number, or 0
  */
 struct tracedec_row {
 	const char *name;
@@ -98,6 +101,8 @@ struct tracedec_row {
 	int32_t tid;
 	uint32_t code;
 	uint32_t flags;
+	const char *file;
+	uint32_t line;
 };
 
 /**
@@ -115,7 +120,7 @@ struct tracedec_table {
 };
 
 /**
- * tracedec_table() - sum a profile by function, module, thread, process or cgroup
+ * tracedec_table() - sum a profile by function, line, module, thread, process or cgroup
  * @profile: the profile
  * @opts: what to sum and by what, or NULL
  * @table: set on success; free it before @profile

@@ -26,6 +26,8 @@ def frame_line(frame):
         return f"\tffffffff81001000 {frame[:-4]} ([kernel.kallsyms])\n"
     if frame.endswith("_[j]"):
         return f"\t7f0000001000 {frame[:-4]} (/tmp/perf-100.map)\n"
+    if frame in ("[gap]", "[truncated]", "[broken]"):
+        return f"\t0 {frame} ([unknown])\n"
     name, _, module = frame.partition("@")
     return f"\t401000 {name} (/absent/{module or 'app'})\n"
 

@@ -35,10 +35,11 @@ _tracedec() {
 	fi
 	case $previous in
 	--backend) _tracedec_offer -W 'auto kmod bpf perf' ;;
-	--by) _tracedec_offer -W 'function module thread process cgroup jit' ;;
+	--by) _tracedec_offer -W 'function line module thread process cgroup jit' ;;
 	--call-graph) _tracedec_offer -W 'dwarf fp' ;;
 	--event | -e) _tracedec_offer -W 'cpu-clock cycles instructions cache-misses branch-misses' ;;
 	--format) _tracedec_offer -W 'folded html pprof firefox script' ;;
+	--frames) _tracedec_offer -W 'all language native' ;;
 	--pid | -p) _tracedec_offer -W "$(cd /proc && echo [0-9]*)" ;;
 	--sort) _tracedec_offer -W 'self total' ;;
 	--sysroot) _tracedec_offer -d ;;

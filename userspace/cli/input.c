@@ -31,6 +31,16 @@ static int check_path(const char *option, const char *path, bool want_directory)
 	return 0;
 }
 
+int cli_parse_frames(const char *text, u64 *frames)
+{
+	static const char *const names[] = { "all", "language", "native", NULL };
+	u32 choice = 0;
+	int status = cli_parse_choice("--frames", text, names, &choice);
+
+	*frames = choice;
+	return status;
+}
+
 int cli_input_option(struct cli_input *input, int opt)
 {
 	struct tracedec_open_opts *opts = &input->opts;
@@ -67,6 +77,8 @@ int cli_input_option(struct cli_input *input, int opt)
 	case OPT_INLINE:
 		opts->flags |= TRACEDEC_OPEN_INLINE;
 		return 0;
+	case OPT_FRAMES:
+		return cli_parse_frames(optarg, &opts->frames);
 	case OPT_SYSROOT:
 		opts->sysroot = optarg;
 		return check_path("--sysroot", optarg, true);

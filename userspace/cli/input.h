@@ -19,6 +19,7 @@ enum {
 	OPT_EVENT,
 	OPT_IDLE,
 	OPT_INLINE,
+	OPT_FRAMES,
 	OPT_SYSROOT,
 	OPT_VMLINUX,
 };
@@ -37,9 +38,13 @@ enum {
 	{ "event", required_argument, NULL, OPT_EVENT }, \
 	{ "idle", no_argument, NULL, OPT_IDLE }, \
 	{ "inline", no_argument, NULL, OPT_INLINE }, \
+	{ "frames", required_argument, NULL, OPT_FRAMES }, \
 	{ "sysroot", required_argument, NULL, OPT_SYSROOT }, \
 	{ "vmlinux", required_argument, NULL, OPT_VMLINUX }
 /* clang-format on */
+
+#define FRAMES_HELP \
+	"      --frames WHICH     with Python, Java or JavaScript: all (default), language or native\n"
 
 #define INPUT_HELP                                                                                  \
 	"\nFILE is a .tdc file, a perf.data file or the text of \"perf script\", gzipped or not.\n" \
@@ -52,7 +57,7 @@ enum {
 	"      --cgroup PATH      keep this cgroup and those below it\n"                            \
 	"      --event NAME       count this event (default: the one with the most samples)\n"      \
 	"      --idle             count the samples of idle CPUs, as the thread \"swapper\"\n"      \
-	"      --inline           show inlined functions and source lines\n"                        \
+	"      --inline           show inlined functions and source lines\n" FRAMES_HELP            \
 	"      --sysroot DIR      look for binaries under DIR first\n"                              \
 	"      --vmlinux FILE     take the kernel's source lines from FILE\n"
 
@@ -63,6 +68,9 @@ struct cli_input {
 	s32 *pids;
 	struct tracedec_session *session;
 };
+
+/* Parses the value of --frames into an enum tracedec_frames. */
+int cli_parse_frames(const char *text, u64 *frames);
 
 /* Takes one of INPUT_OPTIONS. */
 int cli_input_option(struct cli_input *input, int opt);

@@ -20,7 +20,7 @@ enum {
 static const char usage[] =
 	"usage: tracedec report [FILE] [OPTION...]\n\n"
 	"Shows where the time went.\n"
-	"      --by WHAT          function (the default), module, thread, process, cgroup or jit\n"
+	"      --by WHAT          function (default), line, module, thread, process, cgroup or jit\n"
 	"      --callers NAME     the tree of a function's callers\n"
 	"      --callees NAME     the tree of what a function calls\n" WEIGHT_HELP
 	"      --interval TIME    cut the trace into slices of this length, such as 16.6ms\n"
@@ -119,6 +119,8 @@ static int report(struct cli_input *input, struct tracedec_view_opts *opts)
 	bool spans = opts->time != TRACEDEC_TIME_CPU || opts->interval_ns || opts->marks;
 	struct tracedec_error err;
 
+	if (opts->by == TRACEDEC_BY_LINE)
+		input->opts.flags |= TRACEDEC_OPEN_INLINE;
 	if (cli_input_open(input, spans ? TRACEDEC_OPEN_SPANS : 0))
 		return EXIT_UNUSABLE;
 	if (cli_wants_color())

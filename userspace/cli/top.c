@@ -12,6 +12,7 @@
 
 #include "cli/capture.h"
 #include "cli/commands.h"
+#include "cli/input.h"
 #include "cli/weight_options.h"
 #include "cli/output.h"
 #include "cli/screen.h"
@@ -35,7 +36,8 @@ static const char usage[] =
 	"Shows the hottest functions as they run; with no target, those of every process.\n"
 	"      --window TIME      how far back to look (default: 5s)\n"
 	"      --keep SIZE        the most memory that the window may take (default: 64M)\n"
-	"      --by WHAT          function (the default), module, thread, process, cgroup or jit\n" WEIGHT_HELP
+	"      --by WHAT          function (default), line, module, thread, process, cgroup or jit\n" FRAMES_HELP
+		WEIGHT_HELP
 	"      --json             write a report in JSON each second, one to a line\n"
 	"  -o, --output FILE      where the s key saves (default: top-1.tdc, top-2.tdc, ...)\n"
 	"\nKeys:\n"
@@ -46,6 +48,7 @@ static const char usage[] =
 
 static const struct option options[] = {
 	{ "window", required_argument, NULL, OPT_WINDOW },
+	{ "frames", required_argument, NULL, OPT_FRAMES },
 	{ "by", required_argument, NULL, OPT_BY },
 	{ "json", no_argument, NULL, OPT_JSON },
 	{ "output", required_argument, NULL, 'o' },
@@ -62,6 +65,7 @@ struct top {
 	const char *save_path;
 	struct tracedec_session *session;
 	struct screen *screen; /* NULL with --json */
+	u64 frames; /* enum tracedec_frames */
 	bool quit; /* by the user, as opposed to the end of the capture */
 };
 
@@ -86,6 +90,8 @@ static int take_option(void *arg, int opt)
 		return 0;
 	case OPT_BY:
 		return cli_parse_by(optarg, &top->weights.opts.by);
+	case OPT_FRAMES:
+		return cli_parse_frames(optarg, &top->frames);
 	case OPT_JSON:
 		top->weights.opts.flags |= TRACEDEC_VIEW_JSON;
 		return 0;
@@ -134,8 +140,12 @@ static int start(struct top *top, struct tracedec_error *err)
 {
 	struct tracedec_record_opts *record = &top->capture.opts;
 	bool spans = top->screen || top->weights.opts.time != TRACEDEC_TIME_CPU;
-	const struct tracedec_open_opts decode = { .size = sizeof(decode),
-						   .flags = spans ? TRACEDEC_OPEN_SPANS : 0 };
+	const struct tracedec_open_opts decode = {
+		.size = sizeof(decode),
+		.flags = (spans ? TRACEDEC_OPEN_SPANS : 0) |
+			 (top->weights.opts.by == TRACEDEC_BY_LINE ? TRACEDEC_OPEN_INLINE : 0),
+		.frames = top->frames
+	};
 	const struct tracedec_live_opts retain = {
 		.size = sizeof(retain),
 		.flags = top->screen ? TRACEDEC_LIVE_SAVE : 0,

@@ -37,7 +37,7 @@ int cli_weights_finish(struct cli_weights *weights)
 int cli_parse_by(const char *text, u32 *by)
 {
 	static const char *const names[] = { "function", "module", "thread", "process",
-					     "cgroup",	 "jit",	   NULL };
+					     "cgroup",	 "jit",	   "line",   NULL };
 
 	return cli_parse_choice("--by", text, names, by);
 }

@@ -31,7 +31,9 @@ int label_order(const struct label *a, const struct label *b)
 
 	if (!order)
 		order = strcmp(a->module, b->module);
-	return order ? order : compare(a->kind, b->kind);
+	order = order ?: strcmp(a->file ?: "", b->file ?: "");
+	order = order ?: compare(a->line, b->line);
+	return order ?: compare(a->kind, b->kind);
 }
 
 static u32 out_of_memory(struct labels *labels)
@@ -40,13 +42,11 @@ static u32 out_of_memory(struct labels *labels)
 	return 0;
 }
 
-static u32 intern(struct labels *labels, const char *name, const char *module, u32 kind)
+static u32 intern(struct labels *labels, struct label wanted)
 {
-	struct label wanted = {
-		.size = strlen(name), .name = name, .module = module, .kind = kind
-	};
-
-	wanted.hash = hash_pair(hash_bytes(name, wanted.size), hash_bytes(module, strlen(module)));
+	wanted.size = strlen(wanted.name);
+	wanted.hash = hash_pair(hash_bytes(wanted.name, wanted.size),
+				hash_bytes(wanted.module, strlen(wanted.module)) + wanted.line);
 	for (;; wanted.collisions++) {
 		struct label *label = table_add(&labels->all, &wanted);
 
@@ -73,14 +73,32 @@ static u32 intern_folded(struct labels *labels, const char *name, u32 kind)
 	else if (kind == TRACEDEC_CODE_JIT || kind == TRACEDEC_CODE_EMULATED)
 		text_append(text, "_[j]");
 	copy = text->failed ? NULL : arena_copy(&labels->names, text->data, text->size);
-	return copy ? intern(labels, copy, "", LABEL_TEXT) : out_of_memory(labels);
+	return copy ? intern(labels,
+			     (struct label){ .name = copy, .module = "", .kind = LABEL_TEXT }) :
+		      out_of_memory(labels);
 }
 
 static u32 label_of(struct labels *labels, const char *name, const char *module, u32 kind)
 {
 	if (labels->style == LABEL_FOLDED)
 		return intern_folded(labels, name, kind);
-	return intern(labels, name, module, kind);
+	return intern(labels, (struct label){ .name = name, .module = module, .kind = kind });
+}
+
+static u32 label_of_frame(struct labels *labels, const struct tracedec_frame *frame)
+{
+	const struct tracedec_module *module = frame->module;
+
+	if (frame->flags & TRACEDEC_FRAME_GAP)
+		return label_of(labels, frame->name, "", LABEL_GAP);
+	if (labels->style == LABEL_LINES)
+		return intern(labels, (struct label){ .name = frame->name,
+						      .module = module->name,
+						      .file = frame->file,
+						      .line = frame->line,
+						      .kind = module->code });
+	return label_of(labels, labels->style == LABEL_MODULES ? module->name : frame->name,
+			module->name, module->code);
 }
 
 u32 labels_frame(struct labels *labels, const struct tracedec_frame *frame)
@@ -90,10 +108,7 @@ u32 labels_frame(struct labels *labels, const struct tracedec_frame *frame)
 	if (unlikely(!known))
 		return out_of_memory(labels);
 	if (unlikely(!known->number)) {
-		const struct tracedec_module *module = frame->module;
-		u32 index = label_of(labels,
-				     labels->style == LABEL_MODULES ? module->name : frame->name,
-				     module->name, module->code);
+		u32 index = label_of_frame(labels, frame);
 
 		if (labels->failed)
 			return 0;

@@ -16,6 +16,7 @@
 
 enum label_style {
 	LABEL_FUNCTIONS, /* a name and a module */
+	LABEL_LINES, /* a name, a module, a file and a line */
 	LABEL_MODULES,
 	LABEL_FOLDED, /* an escaped name with its suffix, and no module */
 };
@@ -25,6 +26,7 @@ enum {
 	LABEL_TEXT = TRACEDEC_CODE_EMULATED + 1, /* takes the place of a frame: "[no stack]" */
 	LABEL_INCOMPLETE, /* takes the place of the root: "[truncated]" */
 	LABEL_THREAD,
+	LABEL_GAP, /* takes the place of missing frames: "[gap]" */
 };
 
 struct label {
@@ -33,6 +35,8 @@ struct label {
 	u32 size; /* of @name */
 	const char *name;
 	const char *module;
+	const char *file; /* NULL but in the style LABEL_LINES */
+	u32 line;
 	u32 kind;
 	bool called; /* seen other than inlined */
 };
@@ -59,7 +63,7 @@ static inline struct label *labels_at(const struct labels *labels, u32 index)
 	return table_at(&labels->all, index);
 }
 
-/* By name, then module, then kind. */
+/* By name, then module, file, line and kind. */
 int label_order(const struct label *a, const struct label *b);
 
 #endif

@@ -179,6 +179,8 @@ u32 tree_place_waker(struct tree *tree, u32 node, const struct tracedec_waker *w
 	node = add_text(tree, node, "--", LABEL_TEXT);
 	for (const struct tracedec_stack *stack = waker->stack; stack; stack = stack->caller)
 		node = tree_child(tree, node, labels_frame(tree->labels, stack->frame));
+	if (waker_incomplete_label(waker))
+		node = add_text(tree, node, waker_incomplete_label(waker), LABEL_INCOMPLETE);
 	return add_text(tree, node, waker->name, LABEL_THREAD);
 }
 

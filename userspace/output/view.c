@@ -3,6 +3,7 @@
 
 #include "base/opts.h"
 #include "output/view.h"
+#include "trace/record.h"
 
 #define KNOWN_FLAGS (TRACEDEC_VIEW_NO_SUMMARY * 2 - 1)
 #define MIN_NAME_WIDTH 24
@@ -15,7 +16,7 @@ int view_copy_opts(struct tracedec_view_opts *ours, const struct tracedec_view_o
 	if (ret)
 		return ret;
 	if (ours->flags & ~KNOWN_FLAGS || ours->time > TRACEDEC_TIME_WALL ||
-	    ours->weight > TRACEDEC_WEIGHT_PERIOD || ours->by > TRACEDEC_BY_JIT)
+	    ours->weight > TRACEDEC_WEIGHT_PERIOD || ours->by > TRACEDEC_BY_LINE)
 		return fail(err, -EINVAL, "a view's options hold a value that this library lacks");
 	return 0;
 }
@@ -118,11 +119,23 @@ void view_print_rest(const struct view *view, FILE *out, size_t count, u64 weigh
 		text_percent(weight, view->total).text, view_style(view, STYLE_PLAIN));
 }
 
+static const char *incomplete_label(u32 verdict, u32 stack_flags)
+{
+	if (verdict == TRACEDEC_BROKEN)
+		return BROKEN_NAME;
+	return verdict == TRACEDEC_TRUNCATED || stack_flags & TRACEDEC_STACK_NO_ROOT ?
+		       TRUNCATED_NAME :
+		       NULL;
+}
+
 const char *entry_incomplete_label(const struct tracedec_entry *entry)
 {
 	if (!entry->stack && entry->activity != TRACEDEC_SAMPLE)
 		return NULL;
-	if (entry->verdict == TRACEDEC_TRUNCATED)
-		return "[truncated]";
-	return entry->verdict == TRACEDEC_BROKEN ? "[broken]" : NULL;
+	return incomplete_label(entry->verdict, entry->stack_flags);
+}
+
+const char *waker_incomplete_label(const struct tracedec_waker *waker)
+{
+	return waker->stack ? incomplete_label(waker->verdict, waker->stack_flags) : NULL;
 }

@@ -62,7 +62,8 @@ static inline bool activity_is_blocked(u32 activity)
 	return activity == TRACEDEC_SLEEPING || activity == TRACEDEC_UNINTERRUPTIBLE;
 }
 
-/* "[truncated]" or "[broken]" if an entry's stack did not reach its root, or else NULL. */
+/* These return "[truncated]" or "[broken]" if the stack did not reach its root, or else NULL. */
 const char *entry_incomplete_label(const struct tracedec_entry *entry);
+const char *waker_incomplete_label(const struct tracedec_waker *waker);
 
 #endif

@@ -82,6 +82,7 @@ static struct named_frame *name_frame(struct named_packer *pack, const struct tr
 		.line = frame->line,
 		.code = module->code,
 		.inlined = frame->flags & TRACEDEC_FRAME_INLINED,
+		.flags = frame->flags & ~TRACEDEC_FRAME_INLINED,
 	};
 	return known->named;
 }
@@ -155,6 +156,8 @@ static int put_decoded(struct inspector *inspector, const struct decoded_event *
 	if (stack || decoded->verdict != TRACEDEC_UNCHECKED) {
 		if (!name_stack(pack, stack, decoded->verdict))
 			return fail_memory(err);
+		if (decoded->stack_flags & TRACEDEC_STACK_NO_ROOT)
+			pack->stack.flags |= STACK_NO_ROOT;
 		event.stack = &pack->stack;
 	}
 	ret = packer_put(packer, &event, err);
@@ -165,8 +168,8 @@ static int put_decoded(struct inspector *inspector, const struct decoded_event *
 	return ret;
 }
 
-/* The frames no longer tell which binaries were not available when they got their names. */
-static int put_binary_health(struct packer *packer, struct tracedec_error *err)
+/* Named frames no longer tell which binaries were missing, or which JIT code had no names. */
+static int put_naming_health(struct packer *packer, struct tracedec_error *err)
 {
 	const struct tracedec_status *status;
 	int ret = tracedec_status(packer->session, &status, err);
@@ -176,7 +179,8 @@ static int put_binary_health(struct packer *packer, struct tracedec_error *err)
 
 		record.note =
 			(struct note_record){ status->health[i]->code, status->health[i]->message };
-		if (starts_with(record.note.code, "binary-"))
+		if (starts_with(record.note.code, "binary-") ||
+		    !strcmp(record.note.code, "jit-unnamed"))
 			ret = packer_put(packer, &record, err);
 	}
 	return ret;
@@ -187,10 +191,13 @@ int pack_named(struct packer *packer, struct tracedec_error *err)
 	struct named_packer pack = { .inspector = { .observe = observe, .decoded = put_decoded },
 				     .packer = packer,
 				     .frames = TABLE(struct known_frame, frame) };
-	int ret = packer_decode(packer, &pack.inspector, err);
+	int ret;
 
+	if (session_opts(packer->session)->frames == TRACEDEC_FRAMES_ALL)
+		session_keep_all_frames(packer->session);
+	ret = packer_decode(packer, &pack.inspector, err);
 	array_free(&pack.named);
 	table_free(&pack.frames);
 	arena_free(&pack.arena);
-	return ret ?: put_binary_health(packer, err);
+	return ret ?: put_naming_health(packer, err);
 }

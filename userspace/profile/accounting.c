@@ -129,6 +129,7 @@ static int add_sample(struct accounting *accounting, const struct decoded_event 
 		.cpu = decoded->cpu,
 		.activity = TRACEDEC_SAMPLE,
 		.verdict = decoded->verdict,
+		.stack_flags = decoded->stack_flags,
 	};
 	bool idle = !sample.thread || sample.thread->tid == TRACECAP_PID_IDLE;
 
@@ -140,6 +141,8 @@ static int add_sample(struct accounting *accounting, const struct decoded_event 
 		return -ENOMEM;
 	if (!is_wanted(accounting, &sample))
 		return 0;
+	if (sample.thread)
+		stack_quality_add(&accounting->health.stacks, &sample);
 	return array_push(&accounting->events, sample) ? 0 : -ENOMEM;
 }
 

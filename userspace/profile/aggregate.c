@@ -12,6 +12,7 @@
 
 struct sum {
 	const struct tracedec_counter *group; /* NULL for spans */
+	u64 stack_flags; /* a copy in the key */
 	struct tracedec_entry entry;
 	u64 last_ns; /* of samples */
 };
@@ -95,6 +96,7 @@ static struct tracedec_entry *entry_of(struct aggregate *aggregate,
 {
 	const struct sum key = {
 		.group = event->counter ? event->counter->group : NULL,
+		.stack_flags = event->stack_flags,
 		.entry.thread = event->thread,
 		.entry.stack = event->stack,
 		.entry.waker = event->waker,
@@ -104,7 +106,10 @@ static struct tracedec_entry *entry_of(struct aggregate *aggregate,
 	};
 	struct sum *sum = table_add(&aggregate->sums, &key);
 
-	return sum ? &sum->entry : NULL;
+	if (!sum)
+		return NULL;
+	sum->entry.stack_flags = event->stack_flags;
+	return &sum->entry;
 }
 
 static int add_sample(struct aggregate *aggregate, const struct tracedec_event *sample)
@@ -228,6 +233,8 @@ static bool count_samples(struct aggregate *aggregate)
 		thread->time.samples += sum->entry.count;
 		thread->sampled_ns += sum->entry.ns;
 		aggregate->profile.verdicts[sum->entry.verdict] += sum->entry.count;
+		if (sum->stack_flags & TRACEDEC_STACK_GAP)
+			aggregate->profile.gaps += sum->entry.count;
 	}
 	return true;
 }

@@ -8,6 +8,7 @@
 
 #include "base/arena.h"
 #include "profile/coverage.h"
+#include "profile/stack_quality.h"
 
 struct loss {
 	enum loss_cause cause;
@@ -29,6 +30,7 @@ struct health {
 	ARRAY(struct loss) losses;
 	ARRAY(struct missing_file) files;
 	ARRAY(struct tracedec_health) notes;
+	struct stack_quality stacks;
 	u64 notes_left_out;
 	struct arena note_text;
 

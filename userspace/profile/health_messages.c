@@ -4,6 +4,7 @@
 
 #include "image/image.h"
 #include "profile/health.h"
+#include "runtime/runtime.h"
 
 #define MAX_LISTED 4
 
@@ -324,6 +325,59 @@ static void format_missing_files(struct health_formatter *formatter, enum image_
 	end_message(formatter, code);
 }
 
+/* "412 of 2000 samples (20%) WHAT, most of them in java (Java)" */
+static void append_flawed(struct health_formatter *formatter, enum stack_flaw flaw,
+			  const struct flawed_program *worst, const char *what)
+{
+	const struct stack_quality *stacks = &formatter->health->stacks;
+	u64 flawed = stacks->flawed[flaw];
+
+	append(formatter, "%" PRIu64 " of %" PRIu64 " samples (%" PRIu64 "%%) %s", flawed,
+	       stacks->samples, flawed * 100 / stacks->samples, what);
+	if (worst->samples[flaw] < flawed)
+		append(formatter, ", %" PRIu64 " of them", worst->samples[flaw]);
+	append(formatter, " in %s", worst->name);
+	if (worst->runtime)
+		append(formatter, " (%s)", worst->runtime->name);
+}
+
+static const char *jit_hint(const struct flawed_program *program)
+{
+	return program->runtime && program->runtime->jit_hint ? program->runtime->jit_hint :
+								UNKNOWN_RUNTIME_HINT;
+}
+
+static void format_gaps(struct health_formatter *formatter)
+{
+	const struct flawed_program *worst =
+		stack_quality_worst(&formatter->health->stacks, FLAW_GAP);
+
+	if (!worst)
+		return;
+	append_flawed(formatter, FLAW_GAP, worst, "have a " GAP_NAME " in their stack");
+	if (worst->gaps_at_jit > worst->samples[FLAW_GAP] / 2)
+		append(formatter,
+		       ": the callers of its JIT code could not be proved; it needs frame pointers or a jitdump with unwind rules, and for names %s",
+		       jit_hint(worst));
+	else
+		append(formatter,
+		       ": a caller could not be proved; build with unwind tables and record with snapshots. \"tracedec validate\" names the functions");
+	end_message(formatter, "stack-gaps");
+}
+
+static void format_unnamed_jit(struct health_formatter *formatter)
+{
+	const struct flawed_program *worst =
+		stack_quality_worst(&formatter->health->stacks, FLAW_UNNAMED_JIT);
+
+	if (!worst)
+		return;
+	append_flawed(formatter, FLAW_UNNAMED_JIT, worst,
+		      "are in or below JIT code that has no names");
+	append(formatter, ": %s", jit_hint(worst));
+	end_message(formatter, "jit-unnamed");
+}
+
 static int by_text(const void *a, const void *b)
 {
 	const struct tracedec_health *left = a, *right = b;
@@ -360,6 +414,8 @@ int health_format(struct health *health, const struct health_context *context)
 		"no such file is at hand; decode on the machine that recorded, or give a --sysroot");
 	format_missing_files(&formatter, IMAGE_DAMAGED, "binary-missing",
 			     "the file cannot be read as ELF; put a sound copy under a --sysroot");
+	format_gaps(&formatter);
+	format_unnamed_jit(&formatter);
 	buffer_free(&formatter.text);
 	return formatter.failed ? -ENOMEM : 0;
 }

@@ -68,6 +68,7 @@ static void set_stack(struct thread_state *state, const struct decoded_event *de
 	state->span.stack = decoded ? decoded->stack : NULL;
 	state->span.region = decoded ? decoded->region : NULL;
 	state->span.verdict = decoded ? decoded->verdict : TRACEDEC_UNCHECKED;
+	state->span.stack_flags = decoded ? decoded->stack_flags : 0;
 }
 
 static void init_thread_state(struct thread_state *state, const struct tracedec_thread *thread,

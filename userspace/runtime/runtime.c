@@ -3,29 +3,30 @@
 #include "runtime/runtime.h"
 
 /* A runtime of which we know only how to ask it for the names of its JIT code. */
-#define HINT_ONLY(hint, ...) \
-	(&(const struct runtime){ .file_prefixes = { __VA_ARGS__ }, .jit_hint = (hint) })
+#define HINT_ONLY(its_name, hint, ...) \
+	(&(const struct runtime){      \
+		.name = (its_name), .file_prefixes = { __VA_ARGS__ }, .jit_hint = (hint) })
 
 static const struct runtime *const runtimes[] = {
 	&runtime_dart,
 	&runtime_go,
 	&runtime_python,
 	&runtime_qemu,
-	HINT_ONLY("run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit", "libjvm.",
-		  "java"),
-	HINT_ONLY("run node with --perf-basic-prof, or --perf-prof for a jitdump", "node",
-		  "libnode."),
-	HINT_ONLY("run deno with --v8-flags=--perf-basic-prof", "deno"),
-	HINT_ONLY("run it with --js-flags=--perf-basic-prof", "chrom", "electron"),
-	HINT_ONLY("build LuaJIT with -DLUAJIT_USE_PERFTOOLS", "luajit", "libluajit"),
-	HINT_ONLY("run .NET with DOTNET_PerfMapEnabled=1", "libcoreclr.", "dotnet"),
-	HINT_ONLY("run mono with --jitmap", "mono", "libmono"),
-	HINT_ONLY("run julia with ENABLE_JITPROFILING=1", "julia", "libjulia"),
-	HINT_ONLY("run Ruby 3.3 or later with --yjit-perf", "ruby", "libruby"),
-	HINT_ONLY("run php with -d opcache.jit_debug=16", "php", "opcache."),
-	HINT_ONLY("run erl with +JPperf true", "beam."),
-	HINT_ONLY("run wasmtime with --profile=perfmap", "wasmtime", "libwasmtime"),
-	HINT_ONLY("set jit_profiling_support = on in PostgreSQL", "postgres"),
+	HINT_ONLY("Java", "run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
+		  "libjvm.", "java"),
+	HINT_ONLY("Node.js", "run node with --perf-basic-prof, or --perf-prof for a jitdump",
+		  "node", "libnode."),
+	HINT_ONLY("Deno", "run deno with --v8-flags=--perf-basic-prof", "deno"),
+	HINT_ONLY("Chromium", "run it with --js-flags=--perf-basic-prof", "chrom", "electron"),
+	HINT_ONLY("LuaJIT", "build LuaJIT with -DLUAJIT_USE_PERFTOOLS", "luajit", "libluajit"),
+	HINT_ONLY(".NET", "run .NET with DOTNET_PerfMapEnabled=1", "libcoreclr.", "dotnet"),
+	HINT_ONLY("Mono", "run mono with --jitmap", "mono", "libmono"),
+	HINT_ONLY("Julia", "run julia with ENABLE_JITPROFILING=1", "julia", "libjulia"),
+	HINT_ONLY("Ruby", "run Ruby 3.3 or later with --yjit-perf", "ruby", "libruby"),
+	HINT_ONLY("PHP", "run php with -d opcache.jit_debug=16", "php", "opcache."),
+	HINT_ONLY("Erlang", "run erl with +JPperf true", "beam."),
+	HINT_ONLY("Wasmtime", "run wasmtime with --profile=perfmap", "wasmtime", "libwasmtime"),
+	HINT_ONLY("PostgreSQL", "set jit_profiling_support = on in PostgreSQL", "postgres"),
 	NULL,
 };
 
@@ -80,30 +81,32 @@ int runtime_find_guest_code(struct layout *layout, const struct jit_code *code,
 						     0;
 }
 
-static const char *hint_for(const char *file_name)
+static const struct runtime *runtime_of_file(const char *file_name)
 {
 	for_each_runtime(runtime) {
 		for (const char *const *prefix = runtime->file_prefixes; *prefix; prefix++) {
 			if (starts_with(file_name, *prefix))
-				return runtime->jit_hint;
+				return runtime;
 		}
 	}
 	return NULL;
 }
 
-const char *runtime_jit_hint(const struct tracedec_entry *entry)
+const struct runtime *runtime_of_stack(const struct tracedec_stack *stack,
+				       const struct tracedec_thread *thread)
 {
 	const struct tracedec_module *last = NULL;
 
-	for (const struct tracedec_stack *stack = entry->stack; stack; stack = stack->caller) {
+	for (; stack; stack = stack->caller) {
 		const struct tracedec_module *module = stack->frame->module;
-		const char *hint = module != last && module->code == TRACEDEC_CODE_NATIVE ?
-					   hint_for(module->name) :
-					   NULL;
+		const struct runtime *runtime =
+			module != last && module->code == TRACEDEC_CODE_NATIVE ?
+				runtime_of_file(module->name) :
+				NULL;
 
-		if (hint)
-			return hint;
+		if (runtime)
+			return runtime;
 		last = module;
 	}
-	return hint_for(entry->thread->process_name);
+	return runtime_of_file(thread->process_name);
 }

@@ -21,6 +21,9 @@ struct guest_code {
 
 /* Every member may be NULL. Functions that return an int return 1 for yes, 0 for no, or -ENOMEM. */
 struct runtime {
+	/* For messages: "Node.js". */
+	const char *name;
+
 	/* Prefixes of the names of its programs and libraries. */
 	const char *file_prefixes[4];
 
@@ -54,11 +57,9 @@ bool runtime_needs_data(const char *section_name);
 int runtime_find_guest_code(struct layout *layout, const struct jit_code *code,
 			    struct guest_code *guest);
 
-/*
- * What to tell the user about JIT code without names. The runtime is recognised by the modules in
- * the entry's stack or by the name of its process. Returns NULL if it is not recognised.
- */
-const char *runtime_jit_hint(const struct tracedec_entry *entry);
+/* Recognises a runtime by the modules in a stack or by the name of the process, or returns NULL. */
+const struct runtime *runtime_of_stack(const struct tracedec_stack *stack,
+				       const struct tracedec_thread *thread);
 
 #define UNKNOWN_RUNTIME_HINT "have the runtime write /tmp/perf-PID.map or a jitdump file"
 

@@ -35,6 +35,9 @@ u64 session_sweep_count(const struct tracedec_session *session);
  */
 void session_set_inspector(struct tracedec_session *session, struct inspector *inspector);
 
+/* Keeps the frames of both a language and its interpreter. Call this before the first event. */
+void session_keep_all_frames(struct tracedec_session *session);
+
 unsigned int session_workers(const struct tracedec_session *session);
 
 /* The options, with copies of their strings. */

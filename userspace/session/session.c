@@ -29,6 +29,9 @@ static int take_opts(struct tracedec_session *session, const struct tracedec_ope
 		return ret;
 	if (opts->flags & ~KNOWN_FLAGS)
 		return fail(err, -EINVAL, "a flag needs a newer libtracedec than this one");
+	if (opts->frames > TRACEDEC_FRAMES_NATIVE)
+		return fail(err, -EINVAL,
+			    "a choice of frames needs a newer libtracedec than this one");
 	if (opts->jobs > MAX_JOBS)
 		return fail(err, -EINVAL, "%u decoding threads are too many; the limit is %d",
 			    opts->jobs, MAX_JOBS);
@@ -234,6 +237,11 @@ void session_set_inspector(struct tracedec_session *session, struct inspector *i
 {
 	pipeline_pause(session->pipeline);
 	session->shared.inspector = inspector;
+}
+
+void session_keep_all_frames(struct tracedec_session *session)
+{
+	session->shared.opts.frames = FRAMES_UNFILTERED;
 }
 
 unsigned int session_workers(const struct tracedec_session *session)

@@ -25,6 +25,7 @@
  * @inspection_size: its size
  * @type: enum record_type
  * @verdict: enum tracedec_verdict of @stack
+ * @stack_flags: TRACEDEC_STACK_* of @stack
  * @state: in a switch, enum tracecap_task_state; for RECORD_THREAD, enum tracedec_activity
  */
 struct decoded_event {
@@ -46,6 +47,7 @@ struct decoded_event {
 	u32 inspection_size;
 	u8 type;
 	u8 verdict;
+	u8 stack_flags;
 	u8 state;
 };
 

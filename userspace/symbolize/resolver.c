@@ -39,6 +39,7 @@ void resolver_begin(struct resolver *resolver, struct decoded_events *out, u32 o
 	resolver->pc_cache.arch = resolver->shared->arch;
 	resolver->symbolizer.kernel_build_id = resolver->shared->kernel_build_id;
 	resolver->symbolizer.vmlinux = resolver->shared->vmlinux;
+	resolver->symbolizer.frame_mode = resolver->shared->opts.frames;
 	thread_cache_refresh(&resolver->thread_cache);
 	resolver->out = out;
 	resolver->index = 0;
@@ -92,6 +93,13 @@ static int inspect(struct resolver *resolver, struct inspection *sample,
 	return results->failed || results->size > UINT32_MAX ? -ENOMEM : ret;
 }
 
+/* Where perf recorded no snapshot and the binaries are missing, nobody knows where its chain ends. */
+static bool stops_short(const struct resolver *resolver, const struct raw_stack *stack)
+{
+	return resolver->user.end != END_ROOT && resolver->symbolizer.frames.count &&
+	       (!resolver->shared->imported || stack->nr_segments);
+}
+
 static int unwind(struct resolver *resolver, const struct record *record,
 		  const struct cached_thread *cached, struct decoded_event *decoded)
 {
@@ -131,6 +139,8 @@ static int unwind(struct resolver *resolver, const struct record *record,
 	    (shared->imported && sample.kernel_symbols && !sample.kernel_symbols->ranges.count &&
 	     !resolver->user.frames.count))
 		decoded->verdict = max(decoded->verdict, TRACEDEC_UNCHECKED);
+	if (stops_short(resolver, record->stack))
+		decoded->stack_flags = TRACEDEC_STACK_NO_ROOT;
 	if (record->type == RECORD_SAMPLE && shared->inspector && shared->inspector->inspect)
 		return inspect(resolver, &sample, decoded);
 	return 0;
@@ -141,15 +151,21 @@ static int name_stack(struct resolver *resolver, const struct record *record,
 		      const struct cached_thread *cached, struct decoded_event *decoded)
 {
 	const struct raw_stack *stack = record->stack;
+	int ret = 0;
 
 	symbolizer_begin(&resolver->symbolizer);
 	if (!stack)
 		return 0;
-	if (!(stack->flags & STACK_NAMED))
-		return unwind(resolver, record, cached, decoded);
-	symbolizer_add_named(&resolver->symbolizer, stack->named, stack->nr_named);
-	decoded->verdict = min((u32)stack->verdict, (u32)TRACEDEC_BROKEN);
-	return 0;
+	if (stack->flags & STACK_NAMED) {
+		symbolizer_add_named(&resolver->symbolizer, stack->named, stack->nr_named);
+		decoded->verdict = min((u32)stack->verdict, (u32)TRACEDEC_BROKEN);
+		decoded->stack_flags = stack->flags & STACK_NO_ROOT ? TRACEDEC_STACK_NO_ROOT : 0;
+	} else {
+		ret = unwind(resolver, record, cached, decoded);
+	}
+	if (decoded->verdict >= TRACEDEC_TRUNCATED)
+		decoded->stack_flags |= TRACEDEC_STACK_NO_ROOT;
+	return ret;
 }
 
 /* Sets the decoded event's thread, and if that is wanted and @with_stack, its stack. */
@@ -167,8 +183,7 @@ static int resolve_thread(struct resolver *resolver, const struct record *record
 	if (!with_stack || !thread_is_wanted(cached->thread))
 		return 0;
 	ret = name_stack(resolver, record, cached, decoded);
-	decoded->stack = intern_cache_stack(&resolver->intern_cache, record->tid,
-					    symbolizer->frames.items, symbolizer->frames.count);
+	decoded->stack = symbolizer_finish(symbolizer, record->tid, &decoded->stack_flags);
 	decoded->region = symbolizer->region;
 	decoded->missing = symbolizer->missing;
 	return ret;
@@ -237,7 +252,8 @@ static int resolve_wake(struct resolver *resolver, const struct record *record,
 		return -ENOMEM;
 	ret = name_stack(resolver, record, waker, decoded);
 	if (!ret && !resolver->intern_cache.failed)
-		decoded->waker = waker_of(&resolver->symbolizer, waker->thread, record->wake.flags);
+		decoded->waker =
+			waker_of(&resolver->symbolizer, waker->thread, record->wake.flags, decoded);
 	return ret;
 }
 

@@ -7,6 +7,7 @@
 #include "base/strview.h"
 #include "image/symbols/demangle.h"
 #include "runtime/runtime.h"
+#include "symbolize/frame_filter.h"
 #include "symbolize/symbolizer.h"
 #include "unwind/thread_origin.h"
 
@@ -47,6 +48,7 @@ void symbolizer_clear(struct symbolizer *symbolizer)
 {
 	table_free(&symbolizer->modules);
 	symbolizer->last_named = NULL;
+	symbolizer->gap = NULL;
 	buffer_free(&symbolizer->text);
 	array_free(&symbolizer->frames);
 }
@@ -291,6 +293,7 @@ static const struct pc_frames *name_pc(struct symbolizer *symbolizer, struct pc_
 void symbolizer_begin(struct symbolizer *symbolizer)
 {
 	symbolizer->frames.count = 0;
+	symbolizer->frame_flags = 0;
 	symbolizer->region = NULL;
 	symbolizer->missing = NULL;
 }
@@ -299,6 +302,24 @@ static void add_frame(struct symbolizer *symbolizer, const struct tracedec_frame
 {
 	if (unlikely(!array_push(&symbolizer->frames, frame)))
 		out_of_memory(symbolizer);
+}
+
+void symbolizer_add_gap(struct symbolizer *symbolizer)
+{
+	size_t count = symbolizer->frames.count;
+
+	if (!symbolizer->gap)
+		symbolizer->gap = intern_cache_frame(
+			symbolizer->intern_cache,
+			(struct tracedec_frame){
+				.name = GAP_NAME,
+				.module = plain_module(symbolizer, GAP_NAME, TRACEDEC_CODE_NATIVE),
+				.flags = TRACEDEC_FRAME_GAP,
+			});
+	if (!count || symbolizer->frames.items[count - 1] == symbolizer->gap)
+		return;
+	add_frame(symbolizer, symbolizer->gap);
+	symbolizer->frame_flags |= TRACEDEC_FRAME_GAP;
 }
 
 /* Adds the frames of a pc_info. False if it is JIT code without a name. */
@@ -324,8 +345,11 @@ static inline bool add_pc_info(struct symbolizer *symbolizer, struct pc_info *in
 
 void symbolizer_add_kernel(struct symbolizer *symbolizer, const struct unwind_result *walk)
 {
-	array_for_each(frame, &walk->frames)
+	array_for_each(frame, &walk->frames) {
 		add_pc_info(symbolizer, frame->info, NULL);
+		if (frame->gap)
+			symbolizer_add_gap(symbolizer);
+	}
 }
 
 /* The module of JIT code that has no name: JIT_<thread name>_<start module>. */
@@ -355,41 +379,48 @@ static const struct unwind_frame *add_plain(struct symbolizer *symbolizer,
 	if (!array_reserve(&symbolizer->frames, symbolizer->frames.count + (end - frame)))
 		return frame;
 	next = symbolizer->frames.items + symbolizer->frames.count;
-	for (; frame < end && frame->info->single_frame; frame++)
+	for (; frame < end && frame->info->single_frame && !frame->gap; frame++)
 		*next++ = frame->info->single_frame;
 	symbolizer->frames.count = next - symbolizer->frames.items;
 	return frame;
 }
 
+/* @modules caches the module of native code and that of emulated code. */
+static void add_unnamed_jit(struct symbolizer *symbolizer, const struct unwind_result *walk,
+			    const struct unwind_input *input, const struct tracedec_thread *thread,
+			    const struct pc_info *info, const struct tracedec_module *modules[2])
+{
+	bool emulated = ((const struct pc_frames *)info->symbolized)->emulated;
+	const struct tracedec_module *module =
+		modules[emulated] ?: thread_jit_module(symbolizer, walk, input, thread, emulated);
+	struct tracedec_frame unnamed;
+
+	if (!module)
+		return;
+	modules[emulated] = module;
+	unnamed = (struct tracedec_frame){
+		.name = module->name,
+		.module = module,
+		.address = shown_address(symbolizer, info->address),
+	};
+	add_frame(symbolizer,
+		  intern_cache_add(symbolizer->intern_cache, &unnamed, sizeof(unnamed)));
+}
+
 void symbolizer_add_user(struct symbolizer *symbolizer, const struct unwind_result *walk,
 			 const struct unwind_input *input, const struct tracedec_thread *thread)
 {
-	const struct tracedec_module *modules[2] = {}; /* of native code, and of emulated */
+	const struct tracedec_module *modules[2] = {};
 	const struct unwind_frame *frame = walk->frames.items, *end;
 
 	if (!walk->frames.count)
 		return;
 	for (end = frame + walk->frames.count; (frame = add_plain(symbolizer, frame, end)) < end;
 	     frame++) {
-		const struct tracedec_module *module;
-		struct tracedec_frame unnamed;
-		bool emulated;
-
-		if (likely(add_pc_info(symbolizer, frame->info, input->layout)))
-			continue;
-		emulated = ((const struct pc_frames *)frame->info->symbolized)->emulated;
-		module = modules[emulated] ?:
-				 thread_jit_module(symbolizer, walk, input, thread, emulated);
-		if (!module)
-			return;
-		modules[emulated] = module;
-		unnamed = (struct tracedec_frame){
-			.name = module->name,
-			.module = module,
-			.address = shown_address(symbolizer, frame->info->address),
-		};
-		add_frame(symbolizer,
-			  intern_cache_add(symbolizer->intern_cache, &unnamed, sizeof(unnamed)));
+		if (!add_pc_info(symbolizer, frame->info, input->layout))
+			add_unnamed_jit(symbolizer, walk, input, thread, frame->info, modules);
+		if (frame->gap && frame + 1 < end)
+			symbolizer_add_gap(symbolizer);
 	}
 }
 
@@ -429,11 +460,12 @@ static const struct tracedec_frame *intern_named(struct symbolizer *symbolizer,
 	struct tracedec_frame frame = {
 		.module = recent_module(symbolizer, named),
 		.address = shown_address(symbolizer, named->address),
-		.flags = named->inlined ? TRACEDEC_FRAME_INLINED : 0,
+		.flags = named->flags | (named->inlined ? TRACEDEC_FRAME_INLINED : 0),
 	};
 
 	frame.name = *named->name ? demangle(named->name, &symbolizer->text) : UNKNOWN;
-	if (symbolizer->flags & TRACEDEC_OPEN_INLINE && *named->file) {
+	if (*named->file &&
+	    (symbolizer->flags & TRACEDEC_OPEN_INLINE || named->flags & TRACEDEC_FRAME_MANAGED)) {
 		frame.file = named->file;
 		frame.line = named->line;
 	}
@@ -445,8 +477,32 @@ void symbolizer_add_named(struct symbolizer *symbolizer, struct named_frame *con
 			  size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
+		if (unlikely(frames[i]->flags & TRACEDEC_FRAME_GAP)) {
+			symbolizer_add_gap(symbolizer);
+			continue;
+		}
+		symbolizer->frame_flags |= frames[i]->flags;
 		if (unlikely(!frames[i]->interned))
 			frames[i]->interned = intern_named(symbolizer, frames[i]);
 		add_frame(symbolizer, frames[i]->interned);
 	}
+}
+
+const struct tracedec_stack *symbolizer_finish(struct symbolizer *symbolizer, u32 tid,
+					       u8 *stack_flags)
+{
+	const struct tracedec_frame **frames = symbolizer->frames.items;
+	size_t count = symbolizer->frames.count;
+	u32 mode = symbolizer->frame_mode;
+
+	if (unlikely(symbolizer->intern_cache->failed))
+		return NULL;
+	if (mode == TRACEDEC_FRAMES_LANGUAGE ||
+	    (symbolizer->frame_flags & TRACEDEC_FRAME_MANAGED && mode != FRAMES_UNFILTERED))
+		count = filter_frames(frames, count, mode);
+	for (size_t i = 0; symbolizer->frame_flags & TRACEDEC_FRAME_GAP && i < count; i++) {
+		if (frames[i] == symbolizer->gap)
+			*stack_flags |= TRACEDEC_STACK_GAP;
+	}
+	return intern_cache_stack(symbolizer->intern_cache, tid, frames, count);
 }

@@ -9,6 +9,9 @@
 #include "symbolize/intern_cache.h"
 #include "unwind/unwind.h"
 
+/* A pack keeps the frames of both a language and its interpreter, so that its reader can choose. */
+#define FRAMES_UNFILTERED UINT32_MAX
+
 /* Zero it, then call symbolizer_init(). Failures to allocate are left in the intern cache. */
 struct symbolizer {
 	struct intern_cache *intern_cache;
@@ -16,12 +19,15 @@ struct symbolizer {
 	u32 flags; /* TRACEDEC_OPEN_* */
 	const char *kernel_build_id;
 	struct vmlinux *vmlinux; /* or NULL */
+	u32 frame_mode; /* enum tracedec_frames, or FRAMES_UNFILTERED */
 	struct table modules; /* by image */
+	const struct tracedec_frame *gap; /* NULL until it is needed */
 	const struct tracedec_module *last_named;
 	struct buffer text;
 
 	/* The stack that is being named, leaf first. */
 	ARRAY(const struct tracedec_frame *) frames;
+	u32 frame_flags; /* TRACEDEC_FRAME_GAP and _MANAGED, if any of @frames has them */
 	const struct tracedec_region *region; /* of its innermost JIT frame */
 	const struct tracedec_module *missing; /* the innermost whose file is not at hand */
 };
@@ -39,5 +45,15 @@ void symbolizer_add_user(struct symbolizer *symbolizer, const struct unwind_resu
 			 const struct unwind_input *input, const struct tracedec_thread *thread);
 void symbolizer_add_named(struct symbolizer *symbolizer, struct named_frame *const *frames,
 			  size_t count);
+
+/* Adds the "[gap]" frame at the outer end, unless the stack is empty or already ends in one. */
+void symbolizer_add_gap(struct symbolizer *symbolizer);
+
+/*
+ * Filters the frames by @symbolizer->frame_mode and interns them. Adds TRACEDEC_STACK_GAP to
+ * @stack_flags if a gap remains. @tid is as for intern_cache_stack().
+ */
+const struct tracedec_stack *symbolizer_finish(struct symbolizer *symbolizer, u32 tid,
+					       u8 *stack_flags);
 
 #endif

@@ -23,10 +23,14 @@ static bool runs_timer(const char *name)
 }
 
 const struct tracedec_waker *waker_of(struct symbolizer *symbolizer,
-				      const struct tracedec_thread *running, u32 wake_flags)
+				      const struct tracedec_thread *running, u32 wake_flags,
+				      const struct decoded_event *wake)
 {
 	const struct tracedec_frame *const *frames = symbolizer->frames.items;
-	struct tracedec_waker waker = { .name = running->name, .tid = running->tid };
+	struct tracedec_waker waker = { .name = running->name,
+					.tid = running->tid,
+					.verdict = wake->verdict };
+	u8 stack_flags = wake->stack_flags;
 	size_t count = symbolizer->frames.count, depth = 0;
 	bool entered = false, timer = false;
 
@@ -44,8 +48,11 @@ const struct tracedec_waker *waker_of(struct symbolizer *symbolizer,
 		waker.name = intern_cache_string(symbolizer->intern_cache,
 						 timer ? "[timer]" : "[interrupt]");
 		waker.tid = -1;
-		count = depth;
+		waker.verdict = depth ? TRACEDEC_COMPLETE : TRACEDEC_UNCHECKED;
+		stack_flags = 0;
+		symbolizer->frames.count = depth;
 	}
-	waker.stack = intern_cache_stack(symbolizer->intern_cache, ~running->tid, frames, count);
+	waker.stack = symbolizer_finish(symbolizer, ~running->tid, &stack_flags);
+	waker.stack_flags = stack_flags;
 	return intern_cache_add(symbolizer->intern_cache, &waker, sizeof(waker));
 }

@@ -3,10 +3,12 @@
 #ifndef SYMBOLIZE_WAKER_H
 #define SYMBOLIZE_WAKER_H
 
+#include "symbolize/decoded_event.h"
 #include "symbolize/symbolizer.h"
 
-/* @symbolizer holds the stack of the wake-up, @running the task that was on the CPU. */
+/* @symbolizer holds the stack of @wake, and @running is the task that was on the CPU. */
 const struct tracedec_waker *waker_of(struct symbolizer *symbolizer,
-				      const struct tracedec_thread *running, u32 wake_flags);
+				      const struct tracedec_thread *running, u32 wake_flags,
+				      const struct decoded_event *wake);
 
 #endif

@@ -71,6 +71,11 @@ struct registers {
 	u64 valid;
 };
 
+/* The names of the placeholders that stand where a stack lacks frames. */
+#define GAP_NAME "[gap]"
+#define TRUNCATED_NAME "[truncated]"
+#define BROKEN_NAME "[broken]"
+
 /**
  * struct named_frame - a frame that another program, or an earlier run, has named
  * @name: "" if it has none; may be mangled
@@ -82,6 +87,7 @@ struct registers {
  * @line: its source line, or 0
  * @code: enum tracedec_code
  * @inlined: it was inlined into the next frame
+ * @flags: the other TRACEDEC_FRAME_*
  * @interned: NULL in a new frame; the consumer sets it. A producer that hands the same frame to
  *	the same sink again leaves it set, which spares the consumer all work on the strings.
  */
@@ -95,6 +101,7 @@ struct named_frame {
 	u32 line;
 	u8 code;
 	bool inlined;
+	u8 flags;
 	const void *interned;
 };
 
@@ -103,6 +110,7 @@ struct named_frame {
 #define STACK_NO_CHAIN (1U << 17) /* no user chain was asked for */
 #define STACK_FOREIGN_CHAIN (1U << 18) /* the user chain is not from frame pointers, but the LBR */
 #define STACK_NO_KERNEL_CHAIN (1U << 19) /* the kernel chain is just the sampled address */
+#define STACK_NO_ROOT (1U << 20) /* a named stack stops short, although it may be unchecked */
 
 /*
  * The evidence for a stack, as in struct tracecap_stack. Arrays are aligned. If @user has no valid

@@ -258,3 +258,16 @@ def test_jit_regions_without_names_come_with_the_runtimes_flag(tmp_path):
     assert (region["name"], region["names"], region["path"]) == ("JIT_luajit_luajit", "none", "")
     assert rest["name"] == "[not JIT]" and region["self"] + rest["self"] == parsed["total"]
     assert "LUAJIT_USE_PERFTOOLS" in tracedec("report", trace, "--by", "jit").stdout
+
+
+def test_rows_by_line_keep_the_lines_of_a_function_apart(tmp_path):
+    def sample(line):
+        return (f"app 7 1.0: cycles:\n\t1{line} leaf (/opt/app)\n  a.c:{line}\n"
+                "\t20 main (/opt/app)\n  b.c:9\n\t30 start (/opt/app)\n\n")
+
+    (tmp_path / "perf.txt").write_text(sample(3) * 5 + sample(4) * 2)
+    rows = report(tmp_path / "perf.txt", "--by", "line")["rows"]
+    assert [(row["name"], row["file"], row["line"], row["self"], row["total"]) for row in rows] == [
+        ("leaf", "a.c", 3, 5, 5), ("leaf", "a.c", 4, 2, 2), ("main", "b.c", 9, 0, 7),
+        ("start", None, 0, 0, 7)]
+    assert "leaf  a.c:3\n" in tracedec("report", tmp_path / "perf.txt", "--by", "line").stdout

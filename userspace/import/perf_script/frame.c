@@ -193,11 +193,16 @@ static const char *keep(struct arena *arena, struct strview text)
 	return strview_size(text) ? arena_copy(arena, text.start, strview_size(text)) : "";
 }
 
+static bool is_placeholder(const struct fields *fields, const char *name)
+{
+	return !strview_size(fields->path) && strview_is(fields->symbol, name);
+}
+
 static enum tracedec_verdict mark_of(const struct fields *fields)
 {
-	if (!strview_size(fields->path) && strview_is(fields->symbol, "[truncated]"))
+	if (is_placeholder(fields, TRUNCATED_NAME))
 		return TRACEDEC_TRUNCATED;
-	if (!strview_size(fields->path) && strview_is(fields->symbol, "[broken]"))
+	if (is_placeholder(fields, BROKEN_NAME))
 		return TRACEDEC_BROKEN;
 	return TRACEDEC_UNCHECKED;
 }
@@ -213,6 +218,7 @@ static struct frame_line *new_line(struct frame_cache *cache, struct strview tex
 		.address = fields->address,
 		.line = fields->line,
 		.code = code_of(fields),
+		.flags = is_placeholder(fields, GAP_NAME) ? TRACEDEC_FRAME_GAP : 0,
 	};
 	u32 count = split_symbol(fields->symbol,
 				 frame.code == TRACEDEC_CODE_JIT && !cache->exported, names);

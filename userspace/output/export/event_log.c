@@ -11,6 +11,7 @@
 
 /* Keyed like an entry of the profile. Both numbers fall as the weight is handed out. */
 struct share {
+	u64 stack_flags;
 	struct tracedec_entry key;
 	u64 weight;
 	u64 parts;
@@ -38,6 +39,7 @@ struct tracedec_entry entry_of_event(const struct tracedec_event *event)
 		.region = event->region,
 		.activity = event->activity,
 		.verdict = event->verdict,
+		.stack_flags = event->stack_flags,
 	};
 }
 
@@ -73,11 +75,11 @@ static u64 parts_of(const struct view *view, const struct tracedec_event *event)
 
 static struct share *share_of(const struct table *shares, const struct tracedec_event *event)
 {
-	struct tracedec_entry key = entry_of_event(event);
+	struct share wanted = { .stack_flags = event->stack_flags, .key = entry_of_event(event) };
 
 	if (event->activity == TRACEDEC_RUNNING)
-		key.verdict = TRACEDEC_UNCHECKED;
-	return table_find(shares, &key);
+		wanted.key.verdict = TRACEDEC_UNCHECKED;
+	return table_find(shares, &wanted);
 }
 
 static int assign_weights(struct event_log *log, struct tracedec_error *err)
@@ -87,9 +89,12 @@ static int assign_weights(struct event_log *log, struct tracedec_error *err)
 	struct share *share;
 
 	for (size_t i = 0; i < view->profile->nr_entries; i++) {
+		const struct tracedec_entry *entry = view->profile->entries[i];
+
 		if (!view->weights[i])
 			continue;
-		share = table_add(&shares, view->profile->entries[i]);
+		share = table_add(&shares, &(struct share){ .stack_flags = entry->stack_flags,
+							    .key = *entry });
 		if (!share) {
 			table_free(&shares);
 			return fail_memory(err);

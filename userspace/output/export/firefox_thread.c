@@ -45,6 +45,7 @@ static enum firefox_category category_of(const struct label *label)
 	case TRACEDEC_CODE_EMULATED:
 		return FIREFOX_EMULATED;
 	case LABEL_INCOMPLETE:
+	case LABEL_GAP:
 		return FIREFOX_INCOMPLETE;
 	default:
 		return FIREFOX_OTHER;

@@ -145,7 +145,7 @@ static void add_line(struct pprof *pprof, const struct tracedec_frame *frame)
 	proto_nest(&pprof->message, LOCATION_LINE, &pprof->part);
 }
 
-static void add_note_location(struct pprof *pprof, const char *text)
+static void add_text_location(struct pprof *pprof, const char *text)
 {
 	u64 id;
 	struct location *location =
@@ -168,11 +168,16 @@ static const struct tracedec_stack *add_location(struct pprof *pprof,
 	struct location *location;
 	u64 id = 0;
 
+	if (stack->frame->flags & TRACEDEC_FRAME_GAP) {
+		add_text_location(pprof, stack->frame->name);
+		return stack->caller;
+	}
 	for (;; outer = outer->caller) {
 		struct location key = { .source = outer->frame, .inner = id };
 
 		location = entry_in(pprof, &pprof->locations, &key, &id);
 		if (!(outer->frame->flags & TRACEDEC_FRAME_INLINED) || !outer->caller ||
+		    outer->caller->frame->flags & TRACEDEC_FRAME_GAP ||
 		    outer->caller->frame->address != outer->frame->address)
 			break;
 	}
@@ -226,9 +231,9 @@ static void write_sample(struct pprof *pprof, const struct view *views, size_t n
 	for (const struct tracedec_stack *stack = entry->stack; stack;)
 		stack = add_location(pprof, stack);
 	if (!entry->stack)
-		add_note_location(pprof, NO_STACK);
+		add_text_location(pprof, NO_STACK);
 	if (incomplete)
-		add_note_location(pprof, incomplete);
+		add_text_location(pprof, incomplete);
 	proto_nest(&pprof->sample, SAMPLE_LOCATIONS, &pprof->list);
 	for (size_t i = 0; i < nr_views; i++)
 		buffer_varint(&pprof->list, views[i].weights[index]);

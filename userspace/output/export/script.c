@@ -44,7 +44,8 @@ static void append_module(struct buffer *text, const struct tracedec_module *mod
 		text_append(text, module->path);
 }
 
-static void append_frame(struct buffer *text, const struct tracedec_frame *frame, s64 pid)
+static void append_frame(struct buffer *text, const struct tracedec_frame *frame, s64 pid,
+			 bool with_line)
 {
 	buffer_printf(text, "\t%16" PRIx64 " ", frame->address);
 	text_append(text, frame->name);
@@ -53,10 +54,12 @@ static void append_frame(struct buffer *text, const struct tracedec_frame *frame
 	text_append(text, strstr(frame->name, "+0x") ? "+0x0 (" : " (");
 	if (frame->flags & TRACEDEC_FRAME_INLINED)
 		text_append(text, "inlined");
+	else if (frame->flags & TRACEDEC_FRAME_GAP)
+		text_append(text, "[unknown]");
 	else
 		append_module(text, frame->module, pid);
 	buffer_printf(text, ")\n");
-	if (frame->file && frame->line) {
+	if (with_line && frame->file && frame->line) {
 		text_append(text, "  ");
 		text_append(text, frame->file);
 		buffer_printf(text, ":%u\n", frame->line);
@@ -81,7 +84,8 @@ static bool write_frame(struct script_writer *writer, const struct tracedec_fram
 	line = table_add(&writer->lines, &key);
 	if (line && !line->size) {
 		line->start = writer->text.size;
-		append_frame(&writer->text, frame, key.pid);
+		append_frame(&writer->text, frame, key.pid,
+			     session_opts(writer->session)->flags & TRACEDEC_OPEN_INLINE);
 		line->size = writer->text.size - line->start;
 	}
 	if (!line || writer->text.failed)

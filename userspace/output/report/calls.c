@@ -48,7 +48,9 @@ enum match {
 
 static enum match match_name(const struct label *label, const char *wanted)
 {
-	const char *found = label->kind < LABEL_TEXT ? strstr(label->name, wanted) : NULL;
+	const char *found = label->kind < LABEL_TEXT || label->kind == LABEL_GAP ?
+				    strstr(label->name, wanted) :
+				    NULL;
 	size_t size = strlen(wanted);
 
 	if (!found)
@@ -110,6 +112,8 @@ static void extend_path(struct calls *calls, u32 label)
 	else if (!calls->depth)
 		return;
 	position = calls->position[label];
+	if (calls->depth && !position && calls->path[calls->depth - 1].label == label)
+		return;
 	if (position) {
 		if (position < calls->depth)
 			calls->path[position - 1].via = calls->path[position].label;
@@ -118,7 +122,9 @@ static void extend_path(struct calls *calls, u32 label)
 		shorten_path(calls, position);
 	} else {
 		calls->path[calls->depth++] = (struct path_entry){ label, NO_LABEL };
-		calls->position[label] = calls->depth;
+		/* Two gaps stand for different frames, so a second one closes no loop. */
+		if (labels_at(&calls->labels, label)->kind != LABEL_GAP)
+			calls->position[label] = calls->depth;
 	}
 }
 
@@ -238,7 +244,7 @@ static int build(struct calls *calls, const struct tree *stacks, struct tracedec
 
 	calls->is_start = calloc(nr_labels, sizeof(*calls->is_start));
 	calls->position = calloc(nr_labels, sizeof(*calls->position));
-	calls->path = calloc(nr_labels, sizeof(*calls->path));
+	calls->path = calloc(2 * nr_labels, sizeof(*calls->path));
 	if (!calls->is_start || !calls->position || !calls->path)
 		return fail_memory(err);
 	ret = find_start(calls, calls->upwards ? opts->callers : opts->callees, err);

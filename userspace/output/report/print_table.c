@@ -17,8 +17,8 @@ struct table_printer {
 
 static void print_heading(const struct table_printer *printer)
 {
-	static const char *const names[] = { "Function", "Module", "Thread",
-					     "Process",	 "Cgroup", "Module" };
+	static const char *const names[] = { "Function", "Module", "Thread",	       "Process",
+					     "Cgroup",	 "Module", "Function and line" };
 	FILE *out = printer->out;
 
 	fputs(view_style(printer->view, STYLE_BOLD), out);
@@ -30,7 +30,7 @@ static void print_heading(const struct table_printer *printer)
 		fprintf(out, "%7s  ", "PID");
 	if (printer->by == TRACEDEC_BY_THREAD)
 		fprintf(out, "%7s  ", "TID");
-	if (printer->by == TRACEDEC_BY_FUNCTION)
+	if (rows_are_functions(printer->by))
 		fprintf(out, "%-*s  ", (int)printer->module_width, "Module");
 	fprintf(out, "%s%s\n", names[printer->by], view_style(printer->view, STYLE_PLAIN));
 }
@@ -59,7 +59,7 @@ static int print_numbers(const struct table_printer *printer, const struct trace
 		used += print_id(out, row->pid);
 	if (printer->by == TRACEDEC_BY_THREAD)
 		used += print_id(out, row->tid);
-	if (printer->by == TRACEDEC_BY_FUNCTION) {
+	if (rows_are_functions(printer->by)) {
 		text_print_fitted(out, row->module, printer->module_width);
 		used += (int)printer->module_width + fprintf(out, "  ");
 	}
@@ -112,7 +112,13 @@ void rows_print(FILE *out, const struct view *view, const struct rows *rows, enu
 		int used = print_numbers(&printer, &row->is);
 
 		text_print_cut(out, row->is.name, view_room(view, used + strlen(suffix)));
-		fprintf(out, "%s\n", suffix);
+		fputs(suffix, out);
+		if (row->is.file) {
+			fputs("  ", out);
+			text_print(out, row->is.file);
+			fprintf(out, ":%u", row->is.line);
+		}
+		putc('\n', out);
 		print_lines(&printer, row, used);
 		rest -= row->is.self;
 	}
@@ -156,6 +162,10 @@ void rows_json(struct json *json, const struct rows *rows, enum tracedec_by by)
 			json_s64(json, "tid", row->is.tid);
 		if (!rows_are_code(by))
 			row_json_times(json, &row->is);
+		if (by == TRACEDEC_BY_LINE) {
+			json_string(json, "file", row->is.file);
+			json_u64(json, "line", row->is.line);
+		}
 		if (by == TRACEDEC_BY_JIT)
 			regions_json(json, row);
 		if (row->is.flags & TRACEDEC_FRAME_INLINED)

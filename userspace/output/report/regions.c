@@ -66,8 +66,11 @@ static bool add_entry(struct rows *rows, struct table *index, const struct trace
 		return false;
 	row->is.total += weight;
 	row->is.self += stack == entry->stack ? weight : 0;
-	if (!row->hint && row->region && row->region->names == TRACEDEC_JIT_UNNAMED)
-		row->hint = runtime_jit_hint(entry);
+	if (!row->hint && row->region && row->region->names == TRACEDEC_JIT_UNNAMED) {
+		const struct runtime *runtime = runtime_of_stack(entry->stack, entry->thread);
+
+		row->hint = runtime ? runtime->jit_hint : NULL;
+	}
 	return true;
 }
 

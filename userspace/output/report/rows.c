@@ -103,8 +103,12 @@ static bool rows_of_tree(struct rows *rows, const struct tree *tree, const struc
 			return false;
 		if (label->kind < LABEL_TEXT)
 			row->is.code = label->kind;
-		if (label->kind < LABEL_TEXT && labels->style == LABEL_FUNCTIONS && !label->called)
+		if (label->kind < LABEL_TEXT && labels->style != LABEL_MODULES && !label->called)
 			row->is.flags = TRACEDEC_FRAME_INLINED;
+		if (label->kind == LABEL_GAP)
+			row->is.flags = TRACEDEC_FRAME_GAP;
+		row->is.file = label->file;
+		row->is.line = label->line;
 	}
 	if (!rows->all.items)
 		return true;
@@ -130,7 +134,9 @@ static int sum_code(struct rows *rows, const struct view *view, enum tracedec_by
 	struct tree tree;
 	int ret;
 
-	labels_init(&labels, by == TRACEDEC_BY_MODULE ? LABEL_MODULES : LABEL_FUNCTIONS);
+	labels_init(&labels, by == TRACEDEC_BY_MODULE ? LABEL_MODULES :
+			     by == TRACEDEC_BY_LINE   ? LABEL_LINES :
+							LABEL_FUNCTIONS);
 	ret = tree_of_view(&tree, &labels, view, err);
 	if (!ret && !rows_of_tree(rows, &tree, view))
 		ret = fail_memory(err);

@@ -39,9 +39,14 @@ void rows_free(struct rows *rows);
 /* Adds a row without weight, or returns NULL. */
 struct row *rows_add(struct rows *rows, const char *name, const char *module);
 
+static inline bool rows_are_functions(enum tracedec_by by)
+{
+	return by == TRACEDEC_BY_FUNCTION || by == TRACEDEC_BY_LINE;
+}
+
 static inline bool rows_are_code(enum tracedec_by by)
 {
-	return by == TRACEDEC_BY_FUNCTION || by == TRACEDEC_BY_MODULE || by == TRACEDEC_BY_JIT;
+	return rows_are_functions(by) || by == TRACEDEC_BY_MODULE || by == TRACEDEC_BY_JIT;
 }
 
 static inline u64 row_blocked_ns(const struct tracedec_row *row)

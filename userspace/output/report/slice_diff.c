@@ -97,9 +97,12 @@ static bool add_entry(struct comparison *both, const struct tracedec_entry *entr
 		if (!usual && weight > weights->longest_wait) {
 			weights->longest_wait = weight;
 			weights->blocked = activity_is_blocked(entry->activity);
-			weights->excess =
-				(struct excess){ entry->thread->name, state_of(entry), stack,
-						 entry->waker ? entry->waker->name : NULL, 0 };
+			weights->excess = (struct excess){ entry->thread->name,
+							   state_of(entry),
+							   stack,
+							   entry_incomplete_label(entry),
+							   entry->waker ? entry->waker->name : NULL,
+							   0 };
 		}
 		stack = stack ? stack->caller : NULL;
 	}

@@ -18,6 +18,7 @@ struct excess {
 	const char *thread;
 	const char *state; /* "ran", "waited" or "was runnable" */
 	const struct tracedec_stack *stack; /* or NULL */
+	const char *incomplete; /* the label above @stack, or NULL */
 	const char *waker; /* or NULL */
 	u64 amount;
 };

@@ -156,7 +156,8 @@ static void print_excess(FILE *out, const struct slow_slices *slow, const struct
 		used += fprintf(out, " for ") + text_print(out, excess->waker);
 	if (excess->stack) {
 		used += fprintf(out, " in ");
-		stack_print_line(out, excess->stack, view_room(slow->view, used));
+		stack_print_line(out, excess->stack, excess->incomplete,
+				 view_room(slow->view, used));
 	}
 	putc('\n', out);
 }
@@ -237,7 +238,7 @@ static void json_excesses(struct json *json, const struct slow_slices *slow,
 			json_u64(json, "excess_us", excess->amount / NSEC_PER_USEC);
 		else
 			json_u64(json, "excess_samples", excess->amount);
-		stack_json(json, "stack", excess->stack);
+		stack_json(json, "stack", excess->stack, excess->stack ? excess->incomplete : NULL);
 		json_string(json, "waker", excess->waker);
 		json_object_end(json);
 	}

@@ -24,7 +24,8 @@ static bool starts_thread(const struct tracedec_stack *stack)
 	       !strcmp(caller, "__libc_start_call_main");
 }
 
-void stack_print_line(FILE *out, const struct tracedec_stack *stack, size_t room)
+void stack_print_line(FILE *out, const struct tracedec_stack *stack, const char *incomplete,
+		      size_t room)
 {
 	const size_t ending = strlen(LINK "...");
 
@@ -35,6 +36,8 @@ void stack_print_line(FILE *out, const struct tracedec_stack *stack, size_t room
 	room = max(room, ending + MIN_FRAME_WIDTH) - ending;
 	for (u32 shown = 1;; shown++) {
 		room -= text_print_cut(out, stack->frame->name, room);
+		if (!stack->caller && incomplete)
+			fprintf(out, LINK "%s", incomplete);
 		if (starts_thread(stack))
 			return;
 		stack = stack->caller;
@@ -46,10 +49,13 @@ void stack_print_line(FILE *out, const struct tracedec_stack *stack, size_t room
 	fputs("...", out);
 }
 
-void stack_json(struct json *json, const char *key, const struct tracedec_stack *stack)
+void stack_json(struct json *json, const char *key, const struct tracedec_stack *stack,
+		const char *incomplete)
 {
 	json_array(json, key);
 	for (; stack; stack = stack->caller)
 		json_string(json, NULL, stack->frame->name);
+	if (incomplete)
+		json_string(json, NULL, incomplete);
 	json_array_end(json);
 }

@@ -10,10 +10,12 @@
 /* The user frames of a stack, or all of it if it has none: what a person looks for first. */
 const struct tracedec_stack *stack_user_part(const struct tracedec_stack *stack);
 
-/* Prints "leaf < caller < ..." in about @room columns. */
-void stack_print_line(FILE *out, const struct tracedec_stack *stack, size_t room);
+/* Prints "leaf < caller < ..." in about @room columns. @incomplete, if any, follows the last frame. */
+void stack_print_line(FILE *out, const struct tracedec_stack *stack, const char *incomplete,
+		      size_t room);
 
-/* Writes an array of names, innermost first. */
-void stack_json(struct json *json, const char *key, const struct tracedec_stack *stack);
+/* Writes an array of names, innermost first. @incomplete, if any, is the last. */
+void stack_json(struct json *json, const char *key, const struct tracedec_stack *stack,
+		const char *incomplete);
 
 #endif

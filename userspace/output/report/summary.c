@@ -94,6 +94,9 @@ static void print_verdicts(FILE *out, const struct view *view)
 		if (count)
 			fprintf(out, " (%s)", text_percent(count, profile->samples).text);
 	}
+	if (profile->gaps)
+		fprintf(out, "; %s with a gap (%s)", text_count(profile->gaps).text,
+			text_percent(profile->gaps, profile->samples).text);
 	putc('\n', out);
 }
 
@@ -170,6 +173,7 @@ static void json_counts(struct json *json, const struct tracedec_profile *profil
 	json_object_end(json);
 
 	summary_json_verdicts(json, profile->verdicts);
+	json_u64(json, "gaps", profile->gaps);
 }
 
 void summary_json(struct json *json, const struct view *view, const struct tracedec_status *status)

@@ -61,11 +61,11 @@ void wakers_free(struct wakers *wakers)
 }
 
 static void print_thread_stack(FILE *out, const struct view *view, size_t used, const char *name,
-			       const struct tracedec_stack *stack)
+			       const struct tracedec_stack *stack, const char *incomplete)
 {
 	used += text_print(out, name);
 	used += fprintf(out, ": ");
-	stack_print_line(out, stack_user_part(stack), view_room(view, used));
+	stack_print_line(out, stack_user_part(stack), incomplete, view_room(view, used));
 	putc('\n', out);
 }
 
@@ -87,10 +87,11 @@ void wakers_print(FILE *out, const struct view *view, const struct wakers *waker
 				     text_count(group->count).text);
 
 		print_thread_stack(out, view, indent, group->first->thread->name,
-				   group->first->stack);
+				   group->first->stack, entry_incomplete_label(group->first));
 		if (waker)
 			print_thread_stack(out, view, fprintf(out, "%*s  woken by ", indent, ""),
-					   waker->name, waker->stack);
+					   waker->name, waker->stack,
+					   waker_incomplete_label(waker));
 		else
 			fprintf(out, "%*s  no wake-up was recorded\n", indent, "");
 	}
@@ -113,7 +114,7 @@ static void json_waker(struct json *json, const struct tracedec_waker *waker)
 	json_string(json, "name", waker->name);
 	json_string(json, "kind", kinds[waker->kind]);
 	json_s64(json, "tid", waker->tid);
-	stack_json(json, "stack", waker->stack);
+	stack_json(json, "stack", waker->stack, waker_incomplete_label(waker));
 	json_object_end(json);
 }
 
@@ -129,7 +130,7 @@ void wakers_json(struct json *json, const struct wakers *wakers)
 		json_s64(json, "tid", entry->thread->tid);
 		json_u64(json, "blocked_us", group->weight);
 		json_u64(json, "waits", group->count);
-		stack_json(json, "stack", entry->stack);
+		stack_json(json, "stack", entry->stack, entry_incomplete_label(entry));
 		json_waker(json, entry->waker);
 		json_object_end(json);
 	}

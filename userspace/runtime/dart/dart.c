@@ -42,6 +42,7 @@ static int open_table(const struct elf_file *file, struct function_table **table
 }
 
 const struct runtime runtime_dart = {
+	.name = "Dart",
 	.file_prefixes = { "dart" },
 	.jit_hint = "run dart with --generate-perf-events-symbols",
 	.open_function_table = open_table,

@@ -105,6 +105,7 @@ static int open_table(const struct elf_file *file, struct function_table **table
 }
 
 const struct runtime runtime_go = {
+	.name = "Go",
 	/* The module data and the inlining trees lie among the program's own data. */
 	.data_section_prefix = ".go",
 	.open_function_table = open_table,

@@ -4,6 +4,7 @@
 #include "runtime/runtime.h"
 
 const struct runtime runtime_python = {
+	.name = "CPython",
 	.file_prefixes = { "python", "libpython" },
 	.jit_hint = "run Python 3.12 or later with -X perf",
 	.jit = { .claim = python_claim_trampoline, .rule = python_trampoline_rule },

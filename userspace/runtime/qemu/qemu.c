@@ -91,6 +91,7 @@ static int find_guest_code(struct layout *layout, const struct jit_code *code,
 }
 
 const struct runtime runtime_qemu = {
+	.name = "QEMU",
 	.file_prefixes = { "qemu-" },
 	.jit_hint = "run QEMU 8.0 or later with -perfmap",
 	.jit = { .claim = claim_translation, .rule = translation_rule },

@@ -217,7 +217,9 @@ static int get_frame(struct decoder *decoder)
 	frame->line = cursor_varint(&cur);
 	code = cursor_varint(&cur);
 	frame->code = code <= TRACEDEC_CODE_EMULATED ? code : TRACEDEC_CODE_NATIVE;
-	frame->inlined = cursor_varint(&cur) & 1;
+	frame->flags = cursor_varint(&cur);
+	frame->inlined = frame->flags & TRACEDEC_FRAME_INLINED;
+	frame->flags &= TRACEDEC_FRAME_GAP | TRACEDEC_FRAME_MANAGED | TRACEDEC_FRAME_INTERPRETER;
 	frame->interned = NULL;
 	return cur.failed ? -EBADMSG : 0;
 }

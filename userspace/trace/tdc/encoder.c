@@ -249,7 +249,7 @@ static int number_frame(struct encoder *encoder, const struct named_frame *frame
 	buffer_varint(out, frame->address);
 	buffer_varint(out, frame->line);
 	buffer_varint(out, frame->code);
-	buffer_varint(out, frame->inlined);
+	buffer_varint(out, frame->flags | frame->inlined);
 	sized_end(out, start);
 	if (out->failed)
 		return -ENOMEM;

@@ -166,7 +166,7 @@ class Flame {
   // Functions of one module share a hue, and differ a little in lightness.
   color(label) {
     if (!this.colors.has(label)) {
-      let color = this.theme(label.kind === "mark" ? "mark" : "neutral");
+      let color = this.theme(["incomplete", "gap"].includes(label.kind) ? label.kind : "neutral");
       if (label.module) {
         const hue = Number(this.theme(label.kind)) + 26 * scatter(label.module) - 11;
         const lightness = Number(this.theme("lightness")) + 9 * scatter(label.name) - 4;
@@ -207,7 +207,7 @@ class Flame {
     context.globalAlpha = 1;
     if (width >= NARROWEST_NAMED) {
       const name = rest ? `(${rest.count.toLocaleString("en")} more)` : box.label.name;
-      context.fillStyle = dimmed ? ink.faint : box.label.kind === "mark" ? "#fff" : ink.text;
+      context.fillStyle = dimmed ? ink.faint : box.label.kind === "incomplete" ? "#fff" : ink.text;
       context.fillText(this.fit(context, name, width - 8), left + 4, y + ROW_HEIGHT / 2);
     }
     if (box === this.selected && !rest && this.element.matches(":focus")) {

@@ -48,7 +48,8 @@ function showSummary(data) {
     byId("verdict-bar").appendChild(element("div", verdict)).style.flex = number / samples.total;
   }
   const shares = verdicts.map(([verdict, n]) => `${percent(n, samples.total)} ${verdict}`);
-  byId("verdicts").textContent = shares.length ? `Stacks: ${shares.join(", ")}` : "";
+  const gaps = data.gaps ? `; ${percent(data.gaps, samples.total)} with a gap` : "";
+  byId("verdicts").textContent = shares.length ? `Stacks: ${shares.join(", ")}${gaps}` : "";
 
   byId("health").hidden = !data.health.length;
   for (const { code, message } of data.health) {
@@ -242,7 +243,11 @@ class Page {
     }
     const own = box.end - box.childrenEnd;
     const showOwn = own && box.parent && !byId("invert").checked;
-    const kind = { thread: "thread", mark: "these stacks did not reach their root" };
+    const kind = {
+      thread: "thread",
+      incomplete: "these stacks did not reach their root",
+      gap: "frames are missing here",
+    };
     return [
       element("b", "", box.label.name),
       element("span", "faint", ` ${kind[box.label.kind] ?? box.label.module} `),

@@ -3,7 +3,7 @@
 "use strict";
 
 // In the order of enum tracedec_code and the kinds that labels.h adds to it.
-const KINDS = ["native", "kernel", "jit", "emulated", "note", "mark", "thread"];
+const KINDS = ["native", "kernel", "jit", "emulated", "text", "incomplete", "thread", "gap"];
 const ROOT = 0;
 
 // Shows control characters and those that reorder text as escapes, as the terminal views do.
@@ -67,7 +67,7 @@ class Profile {
       }
       node = next;
     }
-    return rows.filter(({ label, total }) => total && !["mark", "thread"].includes(label.kind));
+    return rows.filter(({ label, total }) => total && !["incomplete", "thread"].includes(label.kind));
   }
 
   // The weight of the stacks that hold a matching label.
@@ -86,7 +86,7 @@ class Profile {
 
   // The outermost box of the graph: callers above callees, or the reverse.
   graph(sums, inverted) {
-    const all = { name: "all", module: "", kind: "note" };
+    const all = { name: "all", module: "", kind: "text" };
     const total = sums.total[ROOT];
     if (!inverted) return new Box(all, total, () => this.callees(sums, ROOT));
     const leaves = [];
