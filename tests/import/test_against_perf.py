@@ -167,3 +167,32 @@ def test_every_view_works_on_what_is_imported(directory, chains, as_text):
 
     checked = json.loads(tracedec("validate", trace, "--json", status=None).stdout)
     assert checked["stacks"] == report(trace)["stacks"]
+
+
+@pytest.mark.parametrize("options", [("-g",), ("-z", "-g"), ("--call-graph", "dwarf,4096")], ids=" ".join)
+def test_the_directory_of_a_threaded_recording_has_all_that_perf_reads(directory, tmp_path, options):
+    data = perf_record(directory, tmp_path / "threaded", "--threads", *USER_CLOCK, *options,
+                       "./threads")
+    expected = leaves(script(directory, data, "-G"))
+    assert expected["worker 1", "spin"] > 0
+    assert leaves(data) == leaves(data / "data") == expected
+
+
+def test_a_threaded_recording_that_lacks_a_part_says_so(directory, tmp_path):
+    data = perf_record(directory, tmp_path / "threaded", "--threads", *USER_CLOCK, "./threads")
+    largest = max(data.glob("data.*"), key=lambda path: path.stat().st_size)
+    largest.write_bytes(largest.read_bytes()[:-4])
+    assert "file-truncated" in health_codes(report(data))
+    (data / "data.0").unlink()
+    assert "data.0" in tracedec("report", data, status=2).stderr
+
+
+@pytest.mark.parametrize("hide_chains", [(), ("-G",)], ids=["chains", "leaves"])
+def test_page_sizes_and_physical_addresses_change_no_stack(directory, hide_chains):
+    data = perf_record(directory, "pages.data", "-e", "page-faults", "-c", 1, "-g", "-d",
+                       "--phys-data", "--data-page-size", "--code-page-size", "true")
+    expected = by_stack(folded(script(directory, data, *hide_chains, "-F", "+pid")))
+    for fields in ("+code_page_size", "+phys_addr", "+phys_addr,+data_page_size,+code_page_size"):
+        text = script(directory, data, *hide_chains, "-F", fields)
+        assert by_stack(folded(text)) == expected != {}
+        assert health_codes(report(text)) == set()

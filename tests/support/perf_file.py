@@ -9,9 +9,10 @@ from struct import pack
 IP, TID, TIME, READ, CALLCHAIN, CPU, PERIOD, IDENTIFIER = 1, 2, 4, 16, 32, 128, 256, 1 << 16
 SAMPLE_TYPE = IDENTIFIER | IP | TID | TIME | CPU | PERIOD | CALLCHAIN
 REGS_USER, STACK_USER, X86_64_REGS = 1 << 12, 1 << 13, 0xff0fff
-SAMPLE_ID_ALL = 1 << 18
+MMAP, SAMPLE_ID_ALL, DEFER_CALLCHAIN = 1 << 8, 1 << 18, 1 << 38
 KERNEL, USER, GUEST_KERNEL = 1, 2, 4
 CONTEXT_KERNEL, CONTEXT_USER = 2**64 - 128, 2**64 - 512
+CONTEXT_USER_DEFERRED = 2**64 - 640
 HARDWARE, SOFTWARE = 0, 1
 ROUND = pack("<IHH", 68, 0, 8)
 
@@ -21,8 +22,8 @@ def padded(text):
     return data + bytes(-len(data) % 8)
 
 
-def attr(kind=SOFTWARE, config=0, period=1000000, size=128, sample_type=SAMPLE_TYPE):
-    fields = pack("<IIQQQQQ", kind, size, config, period, sample_type, 0, SAMPLE_ID_ALL)
+def attr(kind=SOFTWARE, config=0, period=1000000, size=128, sample_type=SAMPLE_TYPE, flags=0):
+    fields = pack("<IIQQQQQ", kind, size, config, period, sample_type, 0, SAMPLE_ID_ALL | flags)
     return fields.ljust(min(size, 128), b"\0").ljust(size, b"\xff")
 
 
@@ -50,6 +51,10 @@ def mmap(path, start, time, pid=10, size=0x1000, offset=0, misc=USER):
     return side_band(1, body, time, pid, misc)
 
 
+def exit_of(pid, time):
+    return side_band(4, pack("<IIIIQ", pid, 1, pid, 1, time), time, pid)
+
+
 def lost(count, time):
     return side_band(2, pack("<QQ", 1, count), time)
 
@@ -62,11 +67,20 @@ def switch(time, is_out):
     return side_band(14, b"", time, misc=is_out << 13)
 
 
-def sample(time, *user, kernel=(), event=1, pid=10, misc=None):
+def sample(time, *user, kernel=(), event=1, pid=10, misc=None, period=1000000):
     chain = [*([CONTEXT_KERNEL, *kernel] if kernel else []), CONTEXT_USER, *user]
-    body = pack(f"<QQIIQQQQ{len(chain)}Q", event, [*kernel, *user][0], pid, pid, time, 0, 1000000,
+    body = pack(f"<QQIIQQQQ{len(chain)}Q", event, [*kernel, *user][0], pid, pid, time, 0, period,
                 len(chain), *chain)
     return record(9, body, misc or (KERNEL if kernel else USER))
+
+
+def deferred_sample(time, cookie, kernel, pid=10):
+    chain = [CONTEXT_KERNEL, kernel, CONTEXT_USER_DEFERRED, cookie]
+    return record(9, pack("<QQIIQQQQ4Q", 1, kernel, pid, pid, time, 0, 1000000, 4, *chain), KERNEL)
+
+
+def deferred_chain(time, cookie, *user, pid=10):
+    return side_band(22, pack(f"<QQ{len(user)}Q", cookie, len(user), *user), time, pid)
 
 
 def snapshot_sample(time, leaf, *callers, room, kernel=()):

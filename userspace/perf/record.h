@@ -11,6 +11,9 @@
 #include "base/cursor.h"
 #include "trace/record.h"
 
+/* PERF_RECORD_CALLCHAIN_DEFERRED, of Linux 6.19. The headers that we are built with may be older. */
+#define PERF_RECORD_DEFERRED_CHAIN 22
+
 /**
  * struct perf_record - one record, in place
  * @body: what follows its header

@@ -23,6 +23,8 @@ struct perf_sample {
 	u64 period;
 	u64 cgroup;
 	struct cursor chain;
+	struct cursor
+		deferred_chain; /* the user frames that @chain has a cookie for; the caller sets it */
 	struct cursor raw;
 	struct cursor branches;
 	u64 regs_abi;

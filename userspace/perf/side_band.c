@@ -90,6 +90,18 @@ bool perf_cgroup_parse(const struct perf_record *from, u64 *id, const char **pat
 	return !cur.failed;
 }
 
+bool perf_deferred_chain_parse(const struct perf_record *from, u64 *cookie,
+			       struct cursor *addresses)
+{
+	struct cursor cur = perf_record_cursor(from);
+	u64 count;
+
+	*cookie = cursor_u64(&cur);
+	count = min(cursor_u64(&cur), (u64)UINT32_MAX);
+	*addresses = cursor_split(&cur, count * sizeof(u64));
+	return !cur.failed;
+}
+
 bool perf_lost_parse(const struct perf_record *from, u64 *count)
 {
 	struct cursor cur = perf_record_cursor(from);

@@ -25,6 +25,10 @@ bool perf_ksymbol_parse(const struct perf_record *from, struct record *to, bool 
 /* PERF_RECORD_CGROUP. */
 bool perf_cgroup_parse(const struct perf_record *from, u64 *id, const char **path);
 
+/* PERF_RECORD_DEFERRED_CHAIN: the user frames of the samples that have @cookie. */
+bool perf_deferred_chain_parse(const struct perf_record *from, u64 *cookie,
+			       struct cursor *addresses);
+
 /* PERF_RECORD_LOST or PERF_RECORD_LOST_SAMPLES. */
 bool perf_lost_parse(const struct perf_record *from, u64 *count);
 

@@ -7,11 +7,14 @@
 #include "perf/stack.h"
 
 #define CONTEXT_USER_DEFERRED ((u64)-640) /* since Linux 6.19; a cookie follows it */
+#define ATTR_DEFER_CALLCHAIN BIT(38) /* among the flags that follow read_format */
+#define MAX_DEFERRED_DEPTH 510 /* UNWIND_MAX_ENTRIES */
 
 /* Either half may take every entry of the call chain, or else the sampled address. */
 static size_t room_for_half(const struct perf_sample *sample)
 {
-	return cursor_left(&sample->chain) / sizeof(u64) + 1;
+	return (cursor_left(&sample->chain) + cursor_left(&sample->deferred_chain)) / sizeof(u64) +
+	       1;
 }
 
 size_t perf_stack_size(const struct perf_sample *sample)
@@ -32,6 +35,28 @@ u64 perf_regs_mask(const struct arch *arch)
 	return mask;
 }
 
+bool perf_attr_defers_chain(const struct perf_event_attr *attr)
+{
+	struct cursor cur = cursor_over(attr, sizeof(*attr));
+
+	cursor_take(&cur,
+		    offsetof(struct perf_event_attr, read_format) + sizeof(attr->read_format));
+	return cursor_u64(&cur) & ATTR_DEFER_CALLCHAIN;
+}
+
+bool perf_sample_cookie(const struct perf_sample *sample, u64 *cookie)
+{
+	struct cursor chain = sample->chain;
+
+	while (cursor_left(&chain)) {
+		if (cursor_u64(&chain) == CONTEXT_USER_DEFERRED) {
+			*cookie = cursor_u64(&chain);
+			return !chain.failed;
+		}
+	}
+	return false;
+}
+
 /* Returns the number of entries that it has put in @user. */
 static u32 split_chain(const struct perf_sample *sample, struct perf_stack *stack, u64 *user)
 {
@@ -49,7 +74,11 @@ static u32 split_chain(const struct perf_sample *sample, struct perf_stack *stac
 		else if (context == (u64)PERF_CONTEXT_USER)
 			user[nr_user++] = address;
 	}
-	if (context == CONTEXT_USER_DEFERRED)
+	if (context != CONTEXT_USER_DEFERRED)
+		return nr_user;
+	for (chain = sample->deferred_chain; cursor_left(&chain);)
+		user[nr_user++] = cursor_u64(&chain);
+	if (!nr_user)
 		stack->raw.flags |= STACK_NO_CHAIN;
 	return nr_user;
 }
@@ -74,8 +103,11 @@ static void parse_chains(const struct perf_event_attr *attr, const struct perf_s
 	u32 nr_user = split_chain(sample, stack, user);
 	struct raw_stack *raw = &stack->raw;
 
-	/* The two halves share one limit. */
-	if (raw->nr_kernel + nr_user == max_depth)
+	/* The two halves share one limit, unless the user's is deferred. */
+	if (cursor_left(&sample->deferred_chain))
+		raw->flags |= (raw->nr_kernel == max_depth ? TRACECAP_STACK_KERNEL_LIMIT : 0) |
+			      (nr_user == MAX_DEFERRED_DEPTH ? TRACECAP_STACK_CHAIN_LIMIT : 0);
+	else if (raw->nr_kernel + nr_user == max_depth)
 		raw->flags |= nr_user ? TRACECAP_STACK_CHAIN_LIMIT : TRACECAP_STACK_KERNEL_LIMIT;
 	if (!(attr->sample_type & PERF_SAMPLE_CALLCHAIN) || attr->exclude_callchain_user)
 		raw->flags |= STACK_NO_CHAIN;

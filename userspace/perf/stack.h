@@ -27,6 +27,12 @@ size_t perf_stack_size(const struct perf_sample *sample);
 void perf_stack_parse(const struct arch *arch, const struct perf_event_attr *attr,
 		      const struct perf_sample *sample, struct perf_stack *stack);
 
+/* Does the event have defer_callchain set? */
+bool perf_attr_defers_chain(const struct perf_event_attr *attr);
+
+/* Finds the cookie that a sample has in place of its user frames. False if it has none. */
+bool perf_sample_cookie(const struct perf_sample *sample, u64 *cookie);
+
 /* The value of sample_regs_user that asks for each register that the unwinder can use. */
 u64 perf_regs_mask(const struct arch *arch);
 

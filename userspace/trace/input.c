@@ -123,6 +123,26 @@ ssize_t input_read(struct input *input, void *data, size_t size, struct tracedec
 	return got < 0 ? got : got + (ssize_t)ahead;
 }
 
+/* Replaces the input's directory by the file in it. */
+static int enter_directory(struct input *input, struct stat *st, struct tracedec_error *err)
+{
+	int fd = openat(input->fd, INPUT_DIRECTORY_FILE,
+			O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+	char *name;
+
+	if (fd < 0 && errno != ENOENT)
+		return fail_errno(err, "cannot open %s/" INPUT_DIRECTORY_FILE ": %m", input->name);
+	close(input->fd);
+	input->fd = fd;
+	if (fd < 0 || fstat(fd, st) || !S_ISREG(st->st_mode))
+		return fail(err, -EISDIR, "%s is a directory; name a trace file", input->name);
+	if (asprintf(&name, "%s/" INPUT_DIRECTORY_FILE, input->name) < 0)
+		return fail_memory(err);
+	free(input->name);
+	input->name = name;
+	return 0;
+}
+
 static int start(struct input *input, const char *path, struct tracedec_error *err)
 {
 	bool standard = !strcmp(path, "-");
@@ -145,8 +165,9 @@ static int start(struct input *input, const char *path, struct tracedec_error *e
 			path);
 	if (input->fd < 0 || fstat(input->fd, &st))
 		return fail_errno(err, "cannot open %s: %m", input->name);
-	if (S_ISDIR(st.st_mode))
-		return fail(err, -EISDIR, "%s is a directory; name a trace file", input->name);
+	got = S_ISDIR(st.st_mode) ? enter_directory(input, &st, err) : 0;
+	if (got)
+		return got;
 	input->seekable = S_ISREG(st.st_mode) && st.st_size && !lseek(input->fd, 0, SEEK_CUR);
 
 	got = refill(input, 2, err);

@@ -11,6 +11,9 @@
 
 struct input;
 
+/* What is read in place of a directory. "perf record" writes one with --threads or --kcore. */
+#define INPUT_DIRECTORY_FILE "data"
+
 /* "-" is standard input. */
 int input_open(const char *path, struct input **result, struct tracedec_error *err);
 void input_free(struct input *input);

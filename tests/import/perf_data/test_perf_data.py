@@ -264,3 +264,49 @@ def test_too_long_a_list_of_ids_is_refused_by_name(write, size, words):
     whole[248:256] = pack("<Q", size)
     os.truncate(path := write(whole), 2**32)
     assert words in tracedec("report", path, status=2, preexec_fn=cap_memory).stderr
+
+
+KERNEL_ADDRESS = 0xffffffff81000010
+DEFERRING = (pf.attr(flags=pf.DEFER_CALLCHAIN),)
+TWO_FILES = [*START, pf.mmap("/nowhere/second", 0x2000, 0)]
+
+
+def user_frames(path):
+    counts = Counter()
+    for stack in folded(path):
+        counts[tuple(name for name in stack.frames if "+0x" in name)] += stack.count
+    return counts
+
+
+@pytest.mark.parametrize("layout", [pf.seekable_file, pf.pipe_file])
+def test_a_deferred_call_chain_reaches_its_samples_however_late_it_comes(write, layout):
+    between = [part for number in range(5000)
+               for part in (pf.sample((10 + number) * MS, 0x1300, pid=11), pf.ROUND)]
+    records = [*TWO_FILES, pf.mmap("/nowhere/first", 0x1000, 0, pid=11),
+               pf.deferred_sample(1 * MS, 7, KERNEL_ADDRESS),
+               pf.deferred_sample(2 * MS, 7, KERNEL_ADDRESS), *between,
+               pf.deferred_sample(6001 * MS, 8, KERNEL_ADDRESS),
+               pf.deferred_chain(6000 * MS, 7, 0x1100, 0x2201),
+               pf.deferred_chain(6002 * MS, 8, 0x2100)]
+    assert user_frames(write(layout(records, DEFERRING))) == {
+        ("second+0x200", "first+0x100"): 2, ("second+0x100",): 1, ("first+0x300",): 5000}
+
+
+def test_a_sample_whose_deferred_chain_was_lost_gets_no_other(write):
+    records = [*TWO_FILES, pf.deferred_sample(1 * MS, 7, KERNEL_ADDRESS),
+               pf.deferred_chain(2 * MS, 7, 0x1100, pid=11),
+               pf.deferred_sample(3 * MS, 8, KERNEL_ADDRESS), pf.deferred_chain(4 * MS, 8, 0x2100),
+               pf.deferred_sample(5 * MS, 9, KERNEL_ADDRESS)]
+    path = write(pf.seekable_file(records, DEFERRING))
+    assert user_frames(path) == {(): 2, ("second+0x100",): 1}
+    assert report(path)["stacks"]["complete"] == 0
+
+
+def test_a_process_that_lost_its_events_in_an_exec_is_named(write):
+    records = [*START, *samples(1),
+               pf.comm("plain", 2 * MS, 11, is_exec=True), pf.mmap("/bin/plain", 0x1000, 3 * MS, 11),
+               pf.exit_of(11, 4 * MS), pf.comm("passwd", 5 * MS, 12, is_exec=True),
+               pf.exit_of(12, 6 * MS)]
+    parsed = report(write(pf.seekable_file(records, (pf.attr(flags=pf.MMAP),))))
+    message = health_message(parsed, "samples-missing")
+    assert "passwd (12)" in message and "set-user-ID" in message and "plain" not in message

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "import/perf_data/decode.h"
+#include "import/perf_data/deferred.h"
 #include "import/perf_data/tracepoint.h"
 #include "perf/sched_switch.h"
 #include "perf/side_band.h"
@@ -9,7 +10,6 @@
 #define TRACE_FLAGS_INTERRUPT 0x18 /* TRACE_FLAG_HARDIRQ and TRACE_FLAG_SOFTIRQ */
 
 struct perf_decoder {
-	const struct perf_header *header; /* only for its file: the rest is the reader's */
 	const struct arch *arch; /* NULL for a machine that we cannot unwind */
 	struct buffer stack; /* a struct perf_stack */
 	struct raw_stack foreign_stack;
@@ -18,12 +18,11 @@ struct perf_decoder {
 	u64 snapshot[MAX_RECORD_SIZE / sizeof(u64)];
 };
 
-struct perf_decoder *perf_decoder_new(const struct perf_header *header, u16 machine)
+struct perf_decoder *perf_decoder_new(u16 machine)
 {
 	struct perf_decoder *decoder = malloc(sizeof(*decoder));
 
 	if (decoder) {
-		decoder->header = header;
 		decoder->arch = arch_by_machine(machine);
 		decoder->stack = (struct buffer){};
 	}
@@ -133,10 +132,13 @@ static int read_sample(struct perf_decoder *decoder, const struct perf_item *ite
 
 	if (!perf_sample_parse(&item->event->attr, &item->record, sample))
 		return 0;
+	if (item->deferred)
+		sample->deferred_chain =
+			cursor_over(item->deferred->addresses, item->deferred->size);
 	if (!item->record.stack_offset)
 		return 1;
-	got = perf_header_read_at(decoder->header, decoder->snapshot, sample->stack_size,
-				  item->record.stack_offset, err);
+	got = perf_file_read_at(perf_chunk_file(item->chunk), decoder->snapshot, sample->stack_size,
+				item->record.stack_offset, err);
 	sample->stack = (const u8 *)decoder->snapshot;
 	return got < 0 ? (int)got : got == sample->stack_size;
 }

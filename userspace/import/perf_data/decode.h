@@ -9,7 +9,7 @@
 struct perf_decoder;
 
 /* NULL if memory ran out. */
-struct perf_decoder *perf_decoder_new(const struct perf_header *header, u16 machine);
+struct perf_decoder *perf_decoder_new(u16 machine);
 void perf_decoder_free(struct perf_decoder *decoder);
 
 /* Returns 1 if the record was damaged, and has been delivered without its stack; else 0. */

@@ -11,7 +11,6 @@
 
 #include "arch/arch.h"
 #include "base/hash.h"
-#include "base/io.h"
 #include "import/perf_data/header.h"
 #include "import/perf_data/tracepoint.h"
 
@@ -61,6 +60,7 @@ void perf_header_init(struct perf_header *header, const char *path)
 {
 	*header = (struct perf_header){
 		.path = path,
+		.file.path = path,
 		.ids = TABLE(struct event_id, id),
 		.build_ids = TABLE(struct path_build_id, path_hash),
 		.arch = "",
@@ -274,21 +274,11 @@ static int read_feature(struct perf_header *header, u64 feature, struct cursor c
 	case FEATURE_EVENT_DESC:
 		return read_event_names(header, cur, err);
 	case FEATURE_DIR_FORMAT:
-		return fail(err, -ENOTSUP,
-			    "%s is one part of a recording by \"perf record --threads\"; "
-			    "run \"perf script -i FOLDER\" and read its output",
-			    header->path);
+		header->is_directory = true;
+		return 0;
 	default:
 		return 0;
 	}
-}
-
-ssize_t perf_header_read_at(const struct perf_header *header, void *data, size_t size, u64 offset,
-			    struct tracedec_error *err)
-{
-	ssize_t got = io_read_at(header->fd, data, size, offset);
-
-	return got < 0 ? fail(err, (int)got, "cannot read %s: %m", header->path) : got;
 }
 
 static struct section take_section(struct cursor *cur)
@@ -321,7 +311,7 @@ static int load(const struct perf_header *header, struct section section, struct
 			    header->path, MAX_PERF_SECTION / MIB);
 	if (!buffer_reserve(buf, section.size))
 		return fail_memory(err);
-	got = perf_header_read_at(header, buf->data, section.size, section.offset, err);
+	got = perf_file_read_at(&header->file, buf->data, section.size, section.offset, err);
 	if (got == (ssize_t)section.size)
 		*cur = cursor_over(buf->data, section.size);
 	return got < 0 ? (int)got : 0;
@@ -333,7 +323,7 @@ static int read_features(struct perf_header *header, u64 features, struct buffer
 {
 	struct section sections[64];
 	size_t size = __builtin_popcountll(features) * sizeof(*sections);
-	ssize_t got = perf_header_read_at(header, sections, size, header->data_end, err);
+	ssize_t got = perf_file_read_at(&header->file, sections, size, header->file.data_end, err);
 	struct cursor list, body;
 	int ret = 0;
 
@@ -399,8 +389,8 @@ static int read_sections(struct perf_header *header, struct cursor cur, struct b
 
 	/* perf fills in the size, and appends the features, only when it ends in good order. */
 	header->incomplete = !data.size || !file_holds(header, data);
-	header->data_start = data.offset;
-	header->data_end = header->incomplete ? header->file_size : data.offset + data.size;
+	header->file.data_start = data.offset;
+	header->file.data_end = header->incomplete ? header->file_size : data.offset + data.size;
 	return ret || header->incomplete ? ret : read_features(header, cursor_u64(&cur), buf, err);
 }
 
@@ -412,9 +402,9 @@ int perf_header_read(struct perf_header *header, struct input *input, struct tra
 	struct cursor cur = cursor_over(start, size);
 	int ret;
 
-	header->fd = input_file(input, &header->file_size, err);
-	if (header->fd < 0)
-		return header->fd;
+	header->file.fd = input_file(input, &header->file_size, err);
+	if (header->file.fd < 0)
+		return header->file.fd;
 	cursor_u64(&cur); /* the magic number */
 	size = cursor_u64(&cur);
 	ret = read_sections(header, cursor_split(&cur, size - 2 * sizeof(u64)), &buf, err);

@@ -54,10 +54,8 @@ struct perf_event {
 /* Strings are "" until the file has given them. */
 struct perf_header {
 	const char *path;
-	int fd; /* in file mode, as are the next three */
+	struct perf_file file; /* in file mode, as is @file_size */
 	u64 file_size;
-	u64 data_start;
-	u64 data_end;
 	struct arena arena;
 	ARRAY(struct perf_event *) events;
 	struct table ids;
@@ -71,6 +69,7 @@ struct perf_header {
 	double tick_ns; /* of the CPU's own counter, or 0 */
 	u64 time_at_tick_zero;
 	bool system_wide;
+	bool is_directory; /* more records lie in other files */
 	bool incomplete; /* the file is shorter than its header says, or was never finished */
 };
 
@@ -79,10 +78,6 @@ void perf_header_free(struct perf_header *header);
 
 /* Reads the header of a file that is not in pipe mode, and finds its data section. */
 int perf_header_read(struct perf_header *header, struct input *input, struct tracedec_error *err);
-
-/* Reads from that file, on any thread. Returns less than @size only at its end, or an error. */
-ssize_t perf_header_read_at(const struct perf_header *header, void *data, size_t size, u64 offset,
-			    struct tracedec_error *err);
 
 /* Takes one of the tool's own records, in which pipe mode spreads the header. */
 int perf_header_update(struct perf_header *header, const struct perf_record *record,

@@ -190,10 +190,10 @@ int perf_kernel_name_sample(struct perf_kernel *kernel, const struct perf_header
 	while (!ret && cursor_left(&sample.chain)) {
 		u64 address = cursor_u64(&sample.chain);
 
-		if (address == (u64)PERF_CONTEXT_USER)
-			break;
-		if (address >= (u64)PERF_CONTEXT_MAX)
+		if (address == (u64)PERF_CONTEXT_KERNEL)
 			continue;
+		if (address >= (u64)PERF_CONTEXT_MAX)
+			break;
 		/* A caller is named by its call, unless it was interrupted. */
 		ret = name_address(kernel, address - 1, item->time, sink, err) ?:
 			      name_address(kernel, address, item->time, sink, err);

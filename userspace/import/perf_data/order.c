@@ -91,9 +91,9 @@ const struct perf_item *perf_order_take(struct perf_order *order)
 	return item;
 }
 
-void perf_order_free(struct perf_order *order, struct perf_stream *stream)
+void perf_order_free(struct perf_order *order)
 {
 	for (size_t i = order->taken; i < order->queue.count; i++)
-		perf_chunk_put(stream, order->queue.items[i].chunk);
+		perf_chunk_put(order->queue.items[i].chunk);
 	array_free(&order->queue);
 }

@@ -11,6 +11,8 @@ struct perf_item {
 	struct perf_event *event;
 	struct perf_record record;
 	struct perf_chunk *chunk; /* holds the record's body */
+	struct deferred_chain
+		*deferred; /* the user frames of a sample that has a cookie, or NULL */
 };
 
 /* A zeroed one is empty. */
@@ -34,6 +36,6 @@ void perf_order_end_file(struct perf_order *order);
 /* The next item that is ready, or NULL. The caller must drop the reference to its chunk. */
 const struct perf_item *perf_order_take(struct perf_order *order);
 
-void perf_order_free(struct perf_order *order, struct perf_stream *stream);
+void perf_order_free(struct perf_order *order);
 
 #endif

@@ -10,6 +10,9 @@
 #include "import/perf_data/counter.h"
 #include "import/perf_data/perf_data.h"
 #include "import/perf_data/decode.h"
+#include "import/perf_data/deferred.h"
+#include "import/perf_data/files.h"
+#include "perf/stack.h"
 #include "perf/sample.h"
 #include "import/perf_data/side_band.h"
 
@@ -29,13 +32,15 @@ struct perf_data {
 	struct source source;
 	struct input *input;
 	struct perf_header header;
-	struct perf_stream *stream;
+	struct perf_files files;
 	struct perf_order order;
+	struct deferred_queue deferred;
 	struct perf_side_band side;
 	struct perf_block *filling;
 	u64 earliest; /* the time after that of the last block */
 	u16 machine;
 	bool host_delivered;
+	bool defers_chains; /* so the ordered records pass through @deferred */
 	bool ended;
 	bool finished;
 	size_t nr_delivered; /* events */
@@ -70,6 +75,7 @@ static int put_host(struct perf_data *perf, struct record_sink *sink, struct tra
 		const struct perf_event_attr *attr = &(*event)->attr;
 
 		perf->roles |= BIT((*event)->role);
+		perf->side.watch_execs |= attr->mmap && !header->system_wide;
 		if (perf_event_is_dummy(*event))
 			continue;
 		if (!attr->exclude_kernel)
@@ -115,7 +121,8 @@ static int put_header_records(struct perf_data *perf, struct record_sink *sink,
 static int enqueue(struct perf_data *perf, const struct perf_record *record,
 		   struct tracedec_error *err)
 {
-	struct perf_item item = { .record = *record, .chunk = perf_stream_chunk(perf->stream) };
+	struct perf_data_file *from = perf->files.current;
+	struct perf_item item = { .record = *record, .chunk = perf_stream_chunk(from->stream) };
 	struct perf_origin origin;
 
 	item.event = perf_header_event(&perf->header, record);
@@ -125,6 +132,8 @@ static int enqueue(struct perf_data *perf, const struct perf_record *record,
 	}
 	perf_origin_parse(&item.event->attr, record, &origin);
 	item.time = origin.time;
+	from->time = max(from->time, origin.time);
+	perf->defers_chains |= perf_attr_defers_chain(&item.event->attr);
 
 	/* Without times the order of the file is all there is, so a nanosecond stands for a step. */
 	if (!(item.event->attr.sample_type & PERF_SAMPLE_TIME))
@@ -138,7 +147,7 @@ static int enqueue(struct perf_data *perf, const struct perf_record *record,
 static int advance(struct perf_data *perf, struct tracedec_error *err)
 {
 	struct perf_record record;
-	int ret = perf_stream_next(perf->stream, &record, err);
+	int ret = perf_files_next(&perf->files, &record, err);
 
 	if (ret < 0)
 		return ret;
@@ -146,7 +155,9 @@ static int advance(struct perf_data *perf, struct tracedec_error *err)
 		perf->ended = true;
 		perf_order_end_file(&perf->order);
 	} else if (record.type == PERF_TOOL_FINISHED_ROUND) {
-		perf_order_end_round(&perf->order);
+		/* In a directory, the rounds of one file say nothing of the others. */
+		if (perf->files.all.count == 1)
+			perf_order_end_round(&perf->order);
 	} else if (record.type >= PERF_TOOL_ATTR) {
 		return perf_header_update(&perf->header, &record, err);
 	} else {
@@ -176,7 +187,7 @@ static int add_to_block(struct perf_data *perf, const struct perf_item *item,
 		block->block.ends_batch = true;
 		perf->filling = block;
 	}
-	perf_chunk_get(item->chunk);
+	perf_item_get(item);
 
 	/* Side band cannot reach back into a block, so no time may lie in two of them. */
 	block->block.last_time = max(item->time, perf->earliest);
@@ -227,18 +238,41 @@ static int end_side_band(struct perf_data *perf, struct record_sink *sink,
 		       perf_side_band_finish(&perf->side, perf->order.latest, sink, err);
 }
 
+/* Sets @item to the next one that is ready to be dispatched, or to NULL. */
+static int take_item(struct perf_data *perf, const struct perf_item **item,
+		     struct tracedec_error *err)
+{
+	if (likely(!perf->defers_chains)) {
+		*item = perf_order_take(&perf->order);
+		return 0;
+	}
+	while (!(*item = deferred_queue_take(&perf->deferred, false))) {
+		const struct perf_item *next = perf_order_take(&perf->order);
+
+		if (!next) {
+			*item = deferred_queue_take(&perf->deferred, perf->ended);
+			break;
+		}
+		if (!deferred_queue_add(&perf->deferred, *next))
+			return fail_memory(err);
+	}
+	return 0;
+}
+
 static int perf_read(struct source *source, struct record_sink *sink, struct block **block,
 		     struct tracedec_error *err)
 {
 	struct perf_data *perf = perf_of(source);
 
 	while (!block_is_full(perf->filling)) {
-		const struct perf_item *item = perf_order_take(&perf->order);
-		int ret;
+		const struct perf_item *item;
+		int ret = take_item(perf, &item, err);
 
+		if (ret)
+			return ret;
 		if (item) {
 			ret = dispatch(perf, item, sink, err);
-			perf_chunk_put(perf->stream, item->chunk);
+			perf_item_put(item);
 		} else if (!perf->ended) {
 			ret = advance(perf, err);
 		} else if (!perf->filling) {
@@ -262,7 +296,7 @@ static int perf_decode_block(struct source *source, struct block *base, void **s
 	const struct perf_data *perf = perf_of(source);
 
 	if (!*scratch)
-		*scratch = perf_decoder_new(&perf->header, perf->machine);
+		*scratch = perf_decoder_new(perf->machine);
 	if (!*scratch)
 		return fail_memory(err);
 	for (u32 i = 0; i < block->count; i++) {
@@ -282,21 +316,21 @@ static int perf_release(struct source *source, struct block *base, struct record
 	struct perf_data *perf = perf_of(source);
 
 	for (u32 i = 0; i < block->count; i++)
-		perf_chunk_put(perf->stream, block->items[i].chunk);
+		perf_item_put(&block->items[i]);
 	perf->damaged += block->damaged;
 	free(block);
 	return 0;
 }
 
-static int perf_finish(struct source *source, struct record_sink *sink, struct tracedec_error *err)
+static int note_early_end(const struct perf_data_file *from, bool cut, struct record_sink *sink,
+			  struct tracedec_error *err)
 {
-	struct perf_data *perf = perf_of(source);
-	const char *path = perf->header.path;
+	const char *path = from->file.path;
 	u64 offset;
-	enum perf_stream_end end = perf_stream_end(perf->stream, &offset);
+	enum perf_stream_end end = perf_stream_end(from->stream, &offset);
 	int ret = 0;
 
-	if (end == PERF_STREAM_CUT || perf->header.incomplete || input_was_cut(perf->input))
+	if (end == PERF_STREAM_CUT || cut)
 		ret = put_note(sink, err, "file-truncated",
 			       "%s is cut off, and was read up to byte %" PRIu64 "; later samples, "
 			       "and the build IDs that perf writes last, may be missing. perf was "
@@ -309,6 +343,18 @@ static int perf_finish(struct source *source, struct record_sink *sink, struct t
 			"read up to there. It is damaged, or other output was mixed into "
 			"perf's pipe: keep standard error and the command's output out of it",
 			path, offset);
+	return ret;
+}
+
+static int perf_finish(struct source *source, struct record_sink *sink, struct tracedec_error *err)
+{
+	struct perf_data *perf = perf_of(source);
+	bool cut = perf->header.incomplete || input_was_cut(perf->input);
+	const char *path = perf->header.path;
+	int ret = 0;
+
+	for (size_t i = 0; !ret && i < perf->files.all.count; i++)
+		ret = note_early_end(perf->files.all.items[i], cut && !i, sink, err);
 	if (!ret && (perf->damaged || perf->unknown_event_samples))
 		ret = put_note(sink, err, "chunk-damaged",
 			       "%s is damaged: %" PRIu64 " records are too short for their fields, "
@@ -329,8 +375,9 @@ static void perf_free(struct source *source)
 
 	if (perf->filling)
 		perf_release(source, &perf->filling->block, NULL, NULL);
-	perf_order_free(&perf->order, perf->stream);
-	perf_stream_free(perf->stream);
+	deferred_queue_free(&perf->deferred);
+	perf_order_free(&perf->order);
+	perf_files_free(&perf->files);
 	perf_side_band_free(&perf->side);
 	perf_header_free(&perf->header);
 	free(perf);
@@ -351,20 +398,13 @@ static int open_pipe(struct perf_data *perf, struct tracedec_error *err)
 	u8 header[PERF_PIPE_HEADER_SIZE];
 	ssize_t got = input_read(perf->input, header, sizeof(header), err);
 
-	if (got < 0)
-		return (int)got;
-	perf->stream = perf_stream_from_pipe(perf->input);
-	return perf->stream ? 0 : fail_memory(err);
+	return got < 0 ? (int)got : perf_files_open(&perf->files, &perf->header, perf->input, err);
 }
 
 static int open_file(struct perf_data *perf, struct tracedec_error *err)
 {
-	int ret = perf_header_read(&perf->header, perf->input, err);
-
-	if (ret)
-		return ret;
-	perf->stream = perf_stream_from_file(&perf->header);
-	return perf->stream ? 0 : fail_memory(err);
+	return perf_header_read(&perf->header, perf->input, err) ?:
+		       perf_files_open(&perf->files, &perf->header, NULL, err);
 }
 
 int perf_data_open(struct input *input, struct source **source, struct tracedec_error *err)
@@ -381,6 +421,7 @@ int perf_data_open(struct input *input, struct source **source, struct tracedec_
 	perf->input = input;
 	perf_header_init(&perf->header, input_name(input));
 	perf_side_band_init(&perf->side, &perf->header);
+	deferred_queue_init(&perf->deferred);
 
 	bytes = input_peek(input, &size);
 	start = cursor_over(bytes, size);

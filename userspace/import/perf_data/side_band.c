@@ -44,19 +44,29 @@ void perf_side_band_init(struct perf_side_band *side, struct perf_header *header
 		.thread_cgroups = TABLE(struct thread_cgroup, tid),
 	};
 	perf_jit_init(&side->jit);
+	setuid_exec_init(&side->execs);
 }
 
 void perf_side_band_free(struct perf_side_band *side)
 {
 	perf_kernel_free(&side->kernel);
 	perf_jit_free(&side->jit);
+	setuid_exec_free(&side->execs);
 	table_free(&side->cgroups);
 	table_free(&side->thread_cgroups);
 }
 
 static int deliver(struct conversion *conv)
 {
-	return conv->sink->put(conv->sink, &conv->record, conv->err);
+	struct perf_side_band *side = conv->side;
+	struct note_record note;
+	int ret = side->watch_execs ? setuid_exec_check(&side->execs, &conv->record, &note) : 0;
+
+	if (ret < 0)
+		return fail_memory(conv->err);
+	if (ret)
+		ret = put_note(conv->sink, conv->err, note.code, "%s", note.message);
+	return ret ?: conv->sink->put(conv->sink, &conv->record, conv->err);
 }
 
 static int convert_comm(struct conversion *conv)
@@ -287,6 +297,7 @@ int perf_side_band_finish(struct perf_side_band *side, u64 time, struct record_s
 			  struct tracedec_error *err)
 {
 	struct conversion conv = {
+		.side = side,
 		.sink = sink,
 		.err = err,
 		.record = record_of_trace(RECORD_END, time),

@@ -6,11 +6,14 @@
 #include "import/perf_data/jit.h"
 #include "import/perf_data/kernel.h"
 #include "import/perf_data/order.h"
+#include "perf/setuid_exec.h"
 
 struct perf_side_band {
 	struct perf_header *header;
 	struct perf_kernel kernel;
 	struct perf_jit jit;
+	struct setuid_exec_watch execs;
+	bool watch_execs; /* the events belong to tasks, and report mappings */
 	struct table cgroups;
 	struct table thread_cgroups;
 	u64 lost; /* the sum of PERF_RECORD_LOST */

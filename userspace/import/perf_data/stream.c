@@ -31,6 +31,7 @@
 #define PREFETCH_LEAD (8 * MIB)
 
 struct perf_chunk {
+	struct perf_stream *stream;
 	struct perf_chunk *next_spare;
 	size_t refs;
 	u8 data[CHUNK_SIZE];
@@ -43,7 +44,8 @@ struct read_buffer {
 
 struct perf_stream {
 	struct input *input; /* in pipe mode */
-	const struct perf_header *header; /* in file mode, as are the next five */
+	const struct perf_header *header; /* in file mode, as are the next six */
+	const struct perf_file *file;
 	u64 read_offset;
 	u64 prefetched;
 	size_t read_size; /* it doubles until there is something to step over */
@@ -61,12 +63,25 @@ struct perf_stream {
 	enum perf_stream_end end;
 };
 
-void perf_chunk_put(struct perf_stream *stream, struct perf_chunk *chunk)
+ssize_t perf_file_read_at(const struct perf_file *file, void *data, size_t size, u64 offset,
+			  struct tracedec_error *err)
+{
+	ssize_t got = io_read_at(file->fd, data, size, offset);
+
+	return got < 0 ? fail(err, (int)got, "cannot read %s: %m", file->path) : got;
+}
+
+void perf_chunk_put(struct perf_chunk *chunk)
 {
 	if (!chunk || --chunk->refs)
 		return;
-	chunk->next_spare = stream->spare;
-	stream->spare = chunk;
+	chunk->next_spare = chunk->stream->spare;
+	chunk->stream->spare = chunk;
+}
+
+const struct perf_file *perf_chunk_file(const struct perf_chunk *chunk)
+{
+	return chunk->stream->file;
 }
 
 static size_t read_buffer_room(const struct read_buffer *buffer)
@@ -88,11 +103,12 @@ static bool read_buffer_make_room(struct perf_stream *stream, struct read_buffer
 		chunk = malloc(sizeof(*chunk));
 		if (!chunk)
 			return false;
+		chunk->stream = stream;
 	}
 	chunk->refs = 1;
 	if (left)
 		memcpy(chunk->data, buffer->bytes.pos, left);
-	perf_chunk_put(stream, buffer->chunk);
+	perf_chunk_put(buffer->chunk);
 	*buffer = (struct read_buffer){ cursor_over(chunk->data, left), chunk };
 	return true;
 }
@@ -127,14 +143,14 @@ static int stop(struct perf_stream *stream, enum perf_stream_end end)
 
 static u64 left_to_read(const struct perf_stream *stream)
 {
-	return stream->header->data_end - min(stream->header->data_end, stream->read_offset);
+	return stream->file->data_end - min(stream->file->data_end, stream->read_offset);
 }
 
 static ssize_t read_file(struct perf_stream *stream, u8 *to, size_t room,
 			 struct tracedec_error *err)
 {
 	size_t size = min(min(room, stream->read_size), left_to_read(stream));
-	ssize_t got = perf_header_read_at(stream->header, to, size, stream->read_offset, err);
+	ssize_t got = perf_file_read_at(stream->file, to, size, stream->read_offset, err);
 
 	if (got <= 0)
 		return got || !size ? got : stop(stream, PERF_STREAM_CUT);
@@ -167,7 +183,7 @@ static void prefetch(struct perf_stream *stream)
 	stream->prefetched = max(stream->prefetched, stream->read_offset);
 	for (; stream->prefetched < stream->read_offset + PREFETCH_LEAD;
 	     stream->prefetched += PREFETCH_STEP)
-		io_prefetch(stream->header->fd, stream->prefetched, PREFETCH_STEP);
+		io_prefetch(stream->file->fd, stream->prefetched, PREFETCH_STEP);
 }
 
 /* If the outer buffer ends early in a snapshot, takes that out of its record and of the reading. */
@@ -365,15 +381,17 @@ struct perf_stream *perf_stream_from_pipe(struct input *input)
 	return stream;
 }
 
-struct perf_stream *perf_stream_from_file(const struct perf_header *header)
+struct perf_stream *perf_stream_from_file(const struct perf_header *header,
+					  const struct perf_file *file)
 {
 	struct perf_stream *stream = calloc(1, sizeof(*stream));
 
 	if (stream) {
 		stream->header = header;
-		stream->read_offset = header->data_start;
+		stream->file = file;
+		stream->read_offset = file->data_start;
 		stream->read_size = SHORTEST_READ;
-		stream->offset = header->data_start;
+		stream->offset = file->data_start;
 	}
 	return stream;
 }
@@ -382,8 +400,8 @@ void perf_stream_free(struct perf_stream *stream)
 {
 	if (!stream)
 		return;
-	perf_chunk_put(stream, stream->outer.chunk);
-	perf_chunk_put(stream, stream->inner.chunk);
+	perf_chunk_put(stream->outer.chunk);
+	perf_chunk_put(stream->inner.chunk);
 	while (stream->spare) {
 		struct perf_chunk *chunk = stream->spare;
 

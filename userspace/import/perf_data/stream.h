@@ -27,6 +27,18 @@ enum perf_tool_record {
 	PERF_TOOL_COMPRESSED2 = 83,
 };
 
+/* A seekable file, and the range of it that holds records. */
+struct perf_file {
+	const char *path;
+	int fd;
+	u64 data_start;
+	u64 data_end;
+};
+
+/* Reads on any thread. Returns less than @size only at the end of the file, or an error. */
+ssize_t perf_file_read_at(const struct perf_file *file, void *data, size_t size, u64 offset,
+			  struct tracedec_error *err);
+
 /* Heap memory that holds records. Only the reading thread takes and drops references. */
 struct perf_chunk;
 
@@ -42,8 +54,9 @@ struct perf_stream;
 /* Reads a pipe-mode file from @input, whose header has been consumed. NULL if memory ran out. */
 struct perf_stream *perf_stream_from_pipe(struct input *input);
 
-/* Reads the data section of the file that @header was read from. NULL if memory ran out. */
-struct perf_stream *perf_stream_from_file(const struct perf_header *header);
+/* Reads the records of @file, whose events are in @header. NULL if memory ran out. */
+struct perf_stream *perf_stream_from_file(const struct perf_header *header,
+					  const struct perf_file *file);
 
 void perf_stream_free(struct perf_stream *stream);
 
@@ -56,7 +69,10 @@ struct perf_chunk *perf_stream_chunk(const struct perf_stream *stream);
 
 /* A reference to a chunk keeps the records in it valid. */
 void perf_chunk_get(struct perf_chunk *chunk);
-void perf_chunk_put(struct perf_stream *stream, struct perf_chunk *chunk);
+void perf_chunk_put(struct perf_chunk *chunk);
+
+/* The file that a chunk's records are from, or NULL in pipe mode. Any thread may ask. */
+const struct perf_file *perf_chunk_file(const struct perf_chunk *chunk);
 
 /* Why it ended, and at which byte of the file. */
 enum perf_stream_end perf_stream_end(const struct perf_stream *stream, u64 *offset);

@@ -14,6 +14,7 @@
 #define ID_WIDTH 6
 #define PERIOD_WIDTH 11
 #define ADDRESS_WIDTH 17
+#define PHYSICAL_ADDRESS_WIDTH 16 /* no space is printed before it */
 
 static size_t padded_width(struct strview word, const char *line_start)
 {
@@ -163,7 +164,8 @@ static bool is_event(struct strview word)
 
 static bool is_side_band(struct strview word)
 {
-	return strview_starts(word, "PERF_RECORD_");
+	/* "DEFERRED CALLCHAIN" comes with --no-merge-callchains, and is no sample. */
+	return strview_starts(word, "PERF_RECORD_") || strview_is(word, "DEFERRED");
 }
 
 static void parse_event(struct strview rest, struct script_header *header)
@@ -195,20 +197,45 @@ static void parse_after_time(struct strview rest, struct script_header *header)
 	parse_event(rest, header);
 }
 
+/* "4K" or "N/A", from -F +data_page_size and +code_page_size. */
+static bool is_page_size(struct strview word)
+{
+	u64 ignored;
+
+	return strview_is(word, "N/A") || (strview_take_decimal(&word, &ignored) &&
+					   strview_size(word) == 1 && is_made_of(word, "KMGT"));
+}
+
+/* Can @rest follow the address of -F +phys_addr? Unlike a frame's, that address has no symbol. */
+static bool follows_physical_address(struct strview rest)
+{
+	struct strview word = strview_take_word(&rest);
+
+	return !strview_size(word) || script_is_trailer(word);
+}
+
 /* From the last word that is padded like an address; -F +addr puts another before it. */
 static struct strview find_frame(struct strview text)
 {
 	struct strview frame = { text.end, text.end }, rest = text, word;
+	bool has_symbol = false;
 	u64 address;
 
 	while (strview_size(word = strview_take_word(&rest))) {
-		/* The target of a branch, registers and instructions come after the frame. */
-		if (strview_size(frame) && (strview_is(word, "=>") || script_is_trailer(word))) {
+		size_t width = strview_hex(word, &address) ? padded_width(word, text.start) : 0;
+		bool is_physical = has_symbol && width == PHYSICAL_ADDRESS_WIDTH &&
+				   follows_physical_address(rest);
+		bool is_address = width >= ADDRESS_WIDTH;
+
+		/* The target of a branch, registers, instructions and pages come after the frame. */
+		if (strview_size(frame) &&
+		    (strview_is(word, "=>") || script_is_trailer(word) || is_physical)) {
 			frame.end = word.start;
 			break;
 		}
-		if (strview_hex(word, &address) && padded_width(word, text.start) >= ADDRESS_WIDTH)
+		if (is_address)
 			frame.start = word.start;
+		has_symbol = !is_address && strview_size(frame);
 	}
 	return frame;
 }
@@ -216,8 +243,17 @@ static struct strview find_frame(struct strview text)
 bool script_is_trailer(struct strview word)
 {
 	return strview_starts(word, "ABI:") || strview_is(word, "ilen:") ||
-	       strview_is(word, "insn:") || strview_is(word, "IPC:") ||
+	       strview_is(word, "insn:") || strview_is(word, "IPC:") || is_page_size(word) ||
 	       (strview_starts(word, "0x") && strview_find(word, "/0x"));
+}
+
+bool script_is_physical_address(struct strview line)
+{
+	struct strview rest = line, word = strview_take_word(&rest);
+	u64 address;
+
+	return strview_hex(word, &address) && word.end - line.start == PHYSICAL_ADDRESS_WIDTH &&
+	       follows_physical_address(rest);
 }
 
 struct strview script_header_frame(const struct script_header *header)

@@ -36,8 +36,11 @@ struct script_header {
 enum script_match script_header_parse(struct strview line, u32 fields,
 				      struct script_header *header);
 
-/* Does @word start a field that follows the frames: registers, branches or an instruction? */
+/* Does @word start a field that follows the frames: registers, branches, an instruction or a page size? */
 bool script_is_trailer(struct strview word);
+
+/* Is @line what -F +phys_addr prints after a call chain? */
+bool script_is_physical_address(struct strview line);
 
 /* The address, symbol and module that end the header of a sample without a call chain, if any. */
 struct strview script_header_frame(const struct script_header *header);

@@ -354,6 +354,9 @@ static int parse_line(struct script_parser *parser, struct strview line, bool af
 
 	if (has_tab && parser->in_event)
 		return parser->past_frames ? 0 : add_frame(parser, line);
+	if (parser->in_event && parser->layout.style != SCRIPT_LINES &&
+	    script_is_physical_address(line))
+		return 0;
 	if (script_layout_header(&parser->layout, line, after_blank, &header)) {
 		ret = start_event(parser, &header);
 		if (ret || has_tab)
