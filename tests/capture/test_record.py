@@ -4,6 +4,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import stat
 import subprocess
@@ -43,6 +44,32 @@ def test_the_file_is_private_and_the_last_one_is_kept(trace):
     assert stat.S_IMODE(trace.stat().st_mode) == 0o600
     assert trace.with_suffix(".tdc.old").read_text() == "precious"
     assert len(list(trace.parent.iterdir())) == 2
+
+
+def test_a_second_recorder_does_not_take_the_file_of_the_first(trace):
+    record(trace, ["true"], backend="perf")
+    trace.unlink()
+    arguments = ("record", "--backend", "perf", "-o", trace, "--")
+    with subprocess.Popen([TRACEDEC, *arguments, "cat"], stdin=subprocess.PIPE) as first:
+        eventually(trace.exists)
+        assert "another recorder" in tracedec(*arguments, "true", status=2).stderr
+    assert first.returncode == 0
+    assert list(trace.parent.iterdir()) == [trace]
+    assert re.search(r"\bcat\b", tracedec("info", trace).stdout)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_a_set_user_id_child_that_the_perf_back_end_loses_is_named(trace):
+    if os.statvfs(trace.parent).f_flag & os.ST_NOSUID:
+        pytest.skip("the temporary directory is mounted nosuid")
+    program = shutil.copy(shutil.which("true"), trace.parent / "other-user")
+    os.chown(program, 65534, -1)
+    program.chmod(0o4700)
+    record(trace, ["sh", "-c", f"env true; {program}; env true"], backend="perf")
+    warnings = [entry for entry in report(trace, status=None)["health"]
+                if "set-user-ID" in entry["message"]]
+    assert [(entry["code"], entry["message"].split()[0]) for entry in warnings] == [
+        ("samples-missing", "other-user")]
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")

@@ -14,6 +14,7 @@ int record_writer_prepare(struct record_writer *record_writer, const struct reco
 	const struct capture *capture = record_writer->targets->capture;
 
 	record_writer->sink.put = put_record;
+	setuid_exec_init(&record_writer->execs);
 	record_writer->before_exec = capture->config.on_exec;
 	record_writer->assets = assets_new(&record_writer->sink, capture->config.kernel_stacks);
 	if (!record_writer->assets)
@@ -26,6 +27,7 @@ int record_writer_prepare(struct record_writer *record_writer, const struct reco
 void record_writer_free(struct record_writer *record_writer)
 {
 	assets_free(record_writer->assets);
+	setuid_exec_free(&record_writer->execs);
 }
 
 int record_writer_begin(struct record_writer *record_writer, const struct host_record *host,
@@ -71,6 +73,23 @@ static bool count_event(struct record_writer *record_writer, const struct record
 	return true;
 }
 
+static int warn_of_setuid_exec(struct record_writer *record_writer, const struct record *record,
+			       struct tracedec_error *err)
+{
+	const struct capture *capture = record_writer->targets->capture;
+	struct record warning = record_of_trace(RECORD_NOTE, record->time);
+	int ret;
+
+	if (!(capture->backend->host_flags & HOST_PER_TASK) ||
+	    capture->config.target != TARGET_PROCESSES)
+		return 0;
+	ret = setuid_exec_check(&record_writer->execs, record, &warning.note);
+	if (ret <= 0)
+		return ret ? fail_memory(err) : 0;
+	supervisor_notify(record_writer->supervisor, warning.note.code, warning.note.message);
+	return assets_side_band(record_writer->assets, &warning, err);
+}
+
 /* Returns 1 if @record is, or has become, an event for the caller to write. */
 static int take_record(struct record_writer *record_writer, struct record *record,
 		       struct tracedec_error *err)
@@ -95,6 +114,9 @@ static int take_record(struct record_writer *record_writer, struct record *recor
 		return assets_event(record_writer->assets, record, err) ?: 1;
 	}
 
+	ret = warn_of_setuid_exec(record_writer, record, err);
+	if (ret)
+		return ret;
 	exec = record->type == RECORD_THREAD && record->thread.change == THREAD_EXEC;
 	if (likely(!record_writer->before_exec) || !exec)
 		return assets_side_band(record_writer->assets, record, err);

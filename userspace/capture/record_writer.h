@@ -8,29 +8,34 @@
 
 #include "capture/assets/assets.h"
 #include "capture/targets/targets.h"
-#include "capture/watchdog/watchdog.h"
+#include "capture/watchdog/supervisor.h"
+#include "perf/setuid_exec.h"
 
 /**
  * struct record_writer - the recorder owns all that it points to, but @assets
  * @targets: the processes
  * @watchdog: gets each event
+ * @supervisor: warns the user
  * @writer: set while the recorder runs
  * @assets: set by record_writer_prepare()
  * @sink: passes records from @assets to @writer
  * @summary: takes the counts of events
  * @start: of the trace
  * @written: the time up to which all records have gone to the writer
+ * @execs: finds the processes that lose their counters, if those belong to tasks
  * @before_exec: the command is still our own stub
  */
 struct record_writer {
 	struct targets *targets;
 	struct watchdog *watchdog;
+	const struct supervisor *supervisor;
 	struct writer *writer;
 	struct assets *assets;
 	struct record_sink sink;
 	struct tracedec_record_summary *summary;
 	u64 start;
 	u64 written;
+	struct setuid_exec_watch execs;
 	bool before_exec;
 };
 

@@ -116,6 +116,7 @@ int recorder_new(const struct tracedec_record_opts *opts, bool quiet_stdout,
 	if (!recorder)
 		return fail_memory(err);
 	recorder->record_writer = (struct record_writer){ .targets = &recorder->targets,
+							  .supervisor = &recorder->supervisor,
 							  .summary = &recorder->summary };
 	recorder->supervisor = (struct supervisor){
 		.capture = &recorder->capture,

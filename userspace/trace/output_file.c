@@ -72,9 +72,30 @@ static bool is_special(const char *path)
 	       S_ISLNK(st.st_mode);
 }
 
+/* One byte far beyond any trace, so that the locks of other programs are not mistaken for ours. */
+static struct flock writer_lock(void)
+{
+	return (struct flock){ .l_type = F_WRLCK, .l_start = INT64_MAX - 1, .l_len = 1 };
+}
+
+static bool is_being_written(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	struct flock lock = writer_lock();
+	bool locked;
+
+	if (fd < 0)
+		return false;
+	locked = !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type == F_WRLCK &&
+		 lock.l_start == writer_lock().l_start;
+	close(fd);
+	return locked;
+}
+
 static int open_temporary(struct output_file *file)
 {
 	const char *name = basename(file->path);
+	struct flock lock = writer_lock();
 	char *temporary;
 	int fd;
 
@@ -91,6 +112,8 @@ static int open_temporary(struct output_file *file)
 	}
 	file->temporary = temporary;
 	give_to_sudo_user(fd);
+	/* Some file systems have no locks. */
+	fcntl(fd, F_OFD_SETLK, &lock);
 	return fd;
 }
 
@@ -147,6 +170,11 @@ int output_file_open(struct output_file *file, const char *path, struct tracedec
 		file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 	else if (is_special(path))
 		file->fd = open(path, O_WRONLY | O_TRUNC | O_NOCTTY | O_CLOEXEC);
+	else if (is_being_written(path))
+		return fail(
+			err, -EBUSY,
+			"cannot write %s: another recorder is writing it; name another file with -o",
+			path);
 	else
 		file->fd = open_temporary(file);
 	if (file->fd < 0)
@@ -160,21 +188,47 @@ int output_file_open(struct output_file *file, const char *path, struct tracedec
 	return 0;
 }
 
-int output_file_place(struct output_file *file, struct tracedec_error *err)
+/* An empty file is not worth the older trace that it would displace, unless it is about to grow. */
+static bool is_worth_keeping(const char *path, const struct stat *st)
+{
+	return st->st_size || is_being_written(path);
+}
+
+/* A recorder that started at the same moment may take the name at any time. */
+static int take_name(const struct output_file *file, struct tracedec_error *err)
 {
 	char old[PATH_MAX + sizeof(".old")];
-	int ret = make(file, err);
+	unsigned int flags = RENAME_NOREPLACE;
 	struct stat st;
+
+	snprintf(old, sizeof(old), "%s.old", file->path);
+	for (;;) {
+		bool exists = !lstat(file->path, &st);
+		bool keep = exists && is_worth_keeping(file->path, &st);
+
+		if (keep && rename(file->path, old) && errno != ENOENT)
+			return fail_errno(err,
+					  "cannot keep %s as %s: %m; name another file with -o",
+					  file->path, old);
+		if (!renameat2(AT_FDCWD, file->temporary, AT_FDCWD, file->path,
+			       exists && !keep ? 0 : flags))
+			return 0;
+		if (errno == EINVAL && flags) /* NFS does not have the flag */
+			flags = 0;
+		else if (errno != EEXIST || !flags || (exists && !keep))
+			return cannot_open(file, err);
+	}
+}
+
+int output_file_place(struct output_file *file, struct tracedec_error *err)
+{
+	int ret = make(file, err);
 
 	if (ret || !file->temporary)
 		return ret;
-	snprintf(old, sizeof(old), "%s.old", file->path);
-	/* An empty file is not worth the older trace that it would displace. */
-	if (!lstat(file->path, &st) && st.st_size && rename(file->path, old))
-		return fail_errno(err, "cannot keep %s as %s: %m; name another file with -o",
-				  file->path, old);
-	if (rename(file->temporary, file->path))
-		return cannot_open(file, err);
+	ret = take_name(file, err);
+	if (ret)
+		return ret;
 	free(file->temporary);
 	file->temporary = NULL;
 	return 0;

@@ -5,6 +5,8 @@
  * It holds stack memory, so it is always a new file of mode 0600, never one that others may have
  * open. It has a temporary name until it is placed, so a recording that cannot start disturbs
  * nothing. It is made only when it is first needed, so one that is killed before leaves nothing.
+ *
+ * It is locked while it is open, so that a second recorder with the same output can tell.
  */
 #ifndef TRACE_OUTPUT_FILE_H
 #define TRACE_OUTPUT_FILE_H
@@ -27,6 +29,7 @@ struct output_file {
 	u64 size;
 };
 
+/* Fails with -EBUSY if another process is writing a trace to @path. */
 int output_file_open(struct output_file *file, const char *path, struct tracedec_error *err);
 
 /* Gives it its name. What had that name becomes "NAME.old". */

@@ -4,7 +4,7 @@
 
 #include "capture/watchdog/supervisor.h"
 
-static void notify(const struct supervisor *supervisor, const char *code, const char *message)
+void supervisor_notify(const struct supervisor *supervisor, const char *code, const char *message)
 {
 	if (supervisor->notify)
 		supervisor->notify(code, message, supervisor->notify_arg);
@@ -14,7 +14,7 @@ static void notify(const struct supervisor *supervisor, const char *code, const 
 static int note(struct supervisor *supervisor, const char *code, const char *message,
 		struct tracedec_error *err)
 {
-	notify(supervisor, code, message);
+	supervisor_notify(supervisor, code, message);
 	return record_queue_note(supervisor->queue, code, message) ? 0 : fail_memory(err);
 }
 
@@ -26,18 +26,18 @@ int supervisor_report_limits(struct supervisor *supervisor, struct tracedec_erro
 	char message[2 * sizeof(err->message)];
 
 	if (capture->module_refused.code)
-		notify(supervisor, "backend-limits", capture->module_refused.message);
+		supervisor_notify(supervisor, "backend-limits", capture->module_refused.message);
 	if (capture->backend->limits) {
 		snprintf(message, sizeof(message), "%s%s%s", capture->backend->limits,
 			 *bpf_refused ? "; " : "", bpf_refused);
-		notify(supervisor, "backend-limits", message);
+		supervisor_notify(supervisor, "backend-limits", message);
 	}
 	if (event->lowered_from) {
 		snprintf(message, sizeof(message),
 			 "sampling at %llu Hz, not %u: that is all that "
 			 "kernel.perf_event_max_sample_rate allows; raise it with sysctl",
 			 event->specs[0].attr.sample_freq, event->lowered_from);
-		notify(supervisor, "throttled", message);
+		supervisor_notify(supervisor, "throttled", message);
 	}
 	if (!capture->no_cycles)
 		return 0;
@@ -75,7 +75,7 @@ static int handle_silence(struct supervisor *supervisor, const struct watchdog_r
 			"%s. It was named with -e, so it stays; without -e the recorder would move "
 			"to a new cpu-clock",
 			silence);
-		notify(supervisor, "samples-missing", message);
+		supervisor_notify(supervisor, "samples-missing", message);
 		return 0;
 	}
 
@@ -84,7 +84,7 @@ static int handle_silence(struct supervisor *supervisor, const struct watchdog_r
 	if (ret) {
 		snprintf(message, sizeof(message), "%s. It cannot be replaced: %s", silence,
 			 why.message);
-		notify(supervisor, "samples-missing", message);
+		supervisor_notify(supervisor, "samples-missing", message);
 		return 0;
 	}
 	if (!capture_add_counter_records(capture, supervisor->queue) ||
@@ -116,7 +116,7 @@ static void warn_of_losses(struct supervisor *supervisor, const struct watchdog_
 		if (report->lost[warnings[i].cause] &&
 		    !(supervisor->warned & BIT(warnings[i].cause))) {
 			supervisor->warned |= BIT(warnings[i].cause);
-			notify(supervisor, warnings[i].code, warnings[i].message);
+			supervisor_notify(supervisor, warnings[i].code, warnings[i].message);
 		}
 	}
 }

@@ -34,6 +34,9 @@ struct supervisor {
 	bool warned_of_cpu;
 };
 
+/* Passes a warning to the caller's callback, if there is one. */
+void supervisor_notify(const struct supervisor *supervisor, const char *code, const char *message);
+
 /* Warns of everything that was asked of the capture and that it cannot do. */
 int supervisor_report_limits(struct supervisor *supervisor, struct tracedec_error *err);
 
