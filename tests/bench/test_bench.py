@@ -1,24 +1,38 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""tools/bench runs, and its test of stacks tells whole ones from cut ones. Nothing is timed."""
+"""tools/bench runs, and its judge tells true stacks from false ones. Nothing is timed."""
 
 import re
 import sys
+
+import pytest
 
 from support import BUILD, ROOT, need_privilege, need_program, run
 
 sys.path.insert(0, str(ROOT / "tools"))
 
-from benchmark.stacks import is_whole  # noqa: E402
+from benchmark.call_paths import Judgement  # noqa: E402
+from benchmark.stack_readers import MARK  # noqa: E402
 from benchmark.table import Figure  # noqa: E402
 from benchmark.timing import take_turns  # noqa: E402
+from benchmark.truth_programs import libc_program  # noqa: E402
+
+START = "a!_start libc.so.6!__libc_start_main"
 
 
-def test_a_stack_is_whole_only_if_start_up_code_is_outermost():
-    assert is_whole(["[unknown]", "__libc_start_main@@GLIBC_2.34", "main"])
-    assert is_whole(["__GI___clone3", "start_thread", "worker"])
-    assert not is_whole(["[truncated]", "descend", "descend", "spin"])
-    assert not is_whole(["a", "b", "c", "clone"])
-    assert not is_whole(["_start_timer", "clone_tree"])
+@pytest.mark.parametrize("stack, judgement", [
+    (f"{START} a!main a!grows a!leaf", Judgement.RIGHT),
+    (f"{START} a!main a!formats libc.so.6!vfprintf libc.so.6!memcpy", Judgement.RIGHT),
+    (f"{START} a!main {MARK} a!leaf", Judgement.MARKED),
+    (f"{MARK} a!grows a!leaf", Judgement.MARKED),
+    ("a!grows a!leaf", Judgement.UNMARKED),
+    (f"{START} a!main a!leaf", Judgement.FALSE),
+    (f"{START} a!main a!formats a!grows a!leaf", Judgement.FALSE),
+    (f"{START} a!main a!grows libc.so.6!memcpy a!leaf", Judgement.FALSE),
+    (f"{MARK} a!formats {MARK} a!leaf", Judgement.FALSE),
+    (f"{START} a!main a!allocates libc.so!malloc libc.so!free libc.so!malloc", Judgement.FALSE),
+])
+def test_the_judge_goes_by_the_calls_in_the_source(stack, judgement):
+    assert libc_program().judge(tuple(stack.split())) == judgement
 
 
 def test_a_figure_is_the_median_and_half_the_range():

@@ -19,7 +19,7 @@ from .timing import Command, Usage, run, text_of
 ROOT = Path(__file__).resolve().parents[2]
 RUNTIMES = {"gxx": "g++", "python": "python3", "deep": "cc", "dart": "dartaotruntime",
             "node": "node", "java": "javac", "luajit": "luajit"}
-CONDA_PACKAGES = ("dart-sdk", "samply")
+CONDA_PROGRAMS = ("dart-sdk/bin", "samply/bin", "dotnet-sdk/lib/dotnet")
 
 # The same event for all, since a PMU is not everywhere.
 EVENT = ("-e", "cpu-clock")
@@ -46,8 +46,8 @@ class Lab:
         self.quick = quick
         self.runs = runs
         self.tracedec = build / "tracedec"
-        for package in CONDA_PACKAGES:
-            os.environ["PATH"] += f":{cache_directory()}/conda/{package}/bin"
+        for programs in CONDA_PROGRAMS:
+            os.environ["PATH"] += f":{cache_directory()}/conda/{programs}"
         # No tool may download symbols while it is timed.
         os.environ["DEBUGINFOD_URLS"] = ""
 
