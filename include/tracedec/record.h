@@ -24,6 +24,7 @@ struct tracedec_recorder;
 #define TRACEDEC_RECORD_NO_SCHED (1U << 3) /* no context switches and wake-ups */
 #define TRACEDEC_RECORD_NO_WAIT_STACKS (1U << 4) /* switches and wake-ups have no stacks */
 #define TRACEDEC_RECORD_NO_CHILDREN (1U << 5) /* leave out the children that @pids have already */
+#define TRACEDEC_RECORD_NO_RUNTIMES (1U << 6) /* do not read Python, Java or JavaScript frames */
 
 #define TRACEDEC_WAIT_STACKS_ALL UINT32_MAX
 

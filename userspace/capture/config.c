@@ -27,7 +27,7 @@
 #define LIMIT_PER_RING_BYTE \
 	8 /* and a quarter of what our cgroup may use, which pays for BPF maps */
 
-#define KNOWN_FLAGS (2 * TRACEDEC_RECORD_NO_CHILDREN - 1)
+#define KNOWN_FLAGS (2 * TRACEDEC_RECORD_NO_RUNTIMES - 1)
 
 static int find_cpus(struct capture *capture, struct tracedec_error *err)
 {
@@ -195,6 +195,7 @@ int capture_configure(struct capture *capture, const struct tracedec_record_opts
 	capture->rate.frequency = opts->period ? 0 : opts->frequency ?: DEFAULT_FREQUENCY;
 	config->sched = !(opts->flags & TRACEDEC_RECORD_NO_SCHED);
 	config->kernel_stacks = opts->flags & TRACEDEC_RECORD_KERNEL_STACKS;
+	config->runtimes = !(opts->flags & TRACEDEC_RECORD_NO_RUNTIMES);
 	if (config->sched && !(opts->flags & TRACEDEC_RECORD_NO_WAIT_STACKS))
 		config->wait_stacks = opts->wait_stacks ?: DEFAULT_WAIT_STACKS;
 	ret = choose_target(capture, opts, err);

@@ -5,7 +5,11 @@
 static int put_record(struct record_sink *sink, const struct record *record,
 		      struct tracedec_error *err)
 {
-	return writer_put(container_of(sink, struct record_writer, sink)->writer, record, err);
+	struct record_writer *record_writer = container_of(sink, struct record_writer, sink);
+	int ret = writer_put(record_writer->writer, record, err);
+
+	/* The assets have completed the record by now, so a mapping tells which file it is of. */
+	return ret ?: runtimes_side_band(record_writer->runtimes, record, err);
 }
 
 int record_writer_prepare(struct record_writer *record_writer, const struct record_queue *queue,
@@ -17,7 +21,8 @@ int record_writer_prepare(struct record_writer *record_writer, const struct reco
 	setuid_exec_init(&record_writer->execs);
 	record_writer->before_exec = capture->config.on_exec;
 	record_writer->assets = assets_new(&record_writer->sink, capture->config.kernel_stacks);
-	if (!record_writer->assets)
+	record_writer->runtimes = runtimes_new(capture, &record_writer->sink);
+	if (!record_writer->assets || !record_writer->runtimes)
 		return fail_memory(err);
 	return assets_prepare(record_writer->assets,
 			      !(capture->backend->host_flags & HOST_USER_ONLY),
@@ -26,6 +31,7 @@ int record_writer_prepare(struct record_writer *record_writer, const struct reco
 
 void record_writer_free(struct record_writer *record_writer)
 {
+	runtimes_free(record_writer->runtimes);
 	assets_free(record_writer->assets);
 	setuid_exec_free(&record_writer->execs);
 }
@@ -92,7 +98,7 @@ static int warn_of_setuid_exec(struct record_writer *record_writer, const struct
 
 /* Returns 1 if @record is, or has become, an event for the caller to write. */
 static int take_record(struct record_writer *record_writer, struct record *record,
-		       struct tracedec_error *err)
+		       struct arena *arena, struct tracedec_error *err)
 {
 	bool event = record_is_event(record->type), exec;
 	struct record switch_in;
@@ -111,7 +117,8 @@ static int take_record(struct record_writer *record_writer, struct record *recor
 	if (event) {
 		if (!count_event(record_writer, record))
 			return fail_memory(err);
-		return assets_event(record_writer->assets, record, err) ?: 1;
+		ret = runtimes_event(record_writer->runtimes, record, arena, err);
+		return ret ?: assets_event(record_writer->assets, record, err) ?: 1;
 	}
 
 	ret = warn_of_setuid_exec(record_writer, record, err);
@@ -146,15 +153,20 @@ int record_writer_write(struct record_writer *record_writer, struct record_queue
 
 	if (!record_queue_sort(queue))
 		return fail_memory(err);
+	ret = runtimes_begin_drain(record_writer->runtimes, err);
+	if (ret)
+		return ret;
 	records = queue->records.items;
 	for (size_t i = 0; i < queue->records.count; i++) {
-		ret = take_record(record_writer, &records[i], err);
+		ret = take_record(record_writer, &records[i], &queue->arena, err);
 		if (ret < 0)
 			return ret;
 		if (ret && events++ != i)
 			records[events - 1] = records[i];
 	}
-	ret = events ? writer_put_events(record_writer->writer, records, events, err) : 0;
+	ret = runtimes_end_drain(record_writer->runtimes, err);
+	if (!ret && events)
+		ret = writer_put_events(record_writer->writer, records, events, err);
 	record_queue_clear(queue);
 	record_writer->written = queue->limit;
 	return ret;

@@ -7,18 +7,20 @@
 #define CAPTURE_RECORD_WRITER_H
 
 #include "capture/assets/assets.h"
+#include "capture/runtimes/runtimes.h"
 #include "capture/targets/targets.h"
 #include "capture/watchdog/supervisor.h"
 #include "perf/setuid_exec.h"
 
 /**
- * struct record_writer - the recorder owns all that it points to, but @assets
+ * struct record_writer - the recorder owns all that it points to, but @assets and @runtimes
  * @targets: the processes
  * @watchdog: gets each event
  * @supervisor: warns the user
  * @writer: set while the recorder runs
  * @assets: set by record_writer_prepare()
- * @sink: passes records from @assets to @writer
+ * @runtimes: likewise
+ * @sink: passes records from @assets and @runtimes to @writer
  * @summary: takes the counts of events
  * @start: of the trace
  * @written: the time up to which all records have gone to the writer
@@ -31,6 +33,7 @@ struct record_writer {
 	const struct supervisor *supervisor;
 	struct writer *writer;
 	struct assets *assets;
+	struct runtimes *runtimes;
 	struct record_sink sink;
 	struct tracedec_record_summary *summary;
 	u64 start;

@@ -234,10 +234,12 @@ static int end_batch(struct recorder *recorder, struct recorder_output *output, 
 static u64 next_drain(const struct recorder *recorder, const struct recorder_output *output)
 {
 	u64 written = recorder->record_writer.written;
+	u64 interval =
+		min(runtimes_drain_interval(recorder->record_writer.runtimes), DRAIN_INTERVAL_NS);
 
 	if (batch_is_due(recorder, output))
 		return written + OVERDUE_DRAIN_NS;
-	return min(written + DRAIN_INTERVAL_NS, recorder->flushed + output->batch_ns) + COMMIT_NS;
+	return min(written + interval, recorder->flushed + output->batch_ns) + COMMIT_NS;
 }
 
 /* Waits until @deadline, or until there is work. Returns false if the recording is over. */

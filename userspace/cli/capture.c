@@ -106,6 +106,9 @@ int cli_capture_option(struct cli_capture *capture, int opt)
 	case OPT_NO_SCHED:
 		opts->flags |= TRACEDEC_RECORD_NO_SCHED;
 		return 0;
+	case OPT_NO_RUNTIMES:
+		opts->flags |= TRACEDEC_RECORD_NO_RUNTIMES;
+		return 0;
 	case OPT_WAIT_STACKS:
 		return parse_wait_stacks(opts, optarg);
 	case OPT_KEEP:

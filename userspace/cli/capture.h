@@ -16,6 +16,7 @@ enum {
 	OPT_STACK_SIZE,
 	OPT_KERNEL_STACKS,
 	OPT_NO_SCHED,
+	OPT_NO_RUNTIMES,
 	OPT_WAIT_STACKS,
 	OPT_KEEP,
 };
@@ -37,6 +38,7 @@ enum {
 	{ "stack-size", required_argument, NULL, OPT_STACK_SIZE }, \
 	{ "kernel-stacks", no_argument, NULL, OPT_KERNEL_STACKS }, \
 	{ "no-sched", no_argument, NULL, OPT_NO_SCHED }, \
+	{ "no-runtimes", no_argument, NULL, OPT_NO_RUNTIMES }, \
 	{ "wait-stacks", required_argument, NULL, OPT_WAIT_STACKS }, \
 	{ "keep", required_argument, NULL, OPT_KEEP }
 /* clang-format on */
@@ -60,6 +62,7 @@ enum {
 	"      --stack-size SIZE  the limit of a snapshot (default: 256K)\n"                          \
 	"      --kernel-stacks    take raw kernel stacks too, for validate (kmod only)\n"             \
 	"      --no-sched         leave out context switches and wake-ups\n"                          \
+	"      --no-runtimes      do not read the frames of Python, Java and JavaScript\n"            \
 	"      --wait-stacks N    stacks of waits and wakers a second on each CPU, or all\n"          \
 	"                         (default: 4000)\n"
 

@@ -69,6 +69,15 @@ bool runtime_needs_data(const char *section_name)
 	return false;
 }
 
+const struct runtime_reader *runtime_reader_at(size_t index)
+{
+	for_each_runtime(runtime) {
+		if (runtime->reader && !index--)
+			return runtime->reader;
+	}
+	return NULL;
+}
+
 int runtime_find_guest_code(struct layout *layout, const struct jit_code *code,
 			    struct guest_code *guest)
 {

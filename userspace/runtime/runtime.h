@@ -12,6 +12,7 @@
 #include "image/function_table.h"
 #include "image/jit/jit_producer.h"
 #include "process/address_space.h"
+#include "runtime/reader.h"
 
 /* The place in a guest's file that an emulator translated a piece of JIT code from. */
 struct guest_code {
@@ -41,6 +42,9 @@ struct runtime {
 	/* For an emulator: is @code, which @jit has claimed, a translation of guest code? */
 	int (*find_guest_code)(struct layout *layout, const struct jit_code *code,
 			       struct guest_code *guest);
+
+	/* For a managed runtime: how the recorder reads its frames. */
+	const struct runtime_reader *reader;
 };
 
 extern const struct runtime runtime_dart;
@@ -52,6 +56,9 @@ extern const struct runtime runtime_qemu;
 int runtime_open_function_table(const struct elf_file *file, struct function_table **table);
 enum jit_claim runtime_claim_jit(const char *name, const struct jit_producer **producer);
 bool runtime_needs_data(const char *section_name);
+
+/* The readers of all managed runtimes, counted from 0. NULL after the last. */
+const struct runtime_reader *runtime_reader_at(size_t index);
 
 /* Returns 1 if @code was translated by an emulator, 0 if it was not, or -ENOMEM. */
 int runtime_find_guest_code(struct layout *layout, const struct jit_code *code,

@@ -9,7 +9,7 @@
 #include "base/array.h"
 #include "image/image.h"
 
-#define NR_RECORD_TYPES (RECORD_KERNEL_CODE + 1)
+#define NR_RECORD_TYPES (RECORD_FUNCTION + 1)
 
 struct loss_sum {
 	u32 cpu;

@@ -54,7 +54,9 @@ static bool make_tables(struct tracedec_session *session)
 	shared->interned = intern_new();
 	shared->process_table = process_table_new(session->images);
 	shared->jit = jit_names_new(runtime_claim_jit);
-	return session->images && shared->interned && shared->process_table && shared->jit;
+	shared->functions = function_names_new();
+	return session->images && shared->interned && shared->process_table && shared->jit &&
+	       shared->functions;
 }
 
 int session_new(const struct session_ops *ops, const struct tracedec_open_opts *opts,
@@ -101,6 +103,7 @@ void tracedec_close(struct tracedec_session *session)
 		session->ops->free(session);
 	vmlinux_close(session->shared.vmlinux);
 	accounting_free(&session->accounting);
+	function_names_free(session->shared.functions);
 	jit_names_free(session->shared.jit);
 	process_table_free(session->shared.process_table);
 	intern_free(session->shared.interned);

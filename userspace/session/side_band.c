@@ -17,8 +17,10 @@ void session_expire(struct tracedec_session *session, u64 time)
 	pipeline_each_resolver(session->pipeline, resolver_clear);
 	process_table_expire(process_table, time);
 	/* A file may hold the JIT names of processes that start later, so it keeps all names. */
-	if (session->shared.swept)
+	if (session->shared.swept) {
 		jit_names_expire(session->shared.jit, time, space_is_gone, process_table);
+		function_names_expire(session->shared.functions, time);
+	}
 	session->changes = 0;
 	session->changes_allowed = process_table_count(process_table);
 }
@@ -100,6 +102,8 @@ static int take_asset(struct tracedec_session *session, const struct record *rec
 	pipeline_pause(session->pipeline);
 	if (record->type == RECORD_FILE)
 		return image_store_add(session->images, &record->file, err);
+	if (record->type == RECORD_FUNCTION)
+		return function_names_add(session->shared.functions, record) ? fail_memory(err) : 0;
 	if (record->type != RECORD_JIT)
 		return 0;
 	pipeline_each_resolver(session->pipeline, resolver_recheck_jit);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "symbolize/managed_frames.h"
 #include "symbolize/resolver.h"
 #include "symbolize/waker.h"
 
@@ -39,6 +40,7 @@ void resolver_begin(struct resolver *resolver, struct decoded_events *out, u32 o
 	resolver->pc_cache.arch = resolver->shared->arch;
 	resolver->symbolizer.kernel_build_id = resolver->shared->kernel_build_id;
 	resolver->symbolizer.vmlinux = resolver->shared->vmlinux;
+	resolver->symbolizer.functions = resolver->shared->functions;
 	resolver->symbolizer.frame_mode = resolver->shared->opts.frames;
 	thread_cache_refresh(&resolver->thread_cache);
 	resolver->out = out;
@@ -100,6 +102,20 @@ static bool stops_short(const struct resolver *resolver, const struct raw_stack 
 	       (!resolver->shared->imported || stack->nr_segments);
 }
 
+static enum tracedec_verdict name_user_half(struct resolver *resolver,
+					    const struct unwind_input *input,
+					    const struct tracedec_thread *thread)
+{
+	const struct unwind_result *walk = &resolver->user;
+	enum tracedec_verdict verdict = TRACEDEC_COMPLETE;
+
+	if (walk->frames.count && managed_segments_of(input->stack).nr_frames)
+		verdict = symbolizer_add_managed(&resolver->symbolizer, walk, input, thread);
+	else
+		symbolizer_add_user(&resolver->symbolizer, walk, input, thread);
+	return max(verdict, walk->verdict);
+}
+
 static int unwind(struct resolver *resolver, const struct record *record,
 		  const struct cached_thread *cached, struct decoded_event *decoded)
 {
@@ -131,9 +147,8 @@ static int unwind(struct resolver *resolver, const struct record *record,
 		return -ENOMEM;
 	drop_stale_user_half(resolver);
 	symbolizer_add_kernel(&resolver->symbolizer, &resolver->kernel);
-	symbolizer_add_user(&resolver->symbolizer, &resolver->user, &input, cached->thread);
-
-	decoded->verdict = max(resolver->kernel.verdict, resolver->user.verdict);
+	decoded->verdict = name_user_half(resolver, &input, cached->thread);
+	decoded->verdict = max(decoded->verdict, resolver->kernel.verdict);
 	/* Of a kernel that is not at hand we know only what perf's chain claims. */
 	if (!resolver->symbolizer.frames.count ||
 	    (shared->imported && sample.kernel_symbols && !sample.kernel_symbols->ranges.count &&

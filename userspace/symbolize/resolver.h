@@ -14,6 +14,7 @@ struct decoding {
 	struct intern *interned;
 	struct process_table *process_table;
 	struct jit_names *jit;
+	struct function_names *functions;
 	struct inspector *inspector; /* or NULL */
 	const struct arch *arch; /* or NULL */
 	const char *kernel_build_id;

@@ -42,11 +42,13 @@ void symbolizer_init(struct symbolizer *symbolizer, struct intern_cache *intern_
 	symbolizer->flags = flags;
 	symbolizer->kernel_build_id = "";
 	symbolizer->modules = TABLE(struct image_module, emulated);
+	symbolizer->managed_names = TABLE(struct managed_name, line_and_flags);
 }
 
 void symbolizer_clear(struct symbolizer *symbolizer)
 {
 	table_free(&symbolizer->modules);
+	table_free(&symbolizer->managed_names);
 	symbolizer->last_named = NULL;
 	symbolizer->gap = NULL;
 	buffer_free(&symbolizer->text);
@@ -407,21 +409,28 @@ static void add_unnamed_jit(struct symbolizer *symbolizer, const struct unwind_r
 		  intern_cache_add(symbolizer->intern_cache, &unnamed, sizeof(unnamed)));
 }
 
+void symbolizer_add_range(struct symbolizer *symbolizer, const struct unwind_result *walk,
+			  const struct unwind_input *input, const struct tracedec_thread *thread,
+			  const struct unwind_frame *first, const struct unwind_frame *end)
+{
+	const struct unwind_frame *last = walk->frames.items + walk->frames.count - 1;
+	const struct tracedec_module *modules[2] = {};
+
+	for (const struct unwind_frame *frame = first;
+	     (frame = add_plain(symbolizer, frame, end)) < end; frame++) {
+		if (!add_pc_info(symbolizer, frame->info, input->layout))
+			add_unnamed_jit(symbolizer, walk, input, thread, frame->info, modules);
+		if (frame->gap && frame < last)
+			symbolizer_add_gap(symbolizer);
+	}
+}
+
 void symbolizer_add_user(struct symbolizer *symbolizer, const struct unwind_result *walk,
 			 const struct unwind_input *input, const struct tracedec_thread *thread)
 {
-	const struct tracedec_module *modules[2] = {};
-	const struct unwind_frame *frame = walk->frames.items, *end;
-
-	if (!walk->frames.count)
-		return;
-	for (end = frame + walk->frames.count; (frame = add_plain(symbolizer, frame, end)) < end;
-	     frame++) {
-		if (!add_pc_info(symbolizer, frame->info, input->layout))
-			add_unnamed_jit(symbolizer, walk, input, thread, frame->info, modules);
-		if (frame->gap && frame + 1 < end)
-			symbolizer_add_gap(symbolizer);
-	}
+	if (walk->frames.count)
+		symbolizer_add_range(symbolizer, walk, input, thread, walk->frames.items,
+				     walk->frames.items + walk->frames.count);
 }
 
 static const struct tracedec_module *named_module(struct symbolizer *symbolizer,

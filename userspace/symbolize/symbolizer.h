@@ -6,11 +6,19 @@
 #include "base/buffer.h"
 #include "base/table.h"
 #include "image/kernel/vmlinux.h"
+#include "process/function_names.h"
 #include "symbolize/intern_cache.h"
 #include "unwind/unwind.h"
 
 /* A pack keeps the frames of both a language and its interpreter, so that its reader can choose. */
 #define FRAMES_UNFILTERED UINT32_MAX
+
+/* The interned frame of a struct managed_frame. */
+struct managed_name {
+	u32 function;
+	u32 line_and_flags;
+	const struct tracedec_frame *frame;
+};
 
 /* Zero it, then call symbolizer_init(). Failures to allocate are left in the intern cache. */
 struct symbolizer {
@@ -19,8 +27,10 @@ struct symbolizer {
 	u32 flags; /* TRACEDEC_OPEN_* */
 	const char *kernel_build_id;
 	struct vmlinux *vmlinux; /* or NULL */
+	const struct function_names *functions;
 	u32 frame_mode; /* enum tracedec_frames, or FRAMES_UNFILTERED */
 	struct table modules; /* by image */
+	struct table managed_names;
 	const struct tracedec_frame *gap; /* NULL until it is needed */
 	const struct tracedec_module *last_named;
 	struct buffer text;
@@ -45,6 +55,11 @@ void symbolizer_add_user(struct symbolizer *symbolizer, const struct unwind_resu
 			 const struct unwind_input *input, const struct tracedec_thread *thread);
 void symbolizer_add_named(struct symbolizer *symbolizer, struct named_frame *const *frames,
 			  size_t count);
+
+/* As symbolizer_add_user(), for the frames of @walk from @first to before @end. */
+void symbolizer_add_range(struct symbolizer *symbolizer, const struct unwind_result *walk,
+			  const struct unwind_input *input, const struct tracedec_thread *thread,
+			  const struct unwind_frame *first, const struct unwind_frame *end);
 
 /* Adds the "[gap]" frame at the outer end, unless the stack is empty or already ends in one. */
 void symbolizer_add_gap(struct symbolizer *symbolizer);

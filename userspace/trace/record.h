@@ -40,6 +40,7 @@ enum record_type {
 	RECORD_FILE = 48,
 	RECORD_JIT = 49,
 	RECORD_KERNEL_CODE = 50,
+	RECORD_FUNCTION = 51,
 };
 
 static inline bool record_is_event(enum record_type type)
@@ -56,6 +57,13 @@ static inline bool record_is_asset(enum record_type type)
 enum segment_kind {
 	SEGMENT_USER_STACK = 0,
 	SEGMENT_KERNEL_STACK = TRACECAP_SEGMENT_KERNEL,
+
+	/*
+	 * The recorder adds these; see trace/managed.h. Their addresses mean nothing. They are odd,
+	 * so that a reader that does not know them keeps them out of the user's stack.
+	 */
+	SEGMENT_MANAGED_FRAMES = 17,
+	SEGMENT_MANAGED_STEPS = 19,
 };
 
 /* A run of memory that was copied at an event. */
@@ -303,6 +311,14 @@ struct jit_record {
 	size_t details_size;
 };
 
+/* The names of a function of a managed language, which a struct managed_frame refers to by @id. */
+struct function_record {
+	u32 id;
+	const char *name;
+	const char *module;
+	const char *file;
+};
+
 enum kernel_code_kind {
 	KERNEL_TEXT,
 	KERNEL_ORC_IPS,
@@ -353,6 +369,7 @@ struct record {
 		struct file_record file;
 		struct jit_record jit;
 		struct kernel_code_record code;
+		struct function_record function;
 	};
 };
 

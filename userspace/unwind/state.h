@@ -11,6 +11,7 @@ struct unwind_state {
 	const struct arch *arch;
 	struct unwind_result *result;
 	struct memory memory;
+	struct managed_segments managed;
 	struct frame_regs regs; /* of the last frame */
 	enum tracedec_verdict verdict; /* the worst of the steps so far */
 	unsigned int scans; /* that are waiting to see whether their guess reaches the root */
@@ -45,6 +46,9 @@ enum unwind_end unwind_continue(struct unwind_state *state);
 
 /* Takes as many ordinary steps as follow each other. True if they reach the root. */
 bool step_cache_unwind(struct unwind_state *state);
+
+/* False if the runtime has no step for the last frame. Else sets the frame's fault or method. */
+bool step_by_runtime(struct unwind_state *state, struct pc_info **caller);
 
 /* Looks for a caller of the last frame from which the root is reached, and walks there. */
 bool scan_unwind(struct unwind_state *state);

@@ -101,6 +101,8 @@ static enum cached_step_kind take_cached_steps(struct unwind_state *state,
 		const struct cached_step *next;
 		u64 pc;
 
+		if (!by_rule && state->managed.nr_steps)
+			break;
 		if (cfa <= sp || (!by_rule && (!fp || fp < sp || fp & misaligned)) ||
 		    !memory_word(&state->memory, slot, &pc) ||
 		    (cached.fp_offset && !memory_word(&state->memory, cfa + cached.fp_offset, &fp)))

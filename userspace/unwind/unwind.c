@@ -233,7 +233,9 @@ enum unwind_end unwind_continue(struct unwind_state *state)
 		/* Before Go 1.21 these keep no frame, and the frame pointer skips their caller. */
 		if (unlikely(info->switches_stack) && unwind_frame_state(state) == FRAME_NOT_OWN)
 			unwind_lower_verdict(state, TRACEDEC_RECOVERED);
-		if (unlikely(info->sigreturn))
+		if (unlikely(state->managed.nr_steps) && step_by_runtime(state, &caller.info))
+			caller.interrupted = false;
+		else if (unlikely(info->sigreturn))
 			frame->fault = step_by_signal_frame(state, frame, &caller);
 		else if (likely(info->rule && !info->switches_stack))
 			frame->fault = step_by_rule(state, frame, &caller);
@@ -352,6 +354,7 @@ int unwind_user(const struct unwind_input *input, struct unwind_result *result)
 	state.arch = arch;
 	state.result = result;
 	state.memory = memory_of(arch, stack, SEGMENT_USER_STACK);
+	state.managed = managed_segments_of(stack);
 	state.verdict = TRACEDEC_COMPLETE;
 	state.scans = 0;
 	state.budget = SCAN_BUDGET;

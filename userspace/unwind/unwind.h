@@ -6,6 +6,7 @@
 #ifndef UNWIND_UNWIND_H
 #define UNWIND_UNWIND_H
 
+#include "trace/managed.h"
 #include "unwind/pc_info.h"
 #include "unwind/step.h"
 
@@ -18,6 +19,7 @@ enum step_method {
 	METHOD_RULE,
 	METHOD_SIGNAL,
 	METHOD_FRAME_POINTER,
+	METHOD_RUNTIME, /* by a struct managed_step */
 	METHOD_SCAN,
 	METHOD_CHAIN, /* from the chain that the kernel took, for lack of stack bytes */
 };
@@ -64,6 +66,14 @@ struct unwind_result {
 	enum tracedec_verdict verdict;
 	enum unwind_end end;
 };
+
+/* Where the program counter of @frame was found, in the terms of &managed_step.slot. */
+static inline u64 unwind_pc_slot(const struct unwind_result *walk, const struct unwind_frame *frame)
+{
+	if (frame == walk->frames.items)
+		return SLOT_PC;
+	return frame[-1].step.return_slot ?: SLOT_LINK_REGISTER;
+}
 
 /**
  * struct unwind_input - what a walk needs

@@ -130,6 +130,8 @@ static const char *method_name(enum step_method method)
 		return "by the registers that a signal or an interrupt saved";
 	case METHOD_FRAME_POINTER:
 		return "by the frame pointer";
+	case METHOD_RUNTIME:
+		return "by the frame size that the runtime holds";
 	case METHOD_SCAN:
 		return "by a scan of the stack, which is a guess";
 	default:

@@ -36,6 +36,7 @@ enum target_kind {
  * @wait_stacks: stacks a second that each CPU may take in switches and wake-ups; 0 for none
  * @sched: record switches and wake-ups
  * @kernel_stacks: take the kernel's registers and raw stack too
+ * @runtimes: read the frames of managed runtimes
  * @on_exec: the one target is a command that has yet to exec; what precedes that is not wanted,
  *	but the recorder drops it if the back end cannot
  */
@@ -50,6 +51,7 @@ struct capture_config {
 	u32 wait_stacks;
 	bool sched;
 	bool kernel_stacks;
+	bool runtimes;
 	bool on_exec;
 };
 

@@ -19,6 +19,7 @@ static const char *const record_names[NR_RECORD_TYPES] = {
 	[RECORD_KERNEL_SYMBOL] = "kernel_symbol",
 	[RECORD_FILE] = "file",
 	[RECORD_JIT] = "jit",
+	[RECORD_FUNCTION] = "function",
 	[RECORD_KERNEL_CODE] = "kernel_code",
 };
 

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/table.h"
 #include "trace/live/checkpoint.h"
+#include "trace/managed.h"
 #include "trace/tdc/fields.h"
 #include "trace/thread_info.h"
 
@@ -54,8 +55,15 @@ struct global {
 	struct stored_record *record;
 };
 
+struct function {
+	u32 id;
+	u64 expires;
+	struct stored_record *record;
+};
+
 struct checkpoint {
 	struct table globals;
+	struct table functions;
 	struct table threads;
 	struct table processes;
 	ARRAY(struct jit_name) jit; /* oldest first */
@@ -115,6 +123,7 @@ struct checkpoint *checkpoint_new(void)
 	if (!checkpoint)
 		return NULL;
 	checkpoint->globals = TABLE(struct global, key);
+	checkpoint->functions = TABLE(struct function, id);
 	checkpoint->threads = TABLE(struct thread, tid);
 	checkpoint->processes = TABLE(struct process, pid);
 	return checkpoint;
@@ -136,6 +145,7 @@ static void remove_thread(struct checkpoint *checkpoint, struct thread *thread)
 
 void checkpoint_free(struct checkpoint *checkpoint)
 {
+	struct function *function;
 	struct process *process;
 	struct global *global;
 
@@ -147,10 +157,13 @@ void checkpoint_free(struct checkpoint *checkpoint)
 		clear_maps(checkpoint, process);
 	table_for_each(global, &checkpoint->globals)
 		put_record(checkpoint, global->record);
+	table_for_each(function, &checkpoint->functions)
+		put_record(checkpoint, function->record);
 	array_for_each(name, &checkpoint->jit)
 		put_record(checkpoint, name->range.record);
 	array_free(&checkpoint->jit);
 	table_free(&checkpoint->globals);
+	table_free(&checkpoint->functions);
 	table_free(&checkpoint->threads);
 	table_free(&checkpoint->processes);
 	buffer_free(&checkpoint->scratch);
@@ -353,6 +366,16 @@ static int apply_global(struct checkpoint *checkpoint, const struct record *reco
 	return global ? replace_record(checkpoint, &global->record, record) : -ENOMEM;
 }
 
+static int apply_function(struct checkpoint *checkpoint, const struct record *record)
+{
+	struct function *function = table_add(&checkpoint->functions, &record->function.id);
+
+	if (!function)
+		return -ENOMEM;
+	function->expires = add_capped(record->time, FUNCTION_LIFETIME_NS);
+	return replace_record(checkpoint, &function->record, record);
+}
+
 int checkpoint_apply(struct checkpoint *checkpoint, const struct record *record)
 {
 	switch (record->type) {
@@ -384,6 +407,8 @@ int checkpoint_apply(struct checkpoint *checkpoint, const struct record *record)
 		return apply_cgroup(checkpoint, record);
 	case RECORD_JIT:
 		return apply_jit(checkpoint, record);
+	case RECORD_FUNCTION:
+		return apply_function(checkpoint, record);
 	default:
 		return 0;
 	}
@@ -433,11 +458,24 @@ static void drop_dead_names(struct checkpoint *checkpoint)
 	array_sort(&checkpoint->jit, by_age);
 }
 
-void checkpoint_prune(struct checkpoint *checkpoint)
+static void expire_functions(struct checkpoint *checkpoint, u64 time)
+{
+	for (size_t i = checkpoint->functions.count; i--;) {
+		struct function *function = table_at(&checkpoint->functions, i);
+
+		if (function->expires >= time)
+			continue;
+		put_record(checkpoint, function->record);
+		table_remove(&checkpoint->functions, function);
+	}
+}
+
+void checkpoint_prune(struct checkpoint *checkpoint, u64 time)
 {
 	struct jit_name *names = checkpoint->jit.items;
 	size_t gone = 0;
 
+	expire_functions(checkpoint, time);
 	if (checkpoint->jit_size <
 	    checkpoint->pruned_size + checkpoint->pruned_size / 4 + MIN_JIT_GROWTH)
 		return;
@@ -490,6 +528,7 @@ int checkpoint_write(struct checkpoint *checkpoint, u64 time, struct writer *wri
 		     struct tracedec_error *err)
 {
 	struct checkpoint_output out = { .writer = writer, .time = time, .err = err };
+	struct function *function;
 	struct process *process;
 	struct thread *thread;
 	struct global *global;
@@ -519,6 +558,13 @@ int checkpoint_write(struct checkpoint *checkpoint, u64 time, struct writer *wri
 		if (process && name->space_time >= process->space_start)
 			write_record(&out, load_record(name->range.record), name->pid, name->pid);
 	}
+	table_for_each(function, &checkpoint->functions) {
+		if (function->record) {
+			struct record record = load_record(function->record);
+
+			write_record(&out, record, record.pid, record.tid);
+		}
+	}
 	return out.ret;
 }
 
@@ -526,6 +572,7 @@ size_t checkpoint_size(const struct checkpoint *checkpoint)
 {
 	size_t size = checkpoint->stored_size + checkpoint->jit.capacity * sizeof(struct jit_name) +
 		      checkpoint->globals.capacity * sizeof(struct global) +
+		      checkpoint->functions.capacity * sizeof(struct function) +
 		      checkpoint->threads.capacity * sizeof(struct thread) +
 		      checkpoint->processes.capacity * sizeof(struct process);
 	const struct process *process;

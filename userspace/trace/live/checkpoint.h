@@ -16,8 +16,8 @@ void checkpoint_free(struct checkpoint *checkpoint);
 /* Takes the records of a trace in the order of its chunks. Returns 0 or -ENOMEM. */
 int checkpoint_apply(struct checkpoint *checkpoint, const struct record *record);
 
-/* Call between batches. Frees the JIT names that nothing can need any more. */
-void checkpoint_prune(struct checkpoint *checkpoint);
+/* Call between batches. Frees the names of code that nothing from @time on can need. */
+void checkpoint_prune(struct checkpoint *checkpoint, u64 time);
 
 /* Writes all of it as the start of a trace at @time. */
 int checkpoint_write(struct checkpoint *checkpoint, u64 time, struct writer *writer,

@@ -125,7 +125,7 @@ static int expire_chunk(struct flight *flight, const struct chunk *chunk,
 
 	if (ends_batch(chunk)) {
 		flight->start = header->time;
-		checkpoint_prune(flight->checkpoint);
+		checkpoint_prune(flight->checkpoint, flight->start);
 		return 0;
 	}
 	if (header->records == header->samples)

@@ -82,6 +82,9 @@ static const struct record_fields {
 	{ RECORD_KERNEL_CODE,
 	  { BELOW(code.kind, KERNEL_ORC_ENTRIES + 1), NUMBER(code.format), NUMBER(code.address),
 	    STRING(code.module), BYTES(code.data) } },
+	{ RECORD_FUNCTION,
+	  { NUMBER(function.id), STRING(function.name), STRING(function.module),
+	    STRING(function.file) } },
 };
 
 struct bytes {
