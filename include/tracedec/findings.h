@@ -14,7 +14,7 @@
 #define TRACEDEC_MAX_EXAMPLES 3
 
 /**
- * struct tracedec_finding - what is wrong with one function
+ * struct tracedec_finding - one cause of wrong stacks in one function
  * @kind: "wrong-rule", "kernel-mismatch", "no-rule", "no-frame-pointer" or "depth-limit"
  * @cause: the kind in more detail, such as "cfa" or "saved-register"
  * @module: the name of the function's module
@@ -30,6 +30,9 @@
  * @is_fault: nonzero if it fails the validation
  * @nr_examples: entries in @examples
  * @examples: numbers of samples that show it, for tracedec_explain()
+ * @known: nonzero if the baseline holds it; it then fails nothing
+ * @registers: the names of the registers that the rule restores wrongly
+ * @nr_registers: entries in @registers
  */
 struct tracedec_finding {
 	const char *kind;
@@ -46,6 +49,35 @@ struct tracedec_finding {
 	uint32_t is_fault;
 	uint64_t nr_examples;
 	uint64_t examples[TRACEDEC_MAX_EXAMPLES];
+	uint64_t known;
+	const char *const *registers;
+	size_t nr_registers;
+};
+
+/**
+ * struct tracedec_unchecked_function - a function of which nothing could be checked
+ * @module: the name of its module
+ * @name: its name
+ * @reason: why it was not checked
+ */
+struct tracedec_unchecked_function {
+	const char *module;
+	const char *name;
+	const char *reason;
+};
+
+/**
+ * struct tracedec_baseline_entry - a line of a baseline
+ * @kind: as in struct tracedec_finding
+ * @cause: likewise
+ * @module: the module's name without its version
+ * @function: the function's name without the suffixes that a compiler numbers
+ */
+struct tracedec_baseline_entry {
+	const char *kind;
+	const char *cause;
+	const char *module;
+	const char *function;
 };
 
 /**
@@ -83,11 +115,11 @@ struct tracedec_frame_pointers {
 enum tracedec_outcome {
 	TRACEDEC_PASSED,
 	TRACEDEC_FAILED, /* a finding is a fault, or too many stacks are broken */
-	TRACEDEC_INCONCLUSIVE, /* too few stacks were checked */
+	TRACEDEC_INCONCLUSIVE, /* too few stacks or functions were checked */
 };
 
 /**
- * struct tracedec_validation - the result; all of it is about the module and function asked for
+ * struct tracedec_validation - the result; all of it is about the modules and functions asked for
  * @outcome: enum tracedec_outcome
  * @stepped: nonzero if a command was stepped; each instruction executed is then a stack
  * @reason: why that is the outcome, in one line
@@ -107,6 +139,15 @@ enum tracedec_outcome {
  * @nr_unseen: entries in @unseen
  * @health: what is wrong with the trace
  * @nr_health: entries in @health
+ * @is_static: nonzero if binaries were checked without running them; there are no stacks then
+ * @counts_functions: nonzero if the next four members are filled in
+ * @functions: how many functions there are
+ * @functions_checked: how many of them were checked
+ * @unchecked: the others, by module and name
+ * @nr_unchecked: entries in @unchecked
+ * @stacks_checked: stacks that are not unchecked, and have no kernel half that was taken on trust
+ * @stale: entries of the baseline that did not occur
+ * @nr_stale: entries in @stale
  */
 struct tracedec_validation {
 	uint32_t outcome;
@@ -128,6 +169,15 @@ struct tracedec_validation {
 	size_t nr_unseen;
 	const struct tracedec_health *const *health;
 	size_t nr_health;
+	uint32_t is_static;
+	uint32_t counts_functions;
+	uint64_t functions;
+	uint64_t functions_checked;
+	const struct tracedec_unchecked_function *const *unchecked;
+	size_t nr_unchecked;
+	uint64_t stacks_checked;
+	const struct tracedec_baseline_entry *const *stale;
+	size_t nr_stale;
 };
 
 #endif

@@ -16,15 +16,26 @@ extern "C" {
 #define TRACEDEC_VALIDATE_MAX_BROKEN (1U << 2) /* take @max_broken, even if it is 0 */
 #define TRACEDEC_VALIDATE_MIN_SAMPLES (1U << 3) /* take @min_samples, even if it is 0 */
 #define TRACEDEC_VALIDATE_QUIET (1U << 4) /* a command's standard output goes to standard error */
+#define TRACEDEC_VALIDATE_COVERAGE (1U << 5) /* list the functions that were not checked */
 
 /**
  * struct tracedec_validate_opts - what to check; zero means the default in every member
  * @size: sizeof(struct tracedec_validate_opts)
  * @flags: TRACEDEC_VALIDATE_*
- * @module: only this one: its path, its name, or that without its version or brackets
+ * @module: only this one: its path, its name, or that without its version or brackets. "kernel"
+ *	includes the loadable modules, and "vmlinux" does not.
  * @function: only this one: its name, or that without its parameters or a suffix such as ".cold"
  * @max_broken: fail if more than this percentage of the stacks is broken; 0.5 by default
  * @min_samples: be inconclusive if fewer stacks were checked; 1 by default
+ * @modules: more modules like @module; ends with NULL
+ * @functions: more functions like @function; ends with NULL
+ * @fail_on: the kinds or causes of finding that fail, between commas, or "none";
+ *	"wrong-rule,kernel-mismatch" by default
+ * @min_checked: be inconclusive if a smaller percentage of the stacks or functions was checked
+ * @baselines: files that list known findings, which fail nothing; ends with NULL
+ * @write_baseline: write the findings that would fail to this file, and take them as known
+ * @debug_file: the separate debug file of a binary that is checked without running it
+ * @jobs: threads that check binaries; one for each CPU by default
  */
 struct tracedec_validate_opts {
 	size_t size;
@@ -33,6 +44,14 @@ struct tracedec_validate_opts {
 	const char *function;
 	double max_broken;
 	uint64_t min_samples;
+	const char *const *modules;
+	const char *const *functions;
+	const char *fail_on;
+	double min_checked;
+	const char *const *baselines;
+	const char *write_baseline;
+	const char *debug_file;
+	uint64_t jobs;
 };
 
 /**

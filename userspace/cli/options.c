@@ -180,3 +180,19 @@ int cli_parse_pids(const char *option, const char *text, s32 **pids, size_t *cou
 	} while (*next++);
 	return 0;
 }
+
+int cli_append(const char ***list, const char *text)
+{
+	const char **longer;
+	size_t count = 0;
+
+	while (*list && (*list)[count])
+		count++;
+	longer = reallocarray(*list, count + 2, sizeof(*longer));
+	if (!longer)
+		return cli_error("out of memory");
+	longer[count] = text;
+	longer[count + 1] = NULL;
+	*list = longer;
+	return 0;
+}

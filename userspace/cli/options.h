@@ -48,6 +48,9 @@ int cli_parse_percent(const char *option, const char *text, double *percent);
 /* One of @names, which ends with NULL. */
 int cli_parse_choice(const char *option, const char *text, const char *const *names, u32 *index);
 
+/* Appends @text to a list that ends with NULL, and that the caller frees. */
+int cli_append(const char ***list, const char *text);
+
 /* "12,34": appends to an array that the caller frees. */
 int cli_parse_pids(const char *option, const char *text, s32 **pids, size_t *count);
 

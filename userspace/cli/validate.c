@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* tracedec validate */
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <tracedec/validate.h>
@@ -13,6 +14,11 @@ enum {
 	OPT_MIN_SAMPLES,
 	OPT_MODULE,
 	OPT_FUNCTION,
+	OPT_FAIL_ON,
+	OPT_MIN_CHECKED,
+	OPT_COVERAGE,
+	OPT_BASELINE,
+	OPT_WRITE_BASELINE,
 	OPT_EXPLAIN,
 	OPT_STEP,
 	OPT_ALL,
@@ -24,10 +30,17 @@ static const char usage[] =
 	"       tracedec validate --step [OPTION...] -- COMMAND...\n\n"
 	"Says which stacks are wrong, and which function is to blame. The status is 1 for a wrong\n"
 	"unwind rule or too many broken stacks, and 2 if too few stacks could be checked.\n"
-	"      --module NAME      check only this program, library or kernel module\n"
-	"      --function NAME    check only this function\n"
+	"      --module NAME      check only this program, library or kernel module; \"kernel\" is\n"
+	"                         the kernel with all its modules. May be repeated.\n"
+	"      --function NAME    check only this function; may be repeated\n"
+	"      --fail-on KIND,... the kinds or causes of finding that fail, or none\n"
+	"                         (default: wrong-rule,kernel-mismatch)\n"
 	"      --max-broken PCT   fail if more of the stacks are broken (default: 0.5)\n"
 	"      --min-samples N    the fewest stacks that make a check (default: 1)\n"
+	"      --min-checked PCT  the least share of stacks or functions that makes a check\n"
+	"      --coverage         list the functions that were not checked\n"
+	"      --baseline FILE    the findings in FILE are known, and fail nothing\n"
+	"      --write-baseline FILE  write the findings that would fail to FILE\n"
 	"      --explain N        walk sample N frame by frame\n"
 	"      --step             single-step COMMAND and check the rule of every instruction;\n"
 	"                         with --module, other code runs at full speed\n"
@@ -39,6 +52,11 @@ static const struct option options[] = {
 	{ "min-samples", required_argument, NULL, OPT_MIN_SAMPLES },
 	{ "module", required_argument, NULL, OPT_MODULE },
 	{ "function", required_argument, NULL, OPT_FUNCTION },
+	{ "fail-on", required_argument, NULL, OPT_FAIL_ON },
+	{ "min-checked", required_argument, NULL, OPT_MIN_CHECKED },
+	{ "coverage", no_argument, NULL, OPT_COVERAGE },
+	{ "baseline", required_argument, NULL, OPT_BASELINE },
+	{ "write-baseline", required_argument, NULL, OPT_WRITE_BASELINE },
 	{ "explain", required_argument, NULL, OPT_EXPLAIN },
 	{ "step", no_argument, NULL, OPT_STEP },
 	{ "all", no_argument, NULL, OPT_ALL },
@@ -51,10 +69,26 @@ static const struct option options[] = {
 struct request {
 	struct tracedec_validate_opts opts;
 	struct cli_input input;
+	const char **modules;
+	const char **functions;
+	const char **baselines;
+	char *fail_on;
 	bool reads_trace; /* an option was given that only a trace has a use for */
 	bool step;
 	u64 explain;
 };
+
+static int add_fail_on(struct request *request, const char *kinds)
+{
+	char *joined;
+
+	if (asprintf(&joined, "%s%s%s", request->fail_on ?: "", request->fail_on ? "," : "",
+		     kinds) < 0)
+		return cli_error("out of memory");
+	free(request->fail_on);
+	request->fail_on = joined;
+	return 0;
+}
 
 static int take_option(void *arg, int opt)
 {
@@ -69,11 +103,27 @@ static int take_option(void *arg, int opt)
 		opts->flags |= TRACEDEC_VALIDATE_MIN_SAMPLES;
 		return cli_parse_number("--min-samples", optarg, 0, UINT64_MAX, &opts->min_samples);
 	case OPT_MODULE:
-		opts->module = optarg;
-		return *optarg ? 0 : cli_error("--module needs a name, such as libc.so.6");
+		return *optarg ? cli_append(&request->modules, optarg) :
+				 cli_error("--module needs a name, such as libc.so.6");
 	case OPT_FUNCTION:
-		opts->function = optarg;
-		return *optarg ? 0 : cli_error("--function needs a name, such as main");
+		return *optarg ? cli_append(&request->functions, optarg) :
+				 cli_error("--function needs a name, such as main");
+	case OPT_FAIL_ON:
+		return add_fail_on(request, optarg);
+	case OPT_MIN_CHECKED:
+		return cli_parse_percent("--min-checked", optarg, &opts->min_checked);
+	case OPT_COVERAGE:
+		opts->flags |= TRACEDEC_VALIDATE_COVERAGE;
+		return 0;
+	case OPT_BASELINE:
+		return cli_append(&request->baselines, optarg);
+	case OPT_WRITE_BASELINE:
+		if (opts->write_baseline)
+			return cli_error(
+				"--write-baseline takes one file, but both %s and %s were given",
+				opts->write_baseline, optarg);
+		opts->write_baseline = optarg;
+		return 0;
 	case OPT_EXPLAIN:
 		request->reads_trace = true;
 		return cli_parse_number("--explain", optarg, 1, UINT64_MAX, &request->explain);
@@ -159,9 +209,17 @@ int cmd_validate(int argc, char **argv)
 	struct request request = { .opts.size = sizeof(request.opts) };
 	int status = cli_read_options(&syntax, argc, argv, &request);
 
+	request.opts.modules = request.modules;
+	request.opts.functions = request.functions;
+	request.opts.baselines = request.baselines;
+	request.opts.fail_on = request.fail_on;
 	if (!status)
 		status = request.step ? check_command(&request, argv + optind) :
 					check_trace(&request, argc, argv);
 	cli_input_close(&request.input);
+	free(request.modules);
+	free(request.functions);
+	free(request.baselines);
+	free(request.fail_on);
 	return status;
 }

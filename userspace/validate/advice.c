@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <dwarf.h>
 #include <inttypes.h>
 
 #include "validate/advice.h"
@@ -36,6 +37,9 @@ const char *advice_cause_name(const struct blame *blame)
 		[CAUSE_REGISTER] = "saved-register",
 		[CAUSE_SCRATCH] = "scratch-register",
 		[CAUSE_OVERWRITTEN] = "overwritten",
+		[CAUSE_FALSE_ROOT] = "false-root",
+		[CAUSE_NOT_EVALUABLE] = "not-evaluable",
+		[CAUSE_TABLES_DIFFER] = "tables-differ",
 		[CAUSE_FAULT] = "failed-check",
 		[CAUSE_MISMATCH] = "mismatch",
 		[CAUSE_NO_RULE] = "no-rule",
@@ -48,6 +52,21 @@ const char *advice_cause_name(const struct blame *blame)
 	if (blame->fault == END_SNAPSHOT_LIMIT)
 		return "stack-size";
 	return blame->fault == END_CHAIN_LIMIT ? "chain-depth" : "frame-count";
+}
+
+enum finding_kind advice_kind_of_cause(const char *name)
+{
+	static const u8 limits[] = { END_SNAPSHOT_LIMIT, END_CHAIN_LIMIT, END_DEPTH_LIMIT };
+	struct blame blame = {};
+
+	for (; blame.cause < NR_CAUSES; blame.cause++) {
+		for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
+			blame.fault = limits[i];
+			if (!strcmp(name, advice_cause_name(&blame)))
+				return advice_kind(blame.cause);
+		}
+	}
+	return NR_FINDING_KINDS;
 }
 
 const char *advice_origin(enum rule_origin origin)
@@ -135,6 +154,29 @@ static void format_misplaced(struct buffer *out, const struct advice_context *co
 	}
 }
 
+static void format_not_evaluable(struct buffer *out, const struct advice_context *context,
+				 const struct blame *blame)
+{
+	buffer_printf(out, "cannot be evaluated, so the caller can only be guessed: ");
+	if (blame->fault == FAULT_EXPRESSION)
+		buffer_printf(out, "it is malformed, or has a DWARF operation that is not allowed");
+	else if (blame->reg < context->arch->nr_regs)
+		buffer_printf(out, "it needs %s, which a call does not preserve",
+			      register_of(context, blame));
+	else
+		buffer_printf(out, "it needs a register that no unwinder has");
+}
+
+static void format_tables(struct buffer *out, const struct advice_context *context,
+			  const struct blame *blame)
+{
+	buffer_printf(out, "has %s at ",
+		      blame->reg == NO_REG ? "the CFA" : register_of(context, blame));
+	advice_value(out, context->arch, blame->said);
+	buffer_printf(out, ", but the %s rule has it at ", advice_origin(blame->other_origin));
+	advice_value(out, context->arch, blame->truth);
+}
+
 static void format_wrong_rule(struct buffer *out, const struct advice_context *context,
 			      const struct blame *blame)
 {
@@ -143,8 +185,23 @@ static void format_wrong_rule(struct buffer *out, const struct advice_context *c
 	case CAUSE_CFA:
 		buffer_printf(out, "has the CFA at ");
 		advice_value(out, context->arch, blame->said);
+		if (blame->truth.base == NO_REG) {
+			buffer_printf(out, ", but the function has moved SP by a varying amount");
+			break;
+		}
 		buffer_printf(out, ", but it is at ");
 		advice_value(out, context->arch, blame->truth);
+		if (blame->truth_addend)
+			buffer_printf(out, "%+d", blame->truth_addend);
+		break;
+	case CAUSE_FALSE_ROOT:
+		buffer_printf(out, "says that there is no caller, but the function returns to one");
+		break;
+	case CAUSE_NOT_EVALUABLE:
+		format_not_evaluable(out, context, blame);
+		break;
+	case CAUSE_TABLES_DIFFER:
+		format_tables(out, context, blame);
 		break;
 	case CAUSE_SCRATCH:
 		buffer_printf(out, "finds the CFA by %s, which does not point into this frame here",
@@ -237,17 +294,67 @@ static void fix_orc(struct buffer *out, const struct advice_context *context,
 		    const struct blame *blame)
 {
 	buffer_printf(out, "correct or remove the UNWIND_HINT that covers this instruction");
-	if (blame->cause == CAUSE_CFA && blame->truth.base == context->arch->sp)
+	if (blame->cause == CAUSE_CFA && blame->truth.base == context->arch->sp &&
+	    !blame->truth.load)
 		buffer_printf(out, ": it needs sp_reg=ORC_REG_SP sp_offset=%d",
 			      blame->truth.offset);
 	buffer_printf(out, "; if there is none, see objtool's warnings for the file");
 }
 
+static void append_sleb128(struct buffer *code, s64 value)
+{
+	for (; value < -0x40 || value >= 0x40; value >>= 7)
+		buffer_byte(code, value | 0x80);
+	buffer_byte(code, value & 0x7f);
+}
+
+/* Assemblers have no directive for an expression, so it is spelled as bytes. */
+static void format_escape(struct buffer *out, const struct blame *blame, bool of_cfa)
+{
+	struct buffer code = {};
+
+	buffer_byte(&code, DW_OP_breg0 + blame->truth.base);
+	append_sleb128(&code, blame->truth.offset);
+	if (of_cfa)
+		buffer_byte(&code, DW_OP_deref);
+	if (of_cfa && blame->truth_addend) {
+		buffer_byte(&code, DW_OP_consts);
+		append_sleb128(&code, blame->truth_addend);
+		buffer_byte(&code, DW_OP_plus);
+	}
+	if (of_cfa)
+		buffer_printf(out, "\".cfi_escape 0x%02x", DW_CFA_def_cfa_expression);
+	else
+		buffer_printf(out, "\".cfi_escape 0x%02x, 0x%02x", DW_CFA_expression, blame->reg);
+	buffer_printf(out, ", 0x%02zx", code.size);
+	for (size_t i = 0; i < code.size; i++)
+		buffer_printf(out, ", 0x%02x", code.data[i]);
+	buffer_printf(out, "\"");
+	out->failed |= code.failed;
+	buffer_free(&code);
+}
+
 static void fix_cfa(struct buffer *out, const struct advice_context *context,
 		    const struct blame *blame)
 {
-	const char *base = context->arch->reg_names[blame->truth.base];
+	const struct arch *arch = context->arch;
+	const char *base;
 
+	if (blame->truth.base >= arch->nr_regs) {
+		buffer_printf(
+			out,
+			"copy %s to %s before it is realigned or moved by a varying amount, and state .cfi_def_cfa_register there",
+			arch->reg_names[arch->sp], arch->reg_names[arch->fp]);
+		return;
+	}
+	base = arch->reg_names[blame->truth.base];
+	if (blame->truth.load) {
+		buffer_printf(out, "make ");
+		format_escape(out, blame, true);
+		buffer_printf(out, " hold here, which loads the CFA from ");
+		advice_value(out, arch, blame->truth);
+		return;
+	}
 	buffer_printf(out, "make \".cfi_def_cfa %s, %d\" hold here", base, blame->truth.offset);
 	if (blame->said.base == blame->truth.base && !blame->said.load)
 		buffer_printf(out,
@@ -260,20 +367,45 @@ static void fix_register(struct buffer *out, const struct advice_context *contex
 			 const struct blame *blame)
 {
 	const char *name = register_of(context, blame);
+	struct symbolic_value truth = blame->truth;
 
-	if (blame->truth.base == RULE_BASE_CFA)
+	if (truth.base == RULE_BASE_CFA) {
 		buffer_printf(out,
 			      "state \".cfi_offset %s, %d\" after the instruction that saves it",
-			      name, blame->truth.offset);
-	else if (blame->truth.base == blame->reg)
-		buffer_printf(out,
-			      "state \".cfi_restore %s\" after the instruction that restores it",
-			      name);
-	else
+			      name, truth.offset);
+	} else if (truth.base >= context->arch->nr_regs) {
 		buffer_printf(
 			out,
 			"say with .cfi_offset or .cfi_register where %s is saved; in inline assembly, list it as clobbered",
 			name);
+	} else if (truth.load) {
+		buffer_printf(out, "state ");
+		format_escape(out, blame, false);
+		buffer_printf(out, " after the instruction that saves %s, since ", name);
+		advice_value(out, context->arch, truth);
+		buffer_printf(out, " is at no fixed distance from the CFA");
+	} else if (truth.base == blame->reg) {
+		buffer_printf(out,
+			      "state \".cfi_restore %s\" after the instruction that restores it",
+			      name);
+	} else {
+		buffer_printf(out,
+			      "state \".cfi_register %s, %s\" after the instruction that copies it",
+			      name, context->arch->reg_names[truth.base]);
+	}
+}
+
+static void fix_not_evaluable(struct buffer *out, const struct advice_context *context,
+			      const struct blame *blame)
+{
+	if (blame->truth.base < context->arch->nr_regs)
+		fix_cfa(out, context, blame);
+	else if (blame->fault == FAULT_EXPRESSION)
+		buffer_printf(
+			out,
+			"correct the .cfi_escape; \"readelf --debug-dump=frames\" shows what it says");
+	else
+		buffer_printf(out, "across a call, find the CFA by SP or a callee-saved register");
 }
 
 static const char *fix_no_rule(const struct advice_context *context)
@@ -314,10 +446,16 @@ void advice_fix(struct buffer *out, const struct advice_context *context, const 
 		fix = fix_limit(context, blame);
 	else if (blame->cause == CAUSE_OVERWRITTEN)
 		fix = "look for a stray store here or in a callee, with -fsanitize=address or -fstack-protector-all; if it is meant, say with .cfi_register or .cfi_offset where the address is kept";
+	else if (blame->cause == CAUSE_TABLES_DIFFER)
+		fix = "correct the table that does not fit the code, or the tool that made one from the other";
 	else if (blame->origin == RULE_ORC)
 		fix_orc(out, context, blame);
 	else if (blame->cause == CAUSE_CFA)
 		fix_cfa(out, context, blame);
+	else if (blame->cause == CAUSE_FALSE_ROOT)
+		fix = "remove the .cfi_undefined of the return address; it belongs only where a thread or a fiber starts";
+	else if (blame->cause == CAUSE_NOT_EVALUABLE)
+		fix_not_evaluable(out, context, blame);
 	else if (blame->cause == CAUSE_SCRATCH)
 		buffer_printf(
 			out,

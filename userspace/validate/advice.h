@@ -12,6 +12,7 @@ enum finding_kind {
 	FINDING_NO_RULE,
 	FINDING_NO_FRAME_POINTER,
 	FINDING_DEPTH_LIMIT,
+	NR_FINDING_KINDS
 };
 
 /* What the text depends on besides the blame. A limit is 0 if the trace does not give it. */
@@ -25,6 +26,10 @@ struct advice_context {
 enum finding_kind advice_kind(enum blame_cause cause);
 const char *advice_kind_name(enum finding_kind kind);
 const char *advice_cause_name(const struct blame *blame);
+
+/* The kind that has a cause of this name, or NR_FINDING_KINDS. */
+enum finding_kind advice_kind_of_cause(const char *name);
+
 const char *advice_origin(enum rule_origin origin);
 
 /* A clause: "the return address does not follow a call". */

@@ -17,23 +17,30 @@ enum blame_cause {
 	CAUSE_REGISTER, /* it restores @reg wrongly, or not at all */
 	CAUSE_SCRATCH, /* it finds the CFA by @reg, which the function has used for something else */
 	CAUSE_OVERWRITTEN, /* it is right, but the return address has been replaced by @value */
+	CAUSE_FALSE_ROOT, /* it says that there is no caller, but the function returns to one */
+	CAUSE_NOT_EVALUABLE, /* @fault is FAULT_NO_REGISTER, for @reg, or FAULT_EXPRESSION */
+	CAUSE_TABLES_DIFFER, /* on @reg, or the CFA if that is NO_REG; @truth is by @other_origin */
 	CAUSE_FAULT, /* its step fails with @fault, and the code does not tell why */
 	CAUSE_MISMATCH, /* the caller is @value for the kernel and @expected for us; 0 is none */
 	CAUSE_NO_RULE,
 	CAUSE_NO_FRAME, /* the function has no frame, and leaves the frame pointer alone */
 	CAUSE_FP_CLOBBERED, /* it keeps something else in the frame pointer */
 	CAUSE_LIMIT, /* the walk ended for the reason in @fault, an enum unwind_end */
+	NR_CAUSES
 };
 
 /**
- * struct blame - what is wrong at one frame; plain data without padding
+ * struct blame - what is wrong at one frame; plain data
  * @frame: its index in the walk
  * @cause: enum blame_cause
  * @fault: enum step_fault
  * @reg: the register concerned
  * @origin: enum rule_origin
  * @said: what the rule says of the CFA or of @reg; the base may be a RULE_BASE_*
- * @truth: what it should say, if that is known
+ * @truth: what it should say; the base is NO_REG if that is not known. A slot has the base
+ *	RULE_BASE_CFA, or a register where the stack has been realigned.
+ * @truth_addend: for a CFA that is loaded from a slot, what to add to the word there
+ * @other_origin: the second table, for CAUSE_TABLES_DIFFER
  * @value: the return address that the rule gave
  * @expected: the right one, if that is known
  */
@@ -45,6 +52,8 @@ struct blame {
 	u8 origin;
 	struct symbolic_value said;
 	struct symbolic_value truth;
+	s32 truth_addend;
+	u8 other_origin;
 	u64 value;
 	u64 expected;
 };

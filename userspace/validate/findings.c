@@ -1,28 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <ctype.h>
-#include <inttypes.h>
 #include <stdarg.h>
 
 #include "base/opts.h"
-#include "validate/findings.h"
+#include "validate/coverage.h"
+#include "validate/finding_list.h"
+#include "validate/outcome.h"
 
 #define DEFAULT_MAX_BROKEN 0.5
 #define MAX_UNSEEN_SIZE 512
-#define MAX_PROLOGUE_SIZE 32
 
-struct finding_site {
-	const struct tracedec_module *module;
-	const char *function;
-	u64 offset;
-	u64 cause; /* with the limit, for CAUSE_LIMIT */
-	struct located_blame located; /* the first */
-	u64 samples;
-	u64 examples[TRACEDEC_MAX_EXAMPLES];
-};
-
-struct framed_function {
-	const struct tracedec_module *module;
-	const char *function;
+/* A string whose hash is taken by another one has the next free number. */
+struct interned_string {
+	u64 hash;
+	const char *text;
 };
 
 struct row {
@@ -47,11 +37,17 @@ int findings_new(const struct tracedec_validate_opts *opts, struct findings **fi
 	if (!*findings)
 		return fail_memory(err);
 	**findings = (struct findings){ .opts = ours,
-					.sites = TABLE(struct finding_site, cause),
+					.strings = TABLE(struct interned_string, hash),
+					.sites = TABLE(struct finding_site, variant),
 					.framed = TABLE(struct framed_function, function),
 					.processes = TABLE(struct row, pid),
-					.modules = TABLE(struct row, pid) };
-	return 0;
+					.modules = TABLE(struct row, pid),
+					.matched = TABLE_OF_KEYS(const char *) };
+	ret = selection_init(&(*findings)->selection, &ours) ? outcome_prepare(*findings, err) :
+							       fail_memory(err);
+	if (ret)
+		tracedec_validation_free(&(*findings)->result);
+	return ret;
 }
 
 void tracedec_validation_free(struct tracedec_validation *validation)
@@ -62,40 +58,78 @@ void tracedec_validation_free(struct tracedec_validation *validation)
 		return;
 	findings = container_of(validation, struct findings, result);
 	vmlinux_close(findings->vmlinux);
+	selection_free(&findings->selection);
+	baseline_free(&findings->baseline);
+	table_free(&findings->strings);
 	table_free(&findings->sites);
 	table_free(&findings->framed);
 	table_free(&findings->processes);
 	table_free(&findings->modules);
+	table_free(&findings->matched);
+	array_free(&findings->list);
+	array_free(&findings->unchecked);
+	array_free(&findings->stale);
 	array_free(&findings->unseen);
 	array_free(&findings->health);
 	arena_free(&findings->arena);
 	free(findings);
 }
 
-/* What follows @prefix in @text, or NULL. */
-static const char *after(const char *text, const char *prefix)
+void *findings_alloc(struct findings *findings, size_t size)
 {
-	return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
+	void *memory = arena_alloc(&findings->arena, size + 1);
+
+	findings->failed |= !memory;
+	return memory;
+}
+
+const char *findings_string(struct findings *findings, const char *text)
+{
+	for (u64 hash = hash_bytes(text, strlen(text));; hash++) {
+		struct interned_string *string = table_add(&findings->strings, &hash);
+
+		if (string && !string->text)
+			string->text = arena_strdup(&findings->arena, text);
+		if (!string || !string->text) {
+			findings->failed = true;
+			return "";
+		}
+		if (!strcmp(string->text, text))
+			return string->text;
+	}
+}
+
+const char *findings_take_text(struct findings *findings, struct buffer *text)
+{
+	const char *copy =
+		findings_string(findings, text->failed || !text->size ? "" : (char *)text->data);
+
+	findings->failed |= text->failed;
+	buffer_free(text);
+	*text = (struct buffer){};
+	return copy;
 }
 
 bool findings_wants_module(const struct findings *findings, const struct tracedec_module *module)
 {
-	const char *wanted = findings->opts.module, *rest;
-
-	if (!wanted || !strcmp(module->path, wanted))
-		return true;
-	if (module->name[0] == '[' && (rest = after(module->name + 1, wanted)))
-		return rest[0] == ']';
-	rest = after(module->name, wanted);
-	return rest && (!rest[0] || rest[0] == '.' || (rest[0] == '-' && isdigit((u8)rest[1])));
+	return selection_has_module(&findings->selection, module);
 }
 
-bool findings_wants(const struct findings *findings, const struct tracedec_module *module,
+bool findings_wants(struct findings *findings, const struct tracedec_module *module,
 		    const char *function)
 {
-	const char *rest = findings->opts.function ? after(function, findings->opts.function) : "";
+	const struct selection *selection = &findings->selection;
 
-	return rest && strchr("(.@", rest[0]) && findings_wants_module(findings, module);
+	if (!selection_has_function(selection, function) ||
+	    !selection_has_module(selection, module))
+		return false;
+	array_for_each(name, &selection->modules)
+		if (selection_names_module(*name, module))
+			findings->failed |= !table_add(&findings->matched, name);
+	array_for_each(name, &selection->functions)
+		if (selection_names_function(*name, function))
+			findings->failed |= !table_add(&findings->matched, name);
+	return true;
 }
 
 static void count(struct findings *findings, struct table *rows, const struct row *key,
@@ -129,10 +163,10 @@ void findings_add(struct findings *findings, const struct tracedec_module *modul
 		  u64 example)
 {
 	const struct blame *blame = &located->blame;
-	struct finding_site key = { .module = module,
-				    .function = function,
+	struct finding_site key = { .start = located->image ? located->function_start : 0,
 				    .offset = located->offset,
 				    .cause = blame->cause };
+	size_t known = findings->sites.count;
 	struct finding_site *site;
 
 	if (blame->cause == CAUSE_LIMIT)
@@ -141,50 +175,40 @@ void findings_add(struct findings *findings, const struct tracedec_module *modul
 		return;
 	/* A mapping that the trace lost can cause FAULT_NOT_CODE, so count that fault separately. */
 	if (blame->cause == CAUSE_OVERWRITTEN || blame->cause == CAUSE_FAULT)
-		key.cause |= (blame->fault == FAULT_NOT_CODE) << 8;
+		key.variant = blame->fault == FAULT_NOT_CODE;
+	else if (blame->cause == CAUSE_REGISTER)
+		key.variant = blame->reg;
+	key.module = findings_string(findings, module->name);
+	key.function = findings_string(findings, function);
 	site = table_add(&findings->sites, &key);
 	if (!site) {
 		findings->failed = true;
 		return;
 	}
-	if (!site->samples)
+	if (findings->sites.count > known) {
+		site->code = module->code;
+		site->arch = findings->context.arch;
 		site->located = *located;
-	if (site->samples < TRACEDEC_MAX_EXAMPLES)
+	}
+	if (samples && site->samples < TRACEDEC_MAX_EXAMPLES)
 		site->examples[site->samples] = example;
 	site->samples += samples;
+	site->broken += located->breaks_stack ? samples : 0;
+}
+
+void findings_release_images(struct findings *findings)
+{
+	for (; findings->nr_released < findings->sites.count; findings->nr_released++)
+		finding_site_place(findings, table_at(&findings->sites, findings->nr_released));
 }
 
 void findings_add_framed_function(struct findings *findings, const struct tracedec_module *module,
 				  const char *function)
 {
-	findings->failed |=
-		!table_add(&findings->framed, &(struct framed_function){ module, function });
-}
+	const struct framed_function key = { findings_string(findings, module->name),
+					     findings_string(findings, function) };
 
-static void *allocate(struct findings *findings, size_t size)
-{
-	void *memory = arena_alloc(&findings->arena, size + 1);
-
-	findings->failed |= !memory;
-	return memory;
-}
-
-static const char *keep(struct findings *findings, const char *text)
-{
-	const char *copy = arena_strdup(&findings->arena, text);
-
-	findings->failed |= !copy;
-	return copy ?: "";
-}
-
-static const char *keep_buffer(struct findings *findings, struct buffer *text)
-{
-	const char *copy = keep(findings, text->failed || !text->size ? "" : (char *)text->data);
-
-	findings->failed |= text->failed;
-	buffer_free(text);
-	*text = (struct buffer){};
-	return copy;
+	findings->failed |= !table_add(&findings->framed, &key);
 }
 
 void findings_add_unseen(struct findings *findings, const char *format, ...)
@@ -195,161 +219,18 @@ void findings_add_unseen(struct findings *findings, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	findings->failed |= !array_push(&findings->unseen, keep(findings, text));
+	findings->failed |= !array_push(&findings->unseen, findings_string(findings, text));
 }
 
 void findings_add_health(struct findings *findings, const char *code, const char *message)
 {
-	struct tracedec_health *health = allocate(findings, sizeof(*health));
+	struct tracedec_health *health = findings_alloc(findings, sizeof(*health));
 
 	if (!health)
 		return;
-	*health = (struct tracedec_health){ keep(findings, code), keep(findings, message) };
+	*health = (struct tracedec_health){ findings_string(findings, code),
+					    findings_string(findings, message) };
 	findings->failed |= !array_push(&findings->health, health);
-}
-
-static enum finding_kind kind_of(const struct finding_site *site)
-{
-	return advice_kind(site->located.blame.cause);
-}
-
-static int order_functions(const struct finding_site *a, const struct finding_site *b)
-{
-	return strcmp(a->module->name, b->module->name) ?: strcmp(a->function, b->function);
-}
-
-/* Sites of one finding compare equal: those in one function, or all that one limit cut. */
-static int order_groups(const struct finding_site *a, const struct finding_site *b)
-{
-	if (kind_of(a) != kind_of(b))
-		return compare(kind_of(a), kind_of(b));
-	return kind_of(a) == FINDING_DEPTH_LIMIT ? compare(a->cause, b->cause) :
-						   order_functions(a, b);
-}
-
-static int order_sites(const void *first, const void *second)
-{
-	const struct finding_site *a = first, *b = second;
-	int order = order_groups(a, b);
-
-	/* A rule has to be fixed at the first instruction where it is wrong. */
-	if (!order && kind_of(a) != FINDING_WRONG_RULE)
-		order = compare(b->samples, a->samples);
-
-	order = order ?: order_functions(a, b);
-	order = order ?: compare(a->offset, b->offset);
-	order = order ?: compare(a->cause, b->cause);
-	return order ?: compare(a->examples[0], b->examples[0]);
-}
-
-static int order_findings(const void *first, const void *second)
-{
-	const struct tracedec_finding *a = *(void *const *)first, *b = *(void *const *)second;
-	int order = compare(b->is_fault, a->is_fault) ?: compare(b->samples, a->samples);
-
-	order = order ?: strcmp(a->module, b->module);
-	order = order ?: strcmp(a->function, b->function);
-	return order ?: strcmp(a->cause, b->cause);
-}
-
-static void find_line(struct findings *findings, const struct finding_site *site,
-		      struct tracedec_finding *finding)
-{
-	const struct located_blame *located = &site->located;
-	struct source_line line;
-	int found = 0;
-
-	if (located->image)
-		found = image_lines(located->image, located->address, &line, 1);
-	else if (findings->vmlinux && !strcmp(site->module->name, "[kernel]"))
-		found = vmlinux_lines(findings->vmlinux, site->function, located->function_start,
-				      located->address, &line, 1);
-	findings->failed |= found < 0;
-	if (found > 0 && line.file) {
-		finding->file = keep(findings, line.file);
-		finding->line = line.line;
-	}
-}
-
-/* The first site gives the finding its offset, message and fix. */
-static void describe(struct findings *findings, const struct finding_site *sites, size_t count,
-		     struct tracedec_finding *finding)
-{
-	const struct blame *blame = &sites->located.blame;
-	struct advice_context context = findings->context;
-	struct buffer text = {};
-
-	*finding = (struct tracedec_finding){
-		.kind = advice_kind_name(kind_of(sites)),
-		.cause = advice_cause_name(blame),
-		.module = keep(findings, sites->module->name),
-		.function = keep(findings, sites->function),
-		.offset = sites->offset,
-		.places = count,
-		.is_fault = kind_of(sites) <= FINDING_KERNEL_MISMATCH,
-	};
-	context.code = sites->module->code;
-	advice_message(&text, &context, blame);
-	finding->message = keep_buffer(findings, &text);
-	advice_fix(&text, &context, blame);
-	finding->fix = keep_buffer(findings, &text);
-	find_line(findings, sites, finding);
-	for (const struct finding_site *site = sites; site < sites + count; site++) {
-		finding->samples += site->samples;
-		for (size_t i = 0; i < TRACEDEC_MAX_EXAMPLES && site->examples[i] &&
-				   finding->nr_examples < TRACEDEC_MAX_EXAMPLES;
-		     i++)
-			finding->examples[finding->nr_examples++] = site->examples[i];
-	}
-}
-
-/* Does the rest of the trace explain this blame, so that it is no finding? */
-static bool is_explained(struct findings *findings, const struct finding_site *site)
-{
-	struct tracedec_frame_pointers *walks = &findings->frame_pointers;
-	const struct blame *blame = &site->located.blame;
-	enum finding_kind kind = kind_of(site);
-
-	if (kind == FINDING_WRONG_RULE)
-		return findings->mappings_lost && blame->fault == FAULT_NOT_CODE;
-	if ((kind != FINDING_NO_RULE && kind != FINDING_NO_FRAME_POINTER) ||
-	    !table_find(&findings->framed,
-			&(struct framed_function){ site->module, site->function }))
-		return false;
-	if (kind == FINDING_NO_FRAME_POINTER) {
-		u64 *from = blame->cause == CAUSE_NO_FRAME ? &walks->skip : &walks->astray;
-		u64 *to = site->offset < MAX_PROLOGUE_SIZE ? &walks->prologue : &walks->epilogue;
-
-		*from -= site->samples;
-		*to += site->samples;
-	}
-	return true;
-}
-
-static void list_findings(struct findings *findings)
-{
-	struct finding_site *sites = allocate(findings, findings->sites.count * sizeof(*sites)),
-			    *site;
-	struct tracedec_finding **list = allocate(findings, findings->sites.count * sizeof(void *));
-	size_t nr_sites = 0, count = 0;
-
-	if (!sites || !list)
-		return;
-	table_for_each(site, &findings->sites)
-		if (!is_explained(findings, site))
-			sites[nr_sites++] = *site;
-	qsort(sites, nr_sites, sizeof(*sites), order_sites);
-	for (size_t start = 0, end = 0; start < nr_sites; start = end) {
-		while (end < nr_sites && !order_groups(&sites[start], &sites[end]))
-			end++;
-		list[count] = allocate(findings, sizeof(**list));
-		if (!list[count])
-			return;
-		describe(findings, &sites[start], end - start, list[count++]);
-	}
-	qsort(list, count, sizeof(void *), order_findings);
-	findings->result.findings = (const struct tracedec_finding *const *)list;
-	findings->result.nr_findings = count;
 }
 
 static int order_rows(const void *first, const void *second)
@@ -363,16 +244,16 @@ static int order_rows(const void *first, const void *second)
 static const struct tracedec_verdict_row *const *list_rows(struct findings *findings,
 							   const struct table *rows, size_t *count)
 {
-	struct tracedec_verdict_row **list = allocate(findings, rows->count * sizeof(void *));
+	struct tracedec_verdict_row **list = findings_alloc(findings, rows->count * sizeof(void *));
 	const struct row *row;
 
 	*count = 0;
 	table_for_each(row, rows) {
-		struct tracedec_verdict_row *copy = allocate(findings, sizeof(*copy));
+		struct tracedec_verdict_row *copy = findings_alloc(findings, sizeof(*copy));
 
 		if (!list || !copy)
 			return NULL;
-		*copy = (struct tracedec_verdict_row){ .name = keep(findings, row->name),
+		*copy = (struct tracedec_verdict_row){ .name = findings_string(findings, row->name),
 						       .pid = row->pid };
 		for (int verdict = 0; verdict < TRACEDEC_NR_VERDICTS; verdict++) {
 			copy->verdicts[verdict] = row->verdicts[verdict];
@@ -385,49 +266,13 @@ static const struct tracedec_verdict_row *const *list_rows(struct findings *find
 	return (const struct tracedec_verdict_row *const *)list;
 }
 
-/* A fault fails the validation, however few stacks were checked. */
-static void decide(struct findings *findings)
-{
-	const struct tracedec_validate_opts *opts = &findings->opts;
-	struct tracedec_validation *result = &findings->result;
-	u64 checked = result->stacks - result->verdicts[TRACEDEC_UNCHECKED];
-	u64 broken = result->verdicts[TRACEDEC_BROKEN], faults = 0;
-	const char *unit = result->stepped ? "steps" : "stacks";
-	struct buffer text = {};
-
-	while (faults < result->nr_findings && result->findings[faults]->is_fault)
-		faults++;
-	result->outcome = TRACEDEC_FAILED;
-	if (faults) {
-		buffer_printf(&text, "%" PRIu64 " %s unwound wrongly", faults,
-			      faults == 1 ? "function is" : "functions are");
-	} else if (checked < opts->min_samples) {
-		result->outcome = TRACEDEC_INCONCLUSIVE;
-		buffer_printf(&text, "%" PRIu64 " of %" PRIu64 " %s", checked, result->stacks,
-			      unit);
-		if (opts->function)
-			buffer_printf(&text, " in the function %s", opts->function);
-		if (opts->module)
-			buffer_printf(&text, " in the module %s", opts->module);
-		buffer_printf(&text, " could be checked, and it takes %" PRIu64 " (--min-samples)",
-			      opts->min_samples);
-	} else if (100.0 * broken > opts->max_broken * result->stacks) {
-		buffer_printf(&text,
-			      "%" PRIu64 " of %" PRIu64
-			      " %s are broken, more than %g%% (--max-broken)",
-			      broken, result->stacks, unit, opts->max_broken);
-	} else {
-		result->outcome = TRACEDEC_PASSED;
-		buffer_printf(&text, "no wrong rule in the %" PRIu64 " %s checked", checked, unit);
-	}
-	result->reason = keep_buffer(findings, &text);
-}
-
 int findings_close(struct findings *findings, struct tracedec_error *err)
 {
 	struct tracedec_validation *result = &findings->result;
+	int ret;
 
-	list_findings(findings);
+	finding_list_build(findings);
+	coverage_close(findings);
 	result->processes = list_rows(findings, &findings->processes, &result->nr_processes);
 	result->modules = list_rows(findings, &findings->modules, &result->nr_modules);
 	result->frame_pointers = &findings->frame_pointers;
@@ -435,6 +280,6 @@ int findings_close(struct findings *findings, struct tracedec_error *err)
 	result->nr_unseen = findings->unseen.count;
 	result->health = findings->health.items;
 	result->nr_health = findings->health.count;
-	decide(findings);
-	return findings->failed ? fail_memory(err) : 0;
+	ret = outcome_decide(findings, err);
+	return findings->failed ? fail_memory(err) : ret;
 }

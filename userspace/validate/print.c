@@ -44,7 +44,42 @@ static void json_finding(struct json *json, const struct tracedec_finding *findi
 	json_array_end(json);
 	json_string(json, "message", finding->message);
 	json_string(json, "fix", finding->fix);
+	json_array(json, "registers");
+	for (size_t i = 0; i < finding->nr_registers; i++)
+		json_string(json, NULL, finding->registers[i]);
+	json_array_end(json);
+	json_bool(json, "known", finding->known);
+	json_bool(json, "fails", finding->is_fault);
 	json_object_end(json);
+}
+
+static void json_stale(struct json *json, const struct tracedec_validation *result)
+{
+	json_array(json, "stale");
+	for (size_t i = 0; i < result->nr_stale; i++) {
+		json_object(json, NULL);
+		json_string(json, "kind", result->stale[i]->kind);
+		json_string(json, "cause", result->stale[i]->cause);
+		json_string(json, "module", result->stale[i]->module);
+		json_string(json, "function", result->stale[i]->function);
+		json_object_end(json);
+	}
+	json_array_end(json);
+}
+
+static void json_functions(struct json *json, const struct tracedec_validation *result)
+{
+	json_u64(json, "functions", result->functions);
+	json_u64(json, "functions_checked", result->functions_checked);
+	json_array(json, "functions_unchecked");
+	for (size_t i = 0; i < result->nr_unchecked; i++) {
+		json_object(json, NULL);
+		json_string(json, "name", result->unchecked[i]->name);
+		json_string(json, "module", result->unchecked[i]->module);
+		json_string(json, "reason", result->unchecked[i]->reason);
+		json_object_end(json);
+	}
+	json_array_end(json);
 }
 
 static void json_coverage(struct json *json, const struct tracedec_validation *result)
@@ -54,6 +89,9 @@ static void json_coverage(struct json *json, const struct tracedec_validation *r
 	json_object(json, "coverage");
 	json_u64(json, "instructions", result->instructions);
 	json_u64(json, "kernel_stacks", result->kernel_stacks);
+	json_u64(json, "stacks_checked", result->stacks_checked);
+	if (result->counts_functions)
+		json_functions(json, result);
 	json_array(json, "unseen");
 	for (size_t i = 0; i < result->nr_unseen; i++)
 		json_string(json, NULL, result->unseen[i]);
@@ -83,6 +121,7 @@ static void print_json(FILE *out, const struct tracedec_validation *result)
 	for (size_t i = 0; i < result->nr_findings; i++)
 		json_finding(&json, result->findings[i]);
 	json_array_end(&json);
+	json_stale(&json, result);
 	json_coverage(&json, result);
 	json_rows(&json, "processes", result->processes, result->nr_processes, true);
 	json_rows(&json, "modules", result->modules, result->nr_modules, false);
@@ -151,10 +190,9 @@ static void print_frame_pointers(FILE *out, const struct tracedec_frame_pointers
 				cases[i].outcome);
 }
 
-static void print_finding(FILE *out, const struct tracedec_validation *result,
-			  const struct tracedec_finding *finding)
+static void print_place(FILE *out, const struct tracedec_finding *finding)
 {
-	fprintf(out, "\n%s: ", finding->kind);
+	fprintf(out, "%s: ", finding->kind);
 	text_print(out, finding->function);
 	fprintf(out, "+0x%" PRIx64 " in ", finding->offset);
 	text_print(out, finding->module);
@@ -163,6 +201,11 @@ static void print_finding(FILE *out, const struct tracedec_validation *result,
 		text_print(out, finding->file);
 		fprintf(out, ":%u", finding->line);
 	}
+}
+
+static void print_extent(FILE *out, const struct tracedec_validation *result,
+			 const struct tracedec_finding *finding)
+{
 	fprintf(out, "\n    %s %s%s", text_count(finding->samples).text,
 		result->stepped ? "step" : "sample", finding->samples == 1 ? "" : "s");
 	if (finding->samples <= result->stacks)
@@ -171,48 +214,114 @@ static void print_finding(FILE *out, const struct tracedec_validation *result,
 		fprintf(out, " at %s instructions", text_count(finding->places).text);
 	for (size_t i = 0; i < finding->nr_examples; i++)
 		fprintf(out, "%s%" PRIu64, i ? ", " : "; try --explain ", finding->examples[i]);
+}
+
+static void print_finding(FILE *out, const struct tracedec_validation *result,
+			  const struct tracedec_finding *finding)
+{
+	fputs(finding->known ? "\nknown " : "\n", out);
+	print_place(out, finding);
+	if (!result->is_static)
+		print_extent(out, result, finding);
 	print_line(out, "\n    ", finding->message);
 	print_line(out, "    fix: ", finding->fix);
 }
 
+/* The findings that fail nothing and may be many. */
+struct minor_findings {
+	const char *name;
+	u64 limit;
+	u64 count;
+};
+
 static void print_findings(FILE *out, const struct tracedec_validation *result, bool all)
 {
-	struct kind_count {
-		const char *name;
-		u64 findings;
-		u64 hidden_samples;
-	} kinds[] = { { .name = "no-rule" }, { .name = "no-frame-pointer" } };
+	bool has_faults = result->nr_findings && result->findings[0]->is_fault;
+	struct minor_findings groups[] = {
+		{ .name = "known" },
+		{ .name = "no-rule", .limit = DEFAULT_FINDINGS },
+		{ .name = "no-frame-pointer", .limit = has_faults ? 0 : DEFAULT_FINDINGS },
+	}, *end = groups + ARRAY_SIZE(groups);
+	const char *separator = "\n";
 
 	for (size_t i = 0; i < result->nr_findings; i++) {
 		const struct tracedec_finding *finding = result->findings[i];
-		struct kind_count *kind = kinds;
+		struct minor_findings *group = groups;
 
-		while (kind < kinds + ARRAY_SIZE(kinds) && strcmp(kind->name, finding->kind) != 0)
-			kind++;
-		if (all || kind == kinds + ARRAY_SIZE(kinds) ||
-		    ++kind->findings <= DEFAULT_FINDINGS)
+		while (group < end &&
+		       strcmp(group->name, finding->known ? "known" : finding->kind) != 0)
+			group++;
+		if (all || finding->is_fault || group == end ||
+		    (++group->count <= group->limit && !has_faults)) {
 			print_finding(out, result, finding);
-		else
-			kind->hidden_samples += finding->samples;
+		} else if (group->count <= group->limit) {
+			fputs(group->count == 1 ? "\n" : "", out);
+			print_place(out, finding);
+			fputc('\n', out);
+		}
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (kinds[i].findings > DEFAULT_FINDINGS)
-			fprintf(out, "\n(%s more %s findings with %s %s; --all shows them)\n",
-				text_count(kinds[i].findings - DEFAULT_FINDINGS).text,
-				kinds[i].name, text_count(kinds[i].hidden_samples).text,
-				result->stepped ? "steps" : "samples");
+	for (const struct minor_findings *group = groups; group < end; group++) {
+		if (group->count <= group->limit)
+			continue;
+		fprintf(out, "%s(%s%s %s finding%s; --all shows every finding)\n", separator,
+			text_count(group->count - group->limit).text, group->limit ? " more" : "",
+			group->name, group->count - group->limit == 1 ? "" : "s");
+		separator = "";
+	}
 }
 
-static void print_text(FILE *out, const struct tracedec_validation *result, bool all)
+static void print_stale(FILE *out, const struct tracedec_validation *result)
 {
-	size_t limit = all ? SIZE_MAX : DEFAULT_ROWS;
+	if (result->nr_stale)
+		fprintf(out, "\nStale entries of the baseline, which no longer occur%s:\n",
+			result->is_static ? "" : " in the code that ran");
+	for (size_t i = 0; i < result->nr_stale; i++) {
+		fprintf(out, "    %s %s ", result->stale[i]->kind, result->stale[i]->cause);
+		text_print(out, result->stale[i]->module);
+		print_line(out, " ", result->stale[i]->function);
+	}
+}
 
-	fprintf(out, "%s %s, which cover %s distinct instructions\n",
-		text_count(result->stacks).text, result->stepped ? "steps" : "stacks",
-		text_count(result->instructions).text);
+static void print_unchecked(FILE *out, const struct tracedec_validation *result)
+{
+	if (result->nr_unchecked)
+		fputs("\nFunctions that were not checked:\n", out);
+	for (size_t i = 0; i < result->nr_unchecked; i++) {
+		fputs("    ", out);
+		text_print(out, result->unchecked[i]->name);
+		fputs(" in ", out);
+		text_print(out, result->unchecked[i]->module);
+		print_line(out, ": ", result->unchecked[i]->reason);
+	}
+}
+
+static void print_totals(FILE *out, const struct tracedec_validation *result, u64 flags)
+{
+	if (!result->is_static)
+		fprintf(out, "%s %s, which cover %s distinct instructions\n",
+			text_count(result->stacks).text, result->stepped ? "steps" : "stacks",
+			text_count(result->instructions).text);
 	if (result->kernel_stacks)
 		fprintf(out, "%s kernel stacks were walked a second time\n",
 			text_count(result->kernel_stacks).text);
+	if (!result->counts_functions)
+		return;
+	fprintf(out, "%s of %s functions were checked", text_count(result->functions_checked).text,
+		text_count(result->functions).text);
+	if (result->functions)
+		fprintf(out, " (%s)",
+			text_percent(result->functions_checked, result->functions).text);
+	if (result->nr_unchecked && !(flags & TRACEDEC_VALIDATE_COVERAGE))
+		fputs("; --coverage lists the others", out);
+	fputc('\n', out);
+}
+
+static void print_text(FILE *out, const struct tracedec_validation *result, u64 flags)
+{
+	bool all = flags & TRACEDEC_VALIDATE_ALL;
+	size_t limit = all ? SIZE_MAX : DEFAULT_ROWS;
+
+	print_totals(out, result, flags);
 	for (size_t i = 0; i < result->nr_unseen; i++)
 		print_line(out, "Not seen: ", result->unseen[i]);
 	for (size_t i = 0; i < result->nr_health; i++) {
@@ -223,7 +332,10 @@ static void print_text(FILE *out, const struct tracedec_validation *result, bool
 	print_rows(out, result->stepped ? "module" : "through module", result->modules,
 		   result->nr_modules, limit);
 	print_frame_pointers(out, result->frame_pointers);
+	if (flags & TRACEDEC_VALIDATE_COVERAGE)
+		print_unchecked(out, result);
 	print_findings(out, result, all);
+	print_stale(out, result);
 	fprintf(out, "\n%s", outcomes[result->outcome]);
 	print_line(out, ": ", result->reason);
 }
@@ -240,6 +352,6 @@ int tracedec_validation_print(const struct tracedec_validation *validation,
 	if (ours.flags & TRACEDEC_VALIDATE_JSON)
 		print_json(out, validation);
 	else
-		print_text(out, validation, ours.flags & TRACEDEC_VALIDATE_ALL);
+		print_text(out, validation, ours.flags);
 	return text_flush(out, err);
 }

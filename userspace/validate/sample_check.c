@@ -204,7 +204,7 @@ const struct tracedec_stack *stack_skip_frames(const struct tracedec_stack *stac
 	return NULL;
 }
 
-static bool is_wanted(const struct findings *findings, const struct tracedec_stack *stack)
+static bool is_wanted(struct findings *findings, const struct tracedec_stack *stack)
 {
 	for (; stack; stack = stack->caller)
 		if (findings_wants(findings, stack->frame->module, stack->frame->name))
@@ -230,7 +230,7 @@ static int collect(struct inspector *inspector, const struct tracedec_event *sam
 	const struct sample_result *result = size ? data : &none;
 	struct stack_count *count = table_add(&check->stacks, &sample->stack);
 	struct findings *findings = check->findings;
-	bool narrowed = findings->opts.module || findings->opts.function;
+	bool narrowed = selection_is_narrowed(&findings->selection);
 	const struct tracedec_stack *framed;
 
 	if (!count)

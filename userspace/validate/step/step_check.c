@@ -78,6 +78,8 @@ static void report(struct step_check *check, const struct pending_blame *steps)
 	const struct located_blame located = { .blame = steps->blame,
 					       .image = info->image,
 					       .address = info->address,
+					       .function_start = steps->insn.function_start,
+					       .breaks_stack = steps->blame.cause != CAUSE_NO_RULE,
 					       .offset =
 						       info->address - steps->insn.function_start };
 
@@ -181,9 +183,9 @@ static int on_map(struct step_observer *observer, u32 tid, struct step_mapping *
 
 	/* It may be a new program, with a new name. */
 	table_clear(&check->processes);
-	mapping->watched =
-		!check->findings->opts.module || (mapping->map.kind == MAP_KIND_CODE &&
-						  findings_wants_module(check->findings, &module));
+	mapping->watched = !check->findings->selection.modules.count ||
+			   (mapping->map.kind == MAP_KIND_CODE &&
+			    findings_wants_module(check->findings, &module));
 	return mapping->watched ? step_code_map(&check->code, tid, mapping) : 0;
 }
 
