@@ -14,11 +14,18 @@ static bool calls_musl_thread(const struct elf_file *file, u64 address)
 	return call && code_starts_with(elf_cursor_at(file, address + 1 - call->size), call);
 }
 
-static bool starts_context(const struct elf_file *file, u64 address)
+/* Is @address the one that makecontext() plants as the return address of a fiber's function? */
+static int starts_context(struct image *image, u64 address)
 {
+	const struct elf_file *file = image->parts.binary;
 	const struct arch *arch = elf_arch(file);
+	struct fde_bounds bounds;
+	int ret;
 
-	return arch && code_starts_with(elf_cursor_at(file, address), &arch->libc->start_context);
+	if (!arch || !code_starts_with(elf_cursor_at(file, address), &arch->libc->start_context))
+		return 0;
+	ret = image_bounds(image, address, &bounds);
+	return ret > 0 ? address - bounds.start <= sizeof(u32) : ret;
 }
 
 /* The name counts only where a function has no rule that could say better. */
@@ -82,7 +89,7 @@ int image_is_entry(struct image *image, u64 address)
 		return ret;
 	if (image_function_table(image, address, &symbol))
 		return has_flag(image, address, FUNCTION_ENTRY);
-	ret = is_entry_point(image, address);
+	ret = is_entry_point(image, address) ?: starts_context(image, address);
 	if (ret)
 		return ret;
 	if (calls_musl_thread(image->parts.binary, address))
@@ -111,12 +118,7 @@ int image_is_injected(struct image *image, u64 address)
 
 int image_is_planted_return(struct image *image, u64 address)
 {
-	struct fde_bounds bounds;
 	int ret = has_flag(image, address, FUNCTION_PLANTED_RETURN);
 
-	if (ret || image_state(image) != IMAGE_LOADED ||
-	    !starts_context(image->parts.binary, address))
-		return ret;
-	ret = image_bounds(image, address, &bounds);
-	return ret > 0 ? address - bounds.start <= sizeof(u32) : ret;
+	return ret || image_state(image) != IMAGE_LOADED ? ret : starts_context(image, address);
 }

@@ -9,6 +9,7 @@
 
 static const struct runtime *const runtimes[] = {
 	&runtime_dart,
+	&runtime_dotnet,
 	&runtime_go,
 	&runtime_python,
 	&runtime_qemu,
@@ -19,7 +20,6 @@ static const struct runtime *const runtimes[] = {
 	HINT_ONLY("Deno", "run deno with --v8-flags=--perf-basic-prof", "deno"),
 	HINT_ONLY("Chromium", "run it with --js-flags=--perf-basic-prof", "chrom", "electron"),
 	HINT_ONLY("LuaJIT", "build LuaJIT with -DLUAJIT_USE_PERFTOOLS", "luajit", "libluajit"),
-	HINT_ONLY(".NET", "run .NET with DOTNET_PerfMapEnabled=1", "libcoreclr.", "dotnet"),
 	HINT_ONLY("Mono", "run mono with --jitmap", "mono", "libmono"),
 	HINT_ONLY("Julia", "run julia with ENABLE_JITPROFILING=1", "julia", "libjulia"),
 	HINT_ONLY("Ruby", "run Ruby 3.3 or later with --yjit-perf", "ruby", "libruby"),

@@ -130,6 +130,7 @@ enum unwind_end fp_chain_unwind(struct unwind_state *state, u32 index)
 		/* A caller is missing. The frames are real, but only the stack could fill the gap. */
 		if (frame_state == FRAME_NOT_OWN) {
 			skipped = true;
+			unwind_top(state)[-1].gap = true;
 			unwind_lower_verdict(state, TRACEDEC_UNCHECKED);
 		}
 	}

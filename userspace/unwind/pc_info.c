@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/resident.h"
-#include "unwind/pc_info.h"
+#include "image/jit/jit_producer.h"
+#include "unwind/call_link.h"
+#include "unwind/code_rule.h"
 
 #define FIRST_SLOTS 1024
 
@@ -15,6 +17,9 @@ struct known_function {
 void pc_cache_clear(struct pc_cache *cache)
 {
 	table_free(&cache->functions);
+	table_free(&cache->code_rules);
+	table_free(&cache->call_targets);
+	table_free(&cache->named_calls);
 	free(cache->insn_cache);
 	free(cache->step_cache);
 	free(cache->slots);
@@ -53,6 +58,9 @@ static bool grow(struct pc_cache *cache)
 static bool prepare(struct pc_cache *cache)
 {
 	cache->functions = TABLE(struct known_function, size);
+	cache->code_rules = code_rule_table();
+	cache->call_targets = call_target_table();
+	cache->named_calls = named_call_table();
 	cache->step_cache =
 		cache->step_cache ?: calloc_resident(STEP_CACHE_SIZE, sizeof(*cache->step_cache));
 	return cache->step_cache;
@@ -88,6 +96,13 @@ const u8 *pc_text(const struct pc_info *info, u64 *start, size_t *size)
 	else if (info->kind == PC_JIT && info->jit.code)
 		text = jit_code_text(info->jit.code, start, size);
 	return text && info->address - *start < *size ? text : NULL;
+}
+
+bool pc_is_native(const struct pc_cache *cache, const struct pc_info *info)
+{
+	return cache->arch &&
+	       (info->kind == PC_JIT ||
+		(info->kind == PC_FILE && image_machine(info->image) == cache->arch->machine));
 }
 
 bool pc_symbol(struct pc_cache *cache, const struct pc_info *info, struct symbol *symbol)
@@ -178,6 +193,7 @@ static struct pc_info *jit_pc_info(struct pc_cache *cache, struct layout *layout
 				   const struct mapping *mapping, u64 address, u64 time)
 {
 	struct pc_info *info = find(cache, mapping, address);
+	const struct jit_producer *producer;
 	struct jit_match match;
 
 	if (info && pc_info_holds_at(cache, info, time))
@@ -201,6 +217,8 @@ static struct pc_info *jit_pc_info(struct pc_cache *cache, struct layout *layout
 	info->mapping = mapping;
 	info->jit = match;
 	info->jit_round = cache->jit_round;
+	producer = info->jit.code ? jit_code_producer(info->jit.code) : NULL;
+	info->replaces_frame = producer && producer->replaces_frame;
 	if (info->jit.code && cache->arch &&
 	    !found(cache, jit_code_rule_on(info->jit.code, cache->arch, address, &info->rule)))
 		info->rule = NULL;

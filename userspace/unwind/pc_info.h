@@ -42,27 +42,18 @@ enum frame_state {
 	FRAME_UNSURE,
 };
 
-/* Can the function that a direct call enters hand over to other code without a call? */
-enum pc_callee {
-	CALLEE_UNASKED,
-	CALLEE_STAYS,
-	CALLEE_MAY_LEAVE,
-};
-
 /**
  * struct function - what the addresses of one function in a file have in common
  * @symbol: its name and bounds
  * @symbolized: as in struct pc_info
  * @prologue_end: before this address the function has no frame yet
  * @frame: enum frame_state from there on, according to the prologue
- * @callee: enum pc_callee
  */
 struct function {
 	struct symbol symbol;
 	const void *symbolized;
 	u64 prologue_end;
 	u8 frame;
-	u8 callee;
 };
 
 /**
@@ -76,9 +67,8 @@ struct function {
  * @sigreturn: in the trampoline that a signal handler returns to, and @rule does not say so
  * @switches_stack: only the frame pointer leads on, and to another stack
  * @injected: in a function whose call a signal handler has faked
- * @callee: enum pc_callee; ask callee_makes_no_tail_call()
+ * @replaces_frame: in JIT code that runs on top of the frame of an older version of its function
  * @frame_states: enum frame_state as a caller, and when interrupted; ask prologue_frame_state()
- * @return_slots: likewise, plus one; ask prologue_return_slot()
  * @function: for PC_FILE; ask pc_function()
  * @address: the image's own address in PC_FILE, the file offset in PC_MISSING_FILE, else the real one
  * @offset: the file offset in PC_FILE, else @address
@@ -98,9 +88,8 @@ struct pc_info {
 	bool sigreturn;
 	bool switches_stack;
 	bool injected;
-	u8 callee;
+	bool replaces_frame;
 	u8 frame_states[2];
-	u16 return_slots[2];
 	struct function *function;
 	u64 address;
 	u64 offset;
@@ -129,6 +118,9 @@ struct pc_cache {
 	struct cached_step *step_cache; /* by a hash of the address; optional */
 	struct cached_insn *insn_cache; /* instructions that prologue.c has decoded */
 	struct table functions;
+	struct table code_rules;
+	struct table call_targets;
+	struct table named_calls;
 	struct arena arena;
 	struct pc_info unmapped;
 	struct function no_function;
@@ -181,6 +173,9 @@ struct pc_info *pc_info_in_kernel(struct pc_cache *cache, const struct mapping *
 
 /* The code around an address, or NULL; *@start is its address, in the terms of @info->address. */
 const u8 *pc_text(const struct pc_info *info, u64 *start, size_t *size);
+
+/* Is this user code whose instructions, if they are at hand, are those of the cache's machine? */
+bool pc_is_native(const struct pc_cache *cache, const struct pc_info *info);
 
 /* The function that holds a user address. False if none is known. */
 bool pc_symbol(struct pc_cache *cache, const struct pc_info *info, struct symbol *symbol);

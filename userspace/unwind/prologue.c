@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "unwind/code_rule.h"
 #include "unwind/prologue.h"
 
 #define MAX_PROLOGUE_INSNS 48
 #define MAX_FOLLOWED_INSNS 256
-#define MAX_READ_FUNCTION (8 * KIB)
 #define INSN_CACHE_SIZE 2048
 
 /* What an instruction does to the flow of control and to SP. Nearby addresses ask about the same ones. */
@@ -14,7 +14,6 @@ struct cached_insn {
 	s32 sp_change;
 	u8 kind;
 	u8 size; /* 0 if there is no instruction */
-	bool loses_sp; /* it moves SP by an amount that is not constant */
 };
 
 struct code {
@@ -54,8 +53,6 @@ static bool decode(const struct code *code, u64 address, struct cached_insn *cac
 			known->sp_change = (s32)insn.sp_change;
 			known->kind = insn.kind;
 			known->size = insn.size;
-			known->loses_sp = insn.kind != INSN_CALL && insn.written & BIT(arch->sp) &&
-					  !known->sp_change;
 		}
 	}
 	*cached_insn = *known;
@@ -84,14 +81,23 @@ static enum frame_state frame_by_rule(const struct arch *arch, const struct rule
 /* Finds where the function sets a frame pointer, or makes a call without having set one. */
 static void read_prologue(const struct code *code, struct function *function)
 {
+	const struct arch *arch = code->arch;
 	u64 address = function->symbol.start;
+	s64 pushed = 0;
 	struct cached_insn insn;
 
 	function->frame = FRAME_UNSURE;
 	for (int i = 0; i < MAX_PROLOGUE_INSNS && decode(code, address, &insn); i++) {
 		address += insn.size;
-		if (insn.kind == INSN_CALL || insn.kind == INSN_SET_FRAME) {
-			function->frame = insn.kind == INSN_CALL ? FRAME_NOT_OWN : FRAME_OWN;
+		pushed -= insn.sp_change;
+		if (insn.kind == INSN_CALL) {
+			function->frame = FRAME_NOT_OWN;
+			break;
+		}
+		/* Code without frame pointers may point the register at any part of its frame. */
+		if (insn.kind == INSN_SET_FRAME) {
+			if (!arch->record.ends_frame || pushed == arch->word_size)
+				function->frame = FRAME_OWN;
 			break;
 		}
 	}
@@ -105,36 +111,56 @@ static bool follow(const struct cached_insn *insn, u64 *address)
 	return insn->kind != INSN_JUMP || insn->target;
 }
 
-/* Does the code from @address return, or set up its frame, with the frame pointer as it is? */
-static bool is_frameless(const struct code *code, u64 address)
+/*
+ * What the code from @address does next with the frame pointer. Returns FRAME_OWN if it is in the
+ * body of its function, where it has whatever frame the prologue makes.
+ */
+static enum frame_state look_ahead(const struct code *code, u64 address)
 {
 	struct cached_insn insn;
 
 	for (int i = 0; i < MAX_FOLLOWED_INSNS && decode(code, address, &insn); i++) {
 		if (insn.kind == INSN_RETURN || insn.kind == INSN_SET_FRAME)
-			return true;
+			return FRAME_NOT_OWN;
 		/* A call that never returns is followed by some other function. */
-		if (insn.kind == INSN_POP_FRAME || insn.kind == INSN_CALL ||
-		    !follow(&insn, &address))
+		if (insn.kind == INSN_POP_FRAME || insn.kind == INSN_CALL)
+			return FRAME_OWN;
+		/* An indirect jump may be a tail call, after the frame is gone. */
+		if (!follow(&insn, &address))
 			break;
 	}
-	return false;
+	return FRAME_UNSURE;
+}
+
+/* A function without a name has a frame if it will return through the record. */
+static enum frame_state frame_by_return(struct pc_cache *cache, const struct pc_info *info)
+{
+	const struct code_rule *code = code_rule_at(cache, info, false, CODE_TO_RETURN);
+	const struct rule_value *slot = code ? &code->rule.return_address : NULL;
+
+	if (slot && slot->base == cache->arch->fp && slot->load &&
+	    slot->offset == cache->arch->record.return_address)
+		return FRAME_OWN;
+	return FRAME_UNSURE;
 }
 
 static enum frame_state frame_by_code(struct pc_cache *cache, struct pc_info *info,
 				      bool interrupted)
 {
 	struct function *function;
+	enum frame_state ahead;
 	struct code code;
 
 	if (!code_of(cache, info, &code))
 		return FRAME_UNSURE;
-	if (interrupted && is_frameless(&code, info->address))
-		return FRAME_NOT_OWN;
+	ahead = interrupted ? look_ahead(&code, info->address) : FRAME_OWN;
+	if (ahead != FRAME_OWN)
+		return ahead;
 	/* JIT code has entry points that its names do not show, and checks before its prologue. */
 	function = pc_function(cache, info);
 	if (!function || !function->symbol.name)
-		return FRAME_UNSURE;
+		return info->kind == PC_FILE && !interrupted ? frame_by_return(cache, info) :
+							       FRAME_UNSURE;
 	if (function->frame == FRAME_UNASKED)
 		read_prologue(&code, function);
 	return info->address < function->prologue_end ? FRAME_NOT_OWN : function->frame;
@@ -149,85 +175,4 @@ enum frame_state prologue_frame_state(struct pc_cache *cache, struct pc_info *in
 		*frame = info->rule && cache->arch ? frame_by_rule(cache->arch, info->rule) :
 						     frame_by_code(cache, info, interrupted);
 	return *frame;
-}
-
-/* Follows the code from @address to a return. The answer is known if SP moves by constants. */
-static u16 find_return_slot(const struct code *code, u64 address)
-{
-	struct cached_insn insn;
-	s64 risen = 0;
-
-	for (int i = 0; i < MAX_FOLLOWED_INSNS && decode(code, address, &insn); i++) {
-		if (insn.kind == INSN_RETURN || insn.kind == INSN_SET_FRAME) {
-			/* A frame record is the caller's frame pointer, then the return address. */
-			if (insn.kind == INSN_SET_FRAME)
-				risen += code->arch->word_size;
-			return risen >= 0 && risen < NO_RETURN_SLOT ? risen : NO_RETURN_SLOT;
-		}
-		if (insn.loses_sp || !follow(&insn, &address))
-			break;
-		risen += insn.sp_change;
-	}
-	return NO_RETURN_SLOT;
-}
-
-u16 prologue_return_slot(struct pc_cache *cache, struct pc_info *info, bool interrupted)
-{
-	u16 *slot = &info->return_slots[interrupted];
-	struct code code;
-
-	if (!*slot)
-		*slot = 1 + (!info->rule && code_of(cache, info, &code) ?
-				     find_return_slot(&code, info->address + !interrupted) :
-				     NO_RETURN_SLOT);
-	return *slot - 1;
-}
-
-static enum pc_callee read_callee(const struct code *code, const struct symbol *symbol)
-{
-	enum insn_kind last = INSN_OTHER;
-	struct cached_insn insn;
-
-	if (symbol->size > MAX_READ_FUNCTION)
-		return CALLEE_MAY_LEAVE;
-	for (u64 at = 0; at < symbol->size; at += insn.size) {
-		if (!decode(code, symbol->start + at, &insn))
-			return CALLEE_MAY_LEAVE;
-		if ((insn.kind == INSN_JUMP || insn.kind == INSN_BRANCH) &&
-		    insn.target - symbol->start >= symbol->size)
-			return CALLEE_MAY_LEAVE;
-		/* A retpoline jumps by a call within itself, and then a return. */
-		if (insn.kind == INSN_CALL && insn.target - symbol->start - 1 < symbol->size - 1)
-			return CALLEE_MAY_LEAVE;
-		if (insn.kind != INSN_PAD)
-			last = insn.kind;
-	}
-	/* Assembly may run on into the next function. */
-	return last == INSN_RETURN || last == INSN_JUMP || last == INSN_CALL ? CALLEE_STAYS :
-									       CALLEE_MAY_LEAVE;
-}
-
-static enum pc_callee callee_of(struct pc_cache *cache, const struct pc_info *info)
-{
-	struct pc_info entry = { .kind = PC_FILE,
-				 .image = info->image,
-				 .address = info->call_target };
-	struct function *function;
-	struct code code;
-
-	function = code_of(cache, &entry, &code) ? pc_function(cache, &entry) : NULL;
-	if (!function)
-		return CALLEE_MAY_LEAVE;
-	if (function->callee == CALLEE_UNASKED)
-		function->callee = read_callee(&code, &function->symbol);
-	return function->callee;
-}
-
-bool callee_makes_no_tail_call(struct pc_cache *cache, struct pc_info *info)
-{
-	if (info->kind != PC_FILE || pc_call(cache, info) != CALL_DIRECT)
-		return false;
-	if (info->callee == CALLEE_UNASKED)
-		info->callee = callee_of(cache, info);
-	return info->callee == CALLEE_STAYS;
 }

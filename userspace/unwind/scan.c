@@ -1,214 +1,214 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The last resort: searching the stack for a return address. A stack is littered with stale ones,
- * so a guess stands only if the walk from it reaches the thread's root.
+ * The last resort: searching the stack for a return address. Most of those in a stack are stale, so
+ * a candidate becomes the caller only if its call leads to the frame below. Otherwise it may still
+ * be the first frame after a gap, if the walk from it proves every step to the root.
  */
+#include "base/strview.h"
+#include "unwind/call_link.h"
 #include "unwind/state.h"
 
 #define MAX_SCANNED_BYTES (64 * KIB)
-#define MAX_NESTED_SCANS 64
+#define MAX_NESTED_SCANS 4
 
 /* A function pushes the registers that it saves just under its return address. */
 #define MAX_PUSHED_WORDS 12
 
-/* Walks on as if the last frame returned by @step with @fp, or undoes the attempt. */
-static bool attempt(struct unwind_state *state, struct pc_info *info, const struct step *step,
-		    u64 fp)
+/* The frames of the C library that lie above main() or a thread's function, with the root. */
+#define MAX_STARTUP_FRAMES 3
+
+struct candidate {
+	struct step step;
+	struct pc_info *info;
+	bool gap; /* nothing ties it to the frame below */
+};
+
+static struct pc_info *check_candidate(struct unwind_state *state, u64 address)
 {
-	const struct arch *arch = state->arch;
+	struct pc_info *info;
+
+	if (unwind_check_return(state, address & ~state->input.pointer_mask, &info) ||
+	    call_link(state->input.pc_cache, info, unwind_top(state)->info) == LINK_REFUTED)
+		return NULL;
+	return info;
+}
+
+struct pc_info *scan_candidate_at(struct unwind_state *state, u64 slot)
+{
+	u64 word;
+
+	return memory_word(&state->memory, slot, &word) ? check_candidate(state, word) : NULL;
+}
+
+/*
+ * The frames of a call that has returned stay intact until something overwrites them, and lead to
+ * the slot where their caller's next call has put its return address. If that call is indirect, it
+ * fits them too. Such a join is suspected wherever the caller also calls the function by name.
+ */
+static bool may_be_stale(struct unwind_state *state, const struct unwind_frame *frame)
+{
+	struct pc_cache *cache = state->input.pc_cache;
+
+	for (; frame < unwind_top(state); frame++) {
+		enum call_link link = frame[1].interrupted ?
+					      LINK_PROVED :
+					      call_link(cache, frame[1].info, frame->info);
+
+		if (link == LINK_REFUTED ||
+		    (link == LINK_POSSIBLE && calls_by_name(cache, frame[1].info, frame->info)))
+			return true;
+	}
+	return false;
+}
+
+static bool is_in_c_library(const struct pc_info *info)
+{
+	const char *name = info->image ? basename(image_id(info->image)->path) : "";
+
+	return starts_with(name, "libc.so") || starts_with(name, "libc-") ||
+	       starts_with(name, "ld-") || !strcmp(name, "[vdso]");
+}
+
+static bool calls_plt(struct unwind_state *state, const struct pc_info *info)
+{
+	const struct rule *rule;
+	int ret = info->kind == PC_FILE && info->call == CALL_DIRECT ?
+			  image_rule(info->image, info->call_target, &rule) :
+			  0;
+
+	state->input.pc_cache->failed |= ret < 0;
+	return ret > 0 && rule->origin == RULE_CONVENTION;
+}
+
+/*
+ * May the frames from @first to the root follow a gap? Calls through the PLT, and the C library's
+ * own calls through pointers, are the commonest stale ones that no instruction refutes.
+ */
+static bool may_follow_gap(struct unwind_state *state, const struct unwind_frame *first)
+{
+	if (is_in_c_library(first->info) && unwind_top(state) - first >= MAX_STARTUP_FRAMES)
+		return false;
+	return first[-1].info->kind != PC_JIT || !calls_plt(state, first->info);
+}
+
+/* Walks on as if the last frame returned to the candidate with @fp, or undoes the attempt. */
+static bool walk_to_root(struct unwind_state *state, const struct candidate *candidate, u64 fp)
+{
+	const struct record_step record = { candidate->step, fp, { .info = candidate->info } };
 	const struct frame_regs regs = state->regs;
 	const enum tracedec_verdict verdict = state->verdict;
 	const size_t count = state->result->frames.count;
-	const unsigned int scans = state->scans;
 	struct unwind_frame *frame;
 	bool reached;
 
-	state->regs.valid &= arch->callee_saved;
-	frame_regs_set(&state->regs, arch->sp, step->cfa);
-	frame_regs_set(&state->regs, arch->pc, step->return_address);
-	frame_regs_set(&state->regs, arch->fp, fp);
-	/* A direct call reaches JIT code only by a tail call: too weak a guess to build another on. */
-	if (unwind_top(state)->info->kind == PC_JIT && info->kind == PC_FILE &&
-	    info->call == CALL_DIRECT)
-		state->scans = MAX_NESTED_SCANS;
-	else
-		state->scans++;
-	reached = unwind_push(state, info, false) && unwind_continue(state) == END_ROOT;
-	state->scans = scans;
-	if (!reached) {
+	frame_pointer_restore(state, &record);
+	state->scans++;
+	reached = unwind_push(state, candidate->info, false) && unwind_continue(state) == END_ROOT;
+	state->scans--;
+	frame = &state->result->frames.items[count - 1];
+	if (!reached || may_be_stale(state, frame + 1) ||
+	    (candidate->gap && !may_follow_gap(state, frame + 1))) {
 		state->result->frames.count = count;
 		state->regs = regs;
 		state->verdict = verdict;
 		return false;
 	}
-	frame = &state->result->frames.items[count - 1];
 	frame->method = METHOD_SCAN;
+	frame->gap = candidate->gap;
 	if (!frame->info->rule)
-		frame->step = *step;
+		frame->step = candidate->step;
 	unwind_lower_verdict(state, TRACEDEC_RECOVERED);
 	return true;
 }
 
-/* Does @info call a function that is not the last frame's, and cannot have led to that? */
-static bool calls_another(struct unwind_state *state, struct pc_info *info)
-{
-	const struct pc_info *callee = unwind_top(state)->info;
-	struct symbol symbol;
-
-	if (!callee_makes_no_tail_call(state->input.pc_cache, info))
-		return false;
-	if (callee->image != info->image)
-		return true;
-	return pc_symbol(state->input.pc_cache, callee, &symbol) &&
-	       info->call_target - symbol.start >= symbol.size;
-}
-
-/* Tries a return address with each value that the caller's frame pointer may have. */
-static bool try_return(struct unwind_state *state, struct step step)
+/* Tries a candidate with each value that its frame pointer may have. */
+static bool try_frame_pointers(struct unwind_state *state, const struct candidate *candidate)
 {
 	const struct unwind_frame frame = *unwind_top(state);
+	const struct step *step = &candidate->step;
 	const struct arch *arch = state->arch;
-	struct pc_info *info;
 	u64 word;
 
-	step.return_address &= ~state->input.pointer_mask;
-	if (unwind_check_return(state, step.return_address, &info) ||
-	    info->kind == PC_MISSING_FILE || calls_another(state, info))
-		return false;
-	if (step.return_slot != frame.fp + arch->record.return_address &&
-	    attempt(state, info, &step, frame.fp))
+	if (step->return_slot != frame.fp + arch->record.return_address &&
+	    walk_to_root(state, candidate, frame.fp))
 		return true;
-	for (u64 i = 1; step.return_slot && i <= MAX_PUSHED_WORDS; i++) {
-		u64 slot = step.return_slot - i * arch->word_size;
+	for (u64 i = 1; step->return_slot && i <= MAX_PUSHED_WORDS; i++) {
+		u64 slot = step->return_slot - i * arch->word_size;
 
 		if (slot < frame.sp || !memory_word(&state->memory, slot, &word))
 			break;
 		/* The frame pointer's own record needs no proof; others must lead up the stack. */
-		if (slot == frame.fp + arch->record.caller_fp ||
-		    (word != frame.fp && word >= step.cfa && word - step.cfa < MAX_SCANNED_BYTES)) {
-			if (attempt(state, info, &step, word))
-				return true;
-		}
-		/* Only a caller with a rule can tell a saved frame pointer from another pointer. */
-		if (!info->rule)
-			break;
+		if ((slot == frame.fp + arch->record.caller_fp ||
+		     (word != frame.fp && word >= step->cfa &&
+		      word - step->cfa < MAX_SCANNED_BYTES)) &&
+		    walk_to_root(state, candidate, word))
+			return true;
 	}
 	return false;
 }
 
-static bool try_slot(struct unwind_state *state, u64 slot)
+/* Does the code from the target of the candidate's call put the return address in its slot? */
+static bool step_from_call_target(struct unwind_state *state, const struct candidate *candidate,
+				  struct caller *caller)
 {
-	struct step step = { .cfa = slot + state->arch->word_size, .return_slot = slot };
+	const struct unwind_frame *frame = unwind_top(state);
+	const struct code_rule *code =
+		code_rule_from(state->input.pc_cache, frame->info, frame->interrupted,
+			       candidate->info->call_target);
+	struct step step;
 
-	return memory_word(&state->memory, slot, &step.return_address) && try_return(state, step);
+	if (!code || unwind_try_rule(state, &code->rule, &step, caller) ||
+	    step.return_address != candidate->step.return_address)
+		return false;
+	code_step_take(state, &code->rule, &step);
+	return true;
 }
 
-/* Tries where the code itself will look for its return address. */
-static bool try_likeliest(struct unwind_state *state)
+/* @so_far is SCAN_UNPROVED once a candidate has been passed over, which may be the true caller. */
+static enum scan_result try_word(struct unwind_state *state, struct step step,
+				 enum scan_result so_far, struct caller *caller)
+{
+	struct candidate candidate = { .step = step,
+				       .info = check_candidate(state, step.return_address) };
+	bool proved;
+
+	if (!candidate.info)
+		return so_far;
+	candidate.step.return_address &= ~state->input.pointer_mask;
+	proved = call_link(state->input.pc_cache, candidate.info, unwind_top(state)->info) ==
+		 LINK_PROVED;
+	if (proved && step_from_call_target(state, &candidate, caller))
+		return SCAN_STEPPED;
+	candidate.gap = !proved || so_far == SCAN_UNPROVED;
+	/* A gap in the walk from another scan's candidate would leave that one unproved. */
+	if ((candidate.gap && state->scans) || !unwind_can_prove_step(candidate.info))
+		return SCAN_UNPROVED;
+	return try_frame_pointers(state, &candidate) ? SCAN_REACHED_ROOT : SCAN_UNPROVED;
+}
+
+enum scan_result scan_unwind(struct unwind_state *state, u64 last_slot, struct caller *caller)
 {
 	const struct unwind_frame frame = *unwind_top(state);
 	const struct arch *arch = state->arch;
-	u16 slot = prologue_return_slot(state->input.pc_cache, frame.info, frame.interrupted);
-	struct step step;
+	const u64 first_slot = ALIGN_UP(frame.sp, arch->word_size);
+	enum scan_result result = SCAN_NOTHING;
+	struct step step = { .cfa = frame.sp };
 
-	if (arch->call_push_size)
-		return slot != NO_RETURN_SLOT && try_slot(state, frame.sp + slot);
-	if (!frame.interrupted || !frame_regs_has(&state->regs, arch->lr))
-		return false;
-	step = (struct step){
-		.cfa = frame.sp + (slot == NO_RETURN_SLOT ? 0 : slot & -arch->stack_alignment),
-		.return_address = state->regs.value[arch->lr],
-	};
-	return try_return(state, step);
-}
-
-/* Nothing vouches for a guess that points into code we cannot see, but a good step from it. */
-static bool is_blind_guess(const struct unwind_state *state)
-{
-	const struct unwind_frame *frame = unwind_top(state);
-
-	return state->scans && frame->info->call == CALL_NO_TEXT && frame[-1].method == METHOD_NONE;
-}
-
-bool scan_unwind(struct unwind_state *state)
-{
-	const u64 start = ALIGN_UP(unwind_top(state)->sp, state->arch->word_size);
-	u64 word;
-
-	if (state->scans == MAX_NESTED_SCANS || is_blind_guess(state))
-		return false;
-	if (try_likeliest(state))
-		return true;
-	if (unwind_top(state)->info->entry)
-		return false;
-	for (u64 at = 0; at < MAX_SCANNED_BYTES && state->budget; at += state->arch->word_size) {
-		if (!memory_word(&state->memory, start + at, &word))
+	if (state->scans == MAX_NESTED_SCANS)
+		return SCAN_UNPROVED;
+	if (frame.interrupted && frame_regs_has(&state->regs, arch->lr)) {
+		step.return_address = state->regs.value[arch->lr];
+		result = try_word(state, step, result, caller);
+	}
+	for (u64 slot = first_slot; result < SCAN_STEPPED && slot <= last_slot;
+	     slot += arch->word_size) {
+		step = (struct step){ .cfa = slot + arch->word_size, .return_slot = slot };
+		if (!memory_word(&state->memory, slot, &step.return_address))
 			break;
+		if (!state->budget || slot - first_slot >= MAX_SCANNED_BYTES)
+			return SCAN_UNPROVED;
 		state->budget--;
-		if (try_slot(state, start + at))
-			return true;
+		result = try_word(state, step, result, caller);
 	}
-	return false;
-}
-
-static bool is_compiled(const struct pc_info *info)
-{
-	return info && info->kind == PC_FILE && info->rule;
-}
-
-/* The pc_info that @address returns to, if it can be a return address. */
-static struct pc_info *return_info(struct unwind_state *state, u64 address)
-{
-	struct pc_info *info;
-
-	if (unwind_check_return(state, address & ~state->input.pointer_mask, &info))
-		return NULL;
-	return info->kind == PC_MISSING_FILE ? NULL : info;
-}
-
-static struct pc_info *return_info_in(struct unwind_state *state, u64 slot)
-{
-	u64 word;
-
-	return memory_word(&state->memory, slot, &word) ? return_info(state, word) : NULL;
-}
-
-/* In a prologue, or at the last instruction, the return address is not in a frame record. */
-static bool is_between_frames(struct unwind_state *state, const struct pc_info *caller)
-{
-	const struct unwind_frame *frame = unwind_top(state);
-	u8 lr = state->arch->lr;
-	const struct pc_info *info;
-	u64 word;
-
-	if (state->arch->call_push_size) {
-		bool pushed = memory_word(&state->memory, frame->sp, &word) && word == frame->fp;
-
-		return return_info_in(state, frame->sp + (pushed ? state->arch->word_size : 0));
-	}
-	info = frame_regs_has(&state->regs, lr) ? return_info(state, state->regs.value[lr]) : NULL;
-	return info != caller && is_compiled(info);
-}
-
-bool scan_suspects_skip(struct unwind_state *state, struct pc_info *caller)
-{
-	const struct unwind_frame *frame = unwind_top(state);
-
-	if (frame->info->kind == PC_MISSING_FILE)
-		return false;
-	if (frame->interrupted && is_between_frames(state, caller))
-		return true;
-	if (frame->info->kind != PC_JIT || !is_compiled(caller))
-		return false;
-
-	/* Compiled code enters JIT code through a pointer: is there such a call below this one? */
-	for (u64 i = 0; i < MAX_PUSHED_WORDS && frame->sp + i * state->arch->word_size < frame->fp;
-	     i++) {
-		const struct pc_info *info =
-			return_info_in(state, frame->sp + i * state->arch->word_size);
-
-		if (is_compiled(info) && info->call == CALL_INDIRECT)
-			return true;
-	}
-	return caller->call == CALL_DIRECT;
+	return result;
 }

@@ -13,12 +13,15 @@
 enum step_fault {
 	FAULT_NONE,
 	FAULT_NO_BYTES, /* it needs a word that is not in the snapshot */
-	FAULT_NO_REGISTER, /* it needs a register frame_state value is not known */
+	FAULT_NO_REGISTER, /* it needs a register whose value is not known */
 	FAULT_EXPRESSION, /* its DWARF expression cannot be evaluated */
 	FAULT_SP_NOT_RISING,
 	FAULT_NOT_CODE, /* the return address is not in executable memory */
 	FAULT_NO_CALL, /* the return address does not follow a call */
 	FAULT_NO_FRAME, /* there is no rule, and the frame pointer is not this function's */
+	FAULT_WRONG_CALL, /* the call before the return address cannot lead to this function */
+	FAULT_CONTRADICTED, /* the function's instructions give another caller */
+	FAULT_FALSE_ROOT, /* the rule gives no caller, but the function returns to one */
 };
 
 struct frame_regs {

@@ -32,16 +32,21 @@ static enum cached_step_kind classify(struct pc_cache *pc_cache, struct pc_info 
 {
 	const struct frame_record *record = &pc_cache->arch->record;
 	enum pc_call call = pc_call(pc_cache, info);
+	enum frame_state frame_state;
 
 	if (call == CALL_NONE || call == CALL_PLANTED || info->kind == PC_MISSING_FILE)
 		return CACHED_NOT_RETURN;
-	if (pc_has_root_rule(info) || info->entry)
+	if (info->entry)
 		return CACHED_ROOT;
-	if (info->sigreturn || info->switches_stack || info->injected)
+	if (pc_has_root_rule(info))
+		return code_rule_at(pc_cache, info, false, CODE_TO_RETURN) ? CACHED_SLOW_PATH :
+									     CACHED_ROOT;
+	if (info->sigreturn || info->switches_stack || info->injected || info->replaces_frame)
 		return CACHED_SLOW_PATH;
 	if (info->rule)
 		return classify_rule(pc_cache->arch, info->rule, cached);
-	if (prologue_frame_state(pc_cache, info, false) == FRAME_NOT_OWN)
+	frame_state = prologue_frame_state(pc_cache, info, false);
+	if (frame_state == FRAME_NOT_OWN || (frame_state == FRAME_UNSURE && info->kind != PC_JIT))
 		return CACHED_SLOW_PATH;
 	cached->cfa_offset = record->end;
 	cached->return_offset = record->return_address - record->end;
@@ -90,6 +95,7 @@ static enum cached_step_kind take_cached_steps(struct unwind_state *state,
 	const struct unwind_frame *last =
 		frame + (state->scans ? min(room, (size_t)state->budget) : room);
 	const bool record_ends_frame = state->arch->record.ends_frame;
+	const s8 caller_fp_offset = state->arch->record.caller_fp;
 	const u64 misaligned = state->arch->word_size - 1;
 	const u64 address_bits = ~state->input.pointer_mask;
 	u64 sp = frame->sp, fp = frame->fp;
@@ -103,13 +109,18 @@ static enum cached_step_kind take_cached_steps(struct unwind_state *state,
 
 		if (!by_rule && state->managed.nr_steps)
 			break;
+		/* A second copy of the frame pointer may mean that a frame is skipped. */
+		if (!by_rule && cached.in_jit &&
+		    (state->scans ||
+		     frame_find_word(&state->memory, sp, fp + caller_fp_offset, fp)))
+			break;
 		if (cfa <= sp || (!by_rule && (!fp || fp < sp || fp & misaligned)) ||
 		    !memory_word(&state->memory, slot, &pc) ||
 		    (cached.fp_offset && !memory_word(&state->memory, cfa + cached.fp_offset, &fp)))
 			break;
 		pc &= address_bits;
 		next = cached_step_at(&state->input, pc);
-		/* See correct_caller_sp() and scan_suspects_skip() for the way back to code with rules. */
+		/* The way back to code with rules needs all of frame_pointer.c. */
 		if (next->kind == CACHED_NOT_RETURN ||
 		    (!by_rule && next->has_rule && (!record_ends_frame || cached.in_jit)))
 			break;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * The unwinder. It chooses a method frame by frame: the address's rule, else the frame pointer,
- * else a scan. It checks each step, and records how each one was taken.
+ * else the function's instructions, else a scan. It checks each step and records how it was taken.
+ * Where nothing proves a step, it marks a gap and goes on from the next frame that can be proved.
  */
 #ifndef UNWIND_UNWIND_H
 #define UNWIND_UNWIND_H
@@ -20,7 +21,8 @@ enum step_method {
 	METHOD_SIGNAL,
 	METHOD_FRAME_POINTER,
 	METHOD_RUNTIME, /* by a struct managed_step */
-	METHOD_SCAN,
+	METHOD_CODE, /* by the function's instructions */
+	METHOD_SCAN, /* by a search of the stack, or across a gap */
 	METHOD_CHAIN, /* from the chain that the kernel took, for lack of stack bytes */
 };
 
@@ -57,6 +59,8 @@ enum unwind_end {
 	END_CHAIN_LIMIT,
 	END_CHAIN_LOST, /* there is only a chain, and it ends in code without frame pointers */
 	END_DEPTH_LIMIT,
+	END_OTHER_STACK, /* the callers are on a stack that was not recorded */
+	END_NO_CALLER, /* no rule is wrong, but no outer frame can be proved */
 	END_NO_EVIDENCE, /* the sample has only an address, or a chain that cannot be judged */
 };
 

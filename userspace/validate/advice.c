@@ -104,6 +104,12 @@ const char *advice_fault(enum step_fault fault)
 		return "the return address is not in executable memory";
 	case FAULT_NO_CALL:
 		return "the return address does not follow a call";
+	case FAULT_WRONG_CALL:
+		return "the call before the return address cannot lead to this function";
+	case FAULT_CONTRADICTED:
+		return "the function's instructions give another caller";
+	case FAULT_FALSE_ROOT:
+		return "it gives no caller, but the function returns to one";
 	default:
 		return "there is no rule, and the frame pointer is not this function's";
 	}

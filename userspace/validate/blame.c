@@ -269,6 +269,18 @@ static bool restores(const struct rule *rule, u8 reg)
 	return false;
 }
 
+static struct blame blame_register(const struct blame_search *search, size_t index, u8 reg)
+{
+	const struct rule *rule = search->frames[index].info->rule;
+
+	return (struct blame){ .frame = index,
+			       .cause = CAUSE_REGISTER,
+			       .reg = reg,
+			       .origin = rule->origin,
+			       .said.base = restores(rule, reg) ? NO_REG : reg,
+			       .truth.base = NO_REG };
+}
+
 /*
  * The frame at @index finds its CFA by @reg, and fails. Did a callee restore it wrongly? If @reg
  * still points into the stack, a callee whose rule says where it is saved is trusted.
@@ -292,12 +304,7 @@ static bool blame_callee(struct blame_search *search, size_t index, u8 reg, stru
 			continue;
 		code = code_of(search, index);
 		if (restores(rule, reg) || function_clobbers(&code, reg)) {
-			*blame = (struct blame){ .frame = index,
-						 .cause = CAUSE_REGISTER,
-						 .reg = reg,
-						 .origin = rule->origin,
-						 .said.base = restores(rule, reg) ? NO_REG : reg,
-						 .truth.base = NO_REG };
+			*blame = blame_register(search, index, reg);
 			return true;
 		}
 	}
@@ -362,6 +369,13 @@ static bool blame_short_frame(const struct blame_search *search, size_t index, s
 	return false;
 }
 
+/* The unwinder took the same step by the instructions, but got another frame pointer. */
+static bool has_wrong_frame_pointer(const struct unwind_frame *frame)
+{
+	return frame->fault == FAULT_CONTRADICTED && frame->step.cfa == frame[1].sp &&
+	       frame->step.return_address == frame[1].pc;
+}
+
 /* The step at @index failed, but the emulation found no wrong rule up to that frame. */
 static bool blame_by_heuristics(struct blame_search *search, size_t index, struct blame *blame)
 {
@@ -374,6 +388,10 @@ static bool blame_by_heuristics(struct blame_search *search, size_t index, struc
 	if (!(search->regs.valid & BIT(by_register ? rule->cfa.base : arch->sp)) ||
 	    (!search->kernel && !has_plain_rule(search->frames[index].info)))
 		return false;
+	if (has_wrong_frame_pointer(&search->frames[index])) {
+		*blame = blame_register(search, index, arch->fp);
+		return true;
+	}
 	if (by_register && blame_callee(search, index, rule->cfa.base, blame))
 		return true;
 	if (!by_register && blame_short_frame(search, index, blame))
@@ -415,7 +433,7 @@ static size_t first_fault(const struct unwind_result *walk, enum walk_outcome *o
 		if (walk->end == END_NO_EVIDENCE || frame->fault == FAULT_NO_REGISTER ||
 		    frame->fault == FAULT_EXPRESSION ||
 		    (frame->fault == FAULT_NO_BYTES && walk->end != END_FAULT &&
-		     frame->method != METHOD_SCAN))
+		     frame->method != METHOD_SCAN && frame->method != METHOD_CODE))
 			*outcome = WALK_OUT_OF_STACK;
 		else
 			*outcome = WALK_FAILED;

@@ -132,8 +132,10 @@ static const char *method_name(enum step_method method)
 		return "by the frame pointer";
 	case METHOD_RUNTIME:
 		return "by the frame size that the runtime holds";
+	case METHOD_CODE:
+		return "by the function's instructions";
 	case METHOD_SCAN:
-		return "by a scan of the stack, which is a guess";
+		return "by a scan of the stack";
 	default:
 		return "from the chain that the kernel took";
 	}
@@ -158,6 +160,10 @@ static const char *end_name(enum unwind_end end)
 		return "the chain ends in code without frame pointers";
 	case END_DEPTH_LIMIT:
 		return "the walk stopped at its depth limit";
+	case END_OTHER_STACK:
+		return "the callers are on another stack, which was not recorded";
+	case END_NO_CALLER:
+		return "no caller can be proved";
 	default:
 		return "the trace has nothing more to go by";
 	}

@@ -89,7 +89,8 @@ static void blame_missing_rule(const struct stack_part *part, size_t trusted)
 
 		if (!frame->fault || !frame->sp)
 			continue;
-		if (frame->method == METHOD_SCAN || (!frame->method && walk->end == END_FAULT))
+		if (frame->method == METHOD_SCAN || frame->method == METHOD_CODE ||
+		    (!frame->method && walk->end == END_FAULT))
 			if (blame_lacks_rule(part->input->pc_cache, frame->info))
 				add_blame(part,
 					  (struct blame){ .frame = i, .cause = CAUSE_NO_RULE });

@@ -151,7 +151,8 @@ int jit_code_rule_on(struct jit_code *code, const struct arch *arch, u64 address
 {
 	struct cursor table = detail(code, JIT_DETAIL_EH_FRAME);
 	struct rule_builder builder;
-	bool is_known = code->producer && code->producer->rule(code, arch, address, &builder);
+	bool is_known = code->producer && code->producer->rule &&
+			code->producer->rule(code, arch, address, &builder);
 	struct jit_unwind *unwind;
 	u64 shift;
 	int ret;

@@ -12,6 +12,9 @@ struct jit_producer {
 	/* The unwind rule that follows from the runtime's conventions. False if there is none. */
 	bool (*rule)(const struct jit_code *code, const struct arch *arch, u64 address,
 		     struct rule_builder *builder);
+
+	/* Its code runs on top of the frame of an older version: on-stack replacement. */
+	bool replaces_frame;
 };
 
 #endif
