@@ -129,3 +129,20 @@ u32 labels_text(struct labels *labels, const char *text, u32 kind)
 		known->number = label_of(labels, text, "", kind) + 1;
 	return known->number - 1;
 }
+
+u32 labels_copy(struct labels *labels, const struct label *label)
+{
+	u32 count = labels->all.count;
+	u32 index = label_of(labels, label->name, label->module, label->kind);
+	struct label *added;
+
+	if (labels->all.count == count)
+		return index;
+	added = labels_at(labels, index);
+	added->name = arena_strdup(&labels->names, added->name);
+	added->module = arena_strdup(&labels->names, added->module);
+	if (added->name && added->module)
+		return index;
+	added->name = added->module = "";
+	return out_of_memory(labels);
+}

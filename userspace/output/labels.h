@@ -58,6 +58,9 @@ u32 labels_frame(struct labels *labels, const struct tracedec_frame *frame);
 /* A label that is no frame. @text must outlive the set. */
 u32 labels_text(struct labels *labels, const char *text, u32 kind);
 
+/* Takes a label from another set, or one that the caller made up, and copies its name and module. */
+u32 labels_copy(struct labels *labels, const struct label *label);
+
 static inline struct label *labels_at(const struct labels *labels, u32 index)
 {
 	return table_at(&labels->all, index);

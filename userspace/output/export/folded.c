@@ -9,7 +9,7 @@
  */
 #include <inttypes.h>
 
-#include "output/tree.h"
+#include "output/export/folded.h"
 
 #define FLUSH_SIZE (128 * KIB)
 
@@ -22,20 +22,15 @@ struct run {
 };
 
 struct folded_writer {
-	struct labels labels;
-	struct tree tree;
+	const struct tree *tree;
+	const u64 *first_column;
 	ARRAY(struct run) runs; /* still to be written, the next one last */
 	struct buffer line;
 	struct buffer text;
 };
 
-static int build(struct folded_writer *writer, const struct view *view, struct tracedec_error *err)
+static int place_entries(struct tree *tree, const struct view *view, struct tracedec_error *err)
 {
-	struct tree *tree = &writer->tree;
-	int ret = tree_init(tree, &writer->labels, err);
-
-	if (ret)
-		return ret;
 	for (size_t i = 0; i < view->profile->nr_entries; i++) {
 		const struct tracedec_entry *entry = view->profile->entries[i];
 		u32 node;
@@ -87,7 +82,7 @@ static int last_first(const void *left, const void *right)
 
 static bool push_children(struct folded_writer *writer, u32 parent)
 {
-	const struct tree *tree = &writer->tree;
+	const struct tree *tree = writer->tree;
 	size_t start = writer->runs.count;
 
 	for (u32 i = tree_at(tree, parent)->child; i; i = tree_at(tree, i)->sibling) {
@@ -119,6 +114,10 @@ static int write_lines(struct folded_writer *writer, FILE *out, struct tracedec_
 		buffer_append(line, run.name, run.size);
 		if (run.count) {
 			buffer_append(text, line->data, line->size);
+			if (writer->first_column) {
+				buffer_printf(text, " %" PRIu64, writer->first_column[run.node]);
+				run.count -= writer->first_column[run.node];
+			}
 			buffer_printf(text, " %" PRIu64 "\n", run.count);
 		} else {
 			buffer_byte(line, ';');
@@ -135,24 +134,33 @@ static int write_lines(struct folded_writer *writer, FILE *out, struct tracedec_
 	return text_flush(out, err);
 }
 
+int folded_write(const struct tree *tree, const u64 *first_column, FILE *out,
+		 struct tracedec_error *err)
+{
+	struct folded_writer writer = { .tree = tree, .first_column = first_column };
+	int ret = write_lines(&writer, out, err);
+
+	buffer_free(&writer.text);
+	buffer_free(&writer.line);
+	array_free(&writer.runs);
+	return ret;
+}
+
 int tracedec_export_folded(const struct tracedec_profile *profile,
 			   const struct tracedec_view_opts *opts, FILE *out,
 			   struct tracedec_error *err)
 {
-	struct folded_writer writer = {};
+	struct labels labels;
+	struct tree tree = {};
 	struct view view;
 	int ret = view_init(&view, profile, opts, err);
 
-	labels_init(&writer.labels, LABEL_FOLDED);
-	if (!ret)
-		ret = build(&writer, &view, err);
-	if (!ret)
-		ret = write_lines(&writer, out, err);
-	buffer_free(&writer.text);
-	buffer_free(&writer.line);
-	array_free(&writer.runs);
-	tree_free(&writer.tree);
-	labels_free(&writer.labels);
+	labels_init(&labels, LABEL_FOLDED);
+	ret = ret ?: tree_init(&tree, &labels, err);
+	ret = ret ?: place_entries(&tree, &view, err);
+	ret = ret ?: folded_write(&tree, NULL, out, err);
+	tree_free(&tree);
+	labels_free(&labels);
 	view_free(&view);
 	return ret;
 }

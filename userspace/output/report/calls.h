@@ -1,11 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/*
- * The callers or the callees of one function, as a tree that starts from it.
- *
- * Recursion is folded by erasing loops: when a path comes back to a function that it has passed,
- * it goes on from there. So every edge is a call that really happened, every stack is counted
- * once, and a tree is no deeper than the number of functions.
- */
+/* The call tree of one function, as text and as JSON. */
 #ifndef OUTPUT_REPORT_CALLS_H
 #define OUTPUT_REPORT_CALLS_H
 
