@@ -30,6 +30,16 @@ struct {
 	__uint(key_size, sizeof(__u32));
 } rings SEC(".maps");
 
+/* The walks by id, and a byte for each process that holds the id of its walk, or zero. */
+struct tracecap_list_walk list_walks[TRACECAP_MAX_LIST_WALKS + 1];
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, LIST_IDS_PER_ELEMENT);
+} list_ids SEC(".maps");
+
 /* It carries no data. Writing to it is the only way for a program to wake its reader. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);

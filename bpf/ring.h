@@ -24,6 +24,14 @@ static __always_inline bool writer_find(struct writer *w, struct cpu_state *cpu,
 	return w->data;
 }
 
+/* For global functions, to which the verifier lets no pointer to a map value be passed. */
+static __always_inline bool find_writer(struct writer *w, __u32 kind)
+{
+	struct cpu_state *cpu = this_cpu();
+
+	return cpu && (kind ? writer_find(w, cpu, RING_SCHED) : writer_find(w, cpu, RING_SAMPLES));
+}
+
 /* Up to COPY_SIZE bytes at an offset. The check is for the verifier, and never fails. */
 static __always_inline void *writer_at(const struct writer *w, __u64 offset)
 {

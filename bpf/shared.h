@@ -12,7 +12,7 @@
 #ifndef BPF_SHARED_H
 #define BPF_SHARED_H
 
-#include "../kmod/policy.h"
+#include "../kmod/list_cursor.h"
 #include "../kmod/wait_budget.h"
 
 enum ring_kind {
@@ -29,6 +29,7 @@ enum filter {
 
 #define MAX_PIDS (4 << 20) /* PID_MAX_LIMIT */
 #define COPY_SIZE MIN_PAGE_SIZE /* the most that one read takes */
+#define LIST_IDS_PER_ELEMENT 4096
 #define MAX_RAW_REGS 34
 #define NO_SLOT 0xffffffffU
 
@@ -50,6 +51,7 @@ enum filter {
  * @kernel_depth: the most that bpf_get_stack() gives
  * @page_shift: of the machine
  * @wait_stacks: whether switches and wake-ups have stacks at all
+ * @lists: whether a process may be given a list to copy
  */
 struct settings {
 	__u64 cgroup_id;
@@ -63,6 +65,7 @@ struct settings {
 	__u32 kernel_depth;
 	__u32 page_shift;
 	__u32 wait_stacks;
+	__u32 lists;
 };
 
 /*
@@ -83,6 +86,7 @@ struct pending_record {
 	struct stack_range copy;
 	struct stack_range ranges[2];
 	__u64 regs[MAX_RAW_REGS];
+	struct list_cursor list;
 };
 
 /* The reader's part has a cache line of its own. */

@@ -3,6 +3,7 @@
 #ifndef BPF_STACK_H
 #define BPF_STACK_H
 
+#include "list.h"
 #include "ring.h"
 
 static __always_inline struct user_abi pending_abi(const struct pending_record *pending)
@@ -116,13 +117,6 @@ static __always_inline __u64 plan_range(struct pending_record *pending, struct s
 
 	pending->stack.flags |= policy_stack_range(range, &abi, sp, top, limit);
 	return range->end - range->start;
-}
-
-static __always_inline bool find_writer(struct writer *w, __u32 kind)
-{
-	struct cpu_state *cpu = this_cpu();
-
-	return cpu && (kind ? writer_find(w, cpu, RING_SCHED) : writer_find(w, cpu, RING_SAMPLES));
 }
 
 /* Sets the pending record's ranges, and returns the bytes in them. */
@@ -265,6 +259,8 @@ static __always_inline __u32 put_stack(void *ctx, const struct writer *w, enum r
 		put_user_stack(kind);
 	else
 		pending->stack.flags |= TRACECAP_STACK_NO_USER;
+	if (user && settings.lists && policy_wants_list(pending->stack.flags))
+		put_list(kind);
 	*header = pending->stack;
 	return pending->stack.flags;
 }

@@ -31,21 +31,26 @@ int init_from_loader(__u64 *ctx)
 	return 0;
 }
 
-/* Every new process gets its parent's bit, set or clear, so an exit leaves nothing to undo. */
+/* Every new process gets its parent's bit and list, set or not, so an exit leaves nothing to undo. */
 SEC("tp_btf/sched_process_fork")
 int on_fork(__u64 *ctx)
 {
 	struct task_struct *parent = (void *)ctx[0], *child = (void *)ctx[1];
-	__u64 ids, bit, *word;
+	__u64 ids, parent_ids, bit, *word;
 
 	if (child->pid != child->tgid)
 		return 0;
 	ids = task_ids(child);
 	if (ids == IDS_OTHER)
 		return 0;
+	parent_ids = task_ids(parent);
+	if (settings.lists)
+		inherit_list(IDS_PID(parent_ids), IDS_PID(ids));
+	if (settings.filter != FILTER_PROCESSES)
+		return 0;
 	word = target_word(IDS_PID(ids));
 	bit = 1ULL << IDS_PID(ids) % 64;
-	if (is_target(parent, task_ids(parent)))
+	if (is_target(parent, parent_ids))
 		__sync_fetch_and_or(word, bit);
 	else
 		__sync_fetch_and_and(word, ~bit);

@@ -31,6 +31,7 @@ union argument {
 	struct tracecap_counter counter;
 	struct tracecap_id id;
 	struct tracecap_status status;
+	struct tracecap_list_request list;
 };
 
 static struct session *file_session(struct file *file)
@@ -116,6 +117,8 @@ static int locked_request(struct session *session, unsigned int command, union a
 	case TRACECAP_IOC_ADD_PROCESS:
 		return arg->id.reserved ? -EINVAL :
 					  targets_add_process(&session->targets, arg->id.id);
+	case TRACECAP_IOC_SET_LIST:
+		return lists_set(&session->lists, session->targets.ns, &arg->list);
 	case TRACECAP_IOC_START:
 		return session_start(session);
 	default:
@@ -162,6 +165,8 @@ static size_t argument_size(unsigned int command)
 		return sizeof(struct tracecap_request);
 	case TRACECAP_IOC_STATUS:
 		return sizeof(struct tracecap_status);
+	case TRACECAP_IOC_SET_LIST:
+		return sizeof(struct tracecap_list_request);
 	default:
 		return 0;
 	}

@@ -11,6 +11,7 @@
 #ifdef __KERNEL__
 #include "tracecap.h"
 #else
+#include <stdbool.h>
 #include <uapi/tracecap.h>
 #endif
 
@@ -19,7 +20,9 @@
 
 /* The task's stack, the interrupt stack and nested exception stacks */
 #define MAX_KERNEL_STACKS 6
-#define MAX_USER_SEGMENTS (TRACECAP_MAX_SEGMENTS - MAX_KERNEL_STACKS)
+
+/* One segment is kept for a list. */
+#define MAX_USER_SEGMENTS (TRACECAP_MAX_SEGMENTS - MAX_KERNEL_STACKS - 1)
 
 /* The most that a stack takes without its segments. */
 #define STACK_MAX_CHAINS_SIZE            \
@@ -88,6 +91,12 @@ static __always_inline __u64 policy_ring_reserve(__u64 ring_size)
 static __always_inline bool policy_room_for_wait_stack(__u64 room, __u64 ring_size)
 {
 	return room >= policy_ring_reserve(ring_size) + STACK_MAX_CHAINS_SIZE;
+}
+
+/* Whether a stack with these flags gets its list. A list comes last, and takes what room is left. */
+static __always_inline bool policy_wants_list(__u32 flags)
+{
+	return !(flags & (TRACECAP_STACK_COMPAT | TRACECAP_STACK_SNAPSHOT_CUT));
 }
 
 /* Code without frame pointers keeps any number in a register, and a fault takes a microsecond. */

@@ -34,6 +34,7 @@ static void write_sample(struct session *session, struct session_cpu *cpu, u32 i
 	struct task_ids ids = targets_ids(&session->targets, current);
 	struct stack_request request = {
 		.regs = regs,
+		.lists = &session->lists,
 		.user = ids.pid != TRACECAP_PID_OTHER,
 		.raw_kernel = session->config.flags & TRACECAP_SESSION_KERNEL_STACKS,
 		.snapshot_limit = session->config.stack_size,

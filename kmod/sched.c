@@ -32,6 +32,7 @@ static bool add_stack(struct session *session, struct session_cpu *cpu, struct r
 {
 	const struct tracecap_header *header = space->start;
 	const struct stack_request request = {
+		.lists = &session->lists,
 		.caller = caller,
 		.user = user && header->pid != TRACECAP_PID_OTHER,
 		.snapshot_limit = session->config.stack_size,

@@ -148,6 +148,7 @@ static void stop_producers(struct session *session)
 	session->state = SESSION_STOPPED;
 	sampler_remove_all(session);
 	sched_detach(session);
+	lists_detach(&session->lists);
 	targets_detach(&session->targets);
 	tracepoint_synchronize_unregister();
 }
@@ -183,6 +184,7 @@ void session_destroy(struct session *session)
 	free_percpu(session->cpus);
 	vfree(session->controls);
 	free_cpumask_var(session->new_cpus);
+	lists_destroy(&session->lists);
 	targets_destroy(&session->targets);
 	mutex_destroy(&session->lock);
 	kfree(session);

@@ -8,6 +8,7 @@
 #include <linux/workqueue.h>
 #include <asm/local.h>
 
+#include "lists.h"
 #include "ring.h"
 #include "targets.h"
 #include "wait_budget.h"
@@ -54,6 +55,7 @@ enum session_state {
  * struct session - one capture, which lives as long as its file
  * @config: constant
  * @targets: the tasks that it captures
+ * @lists: the linked lists that are copied with their stacks
  * @cpus: rings and counts
  * @controls: the control blocks of all rings, in pages that the reader maps
  * @readers: waiting in poll()
@@ -70,6 +72,7 @@ enum session_state {
 struct session {
 	struct tracecap_config config;
 	struct targets targets;
+	struct lists lists;
 	struct session_cpu __percpu *cpus;
 	struct tracecap_ring_control *controls;
 	wait_queue_head_t readers;

@@ -8,6 +8,7 @@
 #include <linux/stacktrace.h>
 
 #include "compat.h"
+#include "lists.h"
 #include "snapshot.h"
 #include "stack.h"
 
@@ -144,6 +145,8 @@ u32 stack_write(struct ring_space *space, const struct stack_request *request)
 	if (raw_kernel)
 		snapshot_kernel(&snapshot, regs);
 	snapshot_end(&snapshot, space, &stack);
+	if (stack.nr_regs && policy_wants_list(stack.flags))
+		stack.nr_segments += lists_write(request->lists, space, request->keep_free);
 
 	*out = stack;
 	return stack.flags;

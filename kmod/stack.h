@@ -5,11 +5,13 @@
 #include "policy.h"
 #include "ring.h"
 
+struct lists;
 struct pt_regs;
 
 /**
  * struct stack_request - what to take of the current task's stack
  * @regs: what a sample interrupted; NULL in a probe
+ * @lists: tells which list to copy with the user half
  * @caller: in a probe, its return address, at which the kernel chain starts
  * @user: the user half may be read
  * @raw_kernel: take the kernel's registers and stack memory too
@@ -18,6 +20,7 @@ struct pt_regs;
  */
 struct stack_request {
 	struct pt_regs *regs;
+	const struct lists *lists;
 	unsigned long caller;
 	bool user;
 	bool raw_kernel;

@@ -2,7 +2,7 @@
 # The driver's kselftests, and the runs in guests that are too slow for CI.
 
 SELFTEST_DIR := $(B)/tests/kmod/selftests
-SELFTESTS := $(addprefix $(SELFTEST_DIR)/,counters device lifetime ring sched stacks targets)
+SELFTESTS := $(addprefix $(SELFTEST_DIR)/,counters device lifetime lists ring sched stacks targets)
 SELFTEST_HELPERS := $(if $(findstring x86_64,$(shell $(CC) -dumpmachine)),$(SELFTEST_DIR)/spin32)
 
 .PHONY: selftests lint-kmod test-debug-kernel test-arm64

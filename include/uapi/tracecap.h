@@ -17,6 +17,7 @@
 #define TRACECAP_MAX_USER_CHAIN 1024
 #define TRACECAP_MAX_REGS 33
 #define TRACECAP_MAX_SEGMENTS 64
+#define TRACECAP_MAX_LIST_NODES 1024
 #define TRACECAP_COMM_LEN 16
 
 /* Ids are those of the recorder's PID namespace. */
@@ -129,12 +130,101 @@ struct tracecap_stack {
 };
 
 #define TRACECAP_SEGMENT_KERNEL (1U << 0)
+#define TRACECAP_SEGMENT_LIST (1U << 1) /* a struct tracecap_list; the address is zero */
 
 /* A run of stack memory. Its address and size are multiples of 8. */
 struct tracecap_segment {
 	__u64 address;
 	__u32 size;
 	__u32 flags;
+};
+
+#define TRACECAP_LIST_HEADS 2
+#define TRACECAP_LIST_STEPS 6
+#define TRACECAP_LIST_WORDS 3
+#define TRACECAP_COOKIE_FIELDS 8
+#define TRACECAP_COOKIE_STRINGS 2
+#define TRACECAP_COOKIE_STRING_BYTES 64
+
+/**
+ * struct tracecap_list_head - the way from a thread pointer to the first node of a list
+ * @nr_steps: how many offsets are used; zero if this head is not
+ * @offsets: each step adds one of these to the pointer, and loads the next pointer from there
+ */
+struct tracecap_list_head {
+	__u32 nr_steps;
+	__s32 offsets[TRACECAP_LIST_STEPS];
+};
+
+/**
+ * struct tracecap_cookie_string - a counted string that an object points to
+ * @pointer: the offset of that pointer in the object
+ * @length: the offset in the string of two words, of which the first is the number of bytes
+ * @bytes: the offset of those bytes in the string
+ * @reserved: zero
+ *
+ * The two words and the last TRACECAP_COOKIE_STRING_BYTES of the bytes go into the cookie.
+ */
+struct tracecap_cookie_string {
+	__u8 pointer;
+	__u8 length;
+	__u8 bytes;
+	__u8 reserved;
+};
+
+/**
+ * struct tracecap_list_walk - how to copy a linked list of the running thread
+ * @heads: the first that leads to a node is used
+ * @node_size: bytes to read at each node
+ * @next: the offset in a node of the pointer to the next one, which is null in the last
+ * @words: the offsets in a node of the words to copy. The first points to the node's object.
+ * @tag_mask: low bits to clear in that pointer
+ * @object_size: bytes to read at the object
+ * @nr_strings: how many @strings are used
+ * @fields: the offsets in the object of 32-bit values that go into its cookie
+ * @strings: these go into the cookie too
+ *
+ * An object may be freed, and its address be used again, before userspace reads it. So each node
+ * gets a cookie, which is a hash of parts of its object that do not change. Pointers and words have
+ * 64 bits. Offsets in nodes and objects are aligned to the size of what they name.
+ */
+struct tracecap_list_walk {
+	struct tracecap_list_head heads[TRACECAP_LIST_HEADS];
+	__u8 node_size;
+	__u8 next;
+	__u8 words[TRACECAP_LIST_WORDS];
+	__u8 tag_mask;
+	__u8 object_size;
+	__u8 nr_strings;
+	__u8 fields[TRACECAP_COOKIE_FIELDS];
+	struct tracecap_cookie_string strings[TRACECAP_COOKIE_STRINGS];
+};
+
+enum tracecap_list_end {
+	TRACECAP_LIST_ENDED = 0, /* at a null pointer */
+	TRACECAP_LIST_LIMIT = 1, /* at the limit of nodes, or of room in the ring */
+	TRACECAP_LIST_FAULT = 2, /* at memory that could not be read */
+	TRACECAP_LIST_CYCLE = 3,
+};
+
+/**
+ * struct tracecap_list - the start of a list's segment; struct tracecap_list_node fills the rest
+ * @thread_pointer: where the walk started
+ * @head: the address from which the pointer to the first node was loaded, or zero
+ * @walk: the id of the struct tracecap_list_walk
+ * @end: enum tracecap_list_end
+ */
+struct tracecap_list {
+	__u64 thread_pointer;
+	__u64 head;
+	__u32 walk;
+	__u32 end;
+};
+
+struct tracecap_list_node {
+	__u64 address;
+	__u64 words[TRACECAP_LIST_WORDS];
+	__u64 cookie; /* zero if the object could not be read */
 };
 
 /**
@@ -296,6 +386,24 @@ struct tracecap_id {
 	__u32 reserved;
 };
 
+#define TRACECAP_MAX_LIST_WALKS 255
+
+/**
+ * struct tracecap_list_request - gives a process, and all that it forks, a list to copy
+ * @request: size and version
+ * @pid: in the namespace of the session's creator
+ * @id: from 1 to TRACECAP_MAX_LIST_WALKS, or zero to copy no list any more
+ * @walk: what @id stands for. That is the same for all processes, and never changes.
+ *
+ * It needs CAP_SYS_PTRACE or CAP_BPF.
+ */
+struct tracecap_list_request {
+	struct tracecap_request request;
+	__u32 pid;
+	__u32 id;
+	struct tracecap_list_walk walk;
+};
+
 /**
  * struct tracecap_status - the running totals of one CPU
  * @request: size and version
@@ -322,5 +430,6 @@ struct tracecap_status {
 #define TRACECAP_IOC_START _IO(TRACECAP_IOC_MAGIC, 0x45) /* struct tracecap_request */
 #define TRACECAP_IOC_STOP _IO(TRACECAP_IOC_MAGIC, 0x46) /* struct tracecap_request */
 #define TRACECAP_IOC_STATUS _IO(TRACECAP_IOC_MAGIC, 0x47) /* struct tracecap_status */
+#define TRACECAP_IOC_SET_LIST _IO(TRACECAP_IOC_MAGIC, 0x48) /* struct tracecap_list_request */
 
 #endif /* _UAPI_TRACECAP_H */

@@ -57,6 +57,7 @@ static inline bool record_is_asset(enum record_type type)
 enum segment_kind {
 	SEGMENT_USER_STACK = 0,
 	SEGMENT_KERNEL_STACK = TRACECAP_SEGMENT_KERNEL,
+	SEGMENT_LIST = TRACECAP_SEGMENT_LIST, /* only in a ring: a runtime's reader consumes it */
 
 	/*
 	 * The recorder adds these; see trace/managed.h. Their addresses mean nothing. They are odd,

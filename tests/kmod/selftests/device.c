@@ -82,6 +82,17 @@ TEST(any_version_may_ask_for_the_version)
 	EXPECT_EQ(0, info.reserved);
 }
 
+TEST(cap_perfmon_alone_copies_no_list)
+{
+	struct tracecap_list_request list = { REQUEST(list), .pid = getpid() };
+	struct reader reader;
+
+	reader_open(&reader, default_config());
+	EXPECT_EQ(0, request(reader.fd, TRACECAP_IOC_SET_LIST, &list));
+	keep_only_capabilities(1ULL << CAP_PERFMON);
+	EXPECT_EQ(EPERM, request(reader.fd, TRACECAP_IOC_SET_LIST, &list));
+}
+
 TEST(every_request_is_checked_for_address_size_and_version)
 {
 	static const struct {
@@ -92,6 +103,7 @@ TEST(every_request_is_checked_for_address_size_and_version)
 		{ TRACECAP_IOC_ADD_COUNTER, 48 }, { TRACECAP_IOC_REMOVE_COUNTER, 16 },
 		{ TRACECAP_IOC_ADD_PROCESS, 16 }, { TRACECAP_IOC_START, 8 },
 		{ TRACECAP_IOC_STOP, 8 },	  { TRACECAP_IOC_STATUS, 152 },
+		{ TRACECAP_IOC_SET_LIST, 96 },
 	};
 	static union {
 		struct tracecap_request request;
@@ -115,7 +127,7 @@ TEST(every_request_is_checked_for_address_size_and_version)
 		arg.request = (struct tracecap_request){ size, TRACECAP_ABI_VERSION + 1 };
 		EXPECT_EQ(command == TRACECAP_IOC_INFO ? 0 : EPROTO, request(fd, command, &arg));
 	}
-	EXPECT_EQ(ENOTTY, request(fd, TRACECAP_IOC_STATUS + 1, &arg));
+	EXPECT_EQ(ENOTTY, request(fd, TRACECAP_IOC_SET_LIST + 1, &arg));
 }
 
 TEST(a_request_from_a_newer_program_works_if_it_asks_nothing_new)

@@ -36,7 +36,7 @@ enum target_kind {
  * @wait_stacks: stacks a second that each CPU may take in switches and wake-ups; 0 for none
  * @sched: record switches and wake-ups
  * @kernel_stacks: take the kernel's registers and raw stack too
- * @runtimes: read the frames of managed runtimes
+ * @runtimes: read the frames of managed runtimes; only then is set_list() called
  * @on_exec: the one target is a command that has yet to exec; what precedes that is not wanted,
  *	but the recorder drops it if the back end cannot
  */
@@ -120,6 +120,14 @@ struct backend_ops {
 	 * HOST_PER_TASK it is called again for each live target after the counters have changed.
 	 */
 	int (*add_process)(struct backend *backend, u32 pid, struct tracedec_error *err);
+
+	/*
+	 * Has a linked list copied with each stack of a process, and of those that it forks. The
+	 * arguments are those of struct tracecap_list_request; @walk is NULL if @id is zero. Returns a
+	 * negative errno. NULL if the back end cannot do that.
+	 */
+	int (*set_list)(struct backend *backend, u32 pid, u32 id,
+			const struct tracecap_list_walk *walk);
 
 	int (*start)(struct backend *backend, struct tracedec_error *err);
 

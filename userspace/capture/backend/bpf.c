@@ -32,6 +32,7 @@ struct mapping {
  * @counters: the sampling events, whose own rings get only the records of throttling
  * @cpu_map: the mapping of that map
  * @ring_map: likewise
+ * @list_id_map: likewise
  * @rings: NR_RINGS for each CPU
  * @specs: the counters, for CPUs that come online
  * @started: between start() and stop()
@@ -44,6 +45,7 @@ struct bpf_backend {
 	struct perf_rings counters;
 	struct mapping cpu_map;
 	struct mapping ring_map;
+	struct mapping list_id_map;
 	struct ring *rings;
 	ARRAY(const struct counter_spec *) specs;
 	bool started;
@@ -62,6 +64,8 @@ static void bpf_close(struct backend *backend)
 
 	perf_rings_close(&bpf->counters);
 	ring_buffer__free(bpf->wakeup);
+	if (bpf->list_id_map.start)
+		munmap(bpf->list_id_map.start, bpf->list_id_map.size);
 	if (bpf->ring_map.start)
 		munmap(bpf->ring_map.start, bpf->ring_map.size);
 	if (bpf->cpu_map.start)
@@ -75,8 +79,9 @@ static void bpf_close(struct backend *backend)
 static u32 overhang(const struct capture_config *config, enum ring_kind kind)
 {
 	bool stacks = kind == RING_SAMPLES || config->wait_stacks;
+	u32 memory = config->stack_size + (config->runtimes ? LIST_MAX_SIZE : 0);
 
-	return ALIGN_UP(RECORD_BASE_SIZE + (stacks ? config->stack_size : 0), COPY_SIZE);
+	return ALIGN_UP(RECORD_BASE_SIZE + (stacks ? memory : 0), COPY_SIZE);
 }
 
 static int choose_settings(struct settings *settings, const struct capture_config *config,
@@ -99,6 +104,7 @@ static int choose_settings(struct settings *settings, const struct capture_confi
 		.kernel_depth = min(max(depth, 1L), (long)TRACECAP_MAX_KERNEL_CHAIN),
 		.page_shift = __builtin_ctz(getpagesize()),
 		.wait_stacks = !!config->wait_stacks,
+		.lists = config->runtimes,
 	};
 	if (config->wait_stacks)
 		settings->wait_stack_cost = wait_budget_cost(config->wait_stacks);
@@ -115,20 +121,26 @@ static int size_maps(struct bpf_backend *bpf)
 	struct tracecap_bpf *skeleton = bpf->skeleton;
 	u32 element = skeleton->rodata->settings.ring_bytes + COPY_SIZE;
 	u32 slots = config->nr_present, wakeup = getpagesize();
+	long pids = config->runtimes ? sysfile_kernel("pid_max", MAX_PIDS) : 1;
 	int ret;
 
 	while (wakeup < slots * WAKEUP_BYTES_PER_CPU)
 		wakeup *= 2;
 	bpf->cpu_map.size = config->nr_cpus * sizeof(struct cpu_state);
 	bpf->ring_map.size = (size_t)slots * element;
+	bpf->list_id_map.size = ALIGN_UP(pids, LIST_IDS_PER_ELEMENT);
 
-	bpf_program__set_autoload(skeleton->progs.on_fork, config->target == TARGET_PROCESSES);
+	bpf_program__set_autoload(skeleton->progs.on_fork,
+				  config->target == TARGET_PROCESSES || config->runtimes);
 	bpf_program__set_autoload(skeleton->progs.on_switch, config->sched);
 	bpf_program__set_autoload(skeleton->progs.on_waking, config->sched);
 	bpf_program__set_autoload(skeleton->progs.on_new_task, config->sched);
 	ret = bpf_map__set_max_entries(skeleton->maps.cpus, config->nr_cpus);
 	if (!ret)
 		ret = bpf_map__set_max_entries(skeleton->maps.rings, slots);
+	if (!ret)
+		ret = bpf_map__set_max_entries(skeleton->maps.list_ids,
+					       bpf->list_id_map.size / LIST_IDS_PER_ELEMENT);
 	if (!ret)
 		ret = bpf_map__set_value_size(skeleton->maps.rings, element);
 	return ret ?: bpf_map__set_max_entries(skeleton->maps.wakeup, wakeup);
@@ -158,6 +170,8 @@ static int map_rings(struct bpf_backend *bpf)
 
 	if (!ret)
 		ret = map_array(&bpf->ring_map, skeleton->maps.rings, PROT_READ);
+	if (!ret)
+		ret = map_array(&bpf->list_id_map, skeleton->maps.list_ids, PROT_READ | PROT_WRITE);
 	if (ret)
 		return ret;
 	element = bpf->ring_map.start;
@@ -325,6 +339,22 @@ static int bpf_add_process(struct backend *backend, u32 pid, struct tracedec_err
 	return 0;
 }
 
+static int bpf_set_list(struct backend *backend, u32 pid, u32 id,
+			const struct tracecap_list_walk *walk)
+{
+	struct bpf_backend *bpf = to_bpf(backend);
+	struct tracecap_list_walk *defined = &bpf->skeleton->bss->list_walks[id];
+
+	/* kernel.pid_max has been raised since the map was made. */
+	if (pid >= bpf->list_id_map.size)
+		return -ERANGE;
+	if (walk && !defined->node_size)
+		*defined = *walk;
+	/* A program finds the walk by this id, so its loads depend on this one. */
+	__atomic_store_n((u8 *)bpf->list_id_map.start + pid, id, __ATOMIC_RELEASE);
+	return 0;
+}
+
 static void set_enabled(struct bpf_backend *bpf, bool on)
 {
 	bpf->started = on;
@@ -399,6 +429,7 @@ const struct backend_ops backend_bpf = {
 	.add_counter = bpf_add_counter,
 	.remove_counter = bpf_remove_counter,
 	.add_process = bpf_add_process,
+	.set_list = bpf_set_list,
 	.start = bpf_start,
 	.stop = bpf_stop,
 	.drain = bpf_drain,

@@ -227,6 +227,16 @@ static int kmod_add_process(struct backend *backend, u32 pid, struct tracedec_er
 	return 0;
 }
 
+static int kmod_set_list(struct backend *backend, u32 pid, u32 id,
+			 const struct tracecap_list_walk *walk)
+{
+	struct tracecap_list_request list = { .request = REQUEST(list), .pid = pid, .id = id };
+
+	if (walk)
+		list.walk = *walk;
+	return ioctl(backend->poll_fd, TRACECAP_IOC_SET_LIST, &list) ? -errno : 0;
+}
+
 static int kmod_start(struct backend *backend, struct tracedec_error *err)
 {
 	struct tracecap_request request = REQUEST(request);
@@ -288,6 +298,7 @@ const struct backend_ops backend_kmod = {
 	.add_counter = kmod_add_counter,
 	.remove_counter = kmod_remove_counter,
 	.add_process = kmod_add_process,
+	.set_list = kmod_set_list,
 	.start = kmod_start,
 	.stop = kmod_stop,
 	.drain = kmod_drain,
