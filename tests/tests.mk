@@ -43,6 +43,7 @@ test-slow: test-setup ## run the tests marked "slow": more kernels, back ends an
 	$(Q)$(PYTEST) $(XDIST) -m slow $(or $(T),tests)
 
 test-runtimes: test-setup ## run the tests marked "runtimes": more versions of each runtime
+	$(Q)tools/setup runtimes
 	$(Q)$(PYTEST) $(XDIST) -m runtimes $(or $(T),tests)
 
 test-all: ## run test and every other test- target; it takes hours
