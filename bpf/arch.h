@@ -10,7 +10,7 @@
  * user_abi(): the word size, the red zone and the frame record, of native or of 32-bit code
  * in_user_mode(), in_compat_mode(): tests of raw registers
  * in_entry_code(): whether a sample came before the user's registers were all saved
- * in_interrupt(): whether the CPU serves a soft or hard interrupt
+ * preempt_count(): the low half of the CPU's preempt count
  * thread_pointer(): that of the running task, or zero if it cannot be a C library's
  * read_user(): reads all of some bytes of the running task, or fails
  * store_release(): BPF has no such instruction before Linux 6.15

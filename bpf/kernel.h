@@ -22,8 +22,13 @@
 #define PF_USER_WORKER 0x4000 /* Linux 6.4; unused in 6.1 */
 #define PF_KTHREAD 0x200000
 
-/* include/linux/preempt.h: serving a softirq, in a hardirq, or in an NMI */
-#define IN_INTERRUPT_MASK 0xff0100
+/*
+ * include/linux/preempt.h. Both masks include the count of NMIs. In Linux 7.3 the count of
+ * local_interrupt_disable() took the bits of the first; before, those of the second were unused.
+ */
+#define SOFTIRQ_OFFSET 0x100
+#define HARDIRQ_MASK 0x00ff0000
+#define HARDIRQ_MASK_7_3 0x7f000000
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 

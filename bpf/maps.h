@@ -52,4 +52,18 @@ static __always_inline struct cpu_state *this_cpu(void)
 	return bpf_map_lookup_elem(&cpus, &cpu);
 }
 
+/*
+ * A program can name a per-CPU variable only with CONFIG_KALLSYMS_ALL. The run queue is one that
+ * the running @task points to, and the others lie at a fixed @offset from it, which is 0 if unknown.
+ */
+static __always_inline bool read_per_cpu(struct task_struct *task, __s64 offset, __u32 *value)
+{
+	void *queue;
+
+	if (!offset || !bpf_core_field_exists(task->se.cfs_rq))
+		return false;
+	queue = BPF_CORE_READ(task->se.cfs_rq, rq);
+	return !bpf_probe_read_kernel(value, sizeof(*value), queue + offset);
+}
+
 #endif

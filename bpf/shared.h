@@ -14,6 +14,7 @@
 
 #include "../kmod/list_cursor.h"
 #include "../kmod/wait_budget.h"
+#include "../kmod/wake_context.h"
 
 enum ring_kind {
 	RING_SAMPLES,
@@ -43,6 +44,8 @@ enum filter {
  * @cgroup_id: the target of FILTER_CGROUP
  * @wait_stack_cost: as wait_budget_cost() gives it
  * @preempt_count_offset: from a CPU's run queue to its preempt count; 0 if that is not known
+ * @prog_active_offset: likewise, to bpf_prog_active
+ * @counts_irq_disabling: the preempt count has the layout of Linux 7.3
  * @filter: enum filter
  * @ring_offset: where each ring starts in a CPU's element of the ring map
  * @ring_size: powers of two
@@ -57,6 +60,8 @@ struct settings {
 	__u64 cgroup_id;
 	__u64 wait_stack_cost;
 	__s64 preempt_count_offset;
+	__s64 prog_active_offset;
+	__u32 counts_irq_disabling;
 	__u32 filter;
 	__u32 ring_offset[NR_RINGS];
 	__u32 ring_size[NR_RINGS];
@@ -97,6 +102,28 @@ struct ring_state {
 	__u64 wakeup_sent;
 };
 
+enum withheld_check {
+	CHECK_NONE, /* the event cannot overflow while the kernel withholds samples */
+	CHECK_TIMER,
+	CHECK_COUNT,
+};
+
+/**
+ * struct withheld - what withheld.h knows of a CPU's event; the loader resets it for a new one
+ * @check: enum withheld_check
+ * @hit_target: the last overflow was in a target
+ * @timer: the address of a clock's hrtimer, once it has expired
+ * @count: the value of a hardware counter at its last overflow
+ * @period: its period then
+ */
+struct withheld {
+	__u32 check;
+	__u32 hit_target;
+	__u64 timer;
+	__u64 count;
+	__u64 period;
+};
+
 /**
  * struct cpu_state - an element of the CPU map
  * @rings: by enum ring_kind
@@ -106,6 +133,8 @@ struct ring_state {
  * @task: the task that was last switched in, in a PID namespace
  * @task_ids: its ids, which the kernel forgets before its last switch
  * @budget: for the stacks of waits and wakers
+ * @wake_context: which softirq or timer it serves
+ * @withheld: for counting the samples that never reach the program
  */
 struct cpu_state {
 	struct ring_state rings[NR_RINGS];
@@ -115,6 +144,8 @@ struct cpu_state {
 	__u64 task;
 	__u64 task_ids;
 	struct wait_budget budget;
+	struct wake_context wake_context;
+	struct withheld withheld;
 };
 
 #endif

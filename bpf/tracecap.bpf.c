@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The BPF back end's programs: they write the records of include/uapi/tracecap.h. */
+#include "context.h"
 #include "stack.h"
 #include "target.h"
+#include "withheld.h"
 
 char LICENSE[] SEC("license") = "GPL";
 
@@ -65,13 +67,16 @@ int on_overflow(struct overflow *ctx)
 	struct cpu_state *cpu = this_cpu();
 	struct tracecap_sample *sample;
 	struct writer w;
+	bool target;
 	__u64 ids;
 
 	if (!cpu || !enabled)
 		return 0;
 	cpu->counters.overflows++;
 	ids = running_task_ids(task, cpu);
-	if (!is_target(task, ids))
+	target = is_target(task, ids);
+	withheld_track_overflow(ctx, cpu, target);
+	if (!target)
 		return 0;
 	cpu->counters.samples++;
 	sample = writer_begin(&w, cpu, RING_SAMPLES, sizeof(*sample), RECORD_BASE_SIZE);
@@ -196,13 +201,14 @@ static __always_inline int put_wake(__u64 *ctx, __u32 flags)
 	task = bpf_get_current_task_btf();
 	ids = running_task_ids(task, cpu);
 	target = is_target(task, ids);
-	if (in_interrupt(task))
-		flags |= TRACECAP_WAKE_INTERRUPT;
+	flags |=
+		wake_context_flags(&cpu->wake_context, context_level(task), bpf_get_current_task());
 	*record = (struct tracecap_wake){
 		.header = header_for(TRACECAP_RECORD_WAKE, public_ids(ids, target)),
 		.wakee_pid = IDS_PID(wakee_ids),
 		.wakee_tid = IDS_TID(wakee_ids),
 		.flags = flags,
+		.waker_tid = target || ids == IDS_OTHER ? 0 : IDS_TID(ids),
 	};
 	bpf_get_current_comm(record->comm, sizeof(record->comm));
 	/* The first wake-up ends no wait. */
@@ -223,4 +229,53 @@ SEC("tp_btf/sched_wakeup_new")
 int on_new_task(__u64 *ctx)
 {
 	return put_wake(ctx, TRACECAP_WAKE_NEW);
+}
+
+SEC("tp_btf/softirq_raise")
+int on_softirq_raise(__u64 *ctx)
+{
+	struct cpu_state *cpu = this_cpu();
+
+	if (cpu)
+		wake_context_raise_softirq(&cpu->wake_context, ctx[0],
+					   context_level(bpf_get_current_task_btf()),
+					   bpf_get_current_task());
+	return 0;
+}
+
+SEC("tp_btf/softirq_entry")
+int on_softirq_entry(__u64 *ctx)
+{
+	struct cpu_state *cpu = this_cpu();
+
+	if (cpu)
+		wake_context_enter_softirq(&cpu->wake_context, ctx[0], bpf_get_current_task());
+	return 0;
+}
+
+SEC("tp_btf/hrtimer_expire_entry")
+int on_hrtimer_entry(__u64 *ctx)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct cpu_state *cpu = this_cpu();
+	__u64 timer = ctx[0];
+
+	if (!cpu)
+		return 0;
+	wake_context_expire_hrtimer(&cpu->wake_context, context_level(task), timer);
+	if (enabled && withheld_at_expiry(cpu, task, timer) &&
+	    is_target(task, running_task_ids(task, cpu)))
+		cpu->counters.samples_withheld++;
+	return 0;
+}
+
+SEC("tp_btf/hrtimer_expire_exit")
+int on_hrtimer_exit(__u64 *ctx)
+{
+	struct cpu_state *cpu = this_cpu();
+
+	if (cpu)
+		wake_context_expire_hrtimer(&cpu->wake_context,
+					    context_level(bpf_get_current_task_btf()), 0);
+	return 0;
 }

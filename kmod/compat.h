@@ -7,6 +7,7 @@
 #include <linux/sched.h>
 #include <linux/uaccess.h>
 #include <linux/version.h>
+#include <trace/events/timer.h>
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(5, 10, 0)
 #error "tracecap needs Linux 5.10 or later"
@@ -45,6 +46,14 @@
 #define COMPAT_AND_PREV_STATE(next) next, unsigned int prev_state
 #define compat_prev_state(prev) ((void)(prev), prev_state)
 #endif
+
+/*
+ * bd803783dfa7 ("hrtimer: Drop unnecessary pointer indirection in hrtimer_expire_entry event"), in
+ * 7.1. Stable kernels have it too, so the version does not tell.
+ */
+typedef typeof(_Generic(&trace_hrtimer_expire_entry, void (*)(struct hrtimer *, ktime_t)
+			: (ktime_t)0, default
+			: (ktime_t *)NULL)) compat_hrtimer_now_t;
 
 /* bc292ab00f6c ("mm: introduce vma->vm_flags wrapper functions"); Android's 6.1 has them too. */
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)

@@ -19,7 +19,8 @@
 #include "faults.h"
 #include "sampler.h"
 
-#define SESSION_FLAGS (TRACECAP_SESSION_SCHED | TRACECAP_SESSION_KERNEL_STACKS)
+#define SESSION_FLAGS \
+	(TRACECAP_SESSION_SCHED | TRACECAP_SESSION_KERNEL_STACKS | TRACECAP_SESSION_WAKER_TIDS)
 
 /* Pages of file offset from one ring to the next */
 #define RING_STRIDE (TRACECAP_RING_OFFSET(0, 0) >> PAGE_SHIFT)

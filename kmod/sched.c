@@ -5,6 +5,8 @@
  * These probes run under the scheduler's locks, for every switch in the system. The common case is
  * a test of the filter, a reading of the clock and a few stores; wait_budget.h limits the stacks.
  */
+#include <linux/interrupt.h>
+#include <trace/events/irq.h>
 #include <trace/events/sched.h>
 
 #include "compat.h"
@@ -108,6 +110,43 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev,
 	ring_commit(sched_ring(cpu), &space);
 }
 
+static_assert(VECTOR_TIMER == TIMER_SOFTIRQ && VECTOR_HRTIMER == HRTIMER_SOFTIRQ &&
+	      MAX_VECTORS >= NR_SOFTIRQS);
+
+static enum context_level context_level(void)
+{
+	if (in_nmi() || hardirq_count())
+		return LEVEL_HARDIRQ;
+	return in_serving_softirq() ? LEVEL_SOFTIRQ : LEVEL_TASK;
+}
+
+/* On PREEMPT_RT a probe may be preemptible, but a softirq's task cannot leave its CPU. */
+static struct wake_context *this_wake_context(struct session *session)
+{
+	return &raw_cpu_ptr(session->cpus)->wake_context;
+}
+
+static void on_softirq_raise(void *data, unsigned int vector)
+{
+	wake_context_raise_softirq(this_wake_context(data), vector, context_level(),
+				   (unsigned long)current);
+}
+
+static void on_softirq_entry(void *data, unsigned int vector)
+{
+	wake_context_enter_softirq(this_wake_context(data), vector, (unsigned long)current);
+}
+
+static void on_hrtimer_entry(void *data, struct hrtimer *timer, compat_hrtimer_now_t now)
+{
+	wake_context_expire_hrtimer(this_wake_context(data), context_level(), (unsigned long)timer);
+}
+
+static void on_hrtimer_exit(void *data, struct hrtimer *timer)
+{
+	wake_context_expire_hrtimer(this_wake_context(data), context_level(), 0);
+}
+
 static void write_wake(struct session *session, struct task_struct *task, u32 flags,
 		       unsigned long caller)
 {
@@ -120,18 +159,25 @@ static void write_wake(struct session *session, struct task_struct *task, u32 fl
 	record = begin_record(cpu, sizeof(*record), &space);
 	if (!record)
 		return;
+	flags |= wake_context_flags(&cpu->wake_context, context_level(), (unsigned long)current);
 	*record = (struct tracecap_wake){
 		.header = record_header(TRACECAP_RECORD_WAKE,
 					public_ids(session, current, by_target)),
 		.wakee_pid = wakee.pid,
 		.wakee_tid = wakee.tid,
-		.flags = flags | (in_task() ? 0 : TRACECAP_WAKE_INTERRUPT),
+		.flags = flags,
 	};
+	if (!by_target && session->config.flags & TRACECAP_SESSION_WAKER_TIDS) {
+		u32 tid = targets_ids(&session->targets, current).tid;
+
+		record->waker_tid = tid == TRACECAP_PID_OTHER ? 0 : tid;
+	}
 	/* Without the task's lock a name that is being changed may be a mixture, but it ends. */
 	memcpy(record->comm, current->comm, strnlen(current->comm, sizeof(record->comm) - 1));
 	/* The first wake-up ends no wait. */
 	if (!(flags & TRACECAP_WAKE_NEW))
-		add_stack(session, cpu, &space, task, caller, by_target && in_task());
+		add_stack(session, cpu, &space, task, caller,
+			  by_target && !(flags & TRACECAP_WAKE_INTERRUPT));
 	ring_commit(sched_ring(cpu), &space);
 }
 
@@ -164,12 +210,20 @@ int sched_attach(struct session *session)
 	int err;
 
 	lockdep_assert_held(&session->lock);
-	/* Wake-ups first, so that no wait is seen to begin and not to end. */
-	err = probe_attach(&probes[0], sched_waking, on_waking, session);
+	/* Ends come before beginnings, so that no timer or wait is seen to begin and not to end. */
+	err = probe_attach(&probes[0], hrtimer_expire_exit, on_hrtimer_exit, session);
 	if (!err)
-		err = probe_attach(&probes[1], sched_wakeup_new, on_wakeup_new, session);
+		err = probe_attach(&probes[1], hrtimer_expire_entry, on_hrtimer_entry, session);
 	if (!err)
-		err = probe_attach(&probes[2], sched_switch, on_switch, session);
+		err = probe_attach(&probes[2], softirq_entry, on_softirq_entry, session);
+	if (!err)
+		err = probe_attach(&probes[3], softirq_raise, on_softirq_raise, session);
+	if (!err)
+		err = probe_attach(&probes[4], sched_waking, on_waking, session);
+	if (!err)
+		err = probe_attach(&probes[5], sched_wakeup_new, on_wakeup_new, session);
+	if (!err)
+		err = probe_attach(&probes[6], sched_switch, on_switch, session);
 	if (err)
 		sched_detach(session);
 	return err;

@@ -12,6 +12,7 @@
 #include "ring.h"
 #include "targets.h"
 #include "wait_budget.h"
+#include "wake_context.h"
 
 /**
  * struct session_cpu - the part of a session that only one CPU writes
@@ -28,6 +29,7 @@
  * @incoming: the ids of the last target that was switched in
  * @incoming_pid: which task that was, in the initial namespace
  * @budget: for wait stacks
+ * @wake_context: which softirq or timer it serves
  */
 struct session_cpu {
 	struct ring rings[TRACECAP_RING_KINDS];
@@ -43,6 +45,7 @@ struct session_cpu {
 	struct task_ids incoming;
 	pid_t incoming_pid;
 	struct wait_budget budget;
+	struct wake_context wake_context;
 };
 
 enum session_state {
@@ -80,7 +83,7 @@ struct session {
 	struct mutex lock; /* see above */
 	enum session_state state;
 	struct list_head counters;
-	struct probe sched_probes[3];
+	struct probe sched_probes[7];
 
 	struct hlist_node hotplug;
 	cpumask_var_t new_cpus;

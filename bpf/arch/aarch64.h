@@ -63,9 +63,9 @@ static __always_inline __u64 thread_pointer(struct task_struct *task)
 	return ((struct task_struct___arm64 *)task)->thread.uw.tp_value;
 }
 
-static __always_inline bool in_interrupt(struct task_struct *task)
+static __always_inline __u32 preempt_count(struct task_struct *task)
 {
-	return ((struct task_struct___arm64 *)task)->thread_info.preempt_count & IN_INTERRUPT_MASK;
+	return ((struct task_struct___arm64 *)task)->thread_info.preempt_count;
 }
 
 /* An exchange is a full barrier. */

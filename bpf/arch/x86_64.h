@@ -70,25 +70,16 @@ static __always_inline __u64 thread_pointer(struct task_struct *task)
 	return self == base ? base : 0;
 }
 
-/*
- * A program can name a per-CPU variable only with CONFIG_KALLSYMS_ALL. The run queue is one that
- * every task points to, and the others lie at fixed distances from it.
- */
-static __always_inline bool in_interrupt(struct task_struct *task)
+static __always_inline __u32 preempt_count(struct task_struct *task)
 {
-	__u64 here = 0, base = 0;
+	__u64 here = 0, address = (__u64)&here;
 	__u32 count = 0;
 
-	if (settings.preempt_count_offset && bpf_core_field_exists(task->se.cfs_rq)) {
-		base = (__u64)BPF_CORE_READ(task->se.cfs_rq, rq);
-		bpf_probe_read_kernel(&count, sizeof(count),
-				      (void *)(base + settings.preempt_count_offset));
-		return count & IN_INTERRUPT_MASK;
-	}
+	if (read_per_cpu(task, settings.preempt_count_offset, &count))
+		return count;
 	/* Otherwise: interrupts have a stack of their own, unless they come from user mode. */
-	base = (__u64)&here;
-	bpf_probe_read_kernel(&here, sizeof(here), &base);
-	return here - (__u64)BPF_CORE_READ(task, stack) >= MAX_THREAD_SIZE;
+	bpf_probe_read_kernel(&here, sizeof(here), &address);
+	return here - (__u64)BPF_CORE_READ(task, stack) >= MAX_THREAD_SIZE ? HARDIRQ_MASK_7_3 : 0;
 }
 
 /* Stores are not reordered with earlier loads or stores. */

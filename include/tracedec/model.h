@@ -117,7 +117,7 @@ enum tracedec_waker_kind {
  * @name: the waking thread's name, "[interrupt]" or "[timer]"
  * @stack: the waker's stack, or NULL
  * @kind: enum tracedec_waker_kind
- * @tid: the waking thread, or -1 if it is not a thread of the trace
+ * @tid: the waking thread, which need not be a target; -1 if there is none, or it is not known
  * @verdict: enum tracedec_verdict of @stack
  * @stack_flags: TRACEDEC_STACK_* of @stack
  */

@@ -71,6 +71,8 @@ struct tracedec_thread_time {
  * @threads: every thread that has a sample or a span in the range
  * @nr_threads: entries in @threads
  * @gaps: how many of @samples have a stack with a gap
+ * @periods_vary: nonzero if the samples have unequal periods, so that shares must be taken from
+ *	&tracedec_entry.period, not from the counts
  */
 struct tracedec_profile {
 	uint64_t start_ns;
@@ -86,6 +88,7 @@ struct tracedec_profile {
 	const struct tracedec_thread_time *const *threads;
 	size_t nr_threads;
 	uint64_t gaps;
+	uint64_t periods_vary;
 };
 
 /**

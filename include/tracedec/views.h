@@ -30,7 +30,7 @@ enum tracedec_by {
 };
 
 enum tracedec_weight {
-	TRACEDEC_WEIGHT_SAMPLES,
+	TRACEDEC_WEIGHT_SAMPLES, /* where periods vary, the samples are shared out by period */
 	TRACEDEC_WEIGHT_PERIOD,
 };
 
@@ -40,6 +40,7 @@ enum tracedec_weight {
 #define TRACEDEC_VIEW_ALL (1U << 3) /* hide no row and no branch in text */
 #define TRACEDEC_VIEW_SORT_TOTAL (1U << 4) /* order rows by total, not by self */
 #define TRACEDEC_VIEW_NO_SUMMARY (1U << 5) /* leave out the lines that open a report in text */
+#define TRACEDEC_VIEW_UNWEIGHTED (1U << 6) /* count samples alike, although their periods vary */
 
 /**
  * struct tracedec_view_opts - what a view shows; zero means the default in every member

@@ -76,7 +76,8 @@ struct tracecap_switch {
 };
 
 #define TRACECAP_WAKE_NEW (1U << 0) /* the first wake-up of a new task */
-#define TRACECAP_WAKE_INTERRUPT (1U << 1) /* from a hard or soft interrupt, not from the task */
+#define TRACECAP_WAKE_INTERRUPT (1U << 1) /* from an interrupt, or a softirq that one raised */
+#define TRACECAP_WAKE_TIMER (1U << 2) /* that interrupt runs a timer */
 
 /* Written when a target is woken. The header names the waker. */
 struct tracecap_wake {
@@ -84,7 +85,10 @@ struct tracecap_wake {
 	__u32 wakee_pid;
 	__u32 wakee_tid;
 	__u32 flags;
-	__u32 reserved;
+	union {
+		__u32 reserved;
+		__u32 waker_tid; /* with TRACECAP_SESSION_WAKER_TIDS; zero if it has none */
+	};
 	char comm[TRACECAP_COMM_LEN]; /* of the waker, padded with NULs */
 };
 
@@ -239,6 +243,8 @@ struct tracecap_list_node {
  * @wait_stacks_skipped: switches written without a stack, for lack of budget or room
  * @targets_lost: zero, since the set of targets is a bitmap and is never full. The recorder counts
  *	the processes that it cannot attach to.
+ * @samples_withheld: overflows in a target for which the kernel did not run the BPF program; they
+ *	are no part of @overflows or @samples. Zero in the module.
  * @reserved: zero
  */
 struct tracecap_counters {
@@ -251,7 +257,8 @@ struct tracecap_counters {
 	__u64 sched_lost;
 	__u64 wait_stacks_skipped;
 	__u64 targets_lost;
-	__u64 reserved[7];
+	__u64 samples_withheld;
+	__u64 reserved[6];
 };
 
 /* The rest is the interface of /dev/tracecap. Documentation/kmod-abi.md describes its use. */
@@ -320,6 +327,7 @@ enum tracecap_target {
 
 #define TRACECAP_SESSION_SCHED (1U << 0) /* record switches and wake-ups */
 #define TRACECAP_SESSION_KERNEL_STACKS (1U << 1) /* raw kernel stacks; needs CAP_SYS_ADMIN */
+#define TRACECAP_SESSION_WAKER_TIDS (1U << 4) /* give the id of a waker that is no target */
 
 #define TRACECAP_WAIT_STACKS_ALL 0xffffffffU
 

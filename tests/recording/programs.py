@@ -34,6 +34,7 @@ RECIPES = {
     "libother.so": ("plugin.c", "-shared", "-fPIC", *OTHER_WORK),
     "frames": ("frames.c", "-fno-builtin", "-falign-functions=1", "-fno-toplevel-reorder"),
     "waits": ("waits.c",),
+    "wakers": ("wakers.c",),
     "signed-split": ("split.c", "-mbranch-protection=standard", FRAME_POINTERS["fp"]),
     "signed-frames": ("frames.c", "-mbranch-protection=pac-ret+leaf"),
 }

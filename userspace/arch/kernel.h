@@ -10,7 +10,6 @@
  * @lowest_address: no kernel code or stack lies below this
  * @frame_pointers: every configuration has frame pointers
  * @counters_raise_nmi: a hardware counter overflows in an NMI
- * @preempt_count_per_cpu: the preempt count is a per-CPU variable, not a member of thread_info
  * @interrupt_entries: prefixes of the outermost functions of interrupts, then NULL
  * @pt_regs: offsets in struct pt_regs. @pt_regs.record is that of the frame record which an
  *	exception makes there, or 0 if it makes none.
@@ -26,7 +25,6 @@ struct arch_kernel {
 	u64 lowest_address;
 	bool frame_pointers;
 	bool counters_raise_nmi;
-	bool preempt_count_per_cpu;
 	const char *const *interrupt_entries;
 	struct {
 		u16 fp;

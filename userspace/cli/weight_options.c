@@ -11,6 +11,7 @@ int cli_weights_option(struct cli_weights *weights, int opt)
 		weights->time_given = true;
 		return cli_parse_choice("--time", optarg, times, &weights->opts.time);
 	case OPT_WEIGHT:
+		weights->opts.flags |= TRACEDEC_VIEW_UNWEIGHTED;
 		return cli_parse_choice("--weight", optarg, weight_names, &weights->opts.weight);
 	default:
 		weights->opts.flags |= TRACEDEC_VIEW_WAKERS;

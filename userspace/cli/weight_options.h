@@ -20,9 +20,10 @@ enum {
 	{ "wakers", no_argument, NULL, OPT_WAKERS }
 /* clang-format on */
 
-#define WEIGHT_HELP                                                                             \
-	"      --time KIND        cpu (samples; the default), blocked or wall (microseconds)\n" \
-	"      --weight WHAT      count CPU time in samples (the default) or by their period\n" \
+#define WEIGHT_HELP                                                                              \
+	"      --time KIND        cpu (samples; the default), blocked or wall (microseconds)\n"  \
+	"      --weight WHAT      period: count the events; samples: count each sample alike.\n" \
+	"                         By default the samples are shared out by period\n"             \
 	"      --wakers           show who ended each wait; blocked time unless --time is wall\n"
 
 /* It starts zeroed. */

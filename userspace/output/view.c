@@ -5,7 +5,7 @@
 #include "output/view.h"
 #include "trace/record.h"
 
-#define KNOWN_FLAGS (TRACEDEC_VIEW_NO_SUMMARY * 2 - 1)
+#define KNOWN_FLAGS (TRACEDEC_VIEW_UNWEIGHTED * 2 - 1)
 #define MIN_NAME_WIDTH 24
 
 int view_copy_opts(struct tracedec_view_opts *ours, const struct tracedec_view_opts *theirs,
@@ -21,6 +21,12 @@ int view_copy_opts(struct tracedec_view_opts *ours, const struct tracedec_view_o
 	return 0;
 }
 
+bool view_weighs_by_period(const struct view *view)
+{
+	return view->opts.weight == TRACEDEC_WEIGHT_PERIOD ||
+	       (view->profile->periods_vary && !(view->opts.flags & TRACEDEC_VIEW_UNWEIGHTED));
+}
+
 static u64 raw_weight(const struct view *view, const struct tracedec_entry *entry)
 {
 	if (view->opts.time == TRACEDEC_TIME_WALL)
@@ -31,7 +37,7 @@ static u64 raw_weight(const struct view *view, const struct tracedec_entry *entr
 		return 0;
 	if (view->profile->mixed)
 		return entry->ns;
-	return view->opts.weight == TRACEDEC_WEIGHT_PERIOD ? entry->period : entry->count;
+	return view_weighs_by_period(view) ? entry->period : entry->count;
 }
 
 /* Multiplies every weight by @numerator over @denominator. */
@@ -73,8 +79,8 @@ int view_init(struct view *view, const struct tracedec_profile *profile,
 		rescale(view, 1, NSEC_PER_USEC);
 	} else if (view->opts.weight == TRACEDEC_WEIGHT_PERIOD) {
 		view->unit = "period";
-	} else if (profile->mixed && view->total) {
-		/* The samples are shared out by CPU time, and still add up to their number. */
+	} else if ((profile->mixed || view_weighs_by_period(view)) && view->total) {
+		/* The samples are shared out by CPU time or period, and still add up to their number. */
 		rescale(view, profile->samples, view->total);
 	}
 	return 0;

@@ -32,6 +32,9 @@ int view_init(struct view *view, const struct tracedec_profile *profile,
 	      const struct tracedec_view_opts *opts, struct tracedec_error *err);
 void view_free(struct view *view);
 
+/* Whether a sample weighs as much as its period, unless the profile is mixed. */
+bool view_weighs_by_period(const struct view *view);
+
 /* A weight for people: a count, or a time with its unit. */
 struct number_text view_format_weight(const struct view *view, u64 weight);
 

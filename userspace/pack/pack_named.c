@@ -124,8 +124,10 @@ static const struct tracedec_stack *fill_record(const struct named_packer *pack,
 			return NULL;
 		event->tid = waker->tid;
 		event->comm = waker->name;
-		event->wake.flags =
-			waker->kind == TRACEDEC_WAKER_THREAD ? 0 : TRACECAP_WAKE_INTERRUPT;
+		if (waker->kind != TRACEDEC_WAKER_THREAD)
+			event->wake.flags |= TRACECAP_WAKE_INTERRUPT;
+		if (waker->kind == TRACEDEC_WAKER_TIMER)
+			event->wake.flags |= TRACECAP_WAKE_TIMER;
 		return waker->stack;
 	}
 	event->comm = name_thread(pack, decoded->thread, &event->pid, &event->tid);

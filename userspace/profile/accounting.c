@@ -56,6 +56,7 @@ static void start_at(struct accounting *accounting, u64 time)
 	accounting->started = true;
 	accounting->status.start_ns = time;
 	accounting->status.retained_ns = time;
+	accounting->thread_states.start = time;
 	accounting_advance(accounting, time);
 }
 
@@ -66,6 +67,9 @@ static void take_host(struct accounting *accounting, const struct record *record
 	accounting->user_only = record->host.flags & HOST_USER_ONLY;
 	accounting->thread_states.has_switches =
 		!accounting->imported && !(record->host.flags & HOST_NO_SCHED);
+	accounting->thread_states.only_targets =
+		!accounting->imported || record->host.flags & HOST_SYSTEM_WIDE;
+	accounting->thread_states.lacks_switch_ins = record->host.flags & HOST_NO_SWITCH_INS;
 	if (record->time)
 		start_at(accounting, record->time);
 }
@@ -135,6 +139,7 @@ static int add_sample(struct accounting *accounting, const struct decoded_event 
 
 	accounting->status.idle += !sample.thread;
 	accounting->status.samples += !!sample.thread;
+	accounting->coverage.samples_lack_cpu |= sample.cpu < 0 && counter->flags & COUNTER_TICKS;
 	if (!idle && sample.cpu >= 0 && counter->flags & COUNTER_TICKS &&
 	    coverage_sample(&accounting->coverage, sample.cpu, sample.time_ns,
 			    sample.duration_ns ?: accounting->coverage.interval_ns))
@@ -218,7 +223,8 @@ int accounting_update_status(struct accounting *accounting)
 
 	coverage_catch_up(&accounting->coverage, status->end_ns);
 	ret = health_format(&accounting->health, &context);
-	status->lost = accounting->health.totals[LOSS_SAMPLES];
+	status->lost =
+		accounting->health.totals[LOSS_SAMPLES] + accounting->health.totals[LOSS_WITHHELD];
 	status->counters = accounting->counters.list.items;
 	status->nr_counters = accounting->counters.list.count;
 	status->health = accounting->health.entries.items;

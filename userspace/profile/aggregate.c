@@ -29,6 +29,9 @@ struct counter_sum {
 	u64 samples;
 	u64 idle;
 	u64 without_duration;
+	u64 least_period;
+	u64 most_period;
+	u64 period; /* UINT64_MAX if the sum is too large */
 };
 
 struct aggregate {
@@ -127,6 +130,10 @@ static int add_sample(struct aggregate *aggregate, const struct tracedec_event *
 	if (!entry)
 		return -ENOMEM;
 	container_of(entry, struct sum, entry)->last_ns = sample->time_ns;
+	counter->least_period =
+		counter->samples ? min(counter->least_period, sample->period) : sample->period;
+	counter->most_period = max(counter->most_period, sample->period);
+	counter->period = add_capped(counter->period, sample->period);
 	counter->samples++;
 	counter->without_duration += !sample->duration_ns;
 	entry->count++;
@@ -182,7 +189,7 @@ int aggregate_add(struct aggregate *aggregate, const struct tracedec_event *even
 static struct counter_sum group_sum(const struct aggregate *aggregate,
 				    const struct tracedec_counter *group, unsigned int *members)
 {
-	struct counter_sum total = { .counter = group };
+	struct counter_sum total = { .counter = group, .least_period = UINT64_MAX };
 	const struct counter_sum *sum;
 
 	*members = 0;
@@ -192,7 +199,12 @@ static struct counter_sum group_sum(const struct aggregate *aggregate,
 		total.samples += sum->samples;
 		total.idle += sum->idle;
 		total.without_duration += sum->without_duration;
-		*members += sum->samples > 0;
+		if (!sum->samples)
+			continue;
+		total.least_period = min(total.least_period, sum->least_period);
+		total.most_period = max(total.most_period, sum->most_period);
+		total.period = add_capped(total.period, sum->period);
+		++*members;
 	}
 	return total;
 }
@@ -332,6 +344,7 @@ const struct tracedec_profile *aggregate_finish(struct aggregate *aggregate,
 	profile->samples = total.samples;
 	profile->idle = total.idle;
 	profile->mixed = members > 1 && !total.without_duration;
+	profile->periods_vary = total.least_period < total.most_period && total.period < UINT64_MAX;
 	if (!count_samples(aggregate) || !make_lists(aggregate))
 		return NULL;
 	profile->entries = aggregate->entry_list.items;

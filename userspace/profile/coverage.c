@@ -59,6 +59,7 @@ int coverage_run(struct coverage *coverage, s32 cpu, const struct tracedec_threa
 		return -ENOMEM;
 	count_running(state, time);
 	state->thread = thread;
+	state->last_sample_ns = 0;
 	return 0;
 }
 
@@ -82,6 +83,18 @@ static int keep_run(struct coverage *coverage, const struct unsampled_run *run)
 	return array_push(&coverage->runs, *run) ? 0 : -ENOMEM;
 }
 
+static void count_interval(const struct coverage *coverage, struct cpu_coverage *cpu, u64 time)
+{
+	u64 ns = time - cpu->last_sample_ns;
+
+	if (cpu->thread && cpu->last_sample_ns && time > cpu->last_sample_ns) {
+		cpu->intervals++;
+		cpu->late_intervals += ns - ns / 3 >= coverage->interval_ns;
+		cpu->intervals_ns += ns;
+	}
+	cpu->last_sample_ns = time;
+}
+
 int coverage_sample(struct coverage *coverage, s32 cpu, u64 time, u64 duration_ns)
 {
 	struct cpu_coverage *state = cpu_of(coverage, cpu);
@@ -91,6 +104,7 @@ int coverage_sample(struct coverage *coverage, s32 cpu, u64 time, u64 duration_n
 		return -ENOMEM;
 	count_running(state, time);
 	state->sampled_ns += duration_ns;
+	count_interval(coverage, state, time);
 	if (coverage_is_too_long(coverage, &state->open))
 		ret = keep_run(coverage, &state->open);
 	state->open.running_ns = 0;

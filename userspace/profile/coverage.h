@@ -32,6 +32,10 @@ struct unsampled_run {
 struct cpu_coverage {
 	u64 running_ns;
 	u64 sampled_ns;
+	u64 intervals; /* between two samples of a thread that ran all the while */
+	u64 late_intervals; /* those of 1.5 sampling intervals or more */
+	u64 intervals_ns;
+	u64 last_sample_ns; /* 0 after a switch */
 	u64 counted; /* running time has been counted up to this time */
 	const struct tracedec_thread *thread; /* the target that runs now, or NULL */
 	struct unsampled_run open; /* running since the last sample */
@@ -41,6 +45,7 @@ struct cpu_coverage {
 struct coverage {
 	u64 interval_ns; /* between samples on a busy CPU; 0 if no counter follows CPU time */
 	bool by_timer; /* that counter is a clock, which needs no PMU */
+	bool samples_lack_cpu; /* as in most of perf's files, so they cannot be reconciled */
 	ARRAY(struct cpu_coverage) cpus;
 	ARRAY(struct unsampled_run) runs; /* in order of their ends */
 };

@@ -12,6 +12,10 @@
 #define MIN_SHORTFALL_NS (300 * NSEC_PER_MSEC)
 #define MIN_SHORTFALL_INTERVALS 50
 
+/* The rate is not reached if so many samples come late, and one in so many. */
+#define MIN_LATE_SAMPLES 200
+#define LATE_SAMPLES_ONE_IN 10
+
 /* An error in the running time of all threads that is worth no warning. */
 #define NEGLIGIBLE_NS (10 * NSEC_PER_MSEC)
 
@@ -161,6 +165,8 @@ static const struct {
 			  true },
 	[LOSS_SWITCH_INS] = { "switches-missing", "switches to a thread went unreported",
 			      "the kernel skipped its tracepoint, so each thread counts as waiting until its next sample or switch; samples are not affected, and --backend perf takes switches from another source" },
+	[LOSS_WITHHELD] = { "samples-lost", "samples were withheld by the kernel",
+			    "it runs no BPF program while another runs or a system call uses a BPF map, so the time in those is missing; record with --backend kmod or --backend perf" },
 };
 
 static void format_losses(struct health_formatter *formatter, enum loss_cause cause)
@@ -187,7 +193,8 @@ static bool is_explained(const struct health_formatter *formatter, s32 cpu, u64 
 {
 	array_for_each(loss, &formatter->health->losses) {
 		if ((loss->cause == LOSS_SAMPLES || loss->cause == LOSS_SCHED ||
-		     loss->cause == LOSS_THROTTLED || loss->cause == LOSS_MULTIPLEXED) &&
+		     loss->cause == LOSS_WITHHELD || loss->cause == LOSS_THROTTLED ||
+		     loss->cause == LOSS_MULTIPLEXED) &&
 		    (loss->cpu == cpu || loss->cpu < 0) && loss->start <= end && loss->end >= start)
 			return true;
 	}
@@ -277,11 +284,41 @@ static bool format_undersampling(struct health_formatter *formatter)
 	return true;
 }
 
+/*
+ * A timer skips the periods that pass before its interrupt is served. A virtual CPU that is held up
+ * makes a few samples very late; a rate that is too high makes many of them late.
+ */
+static bool format_rate_not_reached(struct health_formatter *formatter)
+{
+	const struct coverage *coverage = formatter->context->coverage;
+	u64 samples = 0, late = 0, ns = 0;
+
+	if (!coverage->by_timer || formatter->context->user_only)
+		return false;
+	array_for_each(cpu, &coverage->cpus) {
+		if (is_explained(formatter, cpu->open.cpu, 0, UINT64_MAX))
+			continue;
+		samples += cpu->intervals;
+		late += cpu->late_intervals;
+		ns += cpu->intervals_ns;
+	}
+	if (late < MIN_LATE_SAMPLES || late < samples / LATE_SAMPLES_ONE_IN)
+		return false;
+	append(formatter,
+	       "samples came at %.0f Hz, not at the %.0f Hz that was asked for: the machine cannot serve the timer that often, so about %" PRIu64
+	       " are missing and CPU times from samples are too low; lower -F, or raise -c",
+	       (double)samples / seconds(ns), 1 / seconds(coverage->interval_ns),
+	       ns / coverage->interval_ns - min(ns / coverage->interval_ns, samples));
+	end_message(formatter, "samples-missing");
+	return true;
+}
+
 static void format_missing_samples(struct health_formatter *formatter)
 {
 	const struct health_context *context = formatter->context;
 
-	if (format_unsampled_runs(formatter))
+	if (context->coverage->samples_lack_cpu || format_unsampled_runs(formatter) ||
+	    format_rate_not_reached(formatter))
 		return;
 	/*
 	 * The watchdog's loss is reported only if no unsampled run shows it, as without switches.

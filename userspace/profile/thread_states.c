@@ -10,6 +10,7 @@
 
 struct thread_state {
 	s32 tid;
+	bool is_target; /* it has an event of its own; others' switches may name any thread */
 	bool exited; /* it runs on until its last switch, which may not be recorded */
 	bool from_proc; /* the open span is from /proc, not from a switch */
 	bool just_forked; /* its first wake-up ends no sleep */
@@ -44,7 +45,8 @@ static int put_span(const struct thread_states *states, const struct thread_stat
 {
 	struct tracedec_event span = state->span;
 
-	if (!states->has_switches || span.activity == UNDECIDED || time <= span.time_ns)
+	if (!states->has_switches || span.activity == UNDECIDED || time <= span.time_ns ||
+	    !(state->is_target || states->only_targets))
 		return 0;
 	span.duration_ns = time - span.time_ns;
 	return sink->put(sink, &span);
@@ -137,10 +139,12 @@ static int set_running(struct thread_states *states, struct thread_state *state,
 {
 	int ret = end_previous_run(states, decoded);
 
-	if (state->span.activity == UNDECIDED && state->span.cpu < 0)
+	if (state->span.activity == UNDECIDED && state->span.cpu < 0 && !states->lacks_switch_ins) {
 		state->span.activity = TRACEDEC_RUNNING;
-	else if (!ret)
+		state->span.time_ns = max(state->span.time_ns, states->start);
+	} else if (!ret) {
 		ret = change_activity(states, state, decoded->time, TRACEDEC_RUNNING);
+	}
 	set_stack(state, NULL);
 	state->span.cpu = decoded->cpu;
 	return ret ?: set_on_cpu(states, decoded->cpu, decoded->thread, state->span.time_ns);
@@ -168,6 +172,7 @@ static int switch_out(struct thread_states *states, struct thread_state *state,
 	bool is_alive = decoded->state < ARRAY_SIZE(activities);
 	int ret = 0;
 
+	state->is_target = true;
 	rename_thread(state, decoded->thread);
 	/*
 	 * For a thread that it finds asleep, the recorder writes a switch to give the wait a stack.
@@ -196,6 +201,8 @@ static int switch_in(struct thread_states *states, const struct decoded_event *d
 
 	if (!state)
 		return -ENOMEM;
+	/* perf's own record of a switch-in names no outgoing thread, and is written for targets. */
+	state->is_target |= !decoded->thread;
 	rename_thread(state, decoded->next);
 	/* Its wake-up overtook its switch-out, so it never slept. */
 	if ((is_blocked(state) && state->woken_early) ||
@@ -205,7 +212,10 @@ static int switch_in(struct thread_states *states, const struct decoded_event *d
 	set_stack(state, NULL);
 	state->span.cpu = decoded->cpu;
 	state->woken_early = false;
-	return ret;
+	return ret   ?:
+		       set_on_cpu(states, decoded->cpu,
+				  state->is_target || states->only_targets ? decoded->next : NULL,
+				  decoded->time);
 }
 
 static int on_switch(struct thread_states *states, const struct decoded_event *decoded)
@@ -220,8 +230,8 @@ static int on_switch(struct thread_states *states, const struct decoded_event *d
 		ret = state ? switch_out(states, state, decoded) : -ENOMEM;
 	}
 	if (!ret && decoded->next)
-		ret = switch_in(states, decoded);
-	return ret ?: set_on_cpu(states, decoded->cpu, decoded->next, decoded->time);
+		return switch_in(states, decoded);
+	return ret ?: set_on_cpu(states, decoded->cpu, NULL, decoded->time);
 }
 
 static int on_wake(struct thread_states *states, struct thread_state *state,
@@ -278,6 +288,7 @@ int thread_states_add(struct thread_states *states, const struct decoded_event *
 	state = state_of(states, decoded->thread, decoded->time);
 	if (!state)
 		return -ENOMEM;
+	state->is_target |= decoded->type != RECORD_WAKE;
 	switch (decoded->type) {
 	case RECORD_SAMPLE:
 		return on_sample(states, state, decoded);
@@ -285,6 +296,7 @@ int thread_states_add(struct thread_states *states, const struct decoded_event *
 		return on_wake(states, state, decoded);
 	case RECORD_FORK:
 		init_thread_state(state, decoded->thread, decoded->time);
+		state->is_target = true;
 		state->just_forked = true;
 		return 0;
 	case RECORD_EXIT:

@@ -18,6 +18,9 @@ struct thread_states {
 	struct span_sink *sink;
 	struct coverage *coverage;
 	bool has_switches; /* until this is set, nothing is known of any thread's time */
+	bool only_targets; /* no switch or wake-up names a thread that was not recorded */
+	bool lacks_switch_ins; /* so a thread may have been waiting until its first event */
+	u64 start; /* of the trace */
 	struct table threads;
 	ARRAY(s32) on_cpu; /* the tid that each CPU runs, or 0 */
 };

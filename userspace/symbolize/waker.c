@@ -22,6 +22,23 @@ static bool runs_timer(const char *name)
 	return starts_with_any(name, runners);
 }
 
+/*
+ * Our capture knows who raised a softirq. In perf's traces the stack must show it: a packet that
+ * the sender has queued on its own CPU, as the loopback and veth devices do, is received before
+ * __dev_queue_xmit() returns.
+ */
+static bool is_local_delivery(const struct tracedec_frame *const *frames, size_t count)
+{
+	bool from_backlog = false;
+
+	for (size_t i = 0; i < count; i++) {
+		from_backlog |= starts_with(frames[i]->name, "process_backlog");
+		if (from_backlog && starts_with(frames[i]->name, "__dev_queue_xmit"))
+			return true;
+	}
+	return false;
+}
+
 const struct tracedec_waker *waker_of(struct symbolizer *symbolizer,
 				      const struct tracedec_thread *running, u32 wake_flags,
 				      const struct decoded_event *wake)
@@ -32,7 +49,7 @@ const struct tracedec_waker *waker_of(struct symbolizer *symbolizer,
 					.verdict = wake->verdict };
 	u8 stack_flags = wake->stack_flags;
 	size_t count = symbolizer->frames.count, depth = 0;
-	bool entered = false, timer = false;
+	bool entered = false, timer = wake_flags & TRACECAP_WAKE_TIMER;
 
 	/* What an interrupt interrupted had no part in the wake-up, so its frames are left out. */
 	for (; depth < count && frames[depth]->module->code == TRACEDEC_CODE_KERNEL; depth++) {
@@ -43,7 +60,8 @@ const struct tracedec_waker *waker_of(struct symbolizer *symbolizer,
 		entered = enters;
 		timer |= runs_timer(frames[depth]->name);
 	}
-	if (entered || timer || wake_flags & TRACECAP_WAKE_INTERRUPT) {
+	if (entered || timer ||
+	    (wake_flags & TRACECAP_WAKE_INTERRUPT && !is_local_delivery(frames, depth))) {
 		waker.kind = timer ? TRACEDEC_WAKER_TIMER : TRACEDEC_WAKER_INTERRUPT;
 		waker.name = intern_cache_string(symbolizer->intern_cache,
 						 timer ? "[timer]" : "[interrupt]");

@@ -166,6 +166,7 @@ struct wake_record {
 #define HOST_NO_WAKES (1U << 2) /* there are switches, but no wake-ups */
 #define HOST_PER_TASK (1U << 3) /* counters belong to tasks, not to CPUs */
 #define HOST_NO_SCHED (1U << 4) /* switches were not recorded */
+#define HOST_NO_SWITCH_INS (1U << 5) /* a switch is recorded only if a target leaves the CPU */
 
 /* Comes first among the side band. Its time is the start of the trace, or 0 if not known. */
 struct host_record {
@@ -267,6 +268,7 @@ enum loss_cause {
 	LOSS_MULTIPLEXED, /* @count nanoseconds for which the counter was off the PMU */
 	LOSS_SILENT, /* @count nanoseconds in which the watchdog saw a busy CPU and no overflow */
 	LOSS_SWITCH_INS, /* that the kernel did not tell of, though the rings had room */
+	LOSS_WITHHELD, /* samples for which the kernel did not run the BPF program */
 	NR_LOSS_CAUSES
 };
 

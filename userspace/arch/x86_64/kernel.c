@@ -34,7 +34,6 @@ static bool was_call(const u8 *code, size_t size)
 const struct arch_kernel x86_64_kernel = {
 	.lowest_address = BIT(63),
 	.counters_raise_nmi = true,
-	.preempt_count_per_cpu = true,
 	.interrupt_entries = interrupt_entries,
 	.pt_regs = { .fp = 4 * 8, .pc = 16 * 8, .sp = 19 * 8 },
 	.pt_regs_tag = 1, /* ENCODE_FRAME_POINTER */

@@ -88,13 +88,16 @@ static int choose_settings(struct settings *settings, const struct capture_confi
 			   struct tracedec_error *err)
 {
 	long depth = sysfile_kernel("perf_event_max_stack", PERF_MAX_STACK_DEPTH);
+	struct bpf_kernel_layout layout = bpf_kernel_layout();
 	struct stat cgroup = {};
 
 	if (config->target == TARGET_CGROUP && fstat(config->cgroup_fd, &cgroup))
 		return fail_errno(err, "cannot identify the cgroup: %m");
 	*settings = (struct settings){
 		.cgroup_id = cgroup.st_ino,
-		.preempt_count_offset = config->sched ? bpf_preempt_count_offset() : 0,
+		.preempt_count_offset = layout.preempt_count_offset,
+		.prog_active_offset = layout.prog_active_offset,
+		.counts_irq_disabling = layout.counts_irq_disabling,
 		.filter = config->target == TARGET_SYSTEM ? FILTER_NONE :
 			  config->target == TARGET_CGROUP ? FILTER_CGROUP :
 							    FILTER_PROCESSES,
@@ -135,6 +138,8 @@ static int size_maps(struct bpf_backend *bpf)
 	bpf_program__set_autoload(skeleton->progs.on_switch, config->sched);
 	bpf_program__set_autoload(skeleton->progs.on_waking, config->sched);
 	bpf_program__set_autoload(skeleton->progs.on_new_task, config->sched);
+	bpf_program__set_autoload(skeleton->progs.on_softirq_raise, config->sched);
+	bpf_program__set_autoload(skeleton->progs.on_softirq_entry, config->sched);
 	ret = bpf_map__set_max_entries(skeleton->maps.cpus, config->nr_cpus);
 	if (!ret)
 		ret = bpf_map__set_max_entries(skeleton->maps.rings, slots);
@@ -269,6 +274,17 @@ static int bpf_open(const struct capture_config *config, struct backend **backen
 	return 0;
 }
 
+/* Only an event that interrupts the kernel can overflow while the kernel withholds samples. */
+static enum withheld_check withheld_check_for(const struct perf_event_attr *attr)
+{
+	if (attr->exclude_kernel)
+		return CHECK_NONE;
+	if (attr->type == PERF_TYPE_SOFTWARE)
+		return attr->config == PERF_COUNT_SW_CPU_CLOCK ? CHECK_TIMER : CHECK_NONE;
+	return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_RAW ? CHECK_COUNT :
+										 CHECK_NONE;
+}
+
 static int attach_counter(struct bpf_backend *bpf, const struct counter_spec *spec, u32 cpu)
 {
 	int program = bpf_program__fd(bpf->skeleton->progs.on_overflow);
@@ -287,6 +303,8 @@ static int attach_counter(struct bpf_backend *bpf, const struct counter_spec *sp
 	for (size_t i = first; !ret && i < bpf->counters.events.count; i++) {
 		const struct perf_ring_event *event = &bpf->counters.events.items[i];
 
+		cpu_state(bpf, event->cpu)->withheld =
+			(struct withheld){ .check = withheld_check_for(&spec->attr) };
 		__atomic_store_n(&cpu_state(bpf, event->cpu)->counter, spec->id, __ATOMIC_RELAXED);
 		if (ioctl(event->fd, PERF_EVENT_IOC_SET_BPF, program) ||
 		    (bpf->started && ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0)))

@@ -5,7 +5,6 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "arch/arch.h"
 #include "capture/backend/bpf_support.h"
 #include "capture/privilege.h"
 
@@ -85,35 +84,37 @@ int bpf_check_support(struct tracedec_error *err)
 /* From Linux 6.2 to 6.14 the count is a member of pcpu_hot, after the current task. */
 #define PCPU_HOT_PREEMPT_COUNT 8
 
-static s64 find_offset(const struct btf *btf)
+/* Returns the offset of a per-CPU variable, or -1. */
+static s64 find_per_cpu(const struct btf *btf, const struct btf_type *section, const char *wanted)
 {
-	s32 id = btf__find_by_name_kind(btf, ".data..percpu", BTF_KIND_DATASEC);
-	const struct btf_type *section = id > 0 ? btf__type_by_id(btf, id) : NULL;
-	s64 queue = -1, count = -1;
-
 	for (u32 i = 0; section && i < btf_vlen(section); i++) {
 		const struct btf_var_secinfo *var = &btf_var_secinfos(section)[i];
 		const struct btf_type *type = btf__type_by_id(btf, var->type);
 		const char *name = type ? btf__name_by_offset(btf, type->name_off) : NULL;
 
-		if (!name)
-			continue;
-		if (!strcmp(name, "runqueues"))
-			queue = var->offset;
-		else if (!strcmp(name, "__preempt_count"))
-			count = var->offset;
-		else if (!strcmp(name, "pcpu_hot"))
-			count = var->offset + PCPU_HOT_PREEMPT_COUNT;
+		if (name && !strcmp(name, wanted))
+			return var->offset;
 	}
-	return queue < 0 || count < 0 ? 0 : count - queue;
+	return -1;
 }
 
-s64 bpf_preempt_count_offset(void)
+struct bpf_kernel_layout bpf_kernel_layout(void)
 {
-	bool per_cpu = arch_of_host()->kernel->preempt_count_per_cpu;
-	struct btf *btf = per_cpu ? btf__parse_raw(BTF_PATH) : NULL;
-	s64 offset = btf ? find_offset(btf) : 0;
+	struct btf *btf = btf__parse_raw(BTF_PATH);
+	s32 id = btf ? btf__find_by_name_kind(btf, ".data..percpu", BTF_KIND_DATASEC) : 0;
+	const struct btf_type *section = id > 0 ? btf__type_by_id(btf, id) : NULL;
+	s64 queue = find_per_cpu(btf, section, "runqueues");
+	s64 hot = find_per_cpu(btf, section, "pcpu_hot");
+	s64 count = hot < 0 ? find_per_cpu(btf, section, "__preempt_count") :
+			      hot + PCPU_HOT_PREEMPT_COUNT;
+	s64 active = find_per_cpu(btf, section, "bpf_prog_active");
+	struct bpf_kernel_layout layout = {
+		.preempt_count_offset = queue < 0 || count < 0 ? 0 : count - queue,
+		.prog_active_offset = queue < 0 || active < 0 ? 0 : active - queue,
+		.counts_irq_disabling =
+			find_per_cpu(btf, section, "local_interrupt_disable_state") >= 0,
+	};
 
 	btf__free(btf);
-	return offset;
+	return layout;
 }

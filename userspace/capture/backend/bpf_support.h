@@ -27,7 +27,13 @@ bool bpf_is_permitted(void);
 /* Checks privileges, BTF, lockdown and the kernel's version. */
 int bpf_check_support(struct tracedec_error *err);
 
-/* For struct settings. */
-s64 bpf_preempt_count_offset(void);
+/* What the kernel's BTF says of its per-CPU variables. The members are those of struct settings. */
+struct bpf_kernel_layout {
+	s64 preempt_count_offset;
+	s64 prog_active_offset;
+	bool counts_irq_disabling;
+};
+
+struct bpf_kernel_layout bpf_kernel_layout(void);
 
 #endif

@@ -22,6 +22,7 @@
 struct kmod {
 	struct backend base;
 	u32 nr_cpus;
+	u32 known_flags; /* the TRACECAP_SESSION_* that the module has */
 	struct tracecap_ring_control *controls;
 	struct ring *rings; /* indexed like the controls; those that are not used have no data */
 };
@@ -77,6 +78,7 @@ static int check_version(struct kmod *kmod, const struct capture_config *config,
 			    "the loaded tracecap.ko has ABI version %u and this tracedec needs "
 			    "version %u; load the module that came with it, or use --backend bpf",
 			    info.abi_version, TRACECAP_ABI_VERSION);
+	kmod->known_flags = info.flags;
 	kmod->nr_cpus = min(info.nr_cpus, config->nr_cpus);
 	return 0;
 }
@@ -123,6 +125,7 @@ static int configure(struct kmod *kmod, const struct capture_config *config,
 	struct tracecap_config request = {
 		.request = REQUEST(request),
 		.flags = (config->sched ? TRACECAP_SESSION_SCHED : 0) |
+			 (kmod->known_flags & TRACECAP_SESSION_WAKER_TIDS) |
 			 (config->kernel_stacks ? TRACECAP_SESSION_KERNEL_STACKS : 0),
 		.target = config->target,
 		.cgroup_fd = config->target == TARGET_CGROUP ? config->cgroup_fd : 0,

@@ -79,6 +79,7 @@ static int parse_body(struct cursor *cur, struct arena *arena, struct record *re
 		/* The side band names the targets. */
 		if (record->tid != TRACECAP_PID_OTHER)
 			return 0;
+		record->tid = wake.waker_tid ?: ID_UNKNOWN;
 		record->comm = arena_copy(arena, wake.comm, sizeof(wake.comm));
 		return record->comm ? 0 : -ENOMEM;
 	}

@@ -33,11 +33,15 @@ int supervisor_report_limits(struct supervisor *supervisor, struct tracedec_erro
 		supervisor_notify(supervisor, "backend-limits", message);
 	}
 	if (event->lowered_from) {
+		int ret;
+
 		snprintf(message, sizeof(message),
 			 "sampling at %llu Hz, not %u: that is all that "
 			 "kernel.perf_event_max_sample_rate allows; raise it with sysctl",
 			 event->specs[0].attr.sample_freq, event->lowered_from);
-		supervisor_notify(supervisor, "throttled", message);
+		ret = note(supervisor, "throttled", message, err);
+		if (ret)
+			return ret;
 	}
 	if (!capture->no_cycles)
 		return 0;
@@ -147,7 +151,7 @@ int supervisor_check(struct supervisor *supervisor, bool last, struct tracedec_e
 	supervisor->checked = supervisor->queue->limit;
 	if (!watchdog_check(supervisor->watchdog, supervisor->queue, &report))
 		return fail_memory(err);
-	supervisor->samples_lost += report.lost[LOSS_SAMPLES];
+	supervisor->samples_lost += report.lost[LOSS_SAMPLES] + report.lost[LOSS_WITHHELD];
 	warn_of_losses(supervisor, &report);
 	if (returned || report.lost[LOSS_SIDE_BAND] || report.silent)
 		targets_invalidate(supervisor->targets);

@@ -255,11 +255,12 @@ static bool check_cpu(struct watchdog *watchdog, u32 cpu, struct record_queue *q
 		[LOSS_THROTTLED] = growth(now->throttles, before->throttles),
 		[LOSS_MULTIPLEXED] = growth(status->off_pmu_ns, watch->status.off_pmu_ns),
 		[LOSS_SWITCH_INS] = watchdog->sched_lost ? 0 : watch->switch_ins_missed,
+		[LOSS_WITHHELD] = growth(now->samples_withheld, before->samples_withheld),
 	};
 	u64 elapsed = queue->limit - watchdog->checked, busy = 0;
 	bool per_task = watchdog->capture->backend->host_flags & HOST_PER_TASK, ok = true;
 
-	watch->quiet = now->overflows == before->overflows;
+	watch->quiet = now->overflows == before->overflows && !lost[LOSS_WITHHELD];
 	if (watch->quiet || (lost[LOSS_THROTTLED] && !per_task))
 		busy = min(busy_time(watchdog, cpu), 2 * elapsed);
 	else

@@ -59,6 +59,7 @@ static int put_host(struct perf_data *perf, struct record_sink *sink, struct tra
 	const struct perf_header *header = &perf->header;
 	struct record record = record_of_trace(RECORD_HOST, 0);
 	struct host_record *host = &record.host;
+	bool switch_records = false;
 
 	perf->host_delivered = true;
 	perf->machine = perf_header_machine(header);
@@ -75,6 +76,7 @@ static int put_host(struct perf_data *perf, struct record_sink *sink, struct tra
 		const struct perf_event_attr *attr = &(*event)->attr;
 
 		perf->roles |= BIT((*event)->role);
+		switch_records |= attr->context_switch;
 		perf->side.watch_execs |= attr->mmap && !header->system_wide;
 		if (perf_event_is_dummy(*event))
 			continue;
@@ -87,6 +89,8 @@ static int put_host(struct perf_data *perf, struct record_sink *sink, struct tra
 	}
 	if (!(perf->roles & (BIT(PERF_SCHED_WAKING) | BIT(PERF_SCHED_WAKEUP))))
 		host->flags |= HOST_NO_WAKES;
+	if (perf->roles & BIT(PERF_SCHED_SWITCH) && !header->system_wide && !switch_records)
+		host->flags |= HOST_NO_SWITCH_INS;
 	return sink->put(sink, &record, err);
 }
 

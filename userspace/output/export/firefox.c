@@ -181,6 +181,11 @@ static void write_marker_schema(struct json *json)
 	json_string(json, "format", "string");
 	json_bool(json, "searchable", true);
 	json_object_end(json);
+	json_object(json, NULL);
+	json_string(json, "key", "wakerTid");
+	json_string(json, "label", "Waker's TID");
+	json_string(json, "format", "tid");
+	json_object_end(json);
 	json_array_end(json);
 	json_object_end(json);
 	json_array_end(json);

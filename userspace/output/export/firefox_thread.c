@@ -152,6 +152,8 @@ static void write_wait(const struct thread_writer *writer, const struct row *row
 	json_string(json, "type", FIREFOX_WAIT_MARKER);
 	if (wait->waker)
 		json_string(json, "waker", wait->waker->name);
+	if (wait->waker && wait->waker->tid >= 0)
+		json_s64(json, "wakerTid", wait->waker->tid);
 	if (wait->stack) {
 		json_object(json, "cause");
 		write_time(writer, "time", row->event->time_ns);

@@ -250,6 +250,8 @@ static void write_sample(struct pprof *pprof, const struct view *views, size_t n
 		add_text_tag(pprof, "state", activity_name(entry->activity));
 	if (entry->waker)
 		add_text_tag(pprof, "waker", entry->waker->name);
+	if (entry->waker)
+		add_id_tag(pprof, "waker_tid", entry->waker->tid);
 	proto_nest(&pprof->profile, PROFILE_SAMPLE, &pprof->sample);
 }
 
@@ -385,6 +387,7 @@ int tracedec_export_pprof(struct tracedec_session *session, const struct tracede
 	for (size_t i = 0; i < nr_views && !ret; i++) {
 		struct tracedec_view_opts column = {
 			.size = sizeof(column),
+			.flags = ours.flags & TRACEDEC_VIEW_UNWEIGHTED,
 			.time = ours.time,
 			.weight = i ? TRACEDEC_WEIGHT_PERIOD : TRACEDEC_WEIGHT_SAMPLES,
 		};

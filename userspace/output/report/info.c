@@ -37,6 +37,7 @@ static const struct {
 	[LOSS_MULTIPLEXED] = { "multiplexed-ns", "ns off the PMU" },
 	[LOSS_SILENT] = { "silent-ns", "ns busy without a sample" },
 	[LOSS_SWITCH_INS] = { "switch-ins", "switch-ins not reported" },
+	[LOSS_WITHHELD] = { "withheld", "samples withheld from BPF" },
 };
 
 static const char *const state_names[] = {

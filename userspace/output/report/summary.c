@@ -55,6 +55,16 @@ static void begin_line(FILE *out, const struct view *view, const char *style, co
 	fprintf(out, "%s%-8s%s ", view_style(view, style), topic, view_style(view, STYLE_PLAIN));
 }
 
+/* Returns NULL if every sample counts alike. */
+static const char *weighted_by(const struct view *view)
+{
+	if (view->profile->mixed)
+		return "CPU time";
+	if (view->opts.time != TRACEDEC_TIME_CPU || !view->profile->periods_vary)
+		return NULL;
+	return view_weighs_by_period(view) ? "period" : NULL;
+}
+
 static void print_samples(FILE *out, const struct view *view, const struct tracedec_status *status)
 {
 	const struct tracedec_profile *profile = view->profile;
@@ -69,8 +79,8 @@ static void print_samples(FILE *out, const struct view *view, const struct trace
 			joint = " and ";
 		}
 	}
-	if (profile->mixed)
-		fputs(" (weighted by CPU time)", out);
+	if (weighted_by(view))
+		fprintf(out, " (weighted by %s)", weighted_by(view));
 	if (profile->end_ns > profile->start_ns)
 		fprintf(out, " in %s", text_duration(profile->end_ns - profile->start_ns).text);
 	fprintf(out, ", %s lost", text_count(status->lost).text);
@@ -194,6 +204,8 @@ void summary_json(struct json *json, const struct view *view, const struct trace
 	json_object_end(json);
 	json_string(json, "unit", view->unit);
 	json_u64(json, "total", view->total);
+	if (weighted_by(view))
+		json_string(json, "weighted_by", weighted_by(view));
 }
 
 int summary_explain_empty(const struct view *view, const struct tracedec_status *status,

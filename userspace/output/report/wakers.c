@@ -5,7 +5,7 @@
 
 #define WAITS 10
 
-/* Text merges what it would show alike: threads of one name, and kernel paths under one call. */
+/* Text merges what it would show alike: waiters of one name, and kernel paths under one call. */
 static struct wait_group group_of(const struct view *view, const struct tracedec_entry *entry)
 {
 	const struct tracedec_waker *waker = entry->waker;
@@ -14,7 +14,8 @@ static struct wait_group group_of(const struct view *view, const struct tracedec
 		return (struct wait_group){ .key = { entry->thread, entry->stack, waker } };
 	return (struct wait_group){ .key = { entry->thread->name, stack_user_part(entry->stack),
 					     waker ? waker->name : NULL,
-					     waker ? stack_user_part(waker->stack) : NULL } };
+					     waker ? stack_user_part(waker->stack) : NULL },
+				    .waker_tid = waker ? waker->tid : -1 };
 }
 
 static int longest_first(const void *left, const void *right)
@@ -26,7 +27,7 @@ static int longest_first(const void *left, const void *right)
 
 int wakers_sum(struct wakers *wakers, const struct view *view, struct tracedec_error *err)
 {
-	struct table groups = TABLE(struct wait_group, key);
+	struct table groups = TABLE(struct wait_group, waker_tid);
 	struct wait_group *group;
 	bool ok = true;
 
@@ -60,10 +61,27 @@ void wakers_free(struct wakers *wakers)
 	array_free(&wakers->groups);
 }
 
+/* Whether another thread that waits or wakes has the name of @waker. */
+static bool name_is_ambiguous(const struct wakers *wakers, const struct tracedec_waker *waker)
+{
+	array_for_each(group, &wakers->groups) {
+		const struct tracedec_thread *thread = group->first->thread;
+		const struct tracedec_waker *other = group->first->waker;
+
+		if ((thread->name == waker->name && thread->tid != waker->tid) ||
+		    (other && other->name == waker->name && other->tid != waker->tid))
+			return true;
+	}
+	return false;
+}
+
+/* @tid is printed unless it is negative. */
 static void print_thread_stack(FILE *out, const struct view *view, size_t used, const char *name,
-			       const struct tracedec_stack *stack, const char *incomplete)
+			       s32 tid, const struct tracedec_stack *stack, const char *incomplete)
 {
 	used += text_print(out, name);
+	if (tid >= 0)
+		used += fprintf(out, " (%d)", tid);
 	used += fprintf(out, ": ");
 	stack_print_line(out, stack_user_part(stack), incomplete, view_room(view, used));
 	putc('\n', out);
@@ -86,12 +104,13 @@ void wakers_print(FILE *out, const struct view *view, const struct wakers *waker
 				     view_format_weight(view, group->weight).text,
 				     text_count(group->count).text);
 
-		print_thread_stack(out, view, indent, group->first->thread->name,
+		print_thread_stack(out, view, indent, group->first->thread->name, -1,
 				   group->first->stack, entry_incomplete_label(group->first));
 		if (waker)
 			print_thread_stack(out, view, fprintf(out, "%*s  woken by ", indent, ""),
-					   waker->name, waker->stack,
-					   waker_incomplete_label(waker));
+					   waker->name,
+					   name_is_ambiguous(wakers, waker) ? waker->tid : -1,
+					   waker->stack, waker_incomplete_label(waker));
 		else
 			fprintf(out, "%*s  no wake-up was recorded\n", indent, "");
 	}

@@ -9,6 +9,7 @@
 
 struct wait_group {
 	const void *key[4];
+	s64 waker_tid; /* the last member of the key */
 	const struct tracedec_entry *first;
 	size_t order;
 	u64 weight;
