@@ -27,7 +27,7 @@ CLI_LIBS := -lncursesw
 
 LIB_SOURCES := $(filter-out userspace/cli/%,$(wildcard userspace/*/*.c userspace/*/*/*.c))
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(B)/%.o)
-CLI_OBJECTS := $(patsubst %.c,$(B)/%.o,$(wildcard userspace/cli/*.c))
+CLI_OBJECTS := $(patsubst %.c,$(B)/%.o,$(wildcard userspace/cli/*.c userspace/cli/commands/*.c))
 
 Q := $(if $(V),,@)
 say = $(if $(V),,@printf '  %-8s %s\n' $(1) $@)

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The static recorder, for a target that has no libraries.
 
-STATIC_OBJECTS := $(patsubst %,$(B)/userspace/cli/%.o,static/main capture doctor message options \
-	output record)
+STATIC_OBJECTS := $(patsubst %,$(B)/userspace/cli/%.o,static/main capture message options output \
+	commands/doctor commands/record)
 
 # Named by what is linked, but never called by a recorder: the table of a machine names the
 # instruction decoder, of which distributions have no static build, and libdw its bzip2 reader, and the
