@@ -64,7 +64,7 @@ def test_java(tmp_path):
 @pytest.mark.parametrize("option", ["perf", "perf_jit"])
 def test_cpython_names_python_functions_among_its_own(tmp_path, option):
     python = need_conda("python") / "bin" / "python3"
-    trace, stacks = profile(tmp_path, [python, "-X", option, SOURCES / "hot.py"])
+    trace, stacks = profile(tmp_path, [python, "-X", option, SOURCES / "hot.py"], "--no-runtimes")
     assert share_reaching_root(stacks) >= 0.99
     assert report(trace)["stacks"]["complete"] >= 0.95 * sum(stack.count for stack in stacks)
     assert under(stacks, r"^_start;.*;py::outer:.*;py::hot:[^;]*;_PyEval_EvalFrameDefault") > 0.7

@@ -33,6 +33,10 @@ static inline bool code_starts_with(struct cursor code, const struct code_patter
  *	function. No CFI says that this frame is a root.
  * @clone_without_cfi: the first instruction after the point where glibc ends the CFI of clone()
  * @lazy_binding_push: the bytes that the PLT pushes and the CFA of glibc's resolver leaves out
+ * @pthread_is_thread_pointer: otherwise the struct pthread lies right below the thread pointer
+ * @glibc_dtv: from the thread pointer to the pointer to the dynamic thread vector
+ * @musl_dtv: likewise
+ * @musl_keys: from the thread pointer to the pointer to the values of pthread_setspecific()
  */
 struct arch_libc {
 	bool (*is_sigreturn)(const u8 *code, size_t size);
@@ -43,6 +47,10 @@ struct arch_libc {
 	struct code_pattern musl_thread_call;
 	struct code_pattern clone_without_cfi;
 	u8 lazy_binding_push;
+	bool pthread_is_thread_pointer;
+	s16 glibc_dtv;
+	s16 musl_dtv;
+	s16 musl_keys;
 };
 
 #endif

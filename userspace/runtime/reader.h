@@ -38,6 +38,12 @@ struct runtime_host {
 
 	/* Puts a warning into the trace. */
 	void (*warn)(struct runtime_process *process, const char *code, const char *message);
+
+	/*
+	 * Has the kernel side copy a list with each stack of the process. Returns the id by which
+	 * the copies name @walk. If that is not possible it warns, and returns 0.
+	 */
+	int (*set_list)(struct runtime_process *process, const struct tracecap_list_walk *walk);
 };
 
 /**
@@ -46,9 +52,11 @@ struct runtime_host {
  * @arch: its machine
  * @pid: its id, as the recorder sees it
  * @path: of the runtime's binary
+ * @parent: during attach(), the process that has forked it, or NULL
  * @state: the reader's own
  * @now: when the current drain began. Its events are earlier, and all its reads are later.
  * @read_budget: how many more reads it may make; each event adds to it
+ * @drain_interval_ns: starts as the reader's, which may change it
  * @polling: the reader sets this while it wants frequent drains although there are no events
  */
 struct runtime_process {
@@ -56,9 +64,11 @@ struct runtime_process {
 	const struct arch *arch;
 	u32 pid;
 	const char *path;
+	const struct runtime_process *parent;
 	void *state;
 	u64 now;
 	u64 read_budget;
+	u64 drain_interval_ns;
 	bool polling;
 };
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <tracedec/session.h>
 
+#include "symbolize/evaluator_calls.h"
 #include "symbolize/managed_frames.h"
 
 #define NOT_READ "[name not read]"
@@ -186,12 +187,12 @@ static void add_unplaced(struct merge *merge, const struct unwind_frame *before,
 		add_next(merge);
 }
 
-enum tracedec_verdict symbolizer_add_managed(struct symbolizer *symbolizer,
-					     const struct unwind_result *walk,
-					     const struct unwind_input *input,
-					     const struct tracedec_thread *thread)
+static enum tracedec_verdict merge_frames(struct symbolizer *symbolizer,
+					  const struct unwind_result *walk,
+					  const struct unwind_input *input,
+					  const struct tracedec_thread *thread,
+					  struct managed_segments managed)
 {
-	struct managed_segments managed = managed_segments_of(input->stack);
 	const struct unwind_frame *frame = walk->frames.items, *end = frame + walk->frames.count;
 	struct merge merge = { symbolizer,     walk,
 			       input,	       thread,
@@ -216,4 +217,26 @@ enum tracedec_verdict symbolizer_add_managed(struct symbolizer *symbolizer,
 	}
 	add_native(&merge, end);
 	return merge.verdict;
+}
+
+enum tracedec_verdict symbolizer_add_managed(struct symbolizer *symbolizer,
+					     const struct unwind_result *walk,
+					     const struct unwind_input *input,
+					     const struct tracedec_thread *thread)
+{
+	struct managed_segments managed = managed_segments_of(input->stack);
+	struct managed_frame *anchored = NULL;
+	enum tracedec_verdict verdict;
+
+	if (managed.nr_frames && managed.frames[0].flags & MANAGED_BY_CALL) {
+		anchored = evaluator_calls_anchor(walk, managed.frames, managed.nr_frames);
+		if (!anchored) {
+			symbolizer->intern_cache->failed = true;
+			return TRACEDEC_BROKEN;
+		}
+		managed.frames = anchored;
+	}
+	verdict = merge_frames(symbolizer, walk, input, thread, managed);
+	free(anchored);
+	return verdict;
 }

@@ -23,11 +23,12 @@
 #define MANAGED_BY_STEP (1U << 2) /* @anchor is the @slot of a struct managed_step */
 #define MANAGED_STUB (1U << 3) /* it is code that the runtime generated for its own use */
 #define MANAGED_GAP (1U << 4) /* it is no frame: frames are missing here */
+#define MANAGED_BY_CALL (1U << 5) /* @anchor is a function, of which each frame has its own call */
 
 /**
  * struct managed_frame - an entry of a SEGMENT_MANAGED_FRAMES, which is ordered leaf first
- * @anchor: tells which native frame it belongs to. Without MANAGED_BY_STEP it is an address in the
- *	stack memory of that frame.
+ * @anchor: tells which native frame it belongs to. Without MANAGED_BY_STEP or MANAGED_BY_CALL it
+ *	is an address in the stack memory of that frame.
  * @function: the id of a RECORD_FUNCTION, or FUNCTION_NOT_READ
  * @line: the source line, or 0
  * @flags: MANAGED_*

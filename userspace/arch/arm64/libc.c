@@ -27,4 +27,7 @@ const struct arch_libc arm64_libc = {
 	/* ldp x1, x0, [sp], #16; blr x1 */
 	.musl_thread_call = CODE_PATTERN("\xe1\x03\xc1\xa8\x20\x00\x3f\xd6"),
 	.lazy_binding_push = 16,
+	.glibc_dtv = 0,
+	.musl_dtv = -8,
+	.musl_keys = -88,
 };

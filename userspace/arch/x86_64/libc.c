@@ -30,4 +30,8 @@ const struct arch_libc x86_64_libc = {
 	/* xor %ebp,%ebp; pop %rdi; call *%r9 */
 	.musl_thread_call = CODE_PATTERN("\x31\xed\x5f\x41\xff\xd1"),
 	.clone_without_cfi = CODE_PATTERN("\x0f\x05"), /* syscall */
+	.pthread_is_thread_pointer = true,
+	.glibc_dtv = 8,
+	.musl_dtv = 8,
+	.musl_keys = 128,
 };

@@ -59,6 +59,7 @@ struct runtimes {
 	const struct capture *capture;
 	struct runtime_binaries binaries;
 	struct table processes;
+	struct table walks; /* those that the kernel side has; an id is the index plus one */
 	struct managed_stack stack; /* its sink and its error serve the warnings too */
 	u64 started;
 	u64 now; /* when the current drain began */
@@ -140,10 +141,48 @@ static u64 find_symbol(struct runtime_process *process, const char *name)
 	return address ? address + managed->bias : 0;
 }
 
+static int set_list(struct runtime_process *process, const struct tracecap_list_walk *walk)
+{
+	struct runtimes *runtimes = managed_of(process)->runtimes;
+	struct backend *backend = runtimes->capture->backend;
+	const void *entry = table_find(&runtimes->walks, walk);
+	int id, ret;
+
+	if (!backend->ops->set_list) {
+		runtime_warn(process, RUNTIME_UNSUPPORTED,
+			     "its frames are on the heap, where only the bpf and kmod back ends "
+			     "can copy them");
+		return 0;
+	}
+	if (!entry && runtimes->walks.count < TRACECAP_MAX_LIST_WALKS)
+		entry = table_add(&runtimes->walks, walk);
+	id = entry ? (int)table_index(&runtimes->walks, entry) + 1 : 0;
+	ret = id ? backend->ops->set_list(backend, process->pid, id, walk) : -ENOSPC;
+	/* A process that has ended may still have events, with its parent's list. */
+	if (!ret || ret == -ESRCH)
+		return id;
+	runtime_warn(process, RUNTIME_UNSUPPORTED, "the %s back end cannot copy its frames (%s)",
+		     backend->ops->name,
+		     ret == -ENOTTY ? "tracecap.ko is too old" :
+		     ret == -EPERM  ? "that takes CAP_SYS_PTRACE" :
+				      strerror(-ret));
+	return 0;
+}
+
+/* A list outlasts an exec, and the next program has nothing at its head. */
+static void clear_list(struct runtimes *runtimes, u32 pid)
+{
+	struct backend *backend = runtimes->capture->backend;
+
+	if (runtimes->walks.count)
+		backend->ops->set_list(backend, pid, 0, NULL);
+}
+
 static const struct runtime_host host = {
 	.read = read_ranges,
 	.symbol = find_symbol,
 	.warn = warn,
+	.set_list = set_list,
 };
 
 struct runtimes *runtimes_new(const struct capture *capture, struct record_sink *sink)
@@ -155,6 +194,7 @@ struct runtimes *runtimes_new(const struct capture *capture, struct record_sink 
 	runtimes->capture = capture;
 	runtimes->stack.sink = sink;
 	runtimes->processes = TABLE(struct process_entry, pid);
+	runtimes->walks = TABLE_OF_KEYS(struct tracecap_list_walk);
 	runtime_binaries_init(&runtimes->binaries);
 	return runtimes;
 }
@@ -186,6 +226,7 @@ void runtimes_free(struct runtimes *runtimes)
 	while (runtimes->processes.count)
 		detach(runtimes, ((struct process_entry *)table_at(&runtimes->processes, 0))->pid);
 	table_free(&runtimes->processes);
+	table_free(&runtimes->walks);
 	runtime_binaries_free(&runtimes->binaries);
 	array_free(&runtimes->stack.frames);
 	array_free(&runtimes->stack.steps);
@@ -198,7 +239,8 @@ static int result_of(const struct runtimes *runtimes, int ret, struct tracedec_e
 	return runtimes->stack.error ?: ret ? fail_memory(err) : 0;
 }
 
-static int attach(struct runtimes *runtimes, u32 pid, struct runtime_binary *binary, u64 bias)
+static int attach(struct runtimes *runtimes, u32 pid, struct runtime_binary *binary, u64 bias,
+		  const struct runtime_process *parent)
 {
 	struct managed_process *managed = malloc(sizeof(*managed));
 	struct process_entry *entry = managed ? table_add(&runtimes->processes, &pid) : NULL;
@@ -212,7 +254,9 @@ static int attach(struct runtimes *runtimes, u32 pid, struct runtime_binary *bin
 			     .arch = arch_of_host(),
 			     .pid = pid,
 			     .path = runtime_binary_path(binary),
+			     .parent = parent,
 			     .now = runtimes->now,
+			     .drain_interval_ns = runtime_binary_reader(binary)->drain_interval_ns,
 			     .read_budget = MAX_READ_BUDGET },
 		.runtimes = runtimes,
 		.binary = runtime_binary_get(binary),
@@ -242,7 +286,7 @@ static int take_map(struct runtimes *runtimes, const struct record *record)
 	if (old && old->bias == bias)
 		return 0;
 	detach(runtimes, record->pid);
-	return attach(runtimes, record->pid, binary, bias);
+	return attach(runtimes, record->pid, binary, bias, NULL);
 }
 
 static int take_fork(struct runtimes *runtimes, const struct record *record)
@@ -250,7 +294,9 @@ static int take_fork(struct runtimes *runtimes, const struct record *record)
 	const struct managed_process *parent = find_process(runtimes, record->fork.parent_pid);
 
 	detach(runtimes, record->pid);
-	return parent ? attach(runtimes, record->pid, parent->binary, parent->bias) : 0;
+	return parent ? attach(runtimes, record->pid, parent->binary, parent->bias,
+			       &parent->process) :
+			0;
 }
 
 int runtimes_side_band(struct runtimes *runtimes, const struct record *record,
@@ -270,6 +316,7 @@ int runtimes_side_band(struct runtimes *runtimes, const struct record *record,
 		ret = take_fork(runtimes, record);
 	} else if (record->type == RECORD_THREAD && record->thread.change == THREAD_EXEC) {
 		detach(runtimes, record->pid);
+		clear_list(runtimes, record->pid);
 	} else if (record->type == RECORD_EXIT && record->tid == record->pid) {
 		managed = find_process(runtimes, record->pid);
 		if (managed)
@@ -429,7 +476,7 @@ u64 runtimes_drain_interval(const struct runtimes *runtimes)
 		const struct managed_process *managed = entry->managed;
 
 		if (managed->process.polling || managed->last_active + ACTIVE_NS > runtimes->now)
-			interval = min(interval, reader_of(managed)->drain_interval_ns);
+			interval = min(interval, managed->process.drain_interval_ns);
 	}
 	return interval;
 }
