@@ -20,6 +20,24 @@ struct fixed_frame {
 };
 
 /**
+ * struct hotspot_abi - what HotSpot's tables do not tell of its frames
+ * @bcp_offset: from the frame pointer of an interpreted frame to its bytecode pointer
+ * @bcp_reg: holds the bytecode pointer of the running method
+ * @sender_sp_regs: may hold the caller's SP while a method is entered or left
+ * @return_regs: may hold a return address that has been taken off the stack
+ * @nr_return_regs: entries in @return_regs
+ * @signature_bits: the bits of a return address that may hold a signature
+ */
+struct hotspot_abi {
+	s32 bcp_offset;
+	u8 bcp_reg;
+	u8 sender_sp_regs[2];
+	u8 return_regs[2];
+	u8 nr_return_regs;
+	u64 signature_bits;
+};
+
+/**
  * struct arch_runtimes - what differs between machines in the code of runtimes
  * @go_return_slot: the offset from the CFA to the return address in a Go frame of this size
  * @go_fp_saved: Go's table does not say when the frame pointer is saved. @code starts one byte
@@ -27,12 +45,14 @@ struct fixed_frame {
  *	address the frame pointer is in the frame, or -1 if the function does not save it.
  * @python_trampoline: the frame at @offset in a CPython perf trampoline of @size bytes. NULL where
  *	the trampoline keeps a frame pointer.
+ * @hotspot: NULL where HotSpot's frames are not known
  * @qemu_frame: the frame of all code that QEMU translates. NULL where it keeps a frame pointer.
  */
 struct arch_runtimes {
 	s32 (*go_return_slot)(s32 frame_size);
 	int (*go_fp_saved)(struct cursor code, s32 frame_size);
 	bool (*python_trampoline)(u64 size, u64 offset, struct fixed_frame *frame);
+	const struct hotspot_abi *hotspot;
 	const struct fixed_frame *qemu_frame;
 };
 

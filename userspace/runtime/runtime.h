@@ -50,6 +50,7 @@ struct runtime {
 extern const struct runtime runtime_dart;
 extern const struct runtime runtime_dotnet;
 extern const struct runtime runtime_go;
+extern const struct runtime runtime_hotspot;
 extern const struct runtime runtime_python;
 extern const struct runtime runtime_qemu;
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The frames of Go on arm64. CPython's trampolines and QEMU's code keep a frame pointer here. */
+/* The frames of Go and HotSpot on arm64. CPython's trampolines and QEMU keep a frame pointer. */
 #include "arch/arm64/arm64.h"
 
 #define STUR_X29_BELOW_SP 0xf81f83fd /* stur x29, [sp, #-8] */
@@ -16,7 +16,16 @@ static int go_fp_saved(struct cursor code, s32 frame_size)
 	return cursor_u32(&code) == STUR_X29_BELOW_SP ? INSN_SIZE : 0;
 }
 
+/* The sender's SP moved from x13 to x19 in version 20. */
+static const struct hotspot_abi hotspot = {
+	.bcp_offset = -9 * 8,
+	.bcp_reg = 22,
+	.sender_sp_regs = { 13, 19 },
+	.signature_bits = -BIT(48),
+};
+
 const struct arch_runtimes arm64_runtimes = {
 	.go_return_slot = go_return_slot,
 	.go_fp_saved = go_fp_saved,
+	.hotspot = &hotspot,
 };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The frames of Go, CPython's trampolines and QEMU's translated code on x86-64. */
+/* The frames of Go, HotSpot, CPython's trampolines and QEMU's translated code on x86-64. */
 #include "arch/x86_64/x86_64.h"
 
 #define PUSH_RBP 0x55
@@ -59,9 +59,18 @@ static const struct fixed_frame qemu_frame = {
 	.nr_pushed = ARRAY_SIZE(qemu_pushed),
 };
 
+static const struct hotspot_abi hotspot = {
+	.bcp_offset = -8 * 8,
+	.bcp_reg = R13,
+	.sender_sp_regs = { R13, RBX },
+	.return_regs = { RAX, R13 },
+	.nr_return_regs = 2,
+};
+
 const struct arch_runtimes x86_64_runtimes = {
 	.go_return_slot = go_return_slot,
 	.go_fp_saved = go_fp_saved,
 	.python_trampoline = python_trampoline,
+	.hotspot = &hotspot,
 	.qemu_frame = &qemu_frame,
 };

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "runtime/hotspot/frame.h"
+
+#define WORD ((s32)sizeof(u64))
+
+/* Offsets from the frame pointer of an interpreted frame that are the same on every machine. */
+#define SENDER_SP_OFFSET (-1 * WORD)
+#define METHOD_OFFSET (-3 * WORD)
+
+/* A method has at most 65,535 locals, and as many words of operands. */
+#define MAX_INTERPRETED_PART (512 * KIB)
+
+/* The arguments of a call from native code, or what a stub pushes. */
+#define MAX_STUB_FRAME (8 * KIB)
+
+struct managed_step java_step_by_size(const struct java_snapshot *snapshot, u64 slot, u32 size,
+				      bool fp_saved)
+{
+	const struct arch *arch = snapshot->arch;
+	struct managed_step step = { slot, (s32)size, (s32)size - WORD, (s32)size - 2 * WORD, 0 };
+
+	if (fp_saved)
+		return step;
+	step.flags = STEP_KEEPS_FP;
+	if (!arch->call_push_size) {
+		step.flags |= STEP_RETURN_IN_REGISTER;
+		step.return_address = arch->lr;
+	}
+	return step;
+}
+
+struct managed_step java_step_by_record(u64 slot)
+{
+	return (struct managed_step){ slot, 2 * WORD, WORD, 0, STEP_FROM_FP };
+}
+
+static bool read_code_address(struct java_snapshot *snapshot, u64 slot, u64 *address)
+{
+	if (!memory_word(&snapshot->memory, slot, address))
+		return false;
+	*address = java_code_address(snapshot, *address);
+	return true;
+}
+
+bool java_frame_looks_interpreted(struct java_snapshot *snapshot, u64 sp, u64 fp)
+{
+	s32 bcp_offset = snapshot->arch->runtimes->hotspot->bcp_offset;
+	u64 return_address, sender_sp, method;
+
+	return fp % WORD == 0 && fp + bcp_offset - sp < MAX_INTERPRETED_PART &&
+	       read_code_address(snapshot, fp + WORD, &return_address) &&
+	       range_has(snapshot->jvm->code_cache, return_address) &&
+	       memory_word(&snapshot->memory, fp + SENDER_SP_OFFSET, &sender_sp) &&
+	       sender_sp + MAX_INTERPRETED_PART - fp < 2 * MAX_INTERPRETED_PART &&
+	       memory_word(&snapshot->memory, fp + METHOD_OFFSET, &method) && method &&
+	       method % WORD == 0 && method - sp > fp - sp;
+}
+
+/* An adapter extends the frame of a compiled caller, whose own SP the interpreter keeps. */
+static void step_over_interpreted(struct java_snapshot *snapshot, struct java_frame *frame)
+{
+	u64 sender_sp = 0, return_address = 0;
+
+	frame->step = java_step_by_record(frame->step.slot);
+	memory_word(&snapshot->memory, frame->fp + SENDER_SP_OFFSET, &sender_sp);
+	read_code_address(snapshot, frame->fp + WORD, &return_address);
+	if (!range_has(snapshot->jvm->interpreter, return_address) &&
+	    return_address != snapshot->jvm->call_stub_return)
+		frame->step.caller_sp = max((s32)(sender_sp - frame->fp), 2 * WORD);
+}
+
+bool java_frame_describe_interpreted(struct java_snapshot *snapshot, struct java_frame *frame,
+				     u64 bcp)
+{
+	s32 bcp_offset = snapshot->arch->runtimes->hotspot->bcp_offset;
+	struct java_method *method;
+	u64 address;
+
+	if (!java_frame_looks_interpreted(snapshot, frame->sp, frame->fp) ||
+	    !memory_word(&snapshot->memory, frame->fp + METHOD_OFFSET, &address))
+		return false;
+	method = java_method_at(snapshot->jvm, address);
+	if (bcp && (!method || !range_has(method->bytecodes, bcp)))
+		return false;
+	if (!bcp && !memory_word(&snapshot->memory, frame->fp + bcp_offset, &bcp))
+		return false;
+	/* Another method has taken its place. */
+	if (method && method->bytecodes.size && !range_has(method->bytecodes, bcp))
+		method = NULL;
+	frame->kind = JAVA_FRAME_INTERPRETED;
+	frame->method = method;
+	frame->bci = method ? bcp - method->bytecodes.start : 0;
+	step_over_interpreted(snapshot, frame);
+	return true;
+}
+
+/* For a stub that keeps a frame pointer. One that does not leaves that of a caller in the register. */
+static bool describe_by_record(struct java_snapshot *snapshot, struct java_frame *frame)
+{
+	frame->step = java_step_by_record(frame->step.slot);
+	return frame->fp % WORD == 0 && frame->fp - frame->sp < MAX_STUB_FRAME &&
+	       (frame->is_entry || !java_frame_looks_interpreted(snapshot, frame->sp, frame->fp));
+}
+
+static bool describe_stub(struct java_snapshot *snapshot, struct java_frame *frame)
+{
+	const char *name = frame->site->blob->stub->name;
+
+	/* The frames of a virtual thread above its return barrier are in the heap. */
+	if (strstr(name, "continuation")) {
+		frame->step.flags = STEP_UNKNOWN;
+		return true;
+	}
+	frame->is_entry = strstr(name, "upcall");
+	return describe_by_record(snapshot, frame);
+}
+
+/* Deoptimisation replaces the return address, and keeps the original in the frame. */
+static struct site *original_site(struct java_snapshot *snapshot, const struct java_frame *frame)
+{
+	const struct code_blob *blob = frame->site->blob;
+	u64 pc;
+
+	if (frame->pc != blob->nmethod.deopt_handlers[0] &&
+	    frame->pc != blob->nmethod.deopt_handlers[1])
+		return frame->site->is_return ? frame->site : NULL;
+	if (!read_code_address(snapshot, frame->sp + blob->nmethod.orig_pc_offset, &pc) ||
+	    !range_has(blob->code, pc))
+		return frame->site;
+	return site_at(snapshot->jvm, pc, false);
+}
+
+bool java_frame_describe(struct java_snapshot *snapshot, struct java_frame *frame)
+{
+	struct jvm *jvm = snapshot->jvm;
+
+	if (!range_has(jvm->code_cache, frame->pc))
+		return false;
+	if (range_has(jvm->interpreter, frame->pc))
+		return java_frame_describe_interpreted(snapshot, frame, 0);
+	if (frame->pc == jvm->call_stub_return) {
+		frame->kind = JAVA_FRAME_CALL_STUB;
+		frame->is_entry = true;
+		return describe_by_record(snapshot, frame);
+	}
+	frame->kind = JAVA_FRAME_BLOB;
+	frame->site = site_at(jvm, frame->pc, false);
+	frame->site = frame->site ? original_site(snapshot, frame) : NULL;
+	if (!frame->site)
+		return false;
+	if (frame->site->frame_size < 2 * WORD)
+		return frame->site->blob->stub && describe_stub(snapshot, frame);
+	frame->step = java_step_by_size(snapshot, frame->step.slot, frame->site->frame_size, true);
+	return true;
+}
+
+bool java_frame_caller(struct java_snapshot *snapshot, const struct java_frame *frame,
+		       struct java_frame *caller)
+{
+	const struct managed_step step = frame->step;
+	u64 base = step.flags & STEP_FROM_FP ? frame->fp : frame->sp;
+
+	*caller = (struct java_frame){ .sp = base + step.caller_sp, .fp = frame->fp };
+	if (step.flags & STEP_RETURN_IN_REGISTER) {
+		caller->step.slot = SLOT_LINK_REGISTER;
+		if (snapshot->regs->valid & BIT(step.return_address))
+			caller->pc = java_code_address(snapshot,
+						       snapshot->regs->values[step.return_address]);
+	} else {
+		caller->step.slot = base + step.return_address;
+		if (!read_code_address(snapshot, caller->step.slot, &caller->pc))
+			return false;
+	}
+	return step.flags & STEP_KEEPS_FP ||
+	       memory_word(&snapshot->memory, base + step.caller_fp, &caller->fp);
+}
