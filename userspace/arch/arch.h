@@ -38,6 +38,7 @@ struct frame_record {
  * @name: "x86_64" or "arm64"
  * @uname: its name according to uname(2), and so in perf.data
  * @machine: its EM_* number in ELF
+ * @sframe_abi: its number in the header of an SFrame table, or 0
  * @word_size: the size of a pointer, a register and a stack slot
  * @nr_regs: the number of registers, with the program counter
  * @sp: the stack pointer
@@ -61,6 +62,7 @@ struct arch {
 	const char *name;
 	const char *uname;
 	u16 machine;
+	u8 sframe_abi;
 	u8 word_size;
 
 	u8 nr_regs;

@@ -103,6 +103,16 @@ static inline u64 cursor_varint(struct cursor *cur)
 	return 0;
 }
 
+static inline s64 cursor_signed_varint(struct cursor *cur)
+{
+	const u8 *start = cur->pos;
+	u64 value = cursor_varint(cur), bits = 7 * (cur->pos - start);
+
+	if (!cur->failed && bits < 64 && (value & BIT(bits - 1)))
+		value |= UINT64_MAX << bits;
+	return (s64)value;
+}
+
 /* Returns the NUL-terminated string at the cursor, without copying it, or "" if it has no NUL. */
 static inline const char *cursor_string(struct cursor *cur)
 {

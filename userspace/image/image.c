@@ -91,6 +91,15 @@ const u8 *image_text(struct image *image, u64 address, u64 *start, size_t *size)
 	return segment->bytes.data;
 }
 
+/* Narrows @bounds by those from another table. Returns 1 if they now contain @address. */
+static int merge_bounds(struct fde_bounds *bounds, struct fde_bounds other, u64 address)
+{
+	other.next = bounds->next = min(bounds->next, other.next);
+	if (other.end > bounds->end)
+		*bounds = other;
+	return address < bounds->end;
+}
+
 int image_bounds(struct image *image, u64 address, struct fde_bounds *bounds)
 {
 	struct image_parts *parts = &image->parts;
@@ -101,13 +110,16 @@ int image_bounds(struct image *image, u64 address, struct fde_bounds *bounds)
 	if (parts->eh_frame && cfi_bounds(parts->eh_frame, address, bounds))
 		return 1;
 	ret = image_need_debug_frame(image);
+	if (ret > 0) {
+		cfi_bounds(parts->debug_frame, address, &other);
+		ret = merge_bounds(bounds, other, address);
+	}
+	if (ret)
+		return ret;
+	ret = image_need_sframe(image);
 	if (ret <= 0)
 		return ret;
-	ret = cfi_bounds(parts->debug_frame, address, &other);
-	other.next = bounds->next = min(bounds->next, other.next);
-	if (other.end > bounds->end)
-		*bounds = other;
-	return ret;
+	return merge_bounds(bounds, fde_bounds_in(&parts->sframe.functions, address), address);
 }
 
 /*
@@ -152,7 +164,12 @@ static int build_rule(struct image *image, u64 address, struct rule_builder *bui
 	if (ret || clone_tail_rule(parts, address, builder))
 		return ret ?: 1;
 	ret = image_need_debug_frame(image);
-	return ret > 0 ? cfi_row(parts->debug_frame, address, builder) : ret;
+	if (ret > 0)
+		ret = cfi_row(parts->debug_frame, address, builder);
+	if (ret)
+		return ret;
+	ret = image_need_sframe(image);
+	return ret > 0 ? sframe_row(&parts->sframe, address, builder) : ret;
 }
 
 int image_rule(struct image *image, u64 address, const struct rule **rule)

@@ -8,6 +8,7 @@ void image_parts_init(struct image_parts *parts)
 		.binary_once = ONCE_INIT,
 		.debug_once = ONCE_INIT,
 		.debug_frame_once = ONCE_INIT,
+		.sframe_once = ONCE_INIT,
 		.symbols_once = ONCE_INIT,
 		.dynsym_once = ONCE_INIT,
 		.lines_once = ONCE_INIT,
@@ -27,6 +28,7 @@ void image_parts_free(struct image_parts *parts)
 	symtab_free(&parts->dynsym);
 	symtab_free(&parts->symtab);
 	elf_file_close(parts->minidebug);
+	sframe_free(&parts->sframe);
 	cfi_close(parts->debug_frame);
 	elf_file_close(parts->debug);
 	cfi_close(parts->eh_frame);
@@ -122,6 +124,23 @@ int image_need_debug_frame(struct image *image)
 		return ret;
 	return run_once(&image->parts.debug_frame_once, load_debug_frame(image)) ?:
 		       image->parts.debug_frame != NULL;
+}
+
+/* A table that cannot be read is as good as none. */
+static int load_sframe(struct image_parts *parts)
+{
+	sframe_free(&parts->sframe);
+	return sframe_open(&parts->sframe, parts->binary) == -ENOMEM ? -ENOMEM : 0;
+}
+
+int image_need_sframe(struct image *image)
+{
+	int ret = image_need_binary(image);
+
+	if (ret <= 0)
+		return ret;
+	return run_once(&image->parts.sframe_once, load_sframe(&image->parts)) ?:
+		       image->parts.sframe.functions.count > 0;
 }
 
 static int load_symbols(struct image *image)

@@ -12,6 +12,7 @@
 #include "image/function_table.h"
 #include "image/rules/cfi.h"
 #include "image/rules/row_cache.h"
+#include "image/rules/sframe.h"
 #include "image/store.h"
 #include "image/symbols/lines.h"
 #include "image/symbols/symtab.h"
@@ -34,6 +35,9 @@ struct image_parts {
 
 	struct once debug_frame_once;
 	struct cfi *debug_frame;
+
+	struct once sframe_once;
+	struct sframe sframe;
 
 	struct once symbols_once;
 	struct elf_file *minidebug;
@@ -79,6 +83,7 @@ void image_parts_free(struct image_parts *parts);
 int image_need_binary(struct image *image);
 int image_need_debug(struct image *image);
 int image_need_debug_frame(struct image *image);
+int image_need_sframe(struct image *image);
 int image_need_symbols(struct image *image);
 int image_need_dynsym(struct image *image);
 int image_need_lines(struct image *image);
@@ -92,7 +97,7 @@ static inline const struct function_table *image_function_table(const struct ima
 	return table && table->ops->symbol(table, address, symbol) ? table : NULL;
 }
 
-/* As fde_find(), over both unwind tables. Returns 1, 0 or -ENOMEM. */
+/* As fde_find(), over all unwind tables. Returns 1, 0 or -ENOMEM. */
 int image_bounds(struct image *image, u64 address, struct fde_bounds *bounds);
 
 /* As image_symbol(), but the name is not demangled, and a PLT stub has none. */

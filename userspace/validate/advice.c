@@ -80,6 +80,8 @@ const char *advice_origin(enum rule_origin origin)
 		return ".gopclntab";
 	case RULE_JITDUMP:
 		return "jitdump";
+	case RULE_SFRAME:
+		return ".sframe";
 	case RULE_ORC:
 		return "ORC";
 	default:

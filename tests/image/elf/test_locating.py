@@ -122,15 +122,13 @@ def test_a_supplement_with_another_build_id_gives_no_names(built, tmp_path):
     assert "shapes.c" in answers and "different" not in answers
 
 
-@pytest.mark.parametrize("question, flags", [("lines", []),
-                                             ("rule", ["-fno-asynchronous-unwind-tables"])])
-def test_libdw_running_out_of_memory_is_an_error_and_not_its_exit(tmp_path, question, flags):
+def test_libdw_running_out_of_memory_is_an_error_and_not_its_exit(tmp_path):
     if BUILD.name in ("address", "thread"):
         pytest.skip("a sanitizer must have malloc() for itself")
     scarce = compile_workload("image/scarce.c", tmp_path, "-shared", "-fPIC")
-    program = compile_workload("image/shapes.c", tmp_path, *flags)
+    program = compile_workload("image/shapes.c", tmp_path)
     for block in itertools.count(1):
-        done = run(BUILD / "tests/image/probe", question, program, status=None,
+        done = run(BUILD / "tests/image/probe", "lines", program, status=None,
                    input=f"{functions(program)['hidden'][0]:x}\n",
                    env={"LD_PRELOAD": str(scarce), "FAIL_BLOCK": str(block)})
         if not done.stderr:

@@ -20,6 +20,7 @@ const struct arch arch_arm64 = {
 	.name = "arm64",
 	.uname = "aarch64",
 	.machine = EM_AARCH64,
+	.sframe_abi = 2,
 	.word_size = 8,
 	.nr_regs = NR_REGS,
 	.sp = SP,

@@ -19,6 +19,7 @@ const struct arch arch_x86_64 = {
 	.name = "x86_64",
 	.uname = "x86_64",
 	.machine = EM_X86_64,
+	.sframe_abi = 3,
 	.word_size = 8,
 	.nr_regs = NR_REGS,
 	.sp = RSP,

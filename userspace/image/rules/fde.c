@@ -24,13 +24,15 @@ static u64 read_number(struct cursor *cur, u8 encoding)
 		return (s16)cursor_u16(cur);
 	case DW_EH_PE_uleb128:
 		return cursor_varint(cur);
+	case DW_EH_PE_sleb128:
+		return cursor_signed_varint(cur);
 	default:
 		cursor_fail(cur);
 		return 0;
 	}
 }
 
-static u64 read_pointer(struct cursor *cur, u8 encoding, const struct span *section)
+u64 eh_read_pointer(struct cursor *cur, u8 encoding, const struct span *section)
 {
 	u64 here = section->address + (cur->pos - section->data);
 	u64 value = read_number(cur, encoding);
@@ -39,7 +41,7 @@ static u64 read_pointer(struct cursor *cur, u8 encoding, const struct span *sect
 	case DW_EH_PE_absptr:
 		return value;
 	case DW_EH_PE_pcrel:
-		return here + value;
+		return value ? here + value : 0;
 	default:
 		cursor_fail(cur);
 		return 0;
@@ -57,58 +59,86 @@ static int read_entry(const struct fde_index *index, u64 offset, u64 *next, Dwar
 	return dwarf_next_cfi(ident, &data, index->is_eh_frame, offset, next, entry);
 }
 
-/* How the entries that share the CIE at @offset write their addresses. */
-static u8 address_encoding(const struct fde_index *index, u64 offset)
+/* Returns the encoding of the LSDA pointer. Letters after one that we do not know are ignored. */
+static u8 read_augmentation(const Dwarf_CIE *cie, struct fde *fde)
 {
-	Dwarf_CFI_Entry entry;
-	struct cursor cur;
-	u64 next;
+	struct cursor cur = cursor_over(cie->augmentation_data, cie->augmentation_data_size);
+	u8 lsda_encoding = DW_EH_PE_omit;
 
-	if (read_entry(index, offset, &next, &entry) || !dwarf_cfi_cie_p(&entry))
-		return DW_EH_PE_omit;
-	if (entry.cie.augmentation[0] != 'z')
-		return DW_EH_PE_absptr;
-	cur = cursor_over(entry.cie.augmentation_data, entry.cie.augmentation_data_size);
-	for (const char *letter = entry.cie.augmentation + 1; *letter; letter++) {
+	for (const char *letter = cie->augmentation; *letter && strchr("zRLPSBG", *letter);
+	     letter++) {
 		if (*letter == 'R')
-			return cursor_u8(&cur);
-		if (*letter == 'L')
-			cursor_u8(&cur);
+			fde->address_encoding = cursor_u8(&cur);
+		else if (*letter == 'L')
+			lsda_encoding = cursor_u8(&cur);
 		else if (*letter == 'P')
 			read_number(&cur, cursor_u8(&cur));
+		fde->signal |= *letter == 'S';
 	}
-	return DW_EH_PE_absptr;
+	return lsda_encoding;
 }
 
-static bool read_bounds(const struct fde_index *index, const Dwarf_CFI_Entry *entry, u64 *start,
-			u64 *size)
+static bool parse_fde(const struct fde_index *index, const Dwarf_CFI_Entry *entry, struct fde *fde)
 {
-	struct cursor cur;
-	u8 encoding;
+	struct cursor *cur = &fde->instructions, extra;
+	const Dwarf_CIE *cie;
+	Dwarf_CFI_Entry parent;
+	u8 lsda_encoding;
+	u64 next;
 
-	if (dwarf_cfi_cie_p(entry) || entry->fde.end < entry->fde.start)
+	if (dwarf_cfi_cie_p(entry) || entry->fde.end < entry->fde.start ||
+	    read_entry(index, entry->fde.CIE_pointer, &next, &parent) || !dwarf_cfi_cie_p(&parent))
 		return false;
-	encoding = address_encoding(index, entry->fde.CIE_pointer);
-	cur = cursor_over(entry->fde.start, entry->fde.end - entry->fde.start);
-	*start = read_pointer(&cur, encoding, &index->frames);
-	*size = read_number(&cur, encoding);
-	return !cur.failed && *size && *size <= UINT64_MAX - *start;
+	cie = &parent.cie;
+	if (cie->initial_instructions_end < cie->initial_instructions)
+		return false;
+	*fde = (struct fde){
+		.section = index->frames,
+		.initial_instructions = { cie->initial_instructions,
+					  cie->initial_instructions_end },
+		.instructions = { entry->fde.start, entry->fde.end },
+		.code_alignment = cie->code_alignment_factor,
+		.data_alignment = cie->data_alignment_factor,
+		.return_column = cie->return_address_register,
+	};
+	lsda_encoding = read_augmentation(cie, fde);
+	fde->start = eh_read_pointer(cur, fde->address_encoding, &index->frames);
+	fde->end = fde->start + read_number(cur, fde->address_encoding);
+	extra = cursor_split(cur, cie->augmentation[0] == 'z' ? cursor_varint(cur) : 0);
+	if (lsda_encoding != DW_EH_PE_omit)
+		fde->lsda = eh_read_pointer(&extra, lsda_encoding, &index->frames);
+	return !cur->failed && fde->end >= fde->start;
 }
 
+bool fde_read(const struct fde_index *index, u64 offset, struct fde *fde)
+{
+	Dwarf_CFI_Entry entry;
+	u64 next;
+
+	return !read_entry(index, offset, &next, &entry) && parse_fde(index, &entry, fde);
+}
+
+/* After a damaged entry, whose length cannot be trusted, it looks for the next FDE in each word. */
 int fde_index_scan(struct fde_index *index, const struct span *frames, bool is_eh_frame)
 {
+	bool lost = false;
+
 	index->frames = *frames;
 	index->is_eh_frame = is_eh_frame;
-	for (u64 offset = 0, next = 0;; offset = next) {
+	for (u64 offset = 0, next = 0; offset < min(frames->size, (size_t)UINT32_MAX);
+	     offset = lost ? offset + sizeof(u32) : next) {
 		Dwarf_CFI_Entry entry;
 		int ret = read_entry(index, offset, &next, &entry);
-		u64 start, size;
+		struct fde fde;
 
-		if (ret > 0 || next <= offset)
+		if (ret > 0 && !lost)
 			break;
+		if (!ret && dwarf_cfi_cie_p(&entry))
+			continue;
+		lost = ret || !parse_fde(index, &entry, &fde);
 		/* The linker leaves the entries of functions that it dropped at address 0. */
-		if (!ret && read_bounds(index, &entry, &start, &size) && start &&
-		    !ranges_add(&index->scanned, start, size, 0))
+		if (!lost && fde.start && fde.end > fde.start &&
+		    !ranges_add(&index->scanned, fde.start, fde.end - fde.start, offset))
 			return -ENOMEM;
 	}
 	return ranges_sort(&index->scanned) ? index->scanned.count > 0 : -ENOMEM;
@@ -123,7 +153,7 @@ static void read_header(struct fde_index *index, const struct elf_file *file,
 	u8 frames_encoding = cursor_u8(&cur);
 	u8 count_encoding = cursor_u8(&cur);
 	u8 table_encoding = cursor_u8(&cur);
-	u64 address = read_pointer(&cur, frames_encoding, header);
+	u64 address = eh_read_pointer(&cur, frames_encoding, header);
 	struct cursor frames = elf_cursor_at(file, address);
 	const u8 *table;
 	u64 count;
@@ -170,8 +200,7 @@ static void search_header(const struct fde_index *index, u64 address, struct fde
 	const struct span *table = &index->search_table;
 	size_t count = table->size / SEARCH_ENTRY_SIZE;
 	size_t low = 0, high = count;
-	u64 start, size, next;
-	Dwarf_CFI_Entry entry;
+	struct fde fde;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
@@ -183,25 +212,28 @@ static void search_header(const struct fde_index *index, u64 address, struct fde
 	}
 	if (low < count)
 		bounds->next = search_cell(table, low, 0);
-	if (low &&
-	    !read_entry(index, search_cell(table, low - 1, 1) - index->frames.address, &next,
-			&entry) &&
-	    read_bounds(index, &entry, &start, &size) && start <= address) {
-		bounds->start = start;
-		bounds->end = start + size;
+	if (!low)
+		return;
+	bounds->offset = search_cell(table, low - 1, 1) - index->frames.address;
+	if (fde_read(index, bounds->offset, &fde) && fde.start <= address && fde.end > fde.start) {
+		bounds->start = fde.start;
+		bounds->end = fde.end;
 	}
 }
 
-static void search_scanned(const struct ranges *ranges, u64 address, struct fde_bounds *bounds)
+struct fde_bounds fde_bounds_in(const struct ranges *entries, u64 address)
 {
-	size_t rank = ranges_rank(ranges, address);
+	struct fde_bounds bounds = { .next = UINT64_MAX };
+	size_t rank = ranges_rank(entries, address);
 
-	if (rank < ranges->count)
-		bounds->next = ranges->items[rank].start;
+	if (rank < entries->count)
+		bounds.next = entries->items[rank].start;
 	if (rank) {
-		bounds->start = ranges->items[rank - 1].start;
-		bounds->end = bounds->start + ranges->items[rank - 1].size;
+		bounds.start = entries->items[rank - 1].start;
+		bounds.end = bounds.start + entries->items[rank - 1].size;
+		bounds.offset = entries->items[rank - 1].value;
 	}
+	return bounds;
 }
 
 bool fde_find(const struct fde_index *index, u64 address, struct fde_bounds *bounds)
@@ -210,6 +242,32 @@ bool fde_find(const struct fde_index *index, u64 address, struct fde_bounds *bou
 	if (index->search_table.size)
 		search_header(index, address, bounds);
 	else
-		search_scanned(&index->scanned, address, bounds);
+		*bounds = fde_bounds_in(&index->scanned, address);
 	return address < bounds->end;
+}
+
+/* A damaged entry is taken to cover all up to the next one. */
+static bool list_search_row(const struct fde_index *index, size_t row, struct ranges *entries)
+{
+	const struct span *table = &index->search_table;
+	u64 start = search_cell(table, row, 0), end = start + 1;
+	u64 offset = search_cell(table, row, 1) - index->frames.address;
+	struct fde fde;
+
+	if (fde_read(index, offset, &fde) && fde.start == start)
+		end = fde.end;
+	else if ((row + 1) * SEARCH_ENTRY_SIZE < table->size)
+		end = max(end, search_cell(table, row + 1, 0));
+	return end == start || ranges_add(entries, start, end - start, offset);
+}
+
+int fde_index_list(const struct fde_index *index, struct ranges *entries)
+{
+	for (size_t row = 0; row < index->search_table.size / SEARCH_ENTRY_SIZE; row++)
+		if (!list_search_row(index, row, entries))
+			return -ENOMEM;
+	array_for_each(entry, &index->scanned)
+		if (!ranges_add(entries, entry->start, entry->size, entry->value))
+			return -ENOMEM;
+	return ranges_sort(entries) ? 0 : -ENOMEM;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A cache of the rows of an image's unwind tables that have been evaluated. libdw runs under a
- * lock, so without the cache every worker would wait there for every address that is new to it.
+ * A cache of the rows of an image's unwind tables that have been evaluated. A row takes a run of
+ * its function's whole entry to find, and the workers share the result.
  *
  * The text is divided into buckets, and each has a list of the rows that were looked up in it.
  * Lists only grow, at their heads, so they are read without a lock.

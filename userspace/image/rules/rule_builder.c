@@ -68,7 +68,7 @@ static struct rule_value rebase_ops(struct rule_value value, const struct rule_b
 	return value;
 }
 
-static const struct rule *copy_rule(struct arena *arena, const struct rule_builder *builder)
+const struct rule *rule_builder_copy(const struct rule_builder *builder, struct arena *arena)
 {
 	size_t size = sizeof(struct rule) + builder->nr_saved * sizeof(struct rule_value);
 	struct rule *rule = arena_alloc(arena, size + builder->nr_ops * sizeof(struct rule_op));
@@ -101,7 +101,7 @@ int rule_set_add(struct rule_set *set, const struct rule_builder *builder, const
 	pthread_mutex_lock(&set->lock);
 	stored = table_add(&set->rules, &key);
 	if (stored && !stored->rule)
-		stored->rule = copy_rule(&set->arena, builder);
+		stored->rule = rule_builder_copy(builder, &set->arena);
 	*rule = stored ? stored->rule : NULL;
 	pthread_mutex_unlock(&set->lock);
 	return *rule ? 1 : -ENOMEM;

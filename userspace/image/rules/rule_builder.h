@@ -45,6 +45,9 @@ void rule_builder_save(struct rule_builder *builder, u8 reg, s32 offset);
 void rule_builder_add_frame(struct rule_builder *builder, const struct arch *arch,
 			    const struct fixed_frame *frame);
 
+/* Returns NULL if memory ran out. */
+const struct rule *rule_builder_copy(const struct rule_builder *builder, struct arena *arena);
+
 void rule_set_init(struct rule_set *set);
 void rule_set_free(struct rule_set *set);
 
