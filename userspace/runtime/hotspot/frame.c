@@ -10,28 +10,13 @@
 /* A method has at most 65,535 locals, and as many words of operands. */
 #define MAX_INTERPRETED_PART (512 * KIB)
 
-/* The arguments of a call from native code, or what a stub pushes. */
-#define MAX_STUB_FRAME (8 * KIB)
+/* It holds the arguments of a call from native code. */
+#define MAX_ENTRY_FRAME (8 * KIB)
 
-struct managed_step java_step_by_size(const struct java_snapshot *snapshot, u64 slot, u32 size,
-				      bool fp_saved)
+static void set_step(struct java_frame *frame, struct managed_step step)
 {
-	const struct arch *arch = snapshot->arch;
-	struct managed_step step = { slot, (s32)size, (s32)size - WORD, (s32)size - 2 * WORD, 0 };
-
-	if (fp_saved)
-		return step;
-	step.flags = STEP_KEEPS_FP;
-	if (!arch->call_push_size) {
-		step.flags |= STEP_RETURN_IN_REGISTER;
-		step.return_address = arch->lr;
-	}
-	return step;
-}
-
-struct managed_step java_step_by_record(u64 slot)
-{
-	return (struct managed_step){ slot, 2 * WORD, WORD, 0, STEP_FROM_FP };
+	step.slot = frame->step.slot;
+	frame->step = step;
 }
 
 static bool read_code_address(struct java_snapshot *snapshot, u64 slot, u64 *address)
@@ -61,7 +46,7 @@ static void step_over_interpreted(struct java_snapshot *snapshot, struct java_fr
 {
 	u64 sender_sp = 0, return_address = 0;
 
-	frame->step = java_step_by_record(frame->step.slot);
+	set_step(frame, step_by_record());
 	memory_word(&snapshot->memory, frame->fp + SENDER_SP_OFFSET, &sender_sp);
 	read_code_address(snapshot, frame->fp + WORD, &return_address);
 	if (!range_has(snapshot->jvm->interpreter, return_address) &&
@@ -94,25 +79,25 @@ bool java_frame_describe_interpreted(struct java_snapshot *snapshot, struct java
 	return true;
 }
 
-/* For a stub that keeps a frame pointer. One that does not leaves that of a caller in the register. */
-static bool describe_by_record(struct java_snapshot *snapshot, struct java_frame *frame)
+static bool describe_entry(struct java_frame *frame)
 {
-	frame->step = java_step_by_record(frame->step.slot);
-	return frame->fp % WORD == 0 && frame->fp - frame->sp < MAX_STUB_FRAME &&
-	       (frame->is_entry || !java_frame_looks_interpreted(snapshot, frame->sp, frame->fp));
+	frame->is_entry = true;
+	set_step(frame, step_by_record());
+	return frame->fp % WORD == 0 && frame->fp - frame->sp < MAX_ENTRY_FRAME;
 }
 
-static bool describe_stub(struct java_snapshot *snapshot, struct java_frame *frame)
+static bool describe_blob(struct java_frame *frame)
 {
-	const char *name = frame->site->blob->stub->name;
+	const struct managed_function *stub = frame->site->blob->stub;
 
+	if (stub && strstr(stub->name, "upcall"))
+		return describe_entry(frame);
+	set_step(frame, frame->site->step);
 	/* The frames of a virtual thread above its return barrier are in the heap. */
-	if (strstr(name, "continuation")) {
+	if (frame->step.flags & STEP_RETURN_IN_REGISTER ||
+	    (stub && strstr(stub->name, "continuation")))
 		frame->step.flags = STEP_UNKNOWN;
-		return true;
-	}
-	frame->is_entry = strstr(name, "upcall");
-	return describe_by_record(snapshot, frame);
+	return true;
 }
 
 /* Deoptimisation replaces the return address, and keeps the original in the frame. */
@@ -140,18 +125,12 @@ bool java_frame_describe(struct java_snapshot *snapshot, struct java_frame *fram
 		return java_frame_describe_interpreted(snapshot, frame, 0);
 	if (frame->pc == jvm->call_stub_return) {
 		frame->kind = JAVA_FRAME_CALL_STUB;
-		frame->is_entry = true;
-		return describe_by_record(snapshot, frame);
+		return describe_entry(frame);
 	}
 	frame->kind = JAVA_FRAME_BLOB;
 	frame->site = site_at(jvm, frame->pc, false);
 	frame->site = frame->site ? original_site(snapshot, frame) : NULL;
-	if (!frame->site)
-		return false;
-	if (frame->site->frame_size < 2 * WORD)
-		return frame->site->blob->stub && describe_stub(snapshot, frame);
-	frame->step = java_step_by_size(snapshot, frame->step.slot, frame->site->frame_size, true);
-	return true;
+	return frame->site && describe_blob(frame);
 }
 
 bool java_frame_caller(struct java_snapshot *snapshot, const struct java_frame *frame,

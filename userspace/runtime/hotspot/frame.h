@@ -3,6 +3,7 @@
 #ifndef RUNTIME_HOTSPOT_FRAME_H
 #define RUNTIME_HOTSPOT_FRAME_H
 
+#include "runtime/hotspot/blob_step.h"
 #include "runtime/hotspot/site.h"
 #include "unwind/step.h"
 
@@ -59,11 +60,6 @@ static inline u64 java_code_address(const struct java_snapshot *snapshot, u64 wo
 {
 	return word & ~snapshot->arch->runtimes->hotspot->signature_bits;
 }
-
-/* The steps over a frame of @size bytes, and over the record that the frame pointer points to. */
-struct managed_step java_step_by_size(const struct java_snapshot *snapshot, u64 slot, u32 size,
-				      bool fp_saved);
-struct managed_step java_step_by_record(u64 slot);
 
 /* Could @fp be the frame pointer of a whole interpreted frame? Reads only the snapshot. */
 bool java_frame_looks_interpreted(struct java_snapshot *snapshot, u64 sp, u64 fp);

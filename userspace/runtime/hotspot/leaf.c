@@ -64,23 +64,21 @@ static bool try_without_frame(struct java_walk *walk, const struct java_frame *l
 {
 	const struct arch *arch = walk->snapshot.arch;
 
-	return try_with_senders(
-		walk, leaf,
-		java_step_by_size(&walk->snapshot, SLOT_PC, arch->call_push_size, false));
+	return try_with_senders(walk, leaf,
+				step_by_size(walk->snapshot.arch, arch->call_push_size, false));
 }
 
 /* The frame pointer has been pushed, and not yet set. */
 static bool try_pushed_fp(struct java_walk *walk, const struct java_frame *leaf)
 {
 	return stack_word(walk, leaf->sp) == leaf->fp &&
-	       try_with_senders(walk, leaf,
-				java_step_by_size(&walk->snapshot, SLOT_PC, 2 * WORD, true));
+	       try_with_senders(walk, leaf, step_by_size(walk->snapshot.arch, 2 * WORD, true));
 }
 
 /* A frame pointer that belongs to an interpreted caller would skip that caller. */
 static bool try_record(struct java_walk *walk, const struct java_frame *leaf)
 {
-	struct managed_step step = java_step_by_record(SLOT_PC);
+	struct managed_step step = step_by_record();
 
 	if (leaf->fp - leaf->sp >= MAX_SP_DISTANCE ||
 	    java_frame_looks_interpreted(&walk->snapshot, leaf->sp, leaf->fp))
@@ -154,28 +152,39 @@ static bool walk_from_interpreter(struct java_walk *walk, struct java_frame *lea
 	return true;
 }
 
+/* The decoder checks a step into native code. */
+static bool try_native_caller(struct java_walk *walk, struct java_frame leaf)
+{
+	struct java_frame caller;
+
+	leaf.step = leaf.site->step;
+	leaf.is_entry = true;
+	return !(leaf.step.flags & STEP_UNKNOWN) &&
+	       java_frame_caller(&walk->snapshot, &leaf, &caller) &&
+	       !range_has(walk->snapshot.jvm->code_cache, caller.pc) &&
+	       java_walk_follow(walk, leaf);
+}
+
 static bool walk_from_blob(struct java_walk *walk, struct java_frame *leaf)
 {
-	const struct site *site = site_at(walk->snapshot.jvm, leaf->pc, true);
-	struct java_frame sized;
-	bool is_compiled;
+	const struct code_blob *blob;
 
-	if (!site)
+	leaf->site = site_at(walk->snapshot.jvm, leaf->pc, true);
+	if (!leaf->site)
 		return false;
+	blob = leaf->site->blob;
 	leaf->kind = JAVA_FRAME_BLOB;
-	leaf->site = (struct site *)site;
-	is_compiled = !site->blob->stub && site->blob->frame_size;
-	sized = *leaf;
-	sized.step = java_step_by_size(&walk->snapshot, SLOT_PC, site->frame_size, site->fp_saved);
-	if (is_compiled) {
-		/* A caller that is lost further up does not put this step in doubt. */
-		if (java_walk_follow(walk, sized) || walk->frames.count > 2)
-			return true;
-		walk->frames.count = 0;
-		/* The code for a safepoint at a return, and for an exception, runs without the frame. */
+	leaf->step = leaf->site->step;
+	/* A caller that is lost further up does not put this step in doubt. */
+	if (java_walk_follow(walk, *leaf) || walk->frames.count > 2)
+		return true;
+	walk->frames.count = 0;
+	/* The code for a safepoint at a return, and for an exception, runs without the frame. */
+	if (!blob->stub && blob->frame_size)
 		return try_without_frame(walk, leaf) || try_pushed_fp(walk, leaf);
-	}
-	return try_all(walk, leaf) || (site->frame_size && try_step(walk, sized, sized.step));
+	return try_native_caller(walk, *leaf) || try_all(walk, leaf) ||
+	       (blob->frame_size &&
+		try_step(walk, *leaf, step_by_size(walk->snapshot.arch, blob->frame_size, true)));
 }
 
 void java_walk_from_leaf(struct java_walk *walk, struct java_frame leaf)

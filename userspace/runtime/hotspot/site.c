@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "runtime/hotspot/blob_step.h"
 #include "runtime/hotspot/site.h"
 
 /* A PcDesc is four numbers of 32 bits. The first two are an offset in the code and in the scopes. */
@@ -6,9 +7,6 @@
 #define NO_SCOPE 0
 
 #define MAX_INLINE_LEVELS 128
-#define MAX_PROLOGUE_SIZE 256
-#define MAX_OSR_PROLOGUE_SIZE 24
-#define MAX_EPILOGUE_INSNS 8
 #define MAX_INSNS_TO_SCOPE 512
 
 struct pc_desc {
@@ -42,14 +40,6 @@ static struct pc_desc next_pc_desc(const struct nmethod *nmethod, u64 offset)
 	return (struct pc_desc){ INT32_MAX, NO_SCOPE };
 }
 
-static bool decode(const struct jvm *jvm, const struct code_blob *blob, u64 offset,
-		   struct insn *insn)
-{
-	return offset < blob->code.size &&
-	       jvm->process->arch->decode(blob->nmethod.code.pos + offset, blob->code.size - offset,
-					  blob->code.start + offset, insn);
-}
-
 /*
  * Unless the JVM runs with -XX:+DebugNonSafepoints, only calls and safepoints have a scope. Other
  * code takes that of the next one that it comes to. The next by address would often be a cold block
@@ -65,7 +55,7 @@ static u32 scope_of_next_safepoint(const struct jvm *jvm, const struct code_blob
 
 		if ((s64)offset >= next.offset)
 			return next.scope;
-		if (!decode(jvm, blob, offset, &insn) || insn.kind == INSN_RETURN)
+		if (!nmethod_decode(jvm, blob, offset, &insn) || insn.kind == INSN_RETURN)
 			break;
 		offset += insn.size;
 		if ((s64)offset >= next.offset ||
@@ -109,73 +99,6 @@ static u32 read_scopes(const struct jvm *jvm, const struct nmethod *nmethod, u32
 	return count;
 }
 
-static bool saves_fp(const struct arch *arch, const struct insn *insn)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(insn->moves); i++) {
-		if (insn->moves[i].kind == MOVE_STORE && insn->moves[i].reg == arch->fp)
-			return true;
-	}
-	return false;
-}
-
-/* Runs the code from @entry to @offset. False if the frame is complete by then. */
-static bool size_in_prologue(const struct jvm *jvm, u64 entry, u64 offset, struct site *site)
-{
-	const struct arch *arch = jvm->process->arch;
-	s64 size = arch->call_push_size;
-	bool saved = false;
-	struct insn insn;
-
-	for (u64 at = entry; at < offset && decode(jvm, site->blob, at, &insn); at += insn.size) {
-		size -= insn.sp_change;
-		saved |= saves_fp(arch, &insn);
-		if (size < 0 || size > site->blob->frame_size ||
-		    (size == site->blob->frame_size && saved))
-			return false;
-	}
-	site->frame_size = size;
-	site->fp_saved = saved;
-	return true;
-}
-
-/* Runs the code from @offset to a return, if one follows closely. */
-static void size_in_epilogue(const struct jvm *jvm, u64 offset, struct site *site)
-{
-	const struct arch *arch = jvm->process->arch;
-	s64 size = arch->call_push_size;
-	struct insn insn;
-
-	for (unsigned int i = 0; i < MAX_EPILOGUE_INSNS && decode(jvm, site->blob, offset, &insn);
-	     i++) {
-		if (insn.kind == INSN_RETURN && size >= 0 && size <= site->frame_size) {
-			site->frame_size = size;
-			site->fp_saved = size >= 2 * (s64)sizeof(u64);
-		}
-		if (insn.kind == INSN_RETURN || insn.kind == INSN_CALL || insn.kind == INSN_JUMP ||
-		    (insn.written & BIT(arch->sp) && !insn.sp_change))
-			return;
-		size += insn.sp_change;
-		offset += insn.size;
-	}
-}
-
-/* Returns true if @offset is in a prologue. */
-static bool find_frame_size(const struct jvm *jvm, u64 offset, struct site *site)
-{
-	const struct code_blob *blob = site->blob;
-	u64 osr = blob->nmethod.osr_entry - blob->code.start;
-
-	if (offset >= osr && offset - osr < MAX_OSR_PROLOGUE_SIZE &&
-	    size_in_prologue(jvm, osr, offset, site))
-		return true;
-	if (offset < min(blob->frame_complete, (u32)MAX_PROLOGUE_SIZE)) {
-		size_in_prologue(jvm, 0, offset, site);
-		return true;
-	}
-	size_in_epilogue(jvm, offset, site);
-	return false;
-}
-
 static bool follows_call(const struct jvm *jvm, const struct code_blob *blob, u64 offset)
 {
 	size_t before = min(offset, (u64)MAX_INSN_SIZE);
@@ -190,7 +113,7 @@ static u32 describe_compiled(const struct jvm *jvm, u64 pc, bool interrupted, st
 {
 	const struct code_blob *blob = site->blob;
 	u64 offset = pc - blob->code.start;
-	bool in_prologue = interrupted && find_frame_size(jvm, offset, site);
+	bool in_prologue = interrupted && nmethod_in_prologue(blob, offset);
 	u32 count = 0;
 
 	site->is_return = next_pc_desc(&blob->nmethod, offset).offset == (s64)offset ||
@@ -208,9 +131,9 @@ static u32 describe_compiled(const struct jvm *jvm, u64 pc, bool interrupted, st
 
 static struct site *make_site(struct jvm *jvm, struct code_blob *blob, u64 pc, bool interrupted)
 {
-	struct site site = {
-		.blob = blob, .is_return = true, .fp_saved = true, .frame_size = blob->frame_size
-	};
+	struct site site = { .blob = blob,
+			     .is_return = true,
+			     .step = blob_step(jvm, blob, pc, interrupted) };
 	struct scope scopes[MAX_INLINE_LEVELS];
 	struct site *copy;
 

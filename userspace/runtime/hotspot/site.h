@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What is known of one address in a blob: the size of the frame there, and the methods that run. */
+/* What is known of one address in a blob: the step to the caller, and the methods that run. */
 #ifndef RUNTIME_HOTSPOT_SITE_H
 #define RUNTIME_HOTSPOT_SITE_H
 
@@ -18,17 +18,15 @@ struct scope {
  * struct site - one address
  * @blob: holds it
  * @is_return: it can be a return address
- * @fp_saved: the frame holds the caller's frame pointer and the return address, at its top
- * @frame_size: from SP to the caller's SP
+ * @step: to the caller, without its slot; STEP_UNKNOWN if the blob does not tell
  * @nr_scopes: entries in @scopes; 0 in a stub
  * @scopes: innermost first
  */
 struct site {
 	struct code_blob *blob;
 	bool is_return;
-	bool fp_saved;
-	u32 frame_size;
 	u32 nr_scopes;
+	struct managed_step step;
 	struct scope scopes[];
 };
 

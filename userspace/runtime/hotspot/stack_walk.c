@@ -11,6 +11,9 @@
 /* From a return address to the frame pointer of its interpreted frame. */
 #define MAX_OPERAND_BYTES (2 * KIB)
 
+/* From SP to the frame pointer, in nearly all interpreted frames. */
+#define USUAL_INTERPRETED_PART 160
+
 /* Stale frames may lie inside a frame whose caller is lost, so a gap is at least this wide. */
 #define MIN_GAP_BYTES 256
 
@@ -104,6 +107,11 @@ static void mark_visited(struct java_walk *walk, size_t first)
 	}
 }
 
+static bool is_stub(const struct java_frame *frame)
+{
+	return frame->site && frame->site->blob->stub;
+}
+
 /* Follows a word that may be a return address from native code. Returns the frames that it added. */
 static size_t try_return_address(struct java_walk *walk, struct java_frame frame)
 {
@@ -116,7 +124,7 @@ static size_t try_return_address(struct java_walk *walk, struct java_frame frame
 	if (!java_frame_describe(&walk->snapshot, &frame))
 		return 0;
 	java_walk_follow(walk, frame);
-	if (walk->frames.count == first + 1 && last_frame(walk)->caller_lost) {
+	if (walk->frames.count == first + 1 && last_frame(walk)->caller_lost && !is_stub(&frame)) {
 		/* Unless a callee has its return address at its top, the frame's SP was a guess. */
 		if (walk->snapshot.arch->record.ends_frame)
 			walk->frames.count = first;
@@ -144,6 +152,15 @@ static u64 end_of_java_frames(struct java_walk *walk, const struct segment *segm
 	return 0;
 }
 
+/* The frame pointer of a stale interpreted frame may lead past native frames to live ones. */
+static u64 end_of_adjoining_frames(const struct java_frame *frame, const struct java_frame *last)
+{
+	while (frame < last && (frame->kind != JAVA_FRAME_INTERPRETED ||
+				frame->fp - frame->sp <= USUAL_INTERPRETED_PART))
+		frame++;
+	return frame->step.slot;
+}
+
 static void search(struct java_walk *walk, const struct segment *segment, u64 from, u64 end)
 {
 	struct java_snapshot *snapshot = &walk->snapshot;
@@ -165,8 +182,11 @@ static void search(struct java_walk *walk, const struct segment *segment, u64 fr
 			walk,
 			(struct java_frame){ .step.slot = slot, .pc = word, .sp = slot + WORD });
 		if (added > FRAMES_TO_TRUST_CHAIN && last_frame(walk)->rooted) {
-			skip_from = (last_frame(walk) - added + FRAMES_TO_TRUST_CHAIN)->step.slot;
-			skip_to = last_frame(walk)->step.slot;
+			const struct java_frame *first =
+				last_frame(walk) - added + FRAMES_TO_TRUST_CHAIN;
+
+			skip_from = first->step.slot;
+			skip_to = end_of_adjoining_frames(first, last_frame(walk));
 		}
 	}
 }
