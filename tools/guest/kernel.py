@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""A guest's kernel, Debian's or the user's own, and the modules built against it."""
+"""A guest's kernel, a distribution's or the user's own, and the modules built against it."""
 
 import fcntl
 import gzip
@@ -7,6 +7,7 @@ import hashlib
 import lzma
 import os
 import platform
+import re
 import shutil
 import subprocess
 import time
@@ -28,9 +29,18 @@ BOOT_MODULES = (
 )
 BOOT_OPTIONS = ("BLK_DEV_INITRD", "DEVTMPFS", "TMPFS", "CGROUPS", "VIRTIO_PCI", "VIRTIO_CONSOLE",
                 "VIRTIO_FS")
-DECOMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
-    "": bytes, ".xz": lzma.decompress, ".gz": gzip.decompress}
 UNUSED_BUILD_SECONDS = 24 * 3600
+
+
+def unzstd(data: bytes) -> bytes:
+    result = subprocess.run(["zstd", "-dc"], input=data, capture_output=True)
+    if result.returncode:
+        raise ValueError(result.stderr.decode(errors="replace").strip())
+    return result.stdout
+
+
+DECOMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
+    "": bytes, ".xz": lzma.decompress, ".gz": gzip.decompress, ".zst": unzstd}
 
 
 def fetch(*what: str) -> Path:
@@ -50,47 +60,124 @@ def module_sources(directory: Path) -> list[Path]:
                   and not path.name.endswith(".mod.c"))
 
 
+def read_module(path: Path) -> bytes:
+    try:
+        content = DECOMPRESSORS[path.name.rpartition(".ko")[2]](path.read_bytes())
+    except (KeyError, ValueError, EOFError, lzma.LZMAError):
+        content = b""
+    if not content.startswith(b"\x7fELF"):
+        raise GuestError(f"{path} is not a kernel module; --module takes NAME.ko, which may be "
+                         "compressed, or a directory with a Kbuild file")
+    return content
+
+
+def cached_directory(identity: object) -> Path:
+    directory = (cache_directory() / "modules"
+                 / hashlib.sha256(repr(identity).encode()).hexdigest()[:16])
+    directory.mkdir(parents=True, exist_ok=True)
+    os.utime(directory)
+    return directory
+
+
+def copy_prebuilt_module(path: Path) -> Path:
+    """The guest cannot see the host's /tmp, and its insmod may not know the compression."""
+    content = read_module(path)
+    copy = cached_directory(content) / (path.name.rpartition(".ko")[0] + ".ko")
+    partial = copy.with_suffix(f".{os.getpid()}")
+    partial.write_bytes(content)
+    return partial.replace(copy)
+
+
+def relocated_headers(root: Path, headers: Path) -> Path:
+    """Debian's headers name /usr/src in their Makefile. The user's copy is left as it is."""
+    makefile = (headers / "Makefile").read_text()
+    directory = cached_directory((headers, makefile))
+    with open(directory / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (directory / "Makefile").exists():
+            # With vmlinux at hand, kbuild would want pahole to give each module BTF.
+            for entry in headers.iterdir():
+                if entry.name not in ("Makefile", "vmlinux"):
+                    (directory / entry.name).symlink_to(entry)
+            makefile = re.sub(r"(?<=[\s=])/usr/src/", lambda _: f"{root}/usr/src/", makefile)
+            (directory / "Makefile").write_text(makefile.replace(f"{headers}\n", f"{directory}\n"))
+    return directory
+
+
 @dataclass
 class Kernel:
     arch: str
     image: Path
-    kdir: Path
+    config: Path
+    kdir: Path | None  # None without headers
     modules: Path
 
     @staticmethod
     def find(name: str, arch: str) -> "Kernel":
         if name in DEBIAN_KERNELS:
             directory = fetch("kernel", name, arch)
-            return Kernel(arch, directory / "vmlinuz", (directory / "build").resolve(),
-                          directory / "modules/kernel")
+            return Kernel(arch, directory / "vmlinuz", directory / "build/.config",
+                          (directory / "build").resolve(), directory / "modules/kernel")
         directory = Path(name).resolve()
-        if not (directory / IMAGES[arch]).is_file() or not (directory / ".config").is_file():
-            raise GuestError(f"{name} has no {IMAGES[arch]} and .config; --kernel takes "
-                             f"{', '.join(DEBIAN_KERNELS)} or a kernel's build directory")
-        kernel = Kernel(arch, directory / IMAGES[arch], directory, directory)
+        kernel: Kernel | None
+        if (directory / IMAGES[arch]).is_file() and (directory / ".config").is_file():
+            kernel = Kernel(arch, directory / IMAGES[arch], directory / ".config", directory,
+                            directory)
+        else:
+            kernel = Kernel.unpacked(directory, arch) or Kernel.unpacked(directory / "root", arch)
+        if not kernel:
+            raise GuestError(f"{name} has neither {IMAGES[arch]} and .config nor boot/vmlinuz-*; "
+                             f"--kernel takes {', '.join(DEBIAN_KERNELS)}, a kernel's build "
+                             "directory, or one in which a distribution's packages are unpacked")
         missing = [f"CONFIG_{option}" for option in BOOT_OPTIONS if not kernel.has(option)]
         if missing:
             raise GuestError(f"the kernel in {name} lacks {', '.join(missing)}; "
                              "merge tools/guest/boot.config into its configuration")
         return kernel
 
+    @staticmethod
+    def unpacked(root: Path, arch: str) -> "Kernel | None":
+        """The kernel that "dpkg -x", rpm2cpio or tar has put under root."""
+        images = {path.name.removeprefix("vmlinuz-"): path for path in root.glob("boot/vmlinuz-*")}
+        images |= {path.parent.name: path for lib in ("lib", "usr/lib")
+                   for path in root.glob(f"{lib}/modules/*/vmlinuz")}
+        if not images:
+            return None
+        if len(images) > 1:
+            raise GuestError(f"{root} holds the kernels {', '.join(sorted(images))}; "
+                             "unpack each into a directory of its own")
+        [(release, image)] = images.items()
+
+        def first(*names: str) -> Path | None:
+            return next((root / name for name in names if (root / name).exists()), None)
+
+        modules = first(f"usr/lib/modules/{release}/kernel", f"lib/modules/{release}/kernel")
+        headers = first(f"usr/src/linux-headers-{release}/.config",
+                        f"usr/src/kernels/{release}/.config")
+        config = first(f"boot/config-{release}", f"usr/lib/modules/{release}/config",
+                       f"lib/modules/{release}/config") or headers
+        if not config or not modules:
+            raise GuestError(f"{root} lacks the {'modules' if config else 'configuration'} of "
+                             f"Linux {release}; unpack all of its packages there")
+        kdir = relocated_headers(root, headers.parent) if headers else None
+        return Kernel(arch, image, config, kdir, modules)
+
     def has(self, option: str) -> bool:
-        return f"\nCONFIG_{option}=" in (self.kdir / ".config").read_text()
+        return f"\nCONFIG_{option}=" in self.config.read_text()
 
     def boot_modules(self) -> list[bytes]:
         paths = (self.modules / f"{name}.ko{suffix}"
                  for name in BOOT_MODULES for suffix in DECOMPRESSORS)
-        return [DECOMPRESSORS[path.name.partition(".ko")[2]](path.read_bytes())
-                for path in paths if path.exists()]
+        return [read_module(path) for path in paths if path.exists()]
 
     def build_module(self, directory: Path) -> Path:
         """Returns the directory with the .ko files. Builds are kept by the hash of their input."""
+        if not self.kdir:
+            raise GuestError(f"cannot build {directory}, since the headers of {self.image} are "
+                             "not unpacked beside it; give --module a prebuilt .ko file")
         files = {f"module/{path.name}": path.read_bytes() for path in module_sources(directory)}
         files["include/uapi/tracecap.h"] = (PROJECT / "include/uapi/tracecap.h").read_bytes()
-        identity = (str(self.kdir), self.image.stat().st_mtime_ns, files)
-        builds = cache_directory() / "modules"
-        build = builds / hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
-        build.mkdir(parents=True, exist_ok=True)
+        build = cached_directory((str(self.kdir), self.image.stat().st_mtime_ns, files))
         with open(build / "lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not (build / "done").exists():
@@ -99,8 +186,7 @@ class Kernel:
                     (build / name).write_bytes(content)
                 self.run_kbuild(build / "module", directory)
                 (build / "done").touch()
-            os.utime(build)
-        for old in builds.iterdir():
+        for old in build.parent.iterdir():
             if old.stat().st_mtime < time.time() - UNUSED_BUILD_SECONDS:
                 shutil.rmtree(old, ignore_errors=True)
         return build / "module"
