@@ -408,12 +408,16 @@ static void fix_not_evaluable(struct buffer *out, const struct advice_context *c
 {
 	if (blame->truth.base < context->arch->nr_regs)
 		fix_cfa(out, context, blame);
+	else if (blame->truth.base == RULE_BASE_CFA)
+		fix_register(out, context, blame);
 	else if (blame->fault == FAULT_EXPRESSION)
 		buffer_printf(
 			out,
 			"correct the .cfi_escape; \"readelf --debug-dump=frames\" shows what it says");
 	else
-		buffer_printf(out, "across a call, find the CFA by SP or a callee-saved register");
+		buffer_printf(
+			out,
+			"across a call, keep the CFA and the return address in the frame or in callee-saved registers");
 }
 
 static const char *fix_no_rule(const struct advice_context *context)

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finding the frame to blame in a sampled stack, where the only truth is the code itself. */
+#include "unwind/emulate_entry.h"
 #include "validate/blame.h"
 
 #define MAX_CACHED_RETURN_STATES 32768
+#define MAX_CACHED_ENTRY_STATES 1024
 #define MAX_SCANNED_CODE (16 * KIB)
 #define MAX_MISSING_BYTES 256
 #define MAX_PADDING 64 /* between functions */
@@ -14,6 +16,13 @@ struct cached_return_state {
 	struct return_state at_return;
 };
 
+struct cached_entry_state {
+	const struct image *image;
+	u64 address;
+	bool is_known;
+	struct emulation state;
+};
+
 struct blame_search {
 	struct blame_cache *cache;
 	const struct unwind_input *input;
@@ -22,17 +31,21 @@ struct blame_search {
 	const struct unwind_frame *frames;
 	struct memory memory;
 	struct frame_regs regs; /* of the frame being examined */
+	struct emulation entry_state;
 };
 
 void blame_cache_init(struct blame_cache *cache)
 {
-	*cache = (struct blame_cache){ .return_states =
-					       TABLE(struct cached_return_state, may_assume) };
+	*cache = (struct blame_cache){
+		.return_states = TABLE(struct cached_return_state, may_assume),
+		.entry_states = TABLE(struct cached_entry_state, address),
+	};
 }
 
 void blame_cache_free(struct blame_cache *cache)
 {
 	table_free(&cache->return_states);
+	table_free(&cache->entry_states);
 	array_free(&cache->confirmed);
 }
 
@@ -68,8 +81,7 @@ static bool function_clobbers(const struct code_view *code, u8 reg)
 	return any_insn(code, clobbers, reg);
 }
 
-/* The start-up files that compilers link into everything have no rules, and nobody can add them. */
-static bool is_startup_code(const char *function)
+bool blame_is_startup_code(const char *function)
 {
 	static const char *const names[] = { "_init",
 					     "_fini",
@@ -94,7 +106,7 @@ bool blame_lacks_rule(struct pc_cache *pc_cache, const struct pc_info *info)
 		return false;
 	if (info->kind != PC_FILE)
 		return info->kind == PC_KERNEL || info->kind == PC_JIT;
-	if (pc_symbol(pc_cache, info, &symbol) && symbol.name && is_startup_code(symbol.name))
+	if (pc_symbol(pc_cache, info, &symbol) && symbol.name && blame_is_startup_code(symbol.name))
 		return false;
 	code = code_view_of(pc_cache, info, NULL, 0);
 	return !any_insn(&code, sets_frame, 0) || function_clobbers(&code, code.arch->fp);
@@ -131,6 +143,30 @@ static void emulate_frame(struct blame_search *search, size_t index, bool may_as
 	cached = key.image ? table_add(cache, &key) : NULL;
 	if (cached)
 		cached->at_return = *at_return;
+}
+
+/* The emulation from the entry of the frame's function, or NULL. Only wrong rules need it. */
+static const struct emulation *emulate_from_entry(struct blame_search *search, size_t index)
+{
+	const struct unwind_frame *frame = &search->frames[index];
+	struct table *cache = &search->cache->entry_states;
+	struct cached_entry_state key = { .image = frame->info->image,
+					  .address = frame->info->address + !frame->interrupted };
+	struct cached_entry_state *cached = key.image ? table_find(cache, &key) : NULL;
+	struct code_view code;
+
+	if (cached)
+		return cached->is_known ? &cached->state : NULL;
+	code = code_of(search, index);
+	key.is_known = code.function_end &&
+		       emulate_entry(&code, code.function_start, key.address, &key.state);
+	if (cache->count == MAX_CACHED_ENTRY_STATES)
+		table_clear(cache);
+	cached = key.image ? table_add(cache, &key) : NULL;
+	if (cached)
+		*cached = key;
+	search->entry_state = key.state;
+	return key.is_known ? &search->entry_state : NULL;
 }
 
 static bool evaluate(struct blame_search *search, struct symbolic_value how, u64 *value)
@@ -204,17 +240,28 @@ enum walk_outcome {
 	WALK_FAILED,
 };
 
+static struct rule_check rule_check_of(struct blame_search *search, size_t index,
+				       const struct frame_regs *truth)
+{
+	return (struct rule_check){ .arch = search->arch,
+				    .rule = search->frames[index].info->rule,
+				    .regs = &search->regs,
+				    .memory = &search->memory,
+				    .pointer_mask = search->input->pointer_mask,
+				    .truth = truth,
+				    .has_called = true };
+}
+
 /* Compares a frame's rule with its code. Sets @confirmed to the registers on which they agree. */
 static bool compare_rule_with_code(struct blame_search *search, size_t index,
-				   enum walk_outcome outcome, u64 *confirmed, struct blame *blame)
+				   enum walk_outcome outcome, u64 *confirmed,
+				   struct rule_blames *blames)
 {
 	const struct unwind_frame *frame = &search->frames[index];
+	const struct blame *blame = blames->items;
 	struct return_state at_return;
 	struct frame_regs truth;
-	const struct rule_check check = {
-		search->arch,	 frame->info->rule,	      &search->regs,
-		&search->memory, search->input->pointer_mask, &truth
-	};
+	struct rule_check check = rule_check_of(search, index, &truth);
 	struct code_view code;
 
 	*confirmed = 0;
@@ -223,11 +270,14 @@ static bool compare_rule_with_code(struct blame_search *search, size_t index,
 	emulate_frame(search, index, outcome != WALK_SUCCEEDED, &at_return);
 	if (!caller_regs_by_code(search, &at_return, check.rule, &truth))
 		return false;
-	if (!rule_check_fails(&check, blame)) {
+	if (!rule_check_fails(&check, blames)) {
 		*confirmed = truth.valid;
 		return false;
 	}
-	blame->frame = index;
+	check.state = emulate_from_entry(search, index);
+	rule_check_fails(&check, blames);
+	for (unsigned int i = 0; i < blames->count; i++)
+		blames->items[i].frame = index;
 	if (blame->cause == CAUSE_REGISTER)
 		return true;
 	if ((at_return.assumed && outcome != WALK_FAILED) || !blame->expected ||
@@ -421,6 +471,27 @@ static bool blame_by_heuristics(struct blame_search *search, size_t index, struc
 	return true;
 }
 
+/* The walk lacked a value at @index. Is that the rule's fault, and not the recording's? */
+static bool blame_not_evaluable(struct blame_search *search, size_t index, struct blame *blame)
+{
+	const struct unwind_frame *frame = &search->frames[index];
+	struct frame_regs truth = {};
+	struct rule_check check = rule_check_of(search, index, &truth);
+
+	if ((frame->fault != FAULT_NO_REGISTER && frame->fault != FAULT_EXPRESSION) ||
+	    search->kernel || !has_plain_rule(frame->info))
+		return false;
+	if (frame->method == METHOD_CODE) {
+		frame_regs_set(&truth, search->arch->sp, frame[1].sp);
+		frame_regs_set(&truth, search->arch->pc, frame[1].pc);
+		check.state = emulate_from_entry(search, index);
+	}
+	if (!rule_is_not_evaluable(&check, !frame->interrupted, blame))
+		return false;
+	blame->frame = index;
+	return true;
+}
+
 /* The first frame whose rule failed, else the leaf. */
 static size_t first_fault(const struct unwind_result *walk, enum walk_outcome *outcome)
 {
@@ -444,7 +515,7 @@ static size_t first_fault(const struct unwind_result *walk, enum walk_outcome *o
 
 int blame_rule(struct blame_cache *cache, const struct unwind_input *input,
 	       const struct kernel_code *kernel, const struct unwind_result *walk,
-	       struct blame *blame)
+	       struct rule_blames *blames)
 {
 	const struct raw_stack *stack = input->stack;
 	struct blame_search search = { .cache = cache,
@@ -455,6 +526,7 @@ int blame_rule(struct blame_cache *cache, const struct unwind_input *input,
 				       .memory = memory_of(input->pc_cache->arch, stack,
 							   kernel ? SEGMENT_KERNEL_STACK :
 								    SEGMENT_USER_STACK) };
+	struct blame *blame = blames->items;
 	enum walk_outcome outcome;
 	size_t last = first_fault(walk, &outcome);
 
@@ -467,11 +539,20 @@ int blame_rule(struct blame_cache *cache, const struct unwind_input *input,
 	for (size_t i = 0; i <= last; i++) {
 		if (i)
 			replay_step(&search, &search.frames[i - 1]);
-		if (!compare_rule_with_code(&search, i, outcome, &cache->confirmed.items[i], blame))
+		if (!compare_rule_with_code(&search, i, outcome, &cache->confirmed.items[i],
+					    blames))
 			continue;
 		if (blame->cause == CAUSE_SCRATCH)
 			blame_callee(&search, i, blame->reg, blame);
 		return 1;
 	}
-	return outcome == WALK_FAILED && blame_by_heuristics(&search, last, blame);
+	blames->count = 1;
+	if (search.frames[last].fault == FAULT_FALSE_ROOT) {
+		*blame = (struct blame){ .frame = last,
+					 .cause = CAUSE_FALSE_ROOT,
+					 .origin = search.frames[last].info->rule->origin };
+		return 1;
+	}
+	return blame_not_evaluable(&search, last, blame) ||
+	       (outcome == WALK_FAILED && blame_by_heuristics(&search, last, blame));
 }

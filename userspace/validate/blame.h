@@ -11,6 +11,8 @@
 #include "unwind/emulate_return.h"
 #include "unwind/unwind.h"
 
+#define MAX_WRONG_REGS 12 /* as many as any machine's calls preserve */
+
 enum blame_cause {
 	CAUSE_CFA, /* the rule gives the wrong SP for the caller */
 	CAUSE_RETURN_RULE, /* it looks for the return address in the wrong place */
@@ -58,9 +60,16 @@ struct blame {
 	u64 expected;
 };
 
+/* What is wrong with one rule. There are several blames only if several registers are wrong. */
+struct rule_blames {
+	unsigned int count;
+	struct blame items[MAX_WRONG_REGS];
+};
+
 /* Emulation results and scratch space; each worker has its own. */
 struct blame_cache {
 	struct table return_states;
+	struct table entry_states;
 	ARRAY(u64) confirmed;
 };
 
@@ -73,7 +82,7 @@ void blame_cache_free(struct blame_cache *cache);
  */
 int blame_rule(struct blame_cache *cache, const struct unwind_input *input,
 	       const struct kernel_code *kernel, const struct unwind_result *walk,
-	       struct blame *blame);
+	       struct rule_blames *blames);
 
 /**
  * struct rule_check - a rule, and what it should yield
@@ -83,6 +92,9 @@ int blame_rule(struct blame_cache *cache, const struct unwind_input *input,
  * @memory: its stack
  * @pointer_mask: bits to clear in return addresses
  * @truth: the caller's SP and those of its other registers that are known
+ * @state: the emulation from the function's entry up to here, or NULL. It tells where registers
+ *	were saved, and which distances are the same in every call.
+ * @has_called: a callee may have saved registers that @state does not know of
  */
 struct rule_check {
 	const struct arch *arch;
@@ -91,10 +103,24 @@ struct rule_check {
 	struct memory *memory;
 	u64 pointer_mask;
 	const struct frame_regs *truth;
+	const struct emulation *state;
+	bool has_called;
 };
 
-/* Does the rule give other values than @truth? Values that it cannot compute are ignored. */
-bool rule_check_fails(const struct rule_check *check, struct blame *blame);
+/*
+ * Does the rule give other values than @truth, or look for a register where it was not saved?
+ * Values that it cannot compute are ignored.
+ */
+bool rule_check_fails(const struct rule_check *check, struct rule_blames *blames);
+
+/*
+ * Is there something in the rule itself that no unwinder can evaluate? With @in_call only the
+ * registers that a call preserves are at hand. @check->truth may have no valid register.
+ */
+bool rule_is_not_evaluable(const struct rule_check *check, bool in_call, struct blame *blame);
+
+/* The start-up files that compilers link into everything have no rules, and nobody can add them. */
+bool blame_is_startup_code(const char *function);
 
 /* True if the address has no rule and its function keeps no frame pointer either. */
 bool blame_lacks_rule(struct pc_cache *pc_cache, const struct pc_info *info);

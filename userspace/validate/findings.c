@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <inttypes.h>
 #include <stdarg.h>
 
 #include "base/opts.h"
@@ -42,6 +43,8 @@ int findings_new(const struct tracedec_validate_opts *opts, struct findings **fi
 					.framed = TABLE(struct framed_function, function),
 					.processes = TABLE(struct row, pid),
 					.modules = TABLE(struct row, pid),
+					.seen_functions = TABLE(struct seen_function, start),
+					.seen_images = TABLE(struct seen_image, image),
 					.matched = TABLE_OF_KEYS(const char *) };
 	ret = selection_init(&(*findings)->selection, &ours) ? outcome_prepare(*findings, err) :
 							       fail_memory(err);
@@ -65,6 +68,9 @@ void tracedec_validation_free(struct tracedec_validation *validation)
 	table_free(&findings->framed);
 	table_free(&findings->processes);
 	table_free(&findings->modules);
+	table_free(&findings->seen_functions);
+	table_free(&findings->seen_images);
+	stripped_functions_free(&findings->stripped);
 	table_free(&findings->matched);
 	array_free(&findings->list);
 	array_free(&findings->unchecked);
@@ -196,6 +202,15 @@ void findings_add(struct findings *findings, const struct tracedec_module *modul
 	site->broken += located->breaks_stack ? samples : 0;
 }
 
+const char *findings_stripped_name(struct findings *findings, const struct tracedec_module *module,
+				   u64 start)
+{
+	struct buffer name = {};
+
+	buffer_printf(&name, "%s+0x%" PRIx64, module->name, start);
+	return findings_take_text(findings, &name);
+}
+
 void findings_release_images(struct findings *findings)
 {
 	for (; findings->nr_released < findings->sites.count; findings->nr_released++)
@@ -281,5 +296,5 @@ int findings_close(struct findings *findings, struct tracedec_error *err)
 	result->health = findings->health.items;
 	result->nr_health = findings->health.count;
 	ret = outcome_decide(findings, err);
-	return findings->failed ? fail_memory(err) : ret;
+	return findings->failed || findings->stripped.failed ? fail_memory(err) : ret;
 }

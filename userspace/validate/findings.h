@@ -13,6 +13,7 @@
 #include "validate/advice.h"
 #include "validate/baseline.h"
 #include "validate/selection.h"
+#include "validate/stripped_functions.h"
 
 /**
  * struct located_blame - a blame, and the instruction that it concerns; plain data
@@ -95,6 +96,9 @@ struct findings {
 	struct table framed;
 	struct table processes;
 	struct table modules;
+	struct table seen_functions; /* for --coverage, when the code runs */
+	struct table seen_images;
+	struct stripped_functions stripped;
 	struct table matched; /* the arguments of --module and --function that named something */
 	ARRAY(struct finding *) list;
 	ARRAY(const struct tracedec_unchecked_function *) unchecked;
@@ -127,6 +131,10 @@ void findings_count_module(struct findings *findings, const struct tracedec_modu
 void findings_add(struct findings *findings, const struct tracedec_module *module,
 		  const char *function, const struct located_blame *located, u64 samples,
 		  u64 example);
+
+/* Names a function that has no symbol, as the symbolizer does. */
+const char *findings_stripped_name(struct findings *findings, const struct tracedec_module *module,
+				   u64 start);
 
 /* Looks up what the blames so far need of their images, so that those may be freed. */
 void findings_release_images(struct findings *findings);

@@ -1,13 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <inttypes.h>
 
+#include "validate/coverage.h"
 #include "validate/sample_check.h"
 
 struct stack_count {
 	const struct tracedec_stack *stack;
 	u64 verdicts[TRACEDEC_NR_VERDICTS];
-	bool wanted;
+	bool wants_kernel; /* a frame of the kernel half is selected */
+	bool wants_user;
 	bool filtered;
+};
+
+/* A frame of a user stack that lies in a file. @frame counts from the leaf of the whole stack. */
+struct sampled_function {
+	struct image *image;
+	u64 address;
+	u32 frame;
+	bool is_checked;
 };
 
 /* The kernel or user part of a sample. @first is the index of its leaf in the whole stack. */
@@ -60,12 +70,20 @@ static void add_blame(const struct stack_part *part, struct blame blame)
 	part->result->blames[part->result->nr_blames++] = (struct located_blame){
 		.blame = blame,
 		.image = info->kind == PC_FILE ? info->image : NULL,
+		.breaks_stack = part->walk->verdict == TRACEDEC_BROKEN &&
+				advice_kind(blame.cause) <= FINDING_NO_RULE,
 		.address = info->address,
 		.function_start = code.function_start,
 		.offset = code.function_end ?
 				  info->address + !frame->interrupted - code.function_start :
 				  0,
 	};
+}
+
+static void add_blames(const struct stack_part *part, const struct rule_blames *blames)
+{
+	for (unsigned int i = 0; i < blames->count; i++)
+		add_blame(part, blames->items[i]);
 }
 
 static void blame_limit(const struct stack_part *part)
@@ -105,7 +123,7 @@ static int check_kernel_stack(struct sample_check *check, struct sample_check_wo
 	struct kernel_walk *second = &worker->second;
 	struct stack_part part = { &worker->result, sample->input, sample->kernel, 0 };
 	const struct unwind_frame *frames;
-	struct blame blame;
+	struct rule_blames blames;
 	int ret;
 
 	blame_limit(&part);
@@ -119,6 +137,8 @@ static int check_kernel_stack(struct sample_check *check, struct sample_check_wo
 	    sample->kernel->frames.count > second->walk.frames.count)
 		sample->verdict =
 			max((enum tracedec_verdict)TRACEDEC_UNCHECKED, sample->user->verdict);
+	worker->result.kernel_verdict =
+		worker->result.second_walk ? second->walk.verdict : TRACEDEC_UNCHECKED;
 	if (ret || !worker->result.second_walk)
 		return ret;
 
@@ -137,9 +157,9 @@ static int check_kernel_stack(struct sample_check *check, struct sample_check_wo
 			  });
 	} else if (!second->frame_pointers) {
 		ret = blame_rule(&worker->blame_cache, sample->input, check->kernel, part.walk,
-				 &blame);
-		if (ret > 0 && blame.frame < second->agreed)
-			add_blame(&part, blame);
+				 &blames);
+		if (ret > 0 && blames.items[0].frame < second->agreed)
+			add_blames(&part, &blames);
 		else
 			blame_missing_rule(&part, second->agreed);
 	} else if (second->walk.end == END_FAULT) {
@@ -153,15 +173,15 @@ static int check_user_stack(struct sample_check_worker *worker, const struct ins
 {
 	const struct stack_part part = { &worker->result, sample->input, sample->user,
 					 sample->kernel->frames.count };
-	struct blame blame;
-	int ret = blame_rule(&worker->blame_cache, part.input, NULL, part.walk, &blame);
+	struct rule_blames blames;
+	int ret = blame_rule(&worker->blame_cache, part.input, NULL, part.walk, &blames);
 	const struct unwind_frame *leaf = part.walk->frames.items;
 	enum fp_divergence divergence;
 	u32 frame;
 
 	if (ret) {
 		if (ret > 0)
-			add_blame(&part, blame);
+			add_blames(&part, &blames);
 		return min(ret, 0);
 	}
 	divergence = fp_divergence_of(part.input, part.walk, &frame);
@@ -179,6 +199,27 @@ static int check_user_stack(struct sample_check_worker *worker, const struct ins
 	return 0;
 }
 
+static size_t result_size(const struct sample_result *result)
+{
+	return offsetof(struct sample_result, blames) + result->nr_blames * sizeof(*result->blames);
+}
+
+static void append_functions(const struct inspection *sample, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct unwind_frame *frame = &sample->user->frames.items[i];
+		const struct sampled_function function = {
+			.image = frame->info->kind == PC_FILE ? frame->info->image : NULL,
+			.address = frame->info->address,
+			.frame = sample->kernel->frames.count + i,
+			.is_checked = frame->sp &&
+				      (frame->info->rule || frame->method == METHOD_FRAME_POINTER),
+		};
+
+		buffer_append(sample->result, &function, sizeof(function));
+	}
+}
+
 static int inspect(struct inspector *inspector, struct inspection *sample)
 {
 	struct sample_check *check = container_of(inspector, struct sample_check, inspector);
@@ -191,26 +232,121 @@ static int inspect(struct inspector *inspector, struct inspection *sample)
 	ret = sample->input->pc_cache->arch ? check_kernel_stack(check, worker, sample) ?:
 					      check_user_stack(worker, sample) :
 					      0;
-	buffer_append(sample->result, result,
-		      offsetof(struct sample_result, blames) +
-			      result->nr_blames * sizeof(struct located_blame));
+	result->user_verdict = sample->user->verdict;
+	if (check->findings->opts.flags & TRACEDEC_VALIDATE_COVERAGE)
+		result->nr_seen = sample->user->frames.count;
+	buffer_append(sample->result, result, result_size(result));
+	append_functions(sample, result->nr_seen);
 	return ret;
 }
 
 const struct tracedec_stack *stack_skip_frames(const struct tracedec_stack *stack, size_t index)
 {
+	const u32 not_walked = TRACEDEC_FRAME_INLINED | TRACEDEC_FRAME_GAP | TRACEDEC_FRAME_MANAGED;
+
 	for (; stack; stack = stack->caller)
-		if (!(stack->frame->flags & TRACEDEC_FRAME_INLINED) && !index--)
+		if (!(stack->frame->flags & not_walked) && !index--)
 			return stack;
 	return NULL;
 }
 
-static bool is_wanted(struct findings *findings, const struct tracedec_stack *stack)
+static void filter_stack(struct findings *findings, struct stack_count *count)
 {
-	for (; stack; stack = stack->caller)
-		if (findings_wants(findings, stack->frame->module, stack->frame->name))
-			return true;
-	return false;
+	count->filtered = true;
+	for (const struct tracedec_stack *stack = count->stack; stack; stack = stack->caller) {
+		if (!findings_wants(findings, stack->frame->module, stack->frame->name))
+			continue;
+		if (stack->frame->module->code == TRACEDEC_CODE_KERNEL)
+			count->wants_kernel = true;
+		else
+			count->wants_user = true;
+	}
+}
+
+/* Finds the function around an address. False in the start-up code of a stripped file. */
+static bool find_function(struct findings *findings, struct image *image, u64 address,
+			  struct symbol *symbol, bool *is_stripped)
+{
+	struct stripped_function function;
+
+	*is_stripped = image_symbol(image, address, symbol) <= 0;
+	if (!*is_stripped)
+		return true;
+	function =
+		stripped_function_at(&findings->stripped, findings->context.arch, image, address);
+	symbol->start = min(function.start, address);
+	return !function.is_startup;
+}
+
+static void collect_blame(struct findings *findings, const struct tracedec_event *sample,
+			  struct located_blame located, u64 samples)
+{
+	const struct tracedec_stack *at = stack_skip_frames(sample->stack, located.blame.frame);
+	bool is_stripped = false;
+	struct symbol symbol;
+
+	if (!at || (located.image && !find_function(findings, located.image, located.address,
+						    &symbol, &is_stripped)))
+		return;
+	if (is_stripped) {
+		located.function_start = symbol.start;
+		located.offset = located.address - symbol.start;
+	}
+	findings_add(findings, at->frame->module,
+		     is_stripped ?
+			     findings_stripped_name(findings, at->frame->module, symbol.start) :
+			     at->frame->name,
+		     &located, samples, sample->number);
+}
+
+static void collect_blames(struct findings *findings, const struct tracedec_event *sample,
+			   const struct sample_result *result)
+{
+	const struct tracedec_stack *framed =
+		result->framed ? stack_skip_frames(sample->stack, result->framed - 1) : NULL;
+
+	for (u8 i = 0; i < result->nr_blames; i++) {
+		const struct blame *blame = &result->blames[i].blame;
+		bool is_further_register = i && blame->cause == CAUSE_REGISTER &&
+					   result->blames[i - 1].blame.cause == CAUSE_REGISTER &&
+					   result->blames[i - 1].blame.frame == blame->frame;
+
+		collect_blame(findings, sample, result->blames[i], !is_further_register);
+	}
+	if (framed)
+		findings_add_framed_function(findings, framed->frame->module, framed->frame->name);
+}
+
+static void collect_functions(struct findings *findings, const struct tracedec_event *sample,
+			      const struct sample_result *result)
+{
+	const struct sampled_function *seen =
+		(const void *)((const u8 *)result + result_size(result));
+	const struct tracedec_stack *at =
+		result->nr_seen ? stack_skip_frames(sample->stack, seen->frame) : NULL;
+
+	for (u32 i = 0; at && i < result->nr_seen; i++, at = stack_skip_frames(at->caller, 0)) {
+		struct symbol symbol;
+		bool is_stripped;
+
+		if (seen[i].image &&
+		    find_function(findings, seen[i].image, seen[i].address, &symbol, &is_stripped))
+			coverage_see(findings, at->frame->module, seen[i].image, symbol.start,
+				     seen[i].is_checked);
+	}
+}
+
+/* Where only one half of a stack is selected, the other does not decide its verdict. */
+static enum tracedec_verdict selected_verdict(const struct tracedec_event *sample,
+					      const struct sample_result *result,
+					      const struct stack_count *count)
+{
+	if (count->wants_kernel && !count->wants_user)
+		return result->kernel_verdict;
+	if (count->wants_user && !count->wants_kernel &&
+	    (result->second_walk || result->chain_only))
+		return result->user_verdict;
+	return sample->verdict;
 }
 
 static void count_divergence(struct tracedec_frame_pointers *walks, enum fp_divergence divergence)
@@ -226,40 +362,31 @@ static void count_divergence(struct tracedec_frame_pointers *walks, enum fp_dive
 static int collect(struct inspector *inspector, const struct tracedec_event *sample,
 		   const void *data, size_t size, struct tracedec_error *err)
 {
-	static const struct sample_result none;
+	static const struct sample_result none = { .kernel_verdict = TRACEDEC_UNCHECKED };
 	struct sample_check *check = container_of(inspector, struct sample_check, inspector);
 	const struct sample_result *result = size ? data : &none;
 	struct stack_count *count = table_add(&check->stacks, &sample->stack);
 	struct findings *findings = check->findings;
 	bool narrowed = selection_is_narrowed(&findings->selection);
-	const struct tracedec_stack *framed;
+	enum tracedec_verdict verdict;
 
 	if (!count)
 		return fail_memory(err);
-	if (!count->filtered)
-		count->wanted = !narrowed || is_wanted(findings, sample->stack);
-	count->filtered = true;
-	if (!count->wanted)
+	if (narrowed && !count->filtered)
+		filter_stack(findings, count);
+	if (narrowed && !count->wants_kernel && !count->wants_user)
 		return 0;
-
-	for (u8 i = 0; i < result->nr_blames; i++) {
-		const struct located_blame *located = &result->blames[i];
-		const struct tracedec_stack *at =
-			stack_skip_frames(sample->stack, located->blame.frame);
-
-		if (at)
-			findings_add(findings, at->frame->module, at->frame->name, located, 1,
-				     sample->number);
-	}
-	framed = result->framed ? stack_skip_frames(sample->stack, result->framed - 1) : NULL;
-	if (framed)
-		findings_add_framed_function(findings, framed->frame->module, framed->frame->name);
+	collect_blames(findings, sample, result);
+	collect_functions(findings, sample, result);
 	/* Idle samples are searched for faults, but counting them would dilute the percentages. */
 	if (sample->thread->tid == TRACECAP_PID_IDLE && !narrowed)
 		return 0;
-	count->verdicts[sample->verdict]++;
-	findings_count_process(findings, sample->thread->process_name, sample->thread->pid,
-			       sample->verdict, 1);
+	verdict = selected_verdict(sample, result, count);
+	count->verdicts[verdict]++;
+	findings_count_process(findings, sample->thread->process_name, sample->thread->pid, verdict,
+			       1);
+	findings->trusted_stacks += result->chain_only && verdict != TRACEDEC_UNCHECKED &&
+				    (!narrowed || count->wants_kernel);
 	count_divergence(&findings->frame_pointers, result->divergence);
 	findings->result.kernel_stacks += result->second_walk;
 	check->chains_only += result->chain_only;
@@ -372,5 +499,6 @@ int sample_check_finish(struct sample_check *check)
 	table_free(&modules);
 	table_free(&instructions);
 	report_unseen(check);
+	coverage_count_seen(check->findings, "no sample was in it");
 	return ret;
 }

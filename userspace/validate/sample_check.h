@@ -12,15 +12,18 @@
 #include "validate/fp_divergence.h"
 
 /* A wrong rule, a missing rule and a limit in each stack, a mismatch, and a frame pointer. */
-#define MAX_SAMPLE_BLAMES 8
+#define MAX_SAMPLE_BLAMES (2 * MAX_WRONG_REGS + 6)
 
 /**
  * struct sample_result - what a worker found in a sample
  * @divergence: enum fp_divergence
  * @second_walk: the kernel stack was unwound a second time
  * @chain_only: the sample has a kernel call chain, but no second walk was possible
- * @framed: one more than the index of a leaf in JIT code that had a frame, or 0
  * @nr_blames: entries in @blames
+ * @kernel_verdict: enum tracedec_verdict of the kernel half; unchecked if @chain_only
+ * @user_verdict: and of the user half
+ * @framed: one more than the index of a leaf in JIT code that had a frame, or 0
+ * @nr_seen: with --coverage, the struct sampled_function that follow the blames
  * @blames: their frame indexes count from the leaf of the whole stack
  */
 struct sample_result {
@@ -28,7 +31,10 @@ struct sample_result {
 	bool second_walk;
 	bool chain_only;
 	u8 nr_blames;
+	u8 kernel_verdict;
+	u8 user_verdict;
 	u32 framed;
+	u32 nr_seen;
 	struct located_blame blames[MAX_SAMPLE_BLAMES];
 };
 
@@ -59,7 +65,7 @@ int sample_check_init(struct sample_check *check, struct findings *findings, uns
 int sample_check_finish(struct sample_check *check);
 void sample_check_free(struct sample_check *check);
 
-/* Skips @index frames, not counting inlined ones. Returns NULL if the stack has too few. */
+/* Skips @index frames, not counting inlined, managed and missing ones. Returns NULL if the stack has too few. */
 const struct tracedec_stack *stack_skip_frames(const struct tracedec_stack *stack, size_t index);
 
 #endif

@@ -161,6 +161,8 @@ static int check_trace(struct request *request, int argc, char **argv)
 	struct tracedec_validation *result;
 	struct tracedec_error err;
 
+	/* The frames that a language's would replace are the ones to check. */
+	input->opts.frames = TRACEDEC_FRAMES_NATIVE;
 	if (cli_input_operands(input, argc, argv) ||
 	    cli_input_open(input, TRACEDEC_OPEN_ADDRESSES | TRACEDEC_OPEN_IDLE))
 		return EXIT_UNUSABLE;

@@ -10,10 +10,12 @@
 #include <inttypes.h>
 
 #include "base/sysfile.h"
-#include "validate/findings.h"
+#include "validate/coverage.h"
+#include "validate/step/frame_emulation.h"
 #include "validate/step/step_code.h"
 
 #define FRAME_READ_SIZE 1024 /* bytes read at each end of a frame */
+#define MAX_WHOLE_FRAME (256 * KIB) /* read only if a rule looks between the ends */
 #define LOCAL_CALL_REACH 64
 
 /* An instruction that has run. */
@@ -22,18 +24,26 @@ struct insn_info {
 	const struct tracedec_frame *frame;
 	const char *function;
 	u64 function_start;
+	struct insn decoded;
 	bool wanted;
 	bool lacks_rule;
 };
 
-/* A shadow frame's observer_data is a table of these. */
+/* Where several registers are wrong, each has an entry, and only the first one counts @steps. */
 struct pending_blame {
 	const struct pc_info *info;
+	u64 variant; /* the cause and the register */
 	const char *process;
 	u64 pid;
 	struct insn_info insn;
 	struct blame blame;
 	u64 steps;
+};
+
+/* The observer_data of a shadow frame. */
+struct frame_data {
+	struct table pending;
+	struct frame_emulation emulation;
 };
 
 /*
@@ -60,9 +70,11 @@ struct step_check {
 	struct table processes;
 	struct table confirmed; /* of struct pending_blame */
 	struct table conventions;
+	u64 unreadable;
 	u64 without_caller;
 	u64 while_switching;
 	u8 frame_bytes[2][FRAME_READ_SIZE];
+	struct buffer whole_frame;
 };
 
 static void count(struct step_check *check, const struct pending_blame *steps,
@@ -95,7 +107,8 @@ static bool is_confirmed(const struct step_check *check, const struct blame *bla
 		return true;
 	case SHADOW_ABANDONED:
 		/* A function that never returns need not save the registers that it changes. */
-		return blame->cause != CAUSE_REGISTER || blame->truth.base != NO_REG;
+		return blame->cause != CAUSE_FALSE_ROOT &&
+		       (blame->cause != CAUSE_REGISTER || blame->truth.base != NO_REG);
 	case SHADOW_REDIRECTED:
 		/* A retpoline calls the next few bytes and replaces the return address. */
 		return blame->cause == CAUSE_OVERWRITTEN &&
@@ -111,7 +124,7 @@ static int add_pending(struct table *table, const struct pending_blame *steps)
 
 	if (!pending)
 		return -ENOMEM;
-	if (pending->steps)
+	if (pending->insn.info)
 		pending->steps += steps->steps;
 	else
 		*pending = *steps;
@@ -128,16 +141,17 @@ static void on_leave(void *arg, const struct shadow_frame *frame, enum shadow_ex
 		     const u64 *regs)
 {
 	struct step_check *check = container_of(arg, struct step_check, observer);
-	struct table *table = frame->observer_data;
+	struct frame_data *data = frame->observer_data;
 	const struct pending_blame *pending;
 
-	table_for_each(pending, table) {
+	table_for_each(pending, &data->pending) {
 		const struct blame *blame = &pending->blame;
 		struct clobbered_register convention = convention_key(pending);
 
 		if (!is_confirmed(check, blame, frame, how)) {
 			count(check, pending, TRACEDEC_UNCHECKED);
-			check->while_switching += pending->steps;
+			if (blame->cause != CAUSE_FALSE_ROOT)
+				check->while_switching += pending->steps;
 			continue;
 		}
 		check->findings->failed |= add_pending(&check->confirmed, pending) != 0;
@@ -145,19 +159,35 @@ static void on_leave(void *arg, const struct shadow_frame *frame, enum shadow_ex
 		    regs[blame->reg] != frame->regs[blame->reg])
 			check->findings->failed |= !table_add(&check->conventions, &convention);
 	}
-	table_free(table);
-	free(table);
+	table_free(&data->pending);
+	free(data);
 }
 
-static int defer_blame(struct shadow_frame *frame, const struct pending_blame *step)
+static struct frame_data *frame_data_of(struct shadow_frame *frame)
 {
-	if (!frame->observer_data) {
-		frame->observer_data = malloc(sizeof(struct table));
-		if (!frame->observer_data)
-			return -ENOMEM;
-		*(struct table *)frame->observer_data = TABLE(struct pending_blame, info);
+	struct frame_data *data = frame->observer_data;
+
+	if (data)
+		return data;
+	data = calloc(1, sizeof(*data));
+	if (data)
+		data->pending = TABLE(struct pending_blame, variant);
+	frame->observer_data = data;
+	return data;
+}
+
+static int defer_blames(struct frame_data *frame, struct pending_blame step,
+			const struct rule_blames *blames)
+{
+	int ret = 0;
+
+	for (unsigned int i = 0; !ret && i < blames->count; i++) {
+		step.blame = blames->items[i];
+		step.variant = step.blame.cause << 8 | step.blame.reg;
+		step.steps = !i;
+		ret = add_pending(&frame->pending, &step);
 	}
-	return add_pending(frame->observer_data, step);
+	return ret;
 }
 
 static void report_confirmed(struct step_check *check)
@@ -201,24 +231,21 @@ static int is_function(struct step_observer *observer, const struct step_mapping
 	return check->code.pc_cache.failed ? -ENOMEM : 0;
 }
 
-/* Stripped code without a rule has no bounds, so it is named by the address that was called. */
-static void name_by_callee(struct step_check *check, const struct step_point *step,
-			   struct insn_info *insn)
+/* Stripped code without a rule has no bounds but those that its instructions suggest. */
+static void name_stripped(struct step_check *check, struct insn_info *insn)
 {
-	const struct map_record *map = &step->mapping->map;
-	u64 callee = shadow_top(step->stack)->callee;
-	const struct tracedec_frame *frame;
-	struct pc_info *start;
+	const struct pc_info *info = insn->info;
+	struct stripped_function function;
 
-	insn->function_start = insn->info->address;
-	if (callee < map->start || callee > step->regs[check->arch->pc])
+	insn->function_start = info->address;
+	if (info->kind != PC_FILE)
 		return;
-	start = step_code_pc_info(&check->code, step->mapping, callee);
-	frame = start->rule ? NULL : step_code_name(&check->code, start);
-	if (frame) {
-		insn->function = frame->name;
-		insn->function_start = start->address;
-	}
+	function = stripped_function_at(&check->findings->stripped, check->arch, info->image,
+					info->address);
+	insn->function_start = min(function.start, info->address);
+	insn->function =
+		findings_stripped_name(check->findings, insn->frame->module, insn->function_start);
+	insn->lacks_rule &= !function.is_startup;
 }
 
 static const struct insn_info *insn_info_at(struct step_check *check, const struct step_point *step)
@@ -226,6 +253,7 @@ static const struct insn_info *insn_info_at(struct step_check *check, const stru
 	struct pc_info *info =
 		step_code_pc_info(&check->code, step->mapping, step->regs[check->arch->pc]);
 	struct insn_info *insn = table_add(&check->insns, &info);
+	struct code_view code;
 	struct symbol symbol;
 
 	if (!insn || insn->frame)
@@ -234,12 +262,15 @@ static const struct insn_info *insn_info_at(struct step_check *check, const stru
 	if (!insn->frame)
 		return NULL;
 	insn->function = insn->frame->name;
+	insn->lacks_rule = blame_lacks_rule(&check->code.pc_cache, info);
 	if (pc_symbol(&check->code.pc_cache, info, &symbol))
 		insn->function_start = symbol.start;
 	else
-		name_by_callee(check, step, insn);
+		name_stripped(check, insn);
 	insn->wanted = findings_wants(check->findings, insn->frame->module, insn->function);
-	insn->lacks_rule = blame_lacks_rule(&check->code.pc_cache, info);
+	code = code_view_of(&check->code.pc_cache, info, NULL, 0);
+	if (!code_view_decode(&code, info->address, &insn->decoded))
+		insn->decoded = (struct insn){};
 	check->findings->result.instructions += insn->wanted;
 	return insn;
 }
@@ -279,6 +310,22 @@ static u32 read_frame(struct step_check *check, const struct step_point *step, u
 	return 2;
 }
 
+/* Adds all of a large frame, for a rule that keeps the CFA in the middle of one. */
+static bool read_whole_frame(struct step_check *check, const struct step_point *step, u64 cfa,
+			     struct segment *segment)
+{
+	u64 sp = step->regs[check->arch->sp];
+	u8 *bytes =
+		cfa - sp <= MAX_WHOLE_FRAME ? buffer_reserve(&check->whole_frame, cfa - sp) : NULL;
+
+	check->findings->failed |= check->whole_frame.failed;
+	if (bytes)
+		*segment = (struct segment){ .address = sp,
+					     .data = bytes,
+					     .size = step_read(step->tid, sp, bytes, cfa - sp) };
+	return bytes;
+}
+
 static void load_truth(const struct step_check *check, const struct shadow_frame *frame,
 		       const struct rule *rule, struct frame_regs *truth)
 {
@@ -299,42 +346,90 @@ static bool has_frame_record(const struct step_check *check, const struct step_p
 	       (address & ~step->pointer_mask) == shadow_top(step->stack)->regs[check->arch->pc];
 }
 
-/* TRACEDEC_BROKEN comes with a blame. */
-static enum tracedec_verdict check_step(struct step_check *check, const struct step_point *step,
-					const struct pc_info *info, struct blame *blame)
+/* A rule may pass over a call within its function, as in a retpoline. */
+static enum tracedec_verdict check_past_local_call(struct step_check *check,
+						   const struct shadow_frame *top,
+						   struct rule_check rule_check)
+{
+	struct rule_blames unused;
+	struct frame_regs truth;
+
+	if (top[-1].kind != SHADOW_CALL)
+		return TRACEDEC_UNCHECKED;
+	load_truth(check, top - 1, rule_check.rule, &truth);
+	rule_check.truth = &truth;
+	rule_check.state = NULL;
+	return rule_check_fails(&rule_check, &unused) ? TRACEDEC_BROKEN : TRACEDEC_COMPLETE;
+}
+
+static enum tracedec_verdict check_rule(struct step_check *check, const struct step_point *step,
+					const struct insn_info *insn, struct memory *memory,
+					struct rule_blames *blames)
 {
 	const struct shadow_frame *top = shadow_top(step->stack);
+	const struct frame_emulation *emulation =
+		&((struct frame_data *)top->observer_data)->emulation;
 	const struct arch *arch = check->arch;
-	const struct rule *rule = info->rule;
-	struct segment segments[2];
-	struct memory memory = { .segments = segments, .word_size = check->arch->word_size };
+	const struct rule *rule = insn->info->rule;
+	u64 callee = top->callee - step->regs[arch->pc] + insn->info->address;
 	struct frame_regs regs, truth;
-	const struct rule_check rule_check = { arch,  rule, &regs, &memory, step->pointer_mask,
-					       &truth };
-	u64 callee = top->callee - step->regs[arch->pc] + info->address;
-	struct blame other;
+	const struct rule_check rule_check = { .arch = arch,
+					       .rule = rule,
+					       .regs = &regs,
+					       .memory = memory,
+					       .pointer_mask = step->pointer_mask,
+					       .truth = &truth,
+					       .state = emulation->is_valid ? &emulation->state :
+									      NULL,
+					       .has_called = emulation->has_called };
 	struct step unused;
 
-	memory.nr_segments = read_frame(check, step, top->regs[arch->sp], segments);
-	if (!rule)
-		return has_frame_record(check, step, &memory) ? TRACEDEC_COMPLETE :
-								TRACEDEC_UNCHECKED;
-	if (pc_has_root_rule(info) || info->switches_stack || info->injected || rule->signal)
-		return TRACEDEC_UNCHECKED;
 	frame_regs_load(&regs, arch, &(struct registers){ step->regs, UINT64_MAX });
 	load_truth(check, top, rule, &truth);
-	if (!rule_check_fails(&rule_check, blame))
-		return step_locate(rule, &regs, &memory, &unused) ? TRACEDEC_UNCHECKED :
-								    TRACEDEC_COMPLETE;
-	/* A rule may pass over a call within its function. */
-	if (callee > rule->function_start && callee < rule->function_end) {
-		load_truth(check, top - 1, rule, &truth);
-		if (top[-1].kind != SHADOW_CALL)
-			return TRACEDEC_UNCHECKED;
-		if (!rule_check_fails(&rule_check, &other))
-			return TRACEDEC_COMPLETE;
+	if (rule_check_fails(&rule_check, blames))
+		return callee > rule->function_start && callee < rule->function_end ?
+			       check_past_local_call(check, top, rule_check) :
+			       TRACEDEC_BROKEN;
+	blames->count = 1;
+	if (rule_is_not_evaluable(&rule_check, insn->decoded.kind == INSN_CALL, blames->items))
+		return TRACEDEC_BROKEN;
+	return step_locate(rule, &regs, memory, &unused) ? TRACEDEC_TRUNCATED : TRACEDEC_COMPLETE;
+}
+
+/* TRACEDEC_BROKEN comes with blames. */
+static enum tracedec_verdict check_step(struct step_check *check, const struct step_point *step,
+					const struct insn_info *insn, struct rule_blames *blames)
+{
+	const struct pc_info *info = insn->info;
+	u64 cfa = shadow_top(step->stack)->regs[check->arch->sp];
+	struct segment segments[3];
+	struct memory memory = { .segments = segments, .word_size = check->arch->word_size };
+	enum tracedec_verdict verdict;
+
+	memory.nr_segments = read_frame(check, step, cfa, segments);
+	if (!info->rule)
+		return has_frame_record(check, step, &memory) ? TRACEDEC_COMPLETE :
+								TRACEDEC_UNCHECKED;
+	if (info->switches_stack || info->injected || info->rule->signal)
+		return TRACEDEC_UNCHECKED;
+	if (pc_has_root_rule(info)) {
+		blames->count = 1;
+		blames->items[0] =
+			(struct blame){ .cause = CAUSE_FALSE_ROOT, .origin = info->rule->origin };
+		verdict = info->entry ? TRACEDEC_UNCHECKED : TRACEDEC_BROKEN;
+	} else {
+		verdict = check_rule(check, step, insn, &memory, blames);
 	}
-	return rule->origin == RULE_CONVENTION ? TRACEDEC_UNCHECKED : TRACEDEC_BROKEN;
+	if (verdict == TRACEDEC_TRUNCATED &&
+	    read_whole_frame(check, step, cfa, &segments[memory.nr_segments])) {
+		memory.nr_segments++;
+		verdict = check_rule(check, step, insn, &memory, blames);
+	}
+	check->unreadable += verdict == TRACEDEC_TRUNCATED;
+	if (verdict == TRACEDEC_TRUNCATED ||
+	    (verdict == TRACEDEC_BROKEN && info->rule->origin == RULE_CONVENTION))
+		return TRACEDEC_UNCHECKED;
+	return verdict;
 }
 
 static int on_step(struct step_observer *observer, const struct step_point *step)
@@ -342,11 +437,14 @@ static int on_step(struct step_observer *observer, const struct step_point *step
 	struct step_check *check = container_of(observer, struct step_check, observer);
 	struct shadow_frame *top = shadow_top(step->stack);
 	const struct insn_info *insn = insn_info_at(check, step);
+	struct frame_data *frame = frame_data_of(top);
 	enum tracedec_verdict verdict = TRACEDEC_UNCHECKED;
 	struct pending_blame here = { .pid = step->pid, .steps = 1 };
+	struct rule_blames blames;
 
-	if (!insn || check->findings->failed)
+	if (!insn || !frame || check->findings->failed)
 		return -ENOMEM;
+	frame_emulation_step(&frame->emulation, check->arch, step, &insn->decoded);
 	if (!insn->wanted)
 		return 0;
 	here.info = insn->info;
@@ -356,11 +454,14 @@ static int on_step(struct step_observer *observer, const struct step_point *step
 		return -ENOMEM;
 
 	if (top->kind == SHADOW_CALL)
-		verdict = check_step(check, step, insn->info, &here.blame);
+		verdict = check_step(check, step, insn, &blames);
 	else
 		check->without_caller++;
+	if (insn->info->kind == PC_FILE)
+		coverage_see(check->findings, insn->frame->module, insn->info->image,
+			     insn->function_start, verdict != TRACEDEC_UNCHECKED);
 	if (verdict == TRACEDEC_BROKEN)
-		return defer_blame(top, &here);
+		return defer_blames(frame, here, &blames);
 	count(check, &here, verdict);
 	if (verdict == TRACEDEC_UNCHECKED && top->kind == SHADOW_CALL && insn->lacks_rule) {
 		here.blame = (struct blame){ .cause = CAUSE_NO_RULE };
@@ -386,6 +487,11 @@ static void report_unseen(const struct step_check *check, const struct step_run 
 			"the right caller for %" PRIu64
 			" steps in functions that change frames or stacks, as longjmp does",
 			check->while_switching);
+	if (check->unreadable)
+		findings_add_unseen(findings,
+				    "the memory outside their frames that the rules of %" PRIu64
+				    " steps read",
+				    check->unreadable);
 	if (run->foreign)
 		findings_add_unseen(findings,
 				    "%" PRIu64 " 32-bit programs, which cannot be stepped",
@@ -410,14 +516,15 @@ static int check_command(struct step_check *check, char *const *argv, struct tra
 		return fail_memory(err);
 	if (!argv || !argv[0])
 		return fail(err, -EINVAL, "there is no command to step");
+	findings->context.arch = check->arch;
 	ret = step_command(&run, &check->observer, err);
 	if (ret)
 		return ret;
-	findings->context.arch = check->arch;
 	findings->result.stepped = 1;
 	findings->result.command_status = run.status;
 	report_confirmed(check);
 	report_unseen(check, &run);
+	coverage_count_seen(findings, "it did not run");
 	return findings_close(findings, err);
 }
 
@@ -441,6 +548,7 @@ int tracedec_validate_steps(char *const *argv, const struct tracedec_validate_op
 	table_free(&check.processes);
 	table_free(&check.confirmed);
 	table_free(&check.conventions);
+	buffer_free(&check.whole_frame);
 	step_code_free(&check.code);
 	if (ret)
 		tracedec_validation_free(&check.findings->result);
