@@ -316,6 +316,7 @@ static const char *validate(struct kernel *kernel)
 	const struct tracedec_open_opts opts = { .size = sizeof(opts),
 						 .flags = TRACEDEC_OPEN_ADDRESSES,
 						 .vmlinux = kernel->vmlinux };
+	static const char *const outcomes[] = { "passed", "failed", "inconclusive" };
 	struct tracedec_validation *result;
 	struct tracedec_session *session;
 	static char line[256];
@@ -332,8 +333,7 @@ static const char *validate(struct kernel *kernel)
 	close(kernel->fd);
 	for (int verdict = 0; verdict < TRACEDEC_NR_VERDICTS; verdict++)
 		if (result->verdicts[verdict])
-			length = sprintf(line, "%s, %s%s",
-					 result->outcome == TRACEDEC_PASSED ? "passed" : "failed",
+			length = sprintf(line, "%s, %s%s", outcomes[result->outcome],
 					 tracedec_verdict_name(verdict),
 					 result->kernel_stacks ? "" : " on trust");
 	for (size_t i = 0; i < result->nr_findings; i++)
@@ -451,7 +451,7 @@ TEST(a_stack_that_was_not_copied_blames_nobody)
 
 	nest_all(&kernel, ORC_FORMAT_6_4);
 	kernel.stacks[0].sp = kernel.stacks[0].base + sizeof(kernel.stacks[0].words);
-	EXPECT_STREQ("passed, complete on trust", validate(&kernel));
+	EXPECT_STREQ("inconclusive, complete on trust", validate(&kernel));
 }
 
 TEST(code_that_was_replaced_before_the_recorder_read_it_blames_nobody)
@@ -460,7 +460,7 @@ TEST(code_that_was_replaced_before_the_recorder_read_it_blames_nobody)
 
 	nest_all(&kernel, ORC_FORMAT_6_4);
 	kernel.replaced = true;
-	EXPECT_STREQ("passed, complete on trust", validate(&kernel));
+	EXPECT_STREQ("inconclusive, complete on trust", validate(&kernel));
 }
 
 TEST(x86_64_frame_pointers_lead_through_encoded_registers)

@@ -46,13 +46,20 @@ u64 arch_function_address(u16 machine, u64 value)
 	return machine == EM_ARM ? value & ~BIT(0) : value;
 }
 
+bool arch_kernel_lists(const char *const *prefixes, const char *function)
+{
+	for (; prefixes && *prefixes; prefixes++) {
+		if (starts_with(function, *prefixes))
+			return true;
+	}
+	return false;
+}
+
 bool arch_is_interrupt_entry(const char *function)
 {
 	for_each_arch(arch) {
-		for (const char *const *entry = arch->kernel->interrupt_entries; *entry; entry++) {
-			if (starts_with(function, *entry))
-				return true;
-		}
+		if (arch_kernel_lists(arch->kernel->interrupt_entries, function))
+			return true;
 	}
 	return false;
 }

@@ -11,6 +11,12 @@
  * @frame_pointers: every configuration has frame pointers
  * @counters_raise_nmi: a hardware counter overflows in an NMI
  * @interrupt_entries: prefixes of the outermost functions of interrupts, then NULL
+ * @entry_code: prefixes of the code that enters and leaves the kernel, where an NMI may find the
+ *	user's registers half saved, and no unwind row. NULL where nothing interrupts that code.
+ * @exit_code: of the part of that code in which perf can tell whether they are saved
+ * @register_pushers: of the entry code that returns with a struct pt_regs pushed, which no row of
+ *	its caller can describe
+ * @thunks: of retpolines and their like, which return to the target of an indirect branch
  * @pt_regs: offsets in struct pt_regs. @pt_regs.record is that of the frame record which an
  *	exception makes there, or 0 if it makes none.
  * @pt_regs_tag: the bit that is set in a frame pointer that points to a struct pt_regs, or 0
@@ -26,6 +32,10 @@ struct arch_kernel {
 	bool frame_pointers;
 	bool counters_raise_nmi;
 	const char *const *interrupt_entries;
+	const char *const *entry_code;
+	const char *const *exit_code;
+	const char *const *register_pushers;
+	const char *const *thunks;
 	struct {
 		u16 fp;
 		u16 sp;
@@ -38,5 +48,8 @@ struct arch_kernel {
 	u64 freed_code;
 	u64 (*strip_signature)(u64 address, bool narrow);
 };
+
+/* Does @function start with one of @prefixes, which ends with NULL, or is NULL? */
+bool arch_kernel_lists(const char *const *prefixes, const char *function);
 
 #endif

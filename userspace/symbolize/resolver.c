@@ -61,10 +61,16 @@ static bool walk_holds(const struct unwind_result *walk, const char *function)
  * In exec the old registers meet the new memory, and in exit the memory is going. Our own capture
  * flags such samples, but perf does not.
  */
-static void drop_stale_user_half(struct resolver *resolver)
+static void drop_stale_user_half(struct resolver *resolver, const struct unwind_input *input)
 {
 	struct unwind_result *user = &resolver->user;
 
+	if (kernel_chain_precedes_user_regs(input->pc_cache->arch, input->stack,
+					    &resolver->kernel)) {
+		user->frames.count = 0;
+		user->end = END_NO_BYTES;
+		user->verdict = TRACEDEC_TRUNCATED;
+	}
 	if (user->end == END_ROOT || !(walk_holds(&resolver->kernel, "load_elf_binary") ||
 				       walk_holds(&resolver->kernel, "do_exit")))
 		return;
@@ -145,7 +151,7 @@ static int unwind(struct resolver *resolver, const struct record *record,
 	    unwind_kernel_chain(input.pc_cache, sample.kernel_symbols, modules, record->stack,
 				record->type != RECORD_SAMPLE, &resolver->kernel))
 		return -ENOMEM;
-	drop_stale_user_half(resolver);
+	drop_stale_user_half(resolver, &input);
 	symbolizer_add_kernel(&resolver->symbolizer, &resolver->kernel);
 	decoded->verdict = name_user_half(resolver, &input, cached->thread);
 	decoded->verdict = max(decoded->verdict, resolver->kernel.verdict);

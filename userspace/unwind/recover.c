@@ -299,6 +299,9 @@ bool unwind_recover(struct unwind_state *state, struct caller *caller, enum unwi
 
 	if (ends_for_missing_bytes(state, end))
 		return false;
+	if (unwind_top(state)->fault == FAULT_NO_REGISTER && info->rule &&
+	    step_with_lost_register(state, caller))
+		return true;
 	/* The wrong rule may be an earlier one. A scan's candidate stands only if all rules hold. */
 	if (info->rule && (state->scans || !state->check_rules)) {
 		state->rule_failed |= !state->scans;

@@ -142,6 +142,11 @@ bool step_past_false_root(struct unwind_state *state, struct caller *caller);
 /* Takes the step that a rule from the instructions gave. */
 void code_step_take(struct unwind_state *state, const struct rule *rule, const struct step *step);
 
+/* lost_register.c */
+
+/* Steps by the frame's rule although the register of its CFA is not known, if that can be proved. */
+bool step_with_lost_register(struct unwind_state *state, struct caller *caller);
+
 /* recover.c */
 
 /* The last frame's own method has failed. Either takes a step by another, or sets *@end. */

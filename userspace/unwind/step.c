@@ -15,9 +15,20 @@ bool memory_seek(struct memory *memory, u64 address)
 	return false;
 }
 
+u64 registers_lost_in_nmi(const struct arch *arch, const struct registers *regs)
+{
+	u64 lost = arch->callee_saved & ~BIT(arch->fp) & regs->valid;
+
+	for (u64 left = lost; left; left &= left - 1) {
+		if (regs->values[__builtin_ctzll(left)] != UINT64_MAX)
+			return 0;
+	}
+	return lost;
+}
+
 void frame_regs_load(struct frame_regs *regs, const struct arch *arch, const struct registers *from)
 {
-	regs->valid = from->valid & (BIT(arch->nr_regs) - 1);
+	regs->valid = from->valid & (BIT(arch->nr_regs) - 1) & ~registers_lost_in_nmi(arch, from);
 	for (u8 reg = 0; reg < arch->nr_regs; reg++)
 		regs->value[reg] = regs->valid & BIT(reg) ? from->values[reg] : 0;
 }

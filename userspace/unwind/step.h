@@ -97,6 +97,9 @@ static inline void frame_regs_set(struct frame_regs *regs, u8 reg, u64 value)
 	regs->valid |= BIT(reg);
 }
 
+/* The registers that perf_get_regs_user() has filled with -1, as it does in an NMI on x86-64. */
+u64 registers_lost_in_nmi(const struct arch *arch, const struct registers *regs);
+
 void frame_regs_load(struct frame_regs *regs, const struct arch *arch,
 		     const struct registers *from);
 

@@ -102,4 +102,8 @@ int unwind_user(const struct unwind_input *input, struct unwind_result *result);
 int unwind_kernel_chain(struct pc_cache *pc_cache, struct layout *symbols, struct layout *modules,
 			const struct raw_stack *stack, bool in_probe, struct unwind_result *result);
 
+/* Was the sample taken so early in the kernel that its user half may be that of an earlier entry? */
+bool kernel_chain_precedes_user_regs(const struct arch *arch, const struct raw_stack *stack,
+				     const struct unwind_result *chain);
+
 #endif

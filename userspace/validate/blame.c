@@ -2,6 +2,7 @@
 /* Finding the frame to blame in a sampled stack, where the only truth is the code itself. */
 #include "unwind/emulate_entry.h"
 #include "validate/blame.h"
+#include "validate/kernel_walk.h"
 
 #define MAX_CACHED_RETURN_STATES 32768
 #define MAX_CACHED_ENTRY_STATES 1024
@@ -265,7 +266,8 @@ static bool compare_rule_with_code(struct blame_search *search, size_t index,
 	struct code_view code;
 
 	*confirmed = 0;
-	if (!has_plain_rule(frame->info))
+	if (!has_plain_rule(frame->info) ||
+	    (search->kernel && !kernel_frame_returns_plainly(search->arch, frame)))
 		return false;
 	emulate_frame(search, index, outcome != WALK_SUCCEEDED, &at_return);
 	if (!caller_regs_by_code(search, &at_return, check.rule, &truth))

@@ -63,6 +63,12 @@ static bool starts(const struct kernel_unwind_state *state, u64 address, const c
 	       starts_with(symbol->symbol, prefix);
 }
 
+static bool is_in(const struct pc_info *info, const char *const *prefixes)
+{
+	return info->mapping && !info->mapping->path[0] &&
+	       arch_kernel_lists(prefixes, info->mapping->symbol);
+}
+
 static enum step_fault check_return(struct kernel_unwind_state *state, u64 address)
 {
 	const struct kernel_page *page = page_of(state, address - 1);
@@ -138,6 +144,22 @@ static bool sp_falls(struct kernel_unwind_state *state, u64 from, u64 to)
 	       segment_holds(&state->memory.recent, to, state->memory.word_size);
 }
 
+/* A retpoline has put the target of its branch in the place of a return address. */
+static bool returns_to_branch_target(const struct kernel_unwind_state *state,
+				     const struct unwind_frame *frame)
+{
+	const struct mapping *target = layout_find(state->symbols, frame->step.return_address);
+
+	if (!frame->interrupted || !is_in(frame->info, state->arch->kernel->thunks) ||
+	    is_hooked_return(state, frame->step.return_address))
+		return false;
+	for (u8 reg = 0; reg < state->arch->pc; reg++)
+		if (frame_regs_has(&state->regs, reg) &&
+		    state->regs.value[reg] == frame->step.return_address)
+			return true;
+	return target && target->start == frame->step.return_address;
+}
+
 static enum step_fault step_by_rule(struct kernel_unwind_state *state, struct unwind_frame *frame)
 {
 	const struct pc_info *info = frame->info;
@@ -153,7 +175,10 @@ static enum step_fault step_by_rule(struct kernel_unwind_state *state, struct un
 	state->done = info->sigreturn && returns_to_user(state, &frame->step);
 	if (state->done)
 		return FAULT_NONE;
-	state->interrupted = info->rule->signal;
+	state->interrupted = info->rule->signal || returns_to_branch_target(state, frame);
+	/* The kernel takes such a target for a return address, so its chain is no longer a check. */
+	if (state->interrupted && !info->rule->signal)
+		state->guessed = min(state->guessed, depth(state) - 1);
 	step_restore(arch, info->rule, &frame->step, &state->memory, &regs);
 	if (sp_falls(state, frame->sp, regs.value[arch->sp]))
 		return FAULT_SP_NOT_RISING;
@@ -286,6 +311,40 @@ static bool is_erased(const struct kernel_unwind_state *state, u64 address)
 	return text == state->arch->kernel->freed_code && (!symbol || symbol->path[0]);
 }
 
+/* Is the frame in a call of a function that pushes the registers, or just back from one? */
+static bool follows_register_pusher(const struct kernel_unwind_state *state,
+				    const struct unwind_frame *frame)
+{
+	const struct mapping *callee;
+	u8 text[MAX_INSN_SIZE];
+	struct insn call;
+
+	if (!is_in(frame->info, state->arch->kernel->entry_code) ||
+	    kernel_code_read(state->code, frame->pc - sizeof(text), state->time, text,
+			     sizeof(text)) != sizeof(text) ||
+	    !state->arch->call_before(text, sizeof(text), frame->pc, &call))
+		return false;
+	callee = layout_find(state->symbols, call.target);
+	return callee && arch_kernel_lists(state->arch->kernel->register_pushers, callee->symbol);
+}
+
+/* Did an NMI find the kernel where no row can be right, or where it has none on purpose? */
+static bool is_between_frames(struct kernel_unwind_state *state)
+{
+	const struct arch_kernel *kernel = state->arch->kernel;
+
+	array_for_each(frame, &state->out->walk.frames) {
+		if (is_in(frame->info, kernel->register_pushers) ||
+		    follows_register_pusher(state, frame))
+			return true;
+		if (!frame->info->rule && !state->out->frame_pointers &&
+		    (is_in(frame->info, kernel->entry_code) || is_in(frame->info, kernel->thunks)))
+			return true;
+	}
+	/* SP is still the user's, or in a context switch already the next task's. */
+	return !memory_seek(&state->memory, state->out->walk.frames.items[0].sp);
+}
+
 /* Is the fault of the last frame perhaps only a gap in the trace? */
 static bool may_be_trace_gap(const struct kernel_unwind_state *state,
 			     const struct unwind_frame *last)
@@ -338,7 +397,9 @@ static enum unwind_end walk_frames(struct kernel_unwind_state *state)
 			fault = step_without_rule(state, frame);
 		if (fault) {
 			frame->fault = fault;
-			return may_be_trace_gap(state, frame) ? END_NO_EVIDENCE : END_FAULT;
+			return may_be_trace_gap(state, frame) || is_between_frames(state) ?
+				       END_NO_EVIDENCE :
+				       END_FAULT;
 		}
 		if (state->done)
 			return END_ROOT;
@@ -346,7 +407,7 @@ static enum unwind_end walk_frames(struct kernel_unwind_state *state)
 	return END_DEPTH_LIMIT;
 }
 
-static void compare_with_kernel(const struct kernel_unwind_state *state)
+static void compare_with_kernel(struct kernel_unwind_state *state)
 {
 	const struct raw_stack *stack = state->stack;
 	struct kernel_walk *out = state->out;
@@ -373,6 +434,16 @@ static void compare_with_kernel(const struct kernel_unwind_state *state)
 		out->mismatch =
 			agreed < stack->nr_kernel ||
 			!(stack->flags & (TRACECAP_STACK_KERNEL_LIMIT | STACK_NO_KERNEL_CHAIN));
+	if (out->mismatch && is_between_frames(state)) {
+		out->mismatch = false;
+		out->walk.end = END_NO_EVIDENCE;
+	}
+}
+
+bool kernel_frame_returns_plainly(const struct arch *arch, const struct unwind_frame *frame)
+{
+	return !is_in(frame->info, arch->kernel->register_pushers) &&
+	       !is_in(frame->info, arch->kernel->thunks);
 }
 
 int walk_kernel(const struct unwind_input *input, const struct kernel_code *code,

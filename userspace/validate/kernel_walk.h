@@ -35,4 +35,7 @@ struct kernel_walk {
 int walk_kernel(const struct unwind_input *input, const struct kernel_code *code,
 		struct layout *symbols, struct kernel_walk *second);
 
+/* False in code whose way to its return says nothing of its caller, such as a retpoline. */
+bool kernel_frame_returns_plainly(const struct arch *arch, const struct unwind_frame *frame);
+
 #endif

@@ -131,10 +131,9 @@ static int check_kernel_stack(struct sample_check *check, struct sample_check_wo
 	worker->result.second_walk = second->walk.frames.count && second->agreed &&
 				     second->walk.verdict != TRACEDEC_UNCHECKED;
 	worker->result.chain_only = stack->nr_kernel && !worker->result.second_walk;
-	/* The kernel also reports an error when it passes generated code, such as a BPF program. */
+	/* The kernel also reports an error in healthy code, such as a BPF program. */
 	if (second->walk.frames.count && !worker->result.second_walk &&
-	    sample->kernel->verdict == TRACEDEC_BROKEN &&
-	    sample->kernel->frames.count > second->walk.frames.count)
+	    sample->kernel->verdict == TRACEDEC_BROKEN)
 		sample->verdict =
 			max((enum tracedec_verdict)TRACEDEC_UNCHECKED, sample->user->verdict);
 	worker->result.kernel_verdict =
@@ -468,9 +467,11 @@ static void report_unseen(const struct sample_check *check)
 			" chains from the kernel's own unwinder are taken on trust; record with --backend kmod --kernel-stacks",
 			check->chains_only);
 	else if (check->chains_only)
-		findings_add_unseen(findings,
-				    "the code or the bytes to walk %" PRIu64 " kernel stacks again",
-				    check->chains_only);
+		findings_add_unseen(
+			findings,
+			"a second walk of %" PRIu64
+			" kernel stacks: their code or bytes are missing, or they were taken in a context switch, a retpoline or the first steps of an entry",
+			check->chains_only);
 	if (check->host_flags & HOST_USER_ONLY)
 		findings_add_unseen(findings,
 				    "the kernel, which the recorder had no privilege to sample");

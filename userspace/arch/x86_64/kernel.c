@@ -11,6 +11,33 @@ static const char *const interrupt_entries[] = {
 	"apic_timer_interrupt", "ret_from_intr",	NULL
 };
 
+/* clang-format off */
+static const char *const entry_code[] = {
+	"entry_SYS", "__entry_text_start", "syscall_return_via_sysret", "sysret32_from_system_call",
+	"asm_exc_", "asm_sysvec_", "asm_common_interrupt", "asm_spurious_interrupt", "asm_int80_",
+	"asm_fred_entry", "irq_entries_start", "__irqentry_text_start", "spurious_entries_start",
+	"error_entry", "xen_error_entry", "paranoid_entry", "sync_regs", "fixup_bad_iret",
+	"error_return", "paranoid_exit", "common_interrupt_return", "swapgs_restore_regs",
+	"restore_regs_and_return", "native_irq_return", "native_iret", "ret_from_fork", NULL
+};
+
+static const char *const exit_code[] = {
+	"entry_SYSCALL_64_after_hwframe", "syscall_return_via_sysret", "entry_SYSRET", "error_return",
+	"common_interrupt_return", "swapgs_restore_regs", "restore_regs_and_return", "native_i",
+	"ret_from_fork", NULL
+};
+
+static const char *const register_pushers[] = {
+	"error_entry", "xen_error_entry", "paranoid_entry", NULL
+};
+
+/* From arch/x86/lib/retpoline.S. */
+static const char *const thunks[] = {
+	"__x86_indirect_", "__x86_return_thunk", "__indirect_thunk_start", "srso_", "retbleed_",
+	"zen_untrain_ret", "its_return_thunk", "call_depth_return_thunk", "__x86_return_skl", NULL
+};
+/* clang-format on */
+
 /* The code segments of 64-bit and 32-bit user mode, and Xen's. */
 static bool is_user_mode(u64 word)
 {
@@ -35,6 +62,10 @@ const struct arch_kernel x86_64_kernel = {
 	.lowest_address = BIT(63),
 	.counters_raise_nmi = true,
 	.interrupt_entries = interrupt_entries,
+	.entry_code = entry_code,
+	.exit_code = exit_code,
+	.register_pushers = register_pushers,
+	.thunks = thunks,
 	.pt_regs = { .fp = 4 * 8, .pc = 16 * 8, .sp = 19 * 8 },
 	.pt_regs_tag = 1, /* ENCODE_FRAME_POINTER */
 	.is_user_mode = is_user_mode,
