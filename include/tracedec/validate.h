@@ -83,6 +83,21 @@ int tracedec_validate_steps(char *const *argv, const struct tracedec_validate_op
 			    struct tracedec_validation **validation, struct tracedec_error *err);
 
 /**
+ * tracedec_validate_binaries() - check the unwind rule of each instruction without running it
+ * @paths: programs, libraries, object files, static archives, kernel modules or a vmlinux
+ * @nr_paths: entries in @paths
+ * @opts: what to check, or NULL
+ * @validation: set on success, whatever the outcome
+ * @err: the failure, or NULL
+ *
+ * Return: 0; -ENOEXEC for a file of an unknown kind or machine, -ENODATA for one without an unwind
+ * table, -EPROTONOSUPPORT for an unknown version of a table, or another negative errno value.
+ */
+int tracedec_validate_binaries(const char *const *paths, size_t nr_paths,
+			       const struct tracedec_validate_opts *opts,
+			       struct tracedec_validation **validation, struct tracedec_error *err);
+
+/**
  * tracedec_validation_print() - write a validation as text or JSON
  * @validation: the validation
  * @opts: its flags say how; may be NULL

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* tracedec validate */
+#include <ar.h>
+#include <elf.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <tracedec/validate.h>
 
@@ -21,15 +24,19 @@ enum {
 	OPT_WRITE_BASELINE,
 	OPT_EXPLAIN,
 	OPT_STEP,
+	OPT_DEBUG_FILE,
 	OPT_ALL,
 	OPT_JSON,
 };
 
 static const char usage[] =
 	"usage: tracedec validate [FILE] [OPTION...]\n"
+	"       tracedec validate BINARY... [OPTION...]\n"
 	"       tracedec validate --step [OPTION...] -- COMMAND...\n\n"
 	"Says which stacks are wrong, and which function is to blame. The status is 1 for a wrong\n"
 	"unwind rule or too many broken stacks, and 2 if too few stacks could be checked.\n"
+	"A BINARY (a program, library, object file, archive, kernel module or vmlinux) is not run:\n"
+	"the rule of each instruction is compared with the code.\n"
 	"      --module NAME      check only this program, library or kernel module; \"kernel\" is\n"
 	"                         the kernel with all its modules. May be repeated.\n"
 	"      --function NAME    check only this function; may be repeated\n"
@@ -44,6 +51,7 @@ static const char usage[] =
 	"      --explain N        walk sample N frame by frame\n"
 	"      --step             single-step COMMAND and check the rule of every instruction;\n"
 	"                         with --module, other code runs at full speed\n"
+	"      --debug-file FILE  the separate debug file of BINARY\n"
 	"      --all              show every row and finding\n"
 	"      --json             write JSON; COMMAND's output goes to standard error\n" INPUT_HELP;
 
@@ -59,6 +67,7 @@ static const struct option options[] = {
 	{ "write-baseline", required_argument, NULL, OPT_WRITE_BASELINE },
 	{ "explain", required_argument, NULL, OPT_EXPLAIN },
 	{ "step", no_argument, NULL, OPT_STEP },
+	{ "debug-file", required_argument, NULL, OPT_DEBUG_FILE },
 	{ "all", no_argument, NULL, OPT_ALL },
 	{ "json", no_argument, NULL, OPT_JSON },
 	{ "help", no_argument, NULL, 'h' },
@@ -130,6 +139,9 @@ static int take_option(void *arg, int opt)
 	case OPT_STEP:
 		request->step = true;
 		return 0;
+	case OPT_DEBUG_FILE:
+		opts->debug_file = optarg;
+		return 0;
 	case OPT_ALL:
 		opts->flags |= TRACEDEC_VALIDATE_ALL;
 		return 0;
@@ -137,7 +149,7 @@ static int take_option(void *arg, int opt)
 		opts->flags |= TRACEDEC_VALIDATE_JSON | TRACEDEC_VALIDATE_QUIET;
 		return 0;
 	default:
-		request->reads_trace = true;
+		request->reads_trace |= opt != 'j';
 		return cli_input_option(&request->input, opt);
 	}
 }
@@ -153,6 +165,35 @@ static int conclude(struct tracedec_validation *result, const struct tracedec_va
 		status = cli_error("a check of so little is no pass: %s", result->reason);
 	tracedec_validation_free(result);
 	return status;
+}
+
+/* Only a regular file is looked into, since what is read from a pipe is gone. */
+static bool is_binary(const char *path)
+{
+	char magic[SARMAG] = {};
+	struct stat st;
+	FILE *file = !stat(path, &st) && S_ISREG(st.st_mode) ? fopen(path, "re") : NULL;
+	size_t size = file ? fread(magic, 1, sizeof(magic), file) : 0;
+
+	if (file)
+		fclose(file);
+	return size >= SELFMAG &&
+	       (!memcmp(magic, ELFMAG, SELFMAG) || !memcmp(magic, ARMAG, SARMAG));
+}
+
+static int check_binaries(struct request *request, char **paths, int count)
+{
+	struct tracedec_validation *result;
+	struct tracedec_error err;
+
+	if (request->reads_trace)
+		return cli_error(
+			"a binary is checked without a trace; drop --explain and the options that decode one");
+	request->opts.jobs = request->input.opts.jobs;
+	if (tracedec_validate_binaries((const char *const *)paths, count, &request->opts, &result,
+				       &err))
+		return cli_fail(&err);
+	return conclude(result, &request->opts);
 }
 
 static int check_trace(struct request *request, int argc, char **argv)
@@ -205,6 +246,17 @@ static int check_command(struct request *request, char **argv)
 	return conclude(result, &request->opts);
 }
 
+static int check(struct request *request, int argc, char **argv)
+{
+	for (int i = optind; i < argc && !request->step; i++)
+		if (is_binary(argv[i]))
+			return check_binaries(request, argv + optind, argc - optind);
+	if (request->opts.debug_file)
+		return cli_error("--debug-file needs an ELF file: tracedec validate BINARY");
+	return request->step ? check_command(request, argv + optind) :
+			       check_trace(request, argc, argv);
+}
+
 int cmd_validate(int argc, char **argv)
 {
 	static const struct cli_syntax syntax = { usage, ":h" INPUT_LETTERS, options, take_option };
@@ -216,8 +268,7 @@ int cmd_validate(int argc, char **argv)
 	request.opts.baselines = request.baselines;
 	request.opts.fail_on = request.fail_on;
 	if (!status)
-		status = request.step ? check_command(&request, argv + optind) :
-					check_trace(&request, argc, argv);
+		status = check(&request, argc, argv);
 	cli_input_close(&request.input);
 	free(request.modules);
 	free(request.functions);

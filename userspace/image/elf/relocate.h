@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Linking an object file or a kernel module by itself, so that it can be read like a program. */
+#ifndef IMAGE_ELF_RELOCATE_H
+#define IMAGE_ELF_RELOCATE_H
+
+#include "image/elf/elf.h"
+
+/*
+ * Gives each allocated section its file offset as its address, moves the symbols, applies the
+ * relocations, and adds one segment for the whole file. Undefined symbols lie just past its end.
+ * The file must be in writable memory. Returns 0 or -ENOMEM.
+ */
+int elf_relocate(struct elf_file *file);
+
+#endif

@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Checking one function against one table, by following its control flow.
+ *
+ * Each instruction is emulated once, on the first path that reaches it. Later paths only compare
+ * their state with its rule. Some edges are assumptions: a call may not return, the targets of an
+ * indirect jump are taken to be the code that nothing else reaches, and what is left after that
+ * starts with the frame that its rule describes. A working function returns with its caller's SP,
+ * so after an assumption a rule is blamed only if the emulated frame leads to such a return.
+ */
+#ifndef VALIDATE_STATIC_FLOW_H
+#define VALIDATE_STATIC_FLOW_H
+
+#include "validate/static/edges.h"
+#include "validate/static/frame.h"
+#include "validate/static/tables.h"
+
+#define MAX_INDIRECT_JUMPS 8
+
+struct flow_blame {
+	u64 address;
+	bool after_call; /* the address is a return address */
+	struct blame blame;
+};
+
+enum path_origin {
+	PATH_CERTAIN, /* it comes from the entry */
+	PATH_ASSUMED, /* likewise, but by an edge that may not exist */
+	PATH_FROM_RULE, /* it started with the frame that a rule describes */
+};
+
+/* How a path came to its instruction. */
+enum path_edge {
+	EDGE_MOVES_FRAME, /* the last instruction changed something that the rule depends on */
+	EDGE_PLAIN, /* it did not, so the compiler may have known that nothing follows it */
+	EDGE_CALL, /* it is a call, which may not return */
+};
+
+struct flow_path {
+	u64 address;
+	const struct alternative *alternative; /* whose replacement it is in, or NULL */
+	enum path_origin origin;
+	enum path_edge edge;
+	u64 wrong; /* as in struct frame_verdict, at the last instruction */
+	struct emulation state;
+};
+
+/**
+ * struct flow - the state of one worker; zero it, and set the first four members for each function
+ * @file: the binary
+ * @alternatives: those of the binary
+ * @table: the table to check
+ * @described: the callee-saved registers to check
+ * @unchecked: the result: why some of the function could not be checked, or NULL
+ * @blames: the result: the wrong rules, also at the targets of jumps out of the function
+ * @function: the function's rows
+ * @others: the rows of functions that it jumps to
+ * @code: its bytes, and what follows them
+ * @marks: MARK_* for each byte
+ * @paths: those that wait to be followed
+ * @calls: calls that have landing pads
+ * @jumps: the distinct frames at indirect jumps
+ * @nr_jumps: entries in @jumps
+ * @not_preserved: registers that the function returns changed, by a convention of its own
+ * @probe_budget: instructions left for flow_confirms()
+ * @failed: memory ran out
+ */
+struct flow {
+	const struct elf_file *file;
+	const struct alternatives *alternatives;
+	const struct unwind_table *table;
+	u64 described;
+	const char *unchecked;
+	ARRAY(struct flow_blame) blames;
+	struct function_rows function;
+	struct function_rows others[2];
+	struct cursor code;
+	ARRAY(u8) marks;
+	ARRAY(struct flow_path) paths;
+	struct ranges calls;
+	struct flow_path jumps[MAX_INDIRECT_JUMPS];
+	unsigned int nr_jumps;
+	u64 not_preserved;
+	u64 probe_budget;
+	bool failed;
+};
+
+#define MARK_START BIT(0) /* an instruction that has been checked starts here */
+#define MARK_COVERED BIT(1) /* the byte is a part of such an instruction */
+#define MARK_ALTERNATIVE BIT(2) /* the site of an alternative starts here */
+
+/* Checks one of @flow->table->functions. Returns 0 or -ENOMEM. */
+int flow_check(struct flow *flow, const struct range *function);
+void flow_free(struct flow *flow);
+
+/* The rows of the function that holds @address, in @flow->others[@slot] if need be; or NULL. */
+const struct function_rows *flow_rows_at(struct flow *flow, u64 address, unsigned int slot);
+
+/* Emulates an instruction that falls through, under @rule. Returns as emulate_insn(). */
+u64 flow_emulate(struct emulation *state, const struct insn *insn, const struct rule *rule);
+
+/*
+ * Is @state the true frame at @address, although the rule there disagrees on @wrong? It is if it
+ * leads to a proper return, or to checked code whose rule agrees.
+ */
+bool flow_confirms(struct flow *flow, const struct emulation *state, u64 address, u64 wrong);
+
+#endif

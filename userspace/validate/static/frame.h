@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * An unwind rule against the frame that an emulation from the function's entry has built. In the
+ * masks here, the bit of SP stands for the CFA, and that of the program counter for the return address.
+ */
+#ifndef VALIDATE_STATIC_FRAME_H
+#define VALIDATE_STATIC_FRAME_H
+
+#include "validate/blame.h"
+
+struct frame_verdict {
+	u64 wrong;
+	u64 unknown; /* the emulation has lost track of these */
+};
+
+/* The state just after a call of the function. */
+void frame_at_entry(struct emulation *state, const struct arch *arch);
+
+/* The state that @rule describes. False if it is too complex. */
+bool frame_from_rule(struct emulation *state, const struct arch *arch, const struct rule *rule);
+
+/* Compares the CFA, and if that is right, the return address and the registers in @described. */
+struct frame_verdict frame_compare(const struct emulation *state, const struct rule *rule,
+				   u64 described);
+
+/* The same against what must hold at a return or a tail call. */
+struct frame_verdict frame_compare_exit(const struct emulation *state, u64 described);
+
+/* The changes, as emulate_insn() returns them, that can alter the verdict on @rule. */
+u64 frame_inputs(const struct arch *arch, const struct rule *rule);
+
+/* Explains one bit of &frame_verdict.wrong. */
+struct blame frame_blame(const struct emulation *state, const struct rule *rule, u8 reg);
+
+/* How @rule restores @reg; if it does not name @reg, that is "unchanged". */
+struct rule_value rule_of_register(const struct rule *rule, u8 reg);
+
+static inline struct symbolic_value rule_as_value(struct rule_value value)
+{
+	return (struct symbolic_value){ value.base, value.load, value.offset };
+}
+
+static inline bool rule_is_root(const struct rule *rule)
+{
+	return rule->return_address.base == RULE_BASE_UNDEFINED;
+}
+
+#endif
