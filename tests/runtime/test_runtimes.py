@@ -50,7 +50,8 @@ def test_luajit_traces_have_a_row_and_their_native_callers(tmp_path):
     ([], r"JIT_(node|MainThread)_node"),
 ])
 def test_node(tmp_path, flags, name):
-    _, stacks = profile(tmp_path, [need_program("node"), *flags, WORKLOADS / "mixed.js"])
+    _, stacks = profile(tmp_path, [need_program("node"), *flags, WORKLOADS / "mixed.js"],
+                        "--no-runtimes")
     assert share_reaching_root(stacks) >= 0.99
     assert under(stacks, rf"node::Start;.*;{name}") > 0.2
 

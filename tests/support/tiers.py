@@ -28,6 +28,7 @@ LONG_FILES = [ROOT / "tests" / name for name in (
     "session/test_live.c",
     "session/test_library.py",
     "runtime/go/test_pclntab.py",
+    "runtime/v8/test_v8.py",
     "image/jit/test_jit.py",
     "bench/test_bench.py",
     "cli/test_top.py",

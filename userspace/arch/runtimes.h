@@ -47,6 +47,8 @@ struct hotspot_abi {
  *	the trampoline keeps a frame pointer.
  * @hotspot: NULL where HotSpot's frames are not known
  * @qemu_frame: the frame of all code that QEMU translates. NULL where it keeps a frame pointer.
+ * @v8_bytecode: the register in which V8's interpreter keeps the bytecode array
+ * @v8_bytecode_offset: the one in which it keeps its offset in that array
  */
 struct arch_runtimes {
 	s32 (*go_return_slot)(s32 frame_size);
@@ -54,6 +56,8 @@ struct arch_runtimes {
 	bool (*python_trampoline)(u64 size, u64 offset, struct fixed_frame *frame);
 	const struct hotspot_abi *hotspot;
 	const struct fixed_frame *qemu_frame;
+	u8 v8_bytecode;
+	u8 v8_bytecode_offset;
 };
 
 #endif

@@ -53,6 +53,7 @@ extern const struct runtime runtime_go;
 extern const struct runtime runtime_hotspot;
 extern const struct runtime runtime_python;
 extern const struct runtime runtime_qemu;
+extern const struct runtime runtime_v8;
 
 /* These three ask each runtime in turn. image/ takes them as callbacks. */
 int runtime_open_function_table(const struct elf_file *file, struct function_table **table);

@@ -28,4 +28,6 @@ const struct arch_runtimes arm64_runtimes = {
 	.go_return_slot = go_return_slot,
 	.go_fp_saved = go_fp_saved,
 	.hotspot = &hotspot,
+	.v8_bytecode = 20,
+	.v8_bytecode_offset = 19,
 };

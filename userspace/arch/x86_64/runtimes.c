@@ -73,4 +73,6 @@ const struct arch_runtimes x86_64_runtimes = {
 	.python_trampoline = python_trampoline,
 	.hotspot = &hotspot,
 	.qemu_frame = &qemu_frame,
+	.v8_bytecode = 12,
+	.v8_bytecode_offset = 9,
 };

@@ -235,7 +235,8 @@ bool runtime_binary_bias(const struct runtime_binary *binary, const struct map_r
 	for (size_t i = 0; i < binary->nr_code_segments; i++) {
 		const GElf_Phdr *segment = &binary->code_segments[i];
 
-		if (map->offset < segment->p_offset + segment->p_filesz &&
+		/* A mapping from the middle may be a second one: V8 maps its builtins again. */
+		if (map->offset <= segment->p_offset &&
 		    map->offset + map->size > segment->p_offset) {
 			*bias = map->start - map->offset - (segment->p_vaddr - segment->p_offset);
 			return true;
