@@ -212,7 +212,7 @@ static bool is_exception_record(struct kernel_unwind_state *state, u64 record, u
 				u64 address)
 {
 	const struct arch_kernel *kernel = state->arch->kernel;
-	u64 pt_regs = record - kernel->pt_regs.record, pc, fp;
+	u64 pt_regs = record - kernel->pt_regs.record, pc = 0, fp = 0;
 
 	return kernel->pt_regs.record &&
 	       memory_word(&state->memory, pt_regs + kernel->pt_regs.pc, &pc) && pc == address &&
