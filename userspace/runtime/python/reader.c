@@ -19,7 +19,7 @@
 #define STEADY_INTERVAL_NS (25 * NSEC_PER_MSEC)
 
 /* A process gets a warning if this many searches have failed although it has run. */
-#define MAX_FAILED_SEARCHES 64
+#define MAX_FAILED_SEARCHES 16
 
 #define COMPARED_STACK_BYTES (4 * KIB)
 
