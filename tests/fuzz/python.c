@@ -17,10 +17,10 @@
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 
-static const char *const symbols[] = {
-	"_PyRuntime",  "PyCode_Type",	  "Py_Version",
-	"PyIter_Send", "PyFrame_GetCode", "_PyEval_EvalFrameDefault"
-};
+static const char *const symbols[] = { "_PyRuntime",	  "PyCode_Type",
+				       "Py_Version",	  "PyIter_Send",
+				       "PyFrame_GetCode", "_PyEval_EvalFrameDefault",
+				       "PyFunction_Type" };
 
 static struct tracecap_list_walk walk;
 

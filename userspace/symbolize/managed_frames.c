@@ -158,7 +158,9 @@ static void replace_frame(struct merge *merge, const struct unwind_frame *frame)
 	bool named = false;
 	u32 flags = 0;
 
-	add_native(merge, frame);
+	/* A gap that ends the list stands for callers. */
+	add_native(merge,
+		   frame + (merge->next + 1 == merge->end && merge->next->flags & MANAGED_GAP));
 	do {
 		named |= !(merge->next->flags & MANAGED_GAP);
 		flags |= add_next(merge);

@@ -7,7 +7,7 @@ import sys
 import threading
 
 SYMBOLS = ("_PyRuntime", "PyCode_Type", "Py_Version", "PyIter_Send", "PyFrame_GetCode",
-           "_PyEval_EvalFrameDefault")
+           "_PyEval_EvalFrameDefault", "PyFunction_Type")
 
 
 def address(name):

@@ -57,6 +57,7 @@ static void code_put(struct python_code *code)
 void python_code_cache_init(struct python_code_cache *cache)
 {
 	*cache = (struct python_code_cache){ .entries = TABLE(struct code_entry, cookie) };
+	python_qualified_names_init(&cache->qualified_names);
 }
 
 void python_code_cache_free(struct python_code_cache *cache)
@@ -66,6 +67,7 @@ void python_code_cache_free(struct python_code_cache *cache)
 	table_for_each(entry, &cache->entries)
 		code_put(entry->code);
 	table_free(&cache->entries);
+	python_qualified_names_free(&cache->qualified_names);
 	cache->bytes = 0;
 }
 
@@ -104,6 +106,7 @@ void python_code_cache_expire(struct python_code_cache *cache, u64 now)
 		code_put(entry->code);
 		table_remove(&cache->entries, entry);
 	}
+	python_qualified_names_free(&cache->qualified_names);
 	cache->last_expiry = now;
 }
 
@@ -191,9 +194,28 @@ static bool is_live_code(struct python_code_cache *cache, struct runtime_process
 	       is_code_type(cache, process, word_at(object, PY_OBJECT_TYPE));
 }
 
+/* Replaces a plain @name with the qualified one, if that is found. */
+static int qualify(struct python_code_cache *cache, struct runtime_process *process,
+		   const struct python_layout *layout, u64 globals, u64 code,
+		   char name[MAX_MANAGED_NAME])
+{
+	char qualified[MAX_MANAGED_NAME];
+	const char *dot;
+	u64 string;
+	int ret = python_qualified_names_find(&cache->qualified_names, process, layout, globals,
+					      code, &string);
+
+	if (!string || !read_string(process, layout, string, qualified))
+		return ret;
+	dot = strrchr(qualified, '.');
+	if (dot && !strcmp(dot + 1, name))
+		memcpy(name, qualified, strlen(qualified) + 1);
+	return ret;
+}
+
 static int read_code(struct python_code_cache *cache, struct runtime_process *process,
 		     const struct python_layout *layout, const struct tracecap_list_walk *walk,
-		     struct code_entry *entry)
+		     u64 globals, struct code_entry *entry)
 {
 	char name[MAX_MANAGED_NAME], file[MAX_MANAGED_NAME];
 	struct code_object object;
@@ -203,6 +225,9 @@ static int read_code(struct python_code_cache *cache, struct runtime_process *pr
 	    !read_string(process, layout, word_at(&object, layout->code.name), name) ||
 	    !read_string(process, layout, word_at(&object, layout->code.file), file))
 		return 0;
+	if (layout->function.code && strcmp(name, "<module>") != 0 &&
+	    qualify(cache, process, layout, globals, entry->address, name))
+		return -ENOMEM;
 	code = calloc(1, sizeof(*code));
 	if (!code)
 		return -ENOMEM;
@@ -228,15 +253,16 @@ static int read_code(struct python_code_cache *cache, struct runtime_process *pr
 
 int python_code_find(struct python_code_cache *cache, struct runtime_process *process,
 		     const struct python_layout *layout, const struct tracecap_list_walk *walk,
-		     u64 address, u64 cookie, const struct python_code **code)
+		     const struct tracecap_list_node *node, const struct python_code **code)
 {
-	struct code_entry key = { .address = address, .cookie = cookie };
+	struct code_entry key = { .address = node->words[PY_WORD_CODE] & ~(u64)walk->tag_mask,
+				  .cookie = node->cookie };
 	struct code_entry *entry = table_find(&cache->entries, &key);
 	int ret = 0;
 
 	*code = NULL;
 	if (!entry) {
-		if (!cookie)
+		if (!key.cookie)
 			return 0;
 		if (cache->bytes > MAX_CACHE_BYTES)
 			python_code_cache_free(cache);
@@ -247,7 +273,7 @@ int python_code_find(struct python_code_cache *cache, struct runtime_process *pr
 	}
 	if (!entry->code && entry->used != process->now) {
 		cache->last_miss = process->now;
-		ret = read_code(cache, process, layout, walk, entry);
+		ret = read_code(cache, process, layout, walk, node->words[PY_WORD_ENTRY], entry);
 		cache->bytes += code_bytes(entry->code);
 	}
 	entry->used = process->now;

@@ -6,8 +6,8 @@
 #ifndef RUNTIME_PYTHON_CODE_H
 #define RUNTIME_PYTHON_CODE_H
 
-#include "base/table.h"
 #include "runtime/python/line_table.h"
+#include "runtime/python/qualified_names.h"
 
 /**
  * struct python_code - a code object
@@ -28,6 +28,7 @@ struct python_code {
 /**
  * struct python_code_cache - what has been read of one process
  * @entries: by address and cookie
+ * @qualified_names: for versions before 3.11
  * @bytes: about how much memory they hold
  * @code_type: the address of PyCode_Type, as code objects have it
  * @last_miss: when a code object was last looked for in the process
@@ -35,6 +36,7 @@ struct python_code {
  */
 struct python_code_cache {
 	struct table entries;
+	struct python_qualified_names qualified_names;
 	size_t bytes;
 	u64 code_type;
 	u64 last_miss;
@@ -57,6 +59,6 @@ void python_code_cache_expire(struct python_code_cache *cache, u64 now);
  */
 int python_code_find(struct python_code_cache *cache, struct runtime_process *process,
 		     const struct python_layout *layout, const struct tracecap_list_walk *walk,
-		     u64 address, u64 cookie, const struct python_code **code);
+		     const struct tracecap_list_node *node, const struct python_code **code);
 
 #endif

@@ -60,7 +60,7 @@ static void add_nodes(struct frame_adder *adder, size_t end, u64 anchor)
 		const struct python_code *code;
 
 		if (python_code_find(&python->codes, adder->process, &python->layout, &python->walk,
-				     address, node->cookie, &code))
+				     node, &code))
 			adder->error = -ENOMEM;
 		if (!code)
 			managed_stack_add_frame(adder->stack, anchor, NULL, 0, adder->flags);

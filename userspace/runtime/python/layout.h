@@ -44,9 +44,10 @@ enum python_line_format {
  * @threads: in a PyInterpreterState, the first PyThreadState
  * @thread_id: in a PyThreadState, the pthread_t
  * @to_frame: the way from a PyThreadState to its innermost frame
- * @frame: offsets in a frame. @frame.entry is the byte is_entry or owner.
+ * @frame: offsets in a frame. @frame.entry is the byte is_entry or owner, or before 3.11 f_globals.
  * @code: offsets in a PyCodeObject. @code.size is also where its bytecode starts, from 3.11.
  *	@code.cookie are the members that tell it from an earlier object at its address.
+ * @function: before 3.11, offsets in a PyFunctionObject; @function.name is the qualified one
  * @code_has_version: a code object has a serial number, so its cookie needs no strings
  * @ascii_data: where the characters of a compact ASCII string start
  * @compact_data: and those of any other compact string
@@ -68,6 +69,9 @@ struct python_layout {
 		u8 size, first_line, file, name, lines;
 		u8 cookie[TRACECAP_COOKIE_FIELDS];
 	} code;
+	struct {
+		u8 code, name, closure;
+	} function;
 	bool code_has_version;
 	u8 ascii_data;
 	u8 compact_data;
