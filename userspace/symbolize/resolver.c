@@ -79,6 +79,36 @@ static void drop_stale_user_half(struct resolver *resolver, const struct unwind_
 	user->verdict = TRACEDEC_COMPLETE;
 }
 
+static bool explains_missing_user_half(const struct unwind_result *kernel)
+{
+	static const char *const parts[] = { "execve", "load_elf_binary", "do_exit",
+					     "ret_from_fork" };
+
+	array_for_each(frame, &kernel->frames) {
+		for (size_t i = 0; frame->info->mapping && i < ARRAY_SIZE(parts); i++) {
+			if (strstr(frame->info->mapping->symbol, parts[i]))
+				return true;
+		}
+	}
+	return false;
+}
+
+/*
+ * A thread of a user process has no user half in exec, in exit, or as a worker of io_uring. Anywhere
+ * else the half was lost: an NMI in the kernel's entry code finds no saved registers yet.
+ */
+static void check_missing_user_half(struct resolver *resolver, const struct unwind_input *input,
+				    const struct layout *kernel_symbols)
+{
+	struct unwind_result *user = &resolver->user;
+
+	if (!(input->stack->flags & TRACECAP_STACK_NO_USER) || !resolver->kernel.frames.count ||
+	    !input->layout->ranges.count || explains_missing_user_half(&resolver->kernel))
+		return;
+	user->end = kernel_symbols->ranges.count ? END_NO_BYTES : END_NO_EVIDENCE;
+	user->verdict = kernel_symbols->ranges.count ? TRACEDEC_TRUNCATED : TRACEDEC_UNCHECKED;
+}
+
 static int inspect(struct resolver *resolver, struct inspection *sample,
 		   struct decoded_event *decoded)
 {
@@ -152,6 +182,8 @@ static int unwind(struct resolver *resolver, const struct record *record,
 				record->type != RECORD_SAMPLE, &resolver->kernel))
 		return -ENOMEM;
 	drop_stale_user_half(resolver, &input);
+	if (record->type == RECORD_SAMPLE)
+		check_missing_user_half(resolver, &input, sample.kernel_symbols);
 	symbolizer_add_kernel(&resolver->symbolizer, &resolver->kernel);
 	decoded->verdict = name_user_half(resolver, &input, cached->thread);
 	decoded->verdict = max(decoded->verdict, resolver->kernel.verdict);

@@ -67,16 +67,16 @@ static const struct code_rule *make_rule(struct derivation *from, const struct r
 	return made;
 }
 
-static const struct code_rule *derive_to_return(struct derivation *from)
+static const struct code_rule *rule_of_return(struct derivation *from,
+					      const struct return_state *state,
+					      enum code_confidence confidence)
 {
 	struct rule_value caller[MAX_REGS];
-	struct return_state state;
 
-	emulate_return(&from->code, from->address, true, &state);
-	if (!state.returns)
+	if (!state->returns)
 		return NULL;
 	for (u8 reg = 0; reg < from->arch->nr_regs; reg++) {
-		struct symbolic_value value = state.regs[reg];
+		struct symbolic_value value = state->regs[reg];
 
 		caller[reg] = (struct rule_value){
 			.base = value.base == NO_REG ? RULE_BASE_UNDEFINED : value.base,
@@ -84,9 +84,26 @@ static const struct code_rule *derive_to_return(struct derivation *from)
 			.offset = value.offset,
 		};
 	}
+	return make_rule(from, caller, confidence);
+}
+
+static const struct code_rule *derive_to_return(struct derivation *from)
+{
+	struct return_state state;
+
+	emulate_return(&from->code, from->address, true, &state);
 	if (from->interrupted && !state.assumed)
-		return make_rule(from, caller, CODE_CERTAIN);
-	return make_rule(from, caller, from->code.function_end ? CODE_BOUNDED : CODE_UNBOUNDED);
+		return rule_of_return(from, &state, CODE_CERTAIN);
+	return rule_of_return(from, &state,
+			      from->code.function_end ? CODE_BOUNDED : CODE_UNBOUNDED);
+}
+
+static const struct code_rule *derive_to_exit(struct derivation *from)
+{
+	struct return_state state;
+
+	emulate_exit(&from->code, from->address, !from->interrupted, &state);
+	return rule_of_return(from, &state, CODE_UNBOUNDED);
 }
 
 /* Expresses @value by a register that holds it now, give or take a constant. */
@@ -191,7 +208,7 @@ static unsigned int list_block_starts(const struct derivation *from, u64 *starts
 {
 	u64 address =
 		from->address - min(from->address - from->code.start, (u64)MAX_ENTRY_DISTANCE);
-	bool unreached = true, after_call = false;
+	bool unreached = true, after_call = false, padded = false;
 	unsigned int count = 0;
 	struct insn insn;
 
@@ -200,14 +217,16 @@ static unsigned int list_block_starts(const struct derivation *from, u64 *starts
 			address++;
 			continue;
 		}
-		/* A call that never returns may end a function, and the next one starts a frame. */
-		if (insn.kind != INSN_PAD && (unreached || (after_call && insn.sp_change < 0)))
+		/* A call that never returns may end a function, and the next starts after padding. */
+		if (insn.kind != INSN_PAD &&
+		    (unreached || (after_call && padded && insn.sp_change < 0)))
 			starts[count++ % MAX_ENTRY_GUESSES] = address;
 		if (insn.kind != INSN_PAD || insn.traps) {
 			unreached =
 				insn.kind == INSN_RETURN || insn.kind == INSN_JUMP || insn.traps;
 			after_call = insn.kind == INSN_CALL;
 		}
+		padded = insn.kind == INSN_PAD;
 		address += insn.size;
 	}
 	return count;
@@ -261,6 +280,8 @@ static const struct code_rule *derive(struct pc_cache *cache, const struct pc_in
 		return derive_to_return(&from);
 	case CODE_FROM_ENTRY:
 		return derive_from_entry(&from, info);
+	case CODE_TO_EXIT:
+		return info->kind == PC_FILE ? derive_to_exit(&from) : NULL;
 	default:
 		return derive_from(&from, source, CODE_BOUNDED);
 	}

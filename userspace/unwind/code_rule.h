@@ -11,6 +11,7 @@
 enum code_direction {
 	CODE_TO_RETURN, /* by following the code from the address to a return */
 	CODE_FROM_ENTRY, /* by following it from the function's entry to the address */
+	CODE_TO_EXIT, /* like CODE_TO_RETURN, but further and past indirect jumps */
 	NR_CODE_DIRECTIONS,
 };
 

@@ -51,12 +51,16 @@ void code_step_take(struct unwind_state *state, const struct rule *rule, const s
 bool step_by_code(struct unwind_state *state, struct caller *caller)
 {
 	struct step step;
-	const struct rule *rule = try_code(state, CODE_TO_RETURN, &step, caller) ?:
-					  try_code(state, CODE_FROM_ENTRY, &step, caller);
 
-	if (rule)
-		code_step_take(state, rule, &step);
-	return rule;
+	for (int direction = 0; direction < NR_CODE_DIRECTIONS; direction++) {
+		const struct rule *rule = try_code(state, direction, &step, caller);
+
+		if (rule) {
+			code_step_take(state, rule, &step);
+			return true;
+		}
+	}
+	return false;
 }
 
 bool step_past_false_root(struct unwind_state *state, struct caller *caller)

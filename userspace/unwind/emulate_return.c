@@ -2,59 +2,40 @@
 /* A depth-first search for a return. */
 #include "unwind/emulate_return.h"
 
-#define MAX_INSNS 600 /* on all paths together */
-#define MAX_FORKS 16
-#define MAX_TARGETS 96
+#define MAX_FORKS 128
+#define MAX_TARGETS 4096
+
+/* What a search may do. Its limits hold for all paths together. */
+struct search_mode {
+	bool may_assume;
+	bool passes_indirect_jumps;
+	unsigned int max_insns;
+	unsigned int max_forks;
+	unsigned int max_targets; /* a power of two */
+};
+
+static const struct search_mode without_calls = { false, false, 600, 16, 128 };
+static const struct search_mode with_calls = { true, false, 600, 16, 128 };
+static const struct search_mode to_any_exit = { true, true, 16384, MAX_FORKS, MAX_TARGETS };
 
 struct path {
 	u64 address;
 	bool assumed;
+	bool just_jumped;
+	struct symbolic_value call_sp; /* SP at the last call, when it was aligned */
 	struct emulation state;
 };
 
 struct search {
 	const struct code_view *code;
-	bool may_assume;
+	const struct search_mode *mode;
+	struct path next_case; /* the code after the last indirect jump, if its address is not 0 */
 	unsigned int budget;
 	unsigned int nr_forks;
 	unsigned int nr_targets;
-	u64 targets[MAX_TARGETS];
+	u32 targets[2 * MAX_TARGETS]; /* a hash set of the low bits of addresses, plus one */
 	struct path forks[MAX_FORKS];
 };
-
-struct code_view code_view_of(struct pc_cache *pc_cache, const struct pc_info *info,
-			      const struct kernel_code *kernel, u64 time)
-{
-	struct code_view code = { .arch = pc_cache->arch, .time = time };
-	struct symbol symbol;
-
-	if (info->kind == PC_KERNEL) {
-		code.kernel = kernel;
-		code.function_start = info->mapping ? info->mapping->start : 0;
-		code.function_end = info->mapping ? info->mapping->end : 0;
-		return code;
-	}
-	code.text = pc_text(info, &code.start, &code.size);
-	if (pc_symbol(pc_cache, info, &symbol)) {
-		code.function_start = symbol.start;
-		code.function_end = symbol.start + symbol.size;
-	}
-	return code;
-}
-
-bool code_view_decode(const struct code_view *code, u64 address, struct insn *insn)
-{
-	u64 at = address - code->start;
-	u8 bytes[MAX_INSN_SIZE];
-
-	if (code->kernel)
-		return code->arch->decode(
-			bytes,
-			kernel_code_read(code->kernel, address, code->time, bytes, sizeof(bytes)),
-			address, insn);
-	return code->text && at < code->size &&
-	       code->arch->decode(code->text + at, code->size - at, address, insn);
-}
 
 /* Compilers probe a large frame in a loop, a page at a time, so SP depends on the turns taken. */
 static bool is_stack_probe(const struct insn *insn)
@@ -83,12 +64,15 @@ static bool reach_return(struct path *path, struct return_state *result)
 
 static bool is_new_target(struct search *search, u64 target)
 {
-	for (unsigned int i = 0; i < search->nr_targets; i++)
-		if (search->targets[i] == target)
-			return false;
-	if (search->nr_targets == MAX_TARGETS)
+	size_t mask = 2 * search->mode->max_targets - 1, at = hash_pair(target, 0) & mask;
+	u32 key = target + 1;
+
+	while (search->targets[at] && search->targets[at] != key)
+		at = (at + 1) & mask;
+	if (search->targets[at] || search->nr_targets == search->mode->max_targets)
 		return false;
-	search->targets[search->nr_targets++] = target;
+	search->targets[at] = key;
+	search->nr_targets++;
 	return true;
 }
 
@@ -96,7 +80,7 @@ static void add_fork(struct search *search, const struct path *path, const struc
 {
 	struct path *fork = &search->forks[search->nr_forks];
 
-	if (search->nr_forks == MAX_FORKS || !is_new_target(search, branch->target))
+	if (search->nr_forks == search->mode->max_forks || !is_new_target(search, branch->target))
 		return;
 	search->nr_forks++;
 	*fork = *path;
@@ -104,22 +88,75 @@ static void add_fork(struct search *search, const struct path *path, const struc
 	emulate_branch(&fork->state, branch, true);
 }
 
+/* A path that has run past a call which never returns is in another function, and fails this. */
+static bool fits_last_call(const struct path *path)
+{
+	const struct arch *arch = path->state.arch;
+	struct symbolic_value sp = path->state.regs[arch->sp];
+
+	if (path->call_sp.base == NO_REG)
+		return true;
+	if (!arch->call_push_size)
+		return path->state.regs[arch->lr].load;
+	return sp.base != path->call_sp.base ||
+	       (sp.offset >= path->call_sp.offset &&
+		(sp.offset + arch->call_push_size - path->call_sp.offset) % arch->stack_alignment ==
+			0);
+}
+
+/* At an indirect jump: has the function given up its frame, or is this a stub that it jumped to? */
+static bool is_tail_call(const struct path *path)
+{
+	const struct arch *arch = path->state.arch;
+	struct symbolic_value sp = path->state.regs[arch->sp];
+
+	if (value_is_based_on(sp, arch->sp) && sp.offset % arch->stack_alignment)
+		return sp.offset > 0;
+	if (value_equals(sp, value_of(arch->sp, 0)))
+		return path->just_jumped;
+	for (u64 left = arch->callee_saved | BIT(arch->return_column); left; left &= left - 1) {
+		struct symbolic_value value = path->state.regs[__builtin_ctzll(left)];
+
+		if (value.load && value.base == sp.base && value.offset < sp.offset)
+			return true;
+	}
+	return false;
+}
+
+/* A jump that is no tail call is that of a switch, and one of its cases comes next. */
+static bool reach_indirect_jump(struct search *search, struct path *path,
+				struct return_state *result)
+{
+	path->assumed = true;
+	if (is_tail_call(path) && fits_last_call(path))
+		return reach_return(path, result);
+	if (path->address != search->code->function_end)
+		search->next_case = *path;
+	return false;
+}
+
 static bool follow(struct search *search, struct path *path, struct return_state *result)
 {
+	const struct search_mode *mode = search->mode;
 	const struct code_view *code = search->code;
 	struct insn insn;
 
 	while (search->budget && code_view_decode(code, path->address, &insn) && !insn.traps) {
 		search->budget--;
 		if (insn.kind == INSN_RETURN)
-			return reach_return(path, result);
+			return (!mode->passes_indirect_jumps || fits_last_call(path)) &&
+			       reach_return(path, result);
+		if (insn.kind == INSN_CALL)
+			path->call_sp = path->state.regs[code->arch->sp];
 		path->assumed |= insn.kind == INSN_CALL || insn.kind == INSN_SYSCALL;
-		if (path->assumed && !search->may_assume)
+		if (path->assumed && !mode->may_assume)
 			break;
 		path->address += insn.size;
 		if (insn.kind == INSN_BRANCH) {
 			if (path->address != code->function_end)
 				add_fork(search, path, &insn);
+			if (!is_new_target(search, path->address))
+				break;
 			emulate_branch(&path->state, &insn, false);
 		} else {
 			emulate_insn(&path->state, &insn);
@@ -127,6 +164,10 @@ static bool follow(struct search *search, struct path *path, struct return_state
 		if (is_stack_probe(&insn))
 			path->state.regs[code->arch->sp] = value_of(NO_REG, 0);
 
+		if (insn.kind == INSN_JUMP && !insn.target && mode->passes_indirect_jumps)
+			return reach_indirect_jump(search, path, result);
+		if (insn.kind != INSN_PAD)
+			path->just_jumped = insn.kind == INSN_JUMP;
 		if (insn.kind == INSN_JUMP) {
 			if (!insn.target || !is_new_target(search, insn.target))
 				break;
@@ -134,7 +175,7 @@ static bool follow(struct search *search, struct path *path, struct return_state
 			/* The kernel returns through a thunk, which the trace may not hold. */
 			if (code->kernel && !code_view_holds(code, insn.target)) {
 				path->assumed = true;
-				return search->may_assume && reach_return(path, result);
+				return mode->may_assume && reach_return(path, result);
 			}
 		} else if (path->address == code->function_end) {
 			break;
@@ -143,22 +184,40 @@ static bool follow(struct search *search, struct path *path, struct return_state
 	return false;
 }
 
-static bool search_from(const struct code_view *code, u64 address, bool may_assume,
-			struct return_state *result)
+static bool next_path(struct search *search, struct path *path)
 {
-	struct path path = { .address = address };
+	if (search->nr_forks) {
+		*path = search->forks[--search->nr_forks];
+		return true;
+	}
+	if (!search->next_case.address)
+		return false;
+	*path = search->next_case;
+	search->next_case.address = 0;
+	return is_new_target(search, path->address);
+}
+
+static bool search_from(const struct code_view *code, u64 address, bool after_call,
+			const struct search_mode *mode, struct return_state *result)
+{
+	struct path path = { .address = address,
+			     .call_sp = value_of(after_call ? code->arch->sp : NO_REG, 0) };
 	struct search search;
 
+	*result = (struct return_state){};
+	if (address == code->function_end)
+		return false;
 	search.code = code;
-	search.may_assume = may_assume;
-	search.budget = MAX_INSNS;
+	search.mode = mode;
+	search.next_case.address = 0;
+	search.budget = mode->max_insns;
 	search.nr_forks = 0;
 	search.nr_targets = 0;
+	memset(search.targets, 0, 2UL * mode->max_targets * sizeof(*search.targets));
 	emulate_start(&path.state, code->arch, false);
 	while (!follow(&search, &path, result)) {
-		if (!search.nr_forks)
+		if (!next_path(&search, &path))
 			return false;
-		path = search.forks[--search.nr_forks];
 	}
 	return true;
 }
@@ -166,8 +225,12 @@ static bool search_from(const struct code_view *code, u64 address, bool may_assu
 void emulate_return(const struct code_view *code, u64 address, bool may_assume,
 		    struct return_state *result)
 {
-	*result = (struct return_state){};
-	if (address != code->function_end && !search_from(code, address, false, result) &&
-	    may_assume)
-		search_from(code, address, true, result);
+	if (!search_from(code, address, false, &without_calls, result) && may_assume)
+		search_from(code, address, false, &with_calls, result);
+}
+
+void emulate_exit(const struct code_view *code, u64 address, bool after_call,
+		  struct return_state *result)
+{
+	search_from(code, address, after_call, &to_any_exit, result);
 }

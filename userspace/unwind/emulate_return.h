@@ -9,31 +9,8 @@
 #ifndef UNWIND_EMULATE_RETURN_H
 #define UNWIND_EMULATE_RETURN_H
 
-#include "image/kernel/kernel_code.h"
+#include "unwind/code_view.h"
 #include "unwind/emulate.h"
-#include "unwind/pc_info.h"
-
-/* The instructions around a pc_info, in a file or in the kernel. */
-struct code_view {
-	const struct arch *arch;
-	const struct kernel_code *kernel;
-	u64 time;
-	const u8 *text;
-	u64 start;
-	size_t size;
-	u64 function_start; /* both 0 if the function is not known */
-	u64 function_end;
-};
-
-/* Addresses are in the terms of @info->address. @kernel is needed only for a pc_info in the kernel. */
-struct code_view code_view_of(struct pc_cache *pc_cache, const struct pc_info *info,
-			      const struct kernel_code *kernel, u64 time);
-bool code_view_decode(const struct code_view *code, u64 address, struct insn *insn);
-
-static inline bool code_view_holds(const struct code_view *code, u64 address)
-{
-	return address >= code->function_start && address < code->function_end;
-}
 
 /**
  * struct return_state - the state of a function as it returns
@@ -51,5 +28,12 @@ struct return_state {
 /* Follows the code from @address. Only with @may_assume does it look for an @assumed way too. */
 void emulate_return(const struct code_view *code, u64 address, bool may_assume,
 		    struct return_state *result);
+
+/*
+ * A longer search, which also ends at a tail call through a pointer and passes the jump of a
+ * switch. It can mistake one for the other, so its result needs more evidence.
+ */
+void emulate_exit(const struct code_view *code, u64 address, bool after_call,
+		  struct return_state *result);
 
 #endif

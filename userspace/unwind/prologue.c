@@ -1,63 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "unwind/code_rule.h"
+#include "unwind/code_view.h"
 #include "unwind/prologue.h"
 
 #define MAX_PROLOGUE_INSNS 48
 #define MAX_FOLLOWED_INSNS 256
-#define INSN_CACHE_SIZE 2048
-
-/* What an instruction does to the flow of control and to SP. Nearby addresses ask about the same ones. */
-struct cached_insn {
-	const u8 *text;
-	u64 address;
-	u64 target;
-	s32 sp_change;
-	u8 kind;
-	u8 size; /* 0 if there is no instruction */
-};
-
-struct code {
-	const struct arch *arch;
-	struct cached_insn *insn_cache;
-	const u8 *text;
-	u64 start;
-	size_t size;
-};
-
-static bool code_of(struct pc_cache *cache, const struct pc_info *info, struct code *code)
-{
-	code->arch = cache->arch;
-	code->text = pc_text(info, &code->start, &code->size);
-	if (!code->arch || !code->text)
-		return false;
-	cache->insn_cache =
-		cache->insn_cache ?: calloc(INSN_CACHE_SIZE, sizeof(*cache->insn_cache));
-	cache->failed |= !cache->insn_cache;
-	code->insn_cache = cache->insn_cache;
-	return code->insn_cache;
-}
-
-static bool decode(const struct code *code, u64 address, struct cached_insn *cached_insn)
-{
-	struct cached_insn *known = &code->insn_cache[address % INSN_CACHE_SIZE];
-	const struct arch *arch = code->arch;
-	u64 at = address - code->start;
-	struct insn insn;
-
-	if (at >= code->size)
-		return false;
-	if (known->text != code->text + at || known->address != address) {
-		*known = (struct cached_insn){ .text = code->text + at, .address = address };
-		if (arch->decode(known->text, code->size - at, address, &insn)) {
-			known->target = insn.target;
-			known->sp_change = (s32)insn.sp_change;
-			known->kind = insn.kind;
-			known->size = insn.size;
-		}
-	}
-	*cached_insn = *known;
-	return cached_insn->size;
-}
 
 static enum frame_state frame_by_rule(const struct arch *arch, const struct rule *rule)
 {
@@ -79,15 +26,15 @@ static enum frame_state frame_by_rule(const struct arch *arch, const struct rule
 }
 
 /* Finds where the function sets a frame pointer, or makes a call without having set one. */
-static void read_prologue(const struct code *code, struct function *function)
+static void read_prologue(const struct code_view *code, struct function *function)
 {
 	const struct arch *arch = code->arch;
 	u64 address = function->symbol.start;
 	s64 pushed = 0;
-	struct cached_insn insn;
+	struct insn insn;
 
 	function->frame = FRAME_UNSURE;
-	for (int i = 0; i < MAX_PROLOGUE_INSNS && decode(code, address, &insn); i++) {
+	for (int i = 0; i < MAX_PROLOGUE_INSNS && code_view_decode(code, address, &insn); i++) {
 		address += insn.size;
 		pushed -= insn.sp_change;
 		if (insn.kind == INSN_CALL) {
@@ -105,7 +52,7 @@ static void read_prologue(const struct code *code, struct function *function)
 }
 
 /* Moves on to the instruction that runs next if no branch is taken. False if that is unknown. */
-static bool follow(const struct cached_insn *insn, u64 *address)
+static bool follow(const struct insn *insn, u64 *address)
 {
 	*address = insn->kind == INSN_JUMP ? insn->target : *address + insn->size;
 	return insn->kind != INSN_JUMP || insn->target;
@@ -115,11 +62,11 @@ static bool follow(const struct cached_insn *insn, u64 *address)
  * What the code from @address does next with the frame pointer. Returns FRAME_OWN if it is in the
  * body of its function, where it has whatever frame the prologue makes.
  */
-static enum frame_state look_ahead(const struct code *code, u64 address)
+static enum frame_state look_ahead(const struct code_view *code, u64 address)
 {
-	struct cached_insn insn;
+	struct insn insn;
 
-	for (int i = 0; i < MAX_FOLLOWED_INSNS && decode(code, address, &insn); i++) {
+	for (int i = 0; i < MAX_FOLLOWED_INSNS && code_view_decode(code, address, &insn); i++) {
 		if (insn.kind == INSN_RETURN || insn.kind == INSN_SET_FRAME)
 			return FRAME_NOT_OWN;
 		/* A call that never returns is followed by some other function. */
@@ -149,9 +96,10 @@ static enum frame_state frame_by_code(struct pc_cache *cache, struct pc_info *in
 {
 	struct function *function;
 	enum frame_state ahead;
-	struct code code;
+	struct code_view code;
 
-	if (!code_of(cache, info, &code))
+	code = code_view_of(cache, info, NULL, 0);
+	if (!code.arch || !code.text)
 		return FRAME_UNSURE;
 	ahead = interrupted ? look_ahead(&code, info->address) : FRAME_OWN;
 	if (ahead != FRAME_OWN)

@@ -156,6 +156,25 @@ static bool may_lead_to_other_stack(struct unwind_state *state)
 	       !memory_seek(&state->memory, frame->step.cfa - state->arch->word_size);
 }
 
+/* In the middle of a context switch, the old SP is in some other register. */
+static bool is_switching_stacks(struct unwind_state *state)
+{
+	for (int direction = 0; direction < NR_CODE_DIRECTIONS; direction++) {
+		const struct code_rule *code = top_code_rule(state, direction);
+
+		if (code && code->rule.cfa.base != state->arch->sp &&
+		    code->rule.cfa.base != state->arch->fp)
+			return true;
+	}
+	return false;
+}
+
+/* Is the word in a return slot something like 0xdeadbeef, and not code whose mapping was lost? */
+static bool is_filler(const struct unwind_state *state, u64 word)
+{
+	return !may_be_address(word) || (word <= UINT32_MAX && unwind_top(state)->pc > UINT32_MAX);
+}
+
 static enum unwind_end end_at_root(struct unwind_state *state)
 {
 	unwind_top(state)->fault = FAULT_NONE;
@@ -178,6 +197,7 @@ static bool ends_for_missing_bytes(struct unwind_state *state, enum unwind_end *
 {
 	const struct unwind_frame *frame = unwind_top(state);
 	const struct pc_info *info = frame->info;
+	struct step step;
 	u32 index;
 
 	*end = end_for_missing_bytes(state);
@@ -194,7 +214,9 @@ static bool ends_for_missing_bytes(struct unwind_state *state, enum unwind_end *
 		}
 		/* The caller lies in bytes that we lack, so all that a scan could find is stale. */
 		if (info->rule && !info->switches_stack && *end != END_FAULT) {
-			*end = info->entry ? END_ROOT : *end;
+			if (info->entry || (!state->scans && find_return_slot(state, &step) &&
+					    is_past_top(state, step.return_slot)))
+				*end = end_at_root(state);
 			return true;
 		}
 	}
@@ -215,10 +237,11 @@ static enum unwind_end end_without_caller(struct unwind_state *state, enum unwin
 		return END_NO_BYTES;
 	if (frame->info->rule && may_lead_to_other_stack(state))
 		return end_at_other_stack(state);
-	/* The slot is the right one, so it holds a fiber's filler, or code whose mapping was lost. */
+	if (frame->interrupted && is_switching_stacks(state))
+		return end_at_other_stack(state);
 	if (confirmed && confirmed->return_address)
-		return may_be_address(confirmed->return_address) ? END_NO_CALLER :
-								   end_at_root(state);
+		return is_filler(state, confirmed->return_address) ? end_at_root(state) :
+								     END_NO_CALLER;
 	if (frame->info->rule)
 		return lacks_input ? shortage : END_FAULT;
 	if (shortage != END_FAULT)
@@ -227,7 +250,7 @@ static enum unwind_end end_without_caller(struct unwind_state *state, enum unwin
 		return END_NO_CALLER;
 	/* A fiber's trampoline without a symbol: it cannot return, and nothing above can have called it. */
 	if (scan == SCAN_NOTHING && frame->info->kind == PC_FILE && !frame->interrupted &&
-	    frame->info->call == CALL_INDIRECT && !top_code_rule(state, CODE_TO_RETURN))
+	    frame->info->call == CALL_INDIRECT && !top_code_rule(state, CODE_TO_EXIT))
 		return end_at_root(state);
 	return END_FAULT;
 }

@@ -17,10 +17,14 @@
 /* The frames of the C library that lie above main() or a thread's function, with the root. */
 #define MAX_STARTUP_FRAMES 3
 
+/* How far above a function's SP its frame is expected to end, if its code does not say. */
+#define MAX_UNKNOWN_FRAME (4 * KIB)
+
 struct candidate {
 	struct step step;
 	struct pc_info *info;
 	bool gap; /* nothing ties it to the frame below */
+	u64 *join_slot; /* shared by the candidates of a scan: see find_join() */
 };
 
 static struct pc_info *check_candidate(struct unwind_state *state, u64 address)
@@ -69,6 +73,25 @@ static bool is_in_c_library(const struct pc_info *info)
 	       starts_with(name, "ld-") || !strcmp(name, "[vdso]");
 }
 
+/*
+ * A candidate after a gap may be a stale frame that lies inside the frame of @below, and whose return
+ * slot now holds the return address of @below. Gives the first slot of which that may be true, or 0.
+ */
+static u64 find_join(struct unwind_state *state, const struct unwind_frame *below)
+{
+	struct pc_cache *cache = state->input.pc_cache;
+
+	for (const struct unwind_frame *frame = below + 1;
+	     frame < unwind_top(state) && frame[1].sp - below->sp < MAX_UNKNOWN_FRAME; frame++) {
+		if (frame[1].interrupted || is_in_c_library(frame[1].info))
+			break;
+		if (call_link(cache, frame[1].info, frame->info) != LINK_PROVED &&
+		    call_link(cache, frame[1].info, below->info) != LINK_REFUTED)
+			return frame->step.return_slot;
+	}
+	return 0;
+}
+
 static bool calls_plt(struct unwind_state *state, const struct pc_info *info)
 {
 	const struct rule *rule;
@@ -91,6 +114,22 @@ static bool may_follow_gap(struct unwind_state *state, const struct unwind_frame
 	return first[-1].info->kind != PC_JIT || !calls_plt(state, first->info);
 }
 
+/* The walk from the candidate has reached the root. May its frames be shown above @below? */
+static bool accept_walk(struct unwind_state *state, const struct candidate *candidate,
+			const struct unwind_frame *below)
+{
+	if (may_be_stale(state, below + 1))
+		return false;
+	if (!candidate->gap)
+		return true;
+	if (!may_follow_gap(state, below + 1))
+		return false;
+	if (*candidate->join_slot || below->info->kind != PC_FILE)
+		return true;
+	*candidate->join_slot = find_join(state, below);
+	return !*candidate->join_slot;
+}
+
 /* Walks on as if the last frame returned to the candidate with @fp, or undoes the attempt. */
 static bool walk_to_root(struct unwind_state *state, const struct candidate *candidate, u64 fp)
 {
@@ -101,13 +140,14 @@ static bool walk_to_root(struct unwind_state *state, const struct candidate *can
 	struct unwind_frame *frame;
 	bool reached;
 
+	if (candidate->gap && candidate->step.return_slot < *candidate->join_slot)
+		return false;
 	frame_pointer_restore(state, &record);
 	state->scans++;
 	reached = unwind_push(state, candidate->info, false) && unwind_continue(state) == END_ROOT;
 	state->scans--;
 	frame = &state->result->frames.items[count - 1];
-	if (!reached || may_be_stale(state, frame + 1) ||
-	    (candidate->gap && !may_follow_gap(state, frame + 1))) {
+	if (!reached || !accept_walk(state, candidate, frame)) {
 		state->result->frames.count = count;
 		state->regs = regs;
 		state->verdict = verdict;
@@ -166,10 +206,11 @@ static bool step_from_call_target(struct unwind_state *state, const struct candi
 
 /* @so_far is SCAN_UNPROVED once a candidate has been passed over, which may be the true caller. */
 static enum scan_result try_word(struct unwind_state *state, struct step step,
-				 enum scan_result so_far, struct caller *caller)
+				 enum scan_result so_far, u64 *join_slot, struct caller *caller)
 {
 	struct candidate candidate = { .step = step,
-				       .info = check_candidate(state, step.return_address) };
+				       .info = check_candidate(state, step.return_address),
+				       .join_slot = join_slot };
 	bool proved;
 
 	if (!candidate.info)
@@ -193,12 +234,13 @@ enum scan_result scan_unwind(struct unwind_state *state, u64 last_slot, struct c
 	const u64 first_slot = ALIGN_UP(frame.sp, arch->word_size);
 	enum scan_result result = SCAN_NOTHING;
 	struct step step = { .cfa = frame.sp };
+	u64 join_slot = 0;
 
 	if (state->scans == MAX_NESTED_SCANS)
 		return SCAN_UNPROVED;
 	if (frame.interrupted && frame_regs_has(&state->regs, arch->lr)) {
 		step.return_address = state->regs.value[arch->lr];
-		result = try_word(state, step, result, caller);
+		result = try_word(state, step, result, &join_slot, caller);
 	}
 	for (u64 slot = first_slot; result < SCAN_STEPPED && slot <= last_slot;
 	     slot += arch->word_size) {
@@ -208,7 +250,7 @@ enum scan_result scan_unwind(struct unwind_state *state, u64 last_slot, struct c
 		if (!state->budget || slot - first_slot >= MAX_SCANNED_BYTES)
 			return SCAN_UNPROVED;
 		state->budget--;
-		result = try_word(state, step, result, caller);
+		result = try_word(state, step, result, &join_slot, caller);
 	}
 	return result;
 }
