@@ -189,11 +189,25 @@ static void describe_file_pc(struct pc_cache *cache, struct pc_info *info)
 		info->sigreturn = in_sigreturn(cache->arch, info);
 }
 
+static void describe_jit_pc(struct pc_cache *cache, struct pc_info *info)
+{
+	const struct jit_producer *producer = jit_code_producer(info->jit.code);
+	struct symbol symbol;
+
+	jit_code_symbol(info->jit.code, &symbol);
+	if (producer && producer->replaces_frame)
+		info->replaces_frame = producer->replaces_frame(symbol.name);
+	if (producer && producer->keeps_frame_pointer)
+		info->frame_states[false] = FRAME_OWN;
+	if (cache->arch && !found(cache, jit_code_rule_on(info->jit.code, cache->arch,
+							  info->address, &info->rule)))
+		info->rule = NULL;
+}
+
 static struct pc_info *jit_pc_info(struct pc_cache *cache, struct layout *layout,
 				   const struct mapping *mapping, u64 address, u64 time)
 {
 	struct pc_info *info = find(cache, mapping, address);
-	const struct jit_producer *producer;
 	struct jit_match match;
 
 	if (info && pc_info_holds_at(cache, info, time))
@@ -217,11 +231,8 @@ static struct pc_info *jit_pc_info(struct pc_cache *cache, struct layout *layout
 	info->mapping = mapping;
 	info->jit = match;
 	info->jit_round = cache->jit_round;
-	producer = info->jit.code ? jit_code_producer(info->jit.code) : NULL;
-	info->replaces_frame = producer && producer->replaces_frame;
-	if (info->jit.code && cache->arch &&
-	    !found(cache, jit_code_rule_on(info->jit.code, cache->arch, address, &info->rule)))
-		info->rule = NULL;
+	if (info->jit.code)
+		describe_jit_pc(cache, info);
 	return info;
 }
 

@@ -20,11 +20,17 @@
 /* How far above a function's SP its frame is expected to end, if its code does not say. */
 #define MAX_UNKNOWN_FRAME (4 * KIB)
 
+/* What a scan has learnt from the candidates that it has passed over. */
+struct scan {
+	u64 join_slot; /* see find_join() */
+	bool doubt; /* the walk from one of them has not disproved it */
+};
+
 struct candidate {
+	struct scan *scan;
 	struct step step;
 	struct pc_info *info;
 	bool gap; /* nothing ties it to the frame below */
-	u64 *join_slot; /* shared by the candidates of a scan: see find_join() */
 };
 
 static struct pc_info *check_candidate(struct unwind_state *state, u64 address)
@@ -124,10 +130,10 @@ static bool accept_walk(struct unwind_state *state, const struct candidate *cand
 		return true;
 	if (!may_follow_gap(state, below + 1))
 		return false;
-	if (*candidate->join_slot || below->info->kind != PC_FILE)
+	if (candidate->scan->join_slot || below->info->kind != PC_FILE)
 		return true;
-	*candidate->join_slot = find_join(state, below);
-	return !*candidate->join_slot;
+	candidate->scan->join_slot = find_join(state, below);
+	return !candidate->scan->join_slot;
 }
 
 /* Walks on as if the last frame returned to the candidate with @fp, or undoes the attempt. */
@@ -140,7 +146,7 @@ static bool walk_to_root(struct unwind_state *state, const struct candidate *can
 	struct unwind_frame *frame;
 	bool reached;
 
-	if (candidate->gap && candidate->step.return_slot < *candidate->join_slot)
+	if (candidate->gap && candidate->step.return_slot < candidate->scan->join_slot)
 		return false;
 	frame_pointer_restore(state, &record);
 	state->scans++;
@@ -148,6 +154,8 @@ static bool walk_to_root(struct unwind_state *state, const struct candidate *can
 	state->scans--;
 	frame = &state->result->frames.items[count - 1];
 	if (!reached || !accept_walk(state, candidate, frame)) {
+		candidate->scan->doubt |= reached || !candidate->info->rule ||
+					  unwind_top(state)->fault == FAULT_NO_REGISTER;
 		state->result->frames.count = count;
 		state->regs = regs;
 		state->verdict = verdict;
@@ -204,13 +212,28 @@ static bool step_from_call_target(struct unwind_state *state, const struct candi
 	return true;
 }
 
+/*
+ * JIT code that native code has called through a pointer: the frame record is its own unless a
+ * skipped frame has left its return address or a copy of the frame pointer below the record.
+ */
+static bool is_own_record(struct unwind_state *state, const struct candidate *candidate)
+{
+	const struct unwind_frame *frame = unwind_top(state);
+	const struct frame_record *record = &state->arch->record;
+
+	return frame->info->kind == PC_JIT && !frame->interrupted && !candidate->scan->doubt &&
+	       candidate->info->call == CALL_INDIRECT &&
+	       candidate->step.return_slot == frame->fp + record->return_address &&
+	       !frame_find_word(&state->memory, frame->sp, frame->fp + record->caller_fp, frame->fp);
+}
+
 /* @so_far is SCAN_UNPROVED once a candidate has been passed over, which may be the true caller. */
 static enum scan_result try_word(struct unwind_state *state, struct step step,
-				 enum scan_result so_far, u64 *join_slot, struct caller *caller)
+				 enum scan_result so_far, struct scan *scan, struct caller *caller)
 {
 	struct candidate candidate = { .step = step,
 				       .info = check_candidate(state, step.return_address),
-				       .join_slot = join_slot };
+				       .scan = scan };
 	bool proved;
 
 	if (!candidate.info)
@@ -220,10 +243,12 @@ static enum scan_result try_word(struct unwind_state *state, struct step step,
 		 LINK_PROVED;
 	if (proved && step_from_call_target(state, &candidate, caller))
 		return SCAN_STEPPED;
-	candidate.gap = !proved || so_far == SCAN_UNPROVED;
+	candidate.gap = (!proved || so_far == SCAN_UNPROVED) && !is_own_record(state, &candidate);
 	/* A gap in the walk from another scan's candidate would leave that one unproved. */
-	if ((candidate.gap && state->scans) || !unwind_can_prove_step(candidate.info))
+	if ((candidate.gap && state->scans) || !unwind_can_prove_step(candidate.info)) {
+		scan->doubt |= candidate.info->kind != PC_JIT;
 		return SCAN_UNPROVED;
+	}
 	return try_frame_pointers(state, &candidate) ? SCAN_REACHED_ROOT : SCAN_UNPROVED;
 }
 
@@ -234,13 +259,13 @@ enum scan_result scan_unwind(struct unwind_state *state, u64 last_slot, struct c
 	const u64 first_slot = ALIGN_UP(frame.sp, arch->word_size);
 	enum scan_result result = SCAN_NOTHING;
 	struct step step = { .cfa = frame.sp };
-	u64 join_slot = 0;
+	struct scan scan = {};
 
 	if (state->scans == MAX_NESTED_SCANS)
 		return SCAN_UNPROVED;
 	if (frame.interrupted && frame_regs_has(&state->regs, arch->lr)) {
 		step.return_address = state->regs.value[arch->lr];
-		result = try_word(state, step, result, &join_slot, caller);
+		result = try_word(state, step, result, &scan, caller);
 	}
 	for (u64 slot = first_slot; result < SCAN_STEPPED && slot <= last_slot;
 	     slot += arch->word_size) {
@@ -250,7 +275,7 @@ enum scan_result scan_unwind(struct unwind_state *state, u64 last_slot, struct c
 		if (!state->budget || slot - first_slot >= MAX_SCANNED_BYTES)
 			return SCAN_UNPROVED;
 		state->budget--;
-		result = try_word(state, step, result, &join_slot, caller);
+		result = try_word(state, step, result, &scan, caller);
 	}
 	return result;
 }

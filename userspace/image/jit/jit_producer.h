@@ -13,8 +13,11 @@ struct jit_producer {
 	bool (*rule)(const struct jit_code *code, const struct arch *arch, u64 address,
 		     struct rule_builder *builder);
 
-	/* Its code runs on top of the frame of an older version: on-stack replacement. */
-	bool replaces_frame;
+	/* Does this function run on top of the frame of its older version: on-stack replacement? */
+	bool (*replaces_frame)(const char *name);
+
+	/* Each function sets the frame pointer before it makes a call. */
+	bool keeps_frame_pointer;
 };
 
 #endif

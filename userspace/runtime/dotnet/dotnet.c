@@ -7,14 +7,29 @@
 
 #include "runtime/runtime.h"
 
-static enum jit_claim claim_osr_method(const char *name)
+/* The name of a method ends in its tier. */
+static enum jit_claim claim_method(const char *name)
 {
-	return strstr(name, "[OptimizedTier1OSR]") ? JIT_CLAIM_THIS : JIT_CLAIM_NONE;
+	static const char *const tiers[] = { ")[Optimized", ")[QuickJitted]", ")[Instrumented",
+					     ")[MinOptJitted]" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(tiers); i++) {
+		if (strstr(name, tiers[i]))
+			return JIT_CLAIM_THIS;
+	}
+	return JIT_CLAIM_NONE;
+}
+
+static bool is_osr_method(const char *name)
+{
+	return strstr(name, "[OptimizedTier1OSR]");
 }
 
 const struct runtime runtime_dotnet = {
 	.name = ".NET",
 	.file_prefixes = { "libcoreclr.", "dotnet" },
 	.jit_hint = "run .NET with DOTNET_PerfMapEnabled=1",
-	.jit = { .claim = claim_osr_method, .replaces_frame = true },
+	.jit = { .claim = claim_method,
+		 .replaces_frame = is_osr_method,
+		 .keeps_frame_pointer = true },
 };
