@@ -22,7 +22,7 @@ SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|\.[ch]:\d+:\d+: ru
 THREAD_ENTRY = re.compile(r"""
     _start | _dl_start_user | (__GI_)?_*clone3? | thread_start     # the C library's entry points
     | [^;]+\+0x\w+;__libc_start_main                             # a stripped executable's _start
-    | libc\.so\.6\+0x\w+;libc\.so\.6\+0x\w+ | ld-linux[^;]*\+0x\w+
+    | libc\.so(\.6)?\+0x\w+;libc\.so(\.6)?\+0x\w+ | ld-linux[^;]*\+0x\w+
     | runtime\.(goexit|mstart|rt0_go|mcall|morestack|clone)        # a goroutine, or Go's own stack
 """, re.X)
 # Kernel functions under which a task has no user stack.

@@ -10,9 +10,10 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from support import perf_file as pf
 from support.planted_faults import X86
 
-from support import (WORKLOADS, compile_workload, folded, health_codes, need_conda, need_program,
+from support import (WORKLOADS, compile_workload, folded, need_conda, need_program,
                      record, report, run, share, tracedec)
 
 only_x86 = pytest.mark.skipif(not X86, reason="the program is written for x86-64")
@@ -115,6 +116,24 @@ def test_a_function_that_will_return_is_no_root(tmp_path):
     assert report(trace)["stacks"]["recovered"] >= sum(stack.count for stack in stacks)
 
 
+@pytest.mark.parametrize("function, mark", [
+    ("entry_SYSCALL_64", "[truncated]"), ("do_exit", ""), ("bprm_execve", ""),
+    ("ret_from_fork", "")])
+def test_a_lost_user_half_has_a_mark(tmp_path, function, mark):
+    text, identity = 0xffffffff81000000, bytes(range(20))
+    cached = tmp_path / "[kernel.kallsyms]" / identity.hex()
+    cached.mkdir(parents=True)
+    (cached / "kallsyms").write_text(
+        f"{text:x} T _text\n{text + 0x100:x} T {function}\n{text + 0x200:x} T next\n")
+    records = [pf.mmap("[kernel.kallsyms]_text", text, 0, 2**32 - 1, 1 << 24, text, pf.KERNEL),
+               pf.mmap("/missing", 0x1000, 0), pf.sample(1000, kernel=[text + 0x110])]
+    path = tmp_path / "perf.data"
+    path.write_bytes(pf.seekable_file(
+        records, build_ids=pf.build_id("[kernel.kallsyms]", identity, pf.KERNEL)))
+    stack, = folded(path, env={**os.environ, "PERF_BUILDID_DIR": str(tmp_path)})
+    assert (stack.mark, stack.kernel, stack.user) == (mark, (function,), ())
+
+
 @pytest.mark.runtimes
 def test_java_without_frame_pointers_has_a_gap_and_its_native_callers(tmp_path):
     need_program("javac")
@@ -123,7 +142,8 @@ def test_java_without_frame_pointers_has_a_gap_and_its_native_callers(tmp_path):
     native = r"[^[]*;JavaMain;[^[]*;JavaCalls::call_helper"
     assert matching(stacks, rf"{native}(;\[gap\]|;[^;]*_\[j\])*;[^;]*Chains\.leaf.*") >= 0.99
     assert not [path for path in stacks if re.search(r"(outer|middle)(A.*leafB|B.*leafA)", path)]
-    assert "stack-gaps" in health_codes(report(trace))
+    warnings = {entry["code"]: entry["message"] for entry in report(trace)["health"]}
+    assert "(Java)" in warnings["stack-gaps"] and "PreserveFramePointer" in warnings["stack-gaps"]
 
 
 @pytest.mark.runtimes

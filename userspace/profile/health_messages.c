@@ -393,9 +393,9 @@ static void format_gaps(struct health_formatter *formatter)
 		return;
 	append_flawed(formatter, FLAW_GAP, worst, "have a " GAP_NAME " in their stack");
 	if (worst->gaps_at_jit > worst->samples[FLAW_GAP] / 2)
-		append(formatter,
-		       ": the callers of its JIT code could not be proved; it needs frame pointers or a jitdump with unwind rules, and for names %s",
-		       jit_hint(worst));
+		append(formatter, ": the callers of its JIT code could not be proved; %s",
+		       worst->runtime && worst->runtime->gap_hint ? worst->runtime->gap_hint :
+								    UNKNOWN_RUNTIME_GAP_HINT);
 	else
 		append(formatter,
 		       ": a caller could not be proved; build with unwind tables and record with snapshots. \"tracedec validate\" names the functions");

@@ -31,6 +31,9 @@ struct runtime {
 	/* How to make it write names for its JIT code. */
 	const char *jit_hint;
 
+	/* How to get stacks without gaps in its JIT code. */
+	const char *gap_hint;
+
 	/* A binary that has a section with this prefix needs its data sections to be decoded. */
 	const char *data_section_prefix;
 
@@ -71,6 +74,8 @@ int runtime_find_guest_code(struct layout *layout, const struct jit_code *code,
 const struct runtime *runtime_of_stack(const struct tracedec_stack *stack,
 				       const struct tracedec_thread *thread);
 
+#define UNKNOWN_RUNTIME_GAP_HINT \
+	"have the runtime keep frame pointers, or write a jitdump with unwind rules"
 #define UNKNOWN_RUNTIME_HINT "have the runtime write /tmp/perf-PID.map or a jitdump file"
 
 #endif

@@ -224,7 +224,8 @@ static bool is_own_record(struct unwind_state *state, const struct candidate *ca
 	return frame->info->kind == PC_JIT && !frame->interrupted && !candidate->scan->doubt &&
 	       candidate->info->call == CALL_INDIRECT &&
 	       candidate->step.return_slot == frame->fp + record->return_address &&
-	       !frame_find_word(&state->memory, frame->sp, frame->fp + record->caller_fp, frame->fp);
+	       !frame_find_word(&state->memory, frame->sp, frame->fp + record->caller_fp,
+				frame->fp);
 }
 
 /* @so_far is SCAN_UNPROVED once a candidate has been passed over, which may be the true caller. */

@@ -233,6 +233,7 @@ static const struct runtime_reader reader = {
 const struct runtime runtime_hotspot = {
 	.name = "Java",
 	.file_prefixes = { "libjvm.", "java" },
+	.gap_hint = "record without --no-runtimes, or run java with -XX:+PreserveFramePointer",
 	.jit_hint = "record Java 11, 17, 21 or 25 without --no-runtimes, or run java with "
 		    "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
 	.reader = &reader,
