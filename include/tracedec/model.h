@@ -58,6 +58,8 @@ struct tracedec_module {
  *	caller, that of the call's last byte. 0 without TRACEDEC_OPEN_ADDRESSES.
  * @line: the line in @file, or 0
  * @flags: TRACEDEC_FRAME_*
+ * @elf_address: @address as the module's ELF file has it, which is what addr2line and objdump
+ *	take; 0 if it is not known
  */
 struct tracedec_frame {
 	const char *name;
@@ -66,6 +68,7 @@ struct tracedec_frame {
 	uint64_t address;
 	uint32_t line;
 	uint32_t flags;
+	uint64_t elf_address;
 };
 
 /* A stack is its innermost frame and the stack of its caller, which is NULL above the outermost. */

@@ -22,6 +22,7 @@ struct tracedec_session;
 #define TRACEDEC_OPEN_SPANS (1U << 2) /* deliver spans too, with their stacks and wakers */
 #define TRACEDEC_OPEN_IDLE (1U << 3) /* treat the idle task as a thread, called "swapper" */
 #define TRACEDEC_OPEN_IMPORTED_IDLE (1U << 4) /* the same, but only in perf's traces */
+#define TRACEDEC_OPEN_LINES (1U << 5) /* add source lines, without inlined functions */
 
 /* Which frames a stack has, if it holds any of a managed language. */
 enum tracedec_frames {

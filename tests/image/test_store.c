@@ -24,12 +24,44 @@ TEST(names_are_demangled_without_parameters_or_hashes)
 		{ "_ZN42_$LT$$RF$T$u20$as$u20$core..fmt..Debug$GT$3fmt17h0123456789abcdefE",
 		  "<&T as core::fmt::Debug>::fmt" },
 		{ "_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar" },
+		{ "_D3app__T3BoxTlZQh4spinMFNbNiNflZv", "app.Box!(long).Box.spin" },
+		{ "_D3app4workFiZv.part.0", "app.work" },
+		{ "_DYNAMIC", "_DYNAMIC" },
+		{ "camlStdlib__List__init_aux_213", "Stdlib.List.init_aux_213" },
+		{ "camlMain.$2b$2b_267", "Main.++_267" },
+		{ "camlMain$add_12", "Main.add_12" },
+		{ "caml_alloc", "caml_alloc" },
 	};
 	struct buffer scratch = {};
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		EXPECT_STREQ(names[i][1], demangle(names[i][0], &scratch));
 	buffer_free(&scratch);
+}
+
+TEST(a_long_name_is_demangled)
+{
+	struct buffer name = {}, wanted = {}, scratch = {};
+
+	buffer_printf(&name, "_ZN4PipeIJ");
+	buffer_printf(&wanted, "Pipe<");
+	for (int i = 0; i < 500; i++) {
+		buffer_printf(&name, "13component_%03d", i);
+		buffer_printf(&wanted, "%scomponent_%03d", i ? ", " : "", i);
+	}
+	buffer_printf(&name, "EE3runEv");
+	buffer_printf(&wanted, ">::run");
+	EXPECT_STREQ((char *)wanted.data, demangle((char *)name.data, &scratch));
+
+	/* The parser makes a call for each of these. */
+	buffer_clear(&name);
+	buffer_printf(&name, "_Z1fI");
+	while (name.size < 200 * KIB)
+		buffer_printf(&name, "P");
+	EXPECT_STREQ((char *)name.data, demangle((char *)name.data, &scratch));
+	buffer_free(&scratch);
+	buffer_free(&wanted);
+	buffer_free(&name);
 }
 
 TEST(a_name_that_doubles_with_each_reference_stays_mangled)

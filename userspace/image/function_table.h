@@ -20,10 +20,12 @@
  * struct function_table - embedded in the implementation's own state; any thread may read it
  * @ops: its operations
  * @ignore_cfi: the file's CFI must not be used, even where the table lists no function
+ * @lacks_inlining: the table of inlined calls was not found
  */
 struct function_table {
 	const struct function_table_ops *ops;
 	bool ignore_cfi;
+	bool lacks_inlining;
 };
 
 /* @rule, @flags and @lines are called only for addresses at which @symbol finds a function. */

@@ -23,6 +23,10 @@ enum image_state {
 	IMAGE_MISSING,
 	IMAGE_MISMATCH, /* the file at its path is another one */
 	IMAGE_DAMAGED, /* it is not an ELF file that can be read */
+
+	/* Only image_lines_state() returns these. */
+	IMAGE_DEBUG_MISSING, /* a file that its debug information refers to is not at hand */
+	IMAGE_DEBUG_DAMAGED, /* it has debug information that cannot be read */
 };
 
 /* A function. In stripped code it has the bounds of its unwind table entry, and no name. */
@@ -59,6 +63,9 @@ int image_offset(struct image *image, u64 address, u64 *file_offset);
 int image_rule(struct image *image, u64 address, const struct rule **rule);
 int image_symbol(struct image *image, u64 address, struct symbol *symbol);
 
+/* Adds parameters or a place to the name that image_symbol() gave, if another function has it too. */
+int image_qualify(struct image *image, struct symbol *symbol);
+
 /* Finds a function by its mangled name. Reads the whole symbol table. */
 int image_symbol_named(struct image *image, const char *name, struct symbol *symbol);
 
@@ -67,6 +74,9 @@ int image_symbol_named(struct image *image, const char *name, struct symbol *sym
  * number.
  */
 int image_lines(struct image *image, u64 address, struct source_line *lines, int max_lines);
+
+/* After image_lines(): why its answer may be incomplete, or else IMAGE_LOADED. */
+enum image_state image_lines_state(struct image *image, u64 address);
 
 /* Returns the bytes of the executable segment that holds @address, or NULL. */
 const u8 *image_text(struct image *image, u64 address, u64 *start, size_t *size);

@@ -14,6 +14,7 @@ void image_parts_init(struct image_parts *parts)
 		.lines_once = ONCE_INIT,
 		.names_lock = PTHREAD_MUTEX_INITIALIZER,
 		.names = TABLE(struct demangled_name, suffix),
+		.qualified = TABLE(struct qualified_name, is_stub),
 	};
 	rule_set_init(&parts->rows.rules);
 }
@@ -22,6 +23,9 @@ void image_parts_free(struct image_parts *parts)
 {
 	arena_free(&parts->name_text);
 	table_free(&parts->names);
+	table_free(&parts->qualified);
+	name_index_free(&parts->functions_by_name);
+	name_index_free(&parts->imports);
 	row_cache_free(&parts->rows);
 	line_index_close(parts->lines);
 	elf_file_close(parts->supplement);
@@ -183,16 +187,21 @@ static int load_lines(struct image *image)
 {
 	struct image_parts *parts = &image->parts;
 	struct elf_file *file = parts->binary;
+	struct debug_files files = { .root = locator_root(image->locator),
+				     .mapped_path = image->id.path,
+				     .binary_path = file->path };
 	int ret;
 
 	if (!has_line_info(file)) {
 		ret = image_need_debug(image);
-		if (ret <= 0)
-			return ret;
+		if (ret <= 0 || !has_line_info(parts->debug))
+			return min(ret, 0);
 		file = parts->debug;
 	}
 	ret = parts->supplement ? 1 : locate_supplement(image->locator, file, &parts->supplement);
-	return ret < 0 ? ret : line_index_open(file, parts->supplement, &parts->lines);
+	files.debug = file;
+	files.supplement = parts->supplement;
+	return ret < 0 ? ret : line_index_open(&files, &parts->lines);
 }
 
 int image_need_lines(struct image *image)

@@ -15,6 +15,7 @@
 #include "image/rules/sframe.h"
 #include "image/store.h"
 #include "image/symbols/lines.h"
+#include "image/symbols/name_index.h"
 #include "image/symbols/symtab.h"
 
 /* A file that the trace holds. */
@@ -54,6 +55,9 @@ struct image_parts {
 
 	pthread_mutex_t names_lock;
 	struct table names; /* struct demangled_name */
+	struct table qualified; /* struct qualified_name */
+	struct name_index functions_by_name;
+	struct name_index imports; /* what PLT stubs may be named after */
 	struct arena name_text;
 };
 
@@ -73,6 +77,13 @@ struct demangled_name {
 	const char *mangled;
 	const char *suffix;
 	const char *demangled;
+};
+
+/* The entry of &image_parts.qualified. */
+struct qualified_name {
+	u32 number;
+	u32 is_stub;
+	const char *name;
 };
 
 /* Neither may be called while another thread uses the image. */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "base/strview.h"
 #include "output/call_tree.h"
 
 #define CANDIDATES 5
@@ -12,58 +13,81 @@ struct path_entry {
 enum match {
 	MATCH_NONE,
 	MATCH_PART,
-	MATCH_BUT_PARAMETERS,
-	MATCH_WHOLE,
+	MATCH_WHOLE, /* but for parameters or a place */
 };
 
-static enum match match_name(const struct label *label, const char *wanted)
+static bool is_qualifier(const char *text)
+{
+	return !*text || *text == '(' || starts_with(text, " [");
+}
+
+/* Sets @size to that of the name without the parameters or the place that follow the match. */
+static enum match match_name(const struct label *label, const char *wanted, size_t *size)
 {
 	const char *found = label->kind < LABEL_TEXT || label->kind == LABEL_GAP ?
 				    strstr(label->name, wanted) :
 				    NULL;
-	size_t size = strlen(wanted);
+	const char *end;
 
 	if (!found)
 		return MATCH_NONE;
-	if (found == label->name && (!found[size] || found[size] == '('))
-		return found[size] ? MATCH_BUT_PARAMETERS : MATCH_WHOLE;
-	return MATCH_PART;
+	for (end = found + strlen(wanted); !is_qualifier(end);)
+		end++;
+	/* These parentheses belong to the function that a lambda or a local class is in, or to a stub. */
+	if (strstr(end, ")::") || strview_ends(strview_of(label->name), "@plt"))
+		end = label->name + label->size;
+	*size = end - label->name;
+	return found == label->name && *size == strlen(wanted) ? MATCH_WHOLE : MATCH_PART;
 }
 
 /* Sets @is_start for the functions that match best, which must all have one name. */
 static int find_start(struct call_tree *calls, const char *wanted, struct tracedec_error *err)
 {
-	const struct labels *labels = calls->tree.labels;
+	struct labels *labels = calls->tree.labels;
 	enum match best = MATCH_NONE;
 	char others[CANDIDATES * 128] = "";
+	size_t size, start_size = 0;
+	bool differ = false;
 	u32 nr_others = 0;
+	const char *start, *shared;
 
 	for (u32 i = 0; i < labels->all.count; i++) {
-		enum match match = match_name(labels_at(labels, i), wanted);
+		enum match match = match_name(labels_at(labels, i), wanted, &size);
 
 		if (match > best) {
 			best = match;
 			calls->start = i;
+			start_size = size;
 		}
 	}
 	if (best == MATCH_NONE)
 		return fail(err, -ESRCH,
 			    "no stack holds a function called \"%s\"; \"report --all\" lists them",
 			    wanted);
+	start = labels_at(labels, calls->start)->name;
 	for (u32 i = 0; i < labels->all.count; i++) {
 		const char *name = labels_at(labels, i)->name;
 		size_t used = strlen(others);
 
-		if (match_name(labels_at(labels, i), wanted) != best)
+		if (match_name(labels_at(labels, i), wanted, &size) != best)
 			continue;
-		calls->is_start[i] = !strcmp(name, labels_at(labels, calls->start)->name);
+		calls->is_start[i] = size == start_size && !strncmp(name, start, size);
+		differ |= strcmp(name, start) != 0;
 		if (!calls->is_start[i] && ++nr_others < CANDIDATES)
 			snprintf(others + used, sizeof(others) - used, ", %.120s", name);
 	}
 	if (nr_others)
 		return fail(err, -EINVAL, "\"%.120s\" fits %u functions; name one of %.120s%s%s",
-			    wanted, nr_others + 1, labels_at(labels, calls->start)->name, others,
+			    wanted, nr_others + 1, start, others,
 			    nr_others < CANDIDATES ? "" : ", ...");
+	if (!differ)
+		return 0;
+	/* The tree is that of several functions, so it starts from the name that they share. */
+	shared = arena_copy(&labels->names, start, start_size);
+	if (!shared)
+		return fail_memory(err);
+	labels_at(labels, calls->start)->name = shared;
+	labels_at(labels, calls->start)->size = start_size;
 	return 0;
 }
 

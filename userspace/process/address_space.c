@@ -143,6 +143,15 @@ int address_space_map(struct address_space *space, const struct mapping *source)
 	return 0;
 }
 
+bool address_space_has_own_text(const struct address_space *space, u64 start, u64 end)
+{
+	size_t index = first_ending_after(space, start);
+	const struct mapping *mapping = index < space->live.count ? space->live.items[index] : NULL;
+
+	return mapping && mapping->kind == MAP_KIND_CODE && mapping->image == space->executable &&
+	       mapping->start <= start && mapping->end >= end;
+}
+
 int address_space_inherit(struct address_space *space, const struct address_space *parent)
 {
 	if (!array_reserve(&space->live, parent->live.count))

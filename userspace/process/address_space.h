@@ -76,6 +76,9 @@ void address_space_free(struct address_space *space);
 /* Maps a copy of @source from its birth on, over whatever is there. Times must not fall. */
 int address_space_map(struct address_space *space, const struct mapping *source);
 
+/* Is all from @start to @end within one mapping of the executable's code? */
+bool address_space_has_own_text(const struct address_space *space, u64 start, u64 end);
+
 /* Gives a new space the mappings that @parent has now. */
 int address_space_inherit(struct address_space *space, const struct address_space *parent);
 

@@ -211,6 +211,9 @@ static int apply_map(struct process_table *process_table, const struct record *r
 				add_space(process_table, record->pid, time, 0);
 	if (!space)
 		return -ENOMEM;
+	/* An executable is never closed, so this is its text, moved to huge pages. */
+	if (map->unchecked && address_space_has_own_text(space, mapping.start, mapping.end))
+		return 0;
 	if (map->kind != MAP_KIND_CODE && map->kind != MAP_KIND_DATA) {
 		mapping.path = map->file.path;
 		return address_space_map(space, &mapping);

@@ -350,8 +350,9 @@ static void format_missing_files(struct health_formatter *formatter, enum image_
 		stacks += file->state == state ? file->stacks : 0;
 	if (!stacks)
 		return;
-	append(formatter, "%" PRIu64 " stacks have offsets for names, and may be short, in",
-	       stacks);
+	append(formatter, "%" PRIu64 " stacks %s in", stacks,
+	       state >= IMAGE_DEBUG_MISSING ? "may lack source lines or inlined functions" :
+					      "have offsets for names, and may be short,");
 	array_for_each(file, &formatter->health->files) {
 		if (file->state == state && files++ < MAX_LISTED)
 			append(formatter, "%s %s", files > 1 ? "," : "", file->path);
@@ -451,6 +452,12 @@ int health_format(struct health *health, const struct health_context *context)
 		"no such file is at hand; decode on the machine that recorded, or give a --sysroot");
 	format_missing_files(&formatter, IMAGE_DAMAGED, "binary-missing",
 			     "the file cannot be read as ELF; put a sound copy under a --sysroot");
+	format_missing_files(
+		&formatter, IMAGE_DEBUG_MISSING, "debug-info-missing",
+		"the debug information refers to a .dwo, .dwp or dwz file that is not at hand; put it beside the binary");
+	format_missing_files(
+		&formatter, IMAGE_DEBUG_DAMAGED, "debug-info-unreadable",
+		"the debug information is damaged, or in a form that this version does not know");
 	format_gaps(&formatter);
 	format_unnamed_jit(&formatter);
 	buffer_free(&formatter.text);

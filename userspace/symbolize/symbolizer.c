@@ -122,6 +122,14 @@ static u64 shown_address(const struct symbolizer *symbolizer, u64 address)
 	return symbolizer->flags & TRACEDEC_OPEN_ADDRESSES ? address : 0;
 }
 
+/* Without the file, the recorder's note of its layout turns an offset into an address. */
+static u64 elf_address(const struct pc_info *info)
+{
+	if (info->kind == PC_MISSING_FILE)
+		return info->offset + image_id(info->image)->text_bias;
+	return info->kind == PC_FILE ? info->address : 0;
+}
+
 /* Makes a frame for each of @lines, or one frame if there are none. */
 static struct pc_frames *make_frames(struct symbolizer *symbolizer, const struct pc_info *info,
 				     const char *name, const struct tracedec_module *module,
@@ -139,6 +147,7 @@ static struct pc_frames *make_frames(struct symbolizer *symbolizer, const struct
 			.name = name,
 			.module = module,
 			.address = shown_address(symbolizer, info->offset),
+			.elf_address = shown_address(symbolizer, elf_address(info)),
 		};
 
 		if (i < nr_lines) {
@@ -152,15 +161,32 @@ static struct pc_frames *make_frames(struct symbolizer *symbolizer, const struct
 	return named;
 }
 
+/* A twin of @module that carries the fault of its debug information to the warnings, or NULL. */
+static const struct tracedec_module *module_lacking_lines(struct symbolizer *symbolizer,
+							  const struct pc_info *info,
+							  const struct tracedec_module *module)
+{
+	enum image_state state = image_lines_state(info->image, info->address);
+
+	if (state == IMAGE_LOADED)
+		return NULL;
+	return intern_cache_module(symbolizer->intern_cache, module->name, module->path,
+				   module->build_id, module->code, state);
+}
+
 static struct pc_frames *name_function(struct symbolizer *symbolizer, const struct pc_info *info,
 				       const struct tracedec_module *module, struct symbol symbol)
 {
 	struct source_line lines[MAX_INLINE_DEPTH];
+	bool has_lines = info->kind == PC_FILE &&
+			 symbolizer->flags & (TRACEDEC_OPEN_INLINE | TRACEDEC_OPEN_LINES);
 	struct pc_frames *named;
 	int nr_lines = 0;
 
-	if (info->kind == PC_FILE && symbolizer->flags & TRACEDEC_OPEN_INLINE)
-		nr_lines = image_lines(info->image, info->address, lines, ARRAY_SIZE(lines));
+	if (has_lines)
+		nr_lines = image_lines(
+			info->image, info->address, lines,
+			symbolizer->flags & TRACEDEC_OPEN_INLINE ? ARRAY_SIZE(lines) : 1);
 	if (nr_lines < 0)
 		return out_of_memory(symbolizer);
 	if (!symbol.name)
@@ -169,6 +195,8 @@ static struct pc_frames *name_function(struct symbolizer *symbolizer, const stru
 	named = make_frames(symbolizer, info, symbol.name, module, lines, nr_lines);
 	if (named && module_state(module) != IMAGE_LOADED)
 		named->missing = module;
+	else if (named && has_lines)
+		named->missing = module_lacking_lines(symbolizer, info, module);
 	return named;
 }
 
@@ -181,7 +209,9 @@ static struct pc_frames *name_in_file(struct symbolizer *symbolizer, const struc
 	if (!module)
 		return out_of_memory(symbolizer);
 	if (!pc_symbol(symbolizer->pc_cache, info, &symbol))
-		symbol = (struct symbol){ .start = info->address };
+		symbol = (struct symbol){ .start = elf_address(info) };
+	else if (image_qualify(info->image, &symbol) < 0)
+		return out_of_memory(symbolizer);
 	return name_function(symbolizer, info, module, symbol);
 }
 
@@ -190,7 +220,8 @@ static const struct pc_frames *name_native(struct symbolizer *symbolizer, struct
 {
 	struct function *function = pc_function(symbolizer->pc_cache, info);
 
-	if (!function || symbolizer->flags & (TRACEDEC_OPEN_INLINE | TRACEDEC_OPEN_ADDRESSES))
+	if (!function || symbolizer->flags & (TRACEDEC_OPEN_INLINE | TRACEDEC_OPEN_LINES |
+					      TRACEDEC_OPEN_ADDRESSES))
 		return name_in_file(symbolizer, info, false);
 	function->symbolized = function->symbolized ?: name_in_file(symbolizer, info, false);
 	return function->symbolized;
@@ -339,7 +370,10 @@ static inline bool add_pc_info(struct symbolizer *symbolizer, struct pc_info *in
 			info->single_frame = named->frames[0];
 	}
 	symbolizer->region = symbolizer->region ?: named->region;
-	symbolizer->missing = symbolizer->missing ?: named->missing;
+	/* A missing binary matters more than missing lines. */
+	if (named->missing &&
+	    (!symbolizer->missing || module_state(symbolizer->missing) >= IMAGE_DEBUG_MISSING))
+		symbolizer->missing = named->missing;
 	for (size_t i = 0; i < named->count; i++)
 		add_frame(symbolizer, named->frames[i]);
 	return named->count;

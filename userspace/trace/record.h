@@ -227,6 +227,7 @@ struct file_id {
 	u64 inode;
 	u64 size;
 	u64 mtime_ns;
+	u64 text_bias; /* the address of its code in the file less its offset; not a part of its identity */
 };
 
 enum map_kind {
@@ -243,6 +244,7 @@ struct map_record {
 	u64 size;
 	u64 offset;
 	struct file_id file;
+	u8 unchecked; /* nobody has compared this MAP_KIND_JIT with the text that it replaces */
 };
 
 /* The thread is in this cgroup from now on, and so are the children that it makes. */

@@ -60,6 +60,14 @@ def test_two_threads_in_one_region_get_two_rows(tmp_path, compiler):
         "JIT_left_minijit", "JIT_right_minijit"}
 
 
+def test_a_jitdump_from_a_time_namespace_is_read_on_its_own_clock(minijit, tmp_path):
+    if not Path("/proc/self/timens_offsets").exists():
+        pytest.skip("the kernel has no time namespaces")
+    stacks = in_jit(profile(tmp_path, "unshare", "--time", "--monotonic", "100000", "--fork",
+                            minijit, "anon", "dump"))
+    assert share(stacks, is_named_rightly) == 1
+
+
 @pytest.mark.parametrize("names, memory, backend", [
     ("dump", "anon", "bpf"), ("dump", "mprotect", "perf"), ("ticks", "double", "bpf"),
 ])

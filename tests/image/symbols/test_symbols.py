@@ -87,6 +87,18 @@ def test_plt_stubs_have_the_names_that_objdump_gives_them(tmp_path, compiler, fl
     assert names(program, list(stubs)) == list(stubs.values())
 
 
+@pytest.mark.parametrize("linker, flags", [
+    ("mold", []), ("gold", []), ("lld", ["-Wl,-z,retpolineplt"]),
+    ("lld", ["-Wl,-z,retpolineplt,-z,now"]),
+])
+def test_each_call_of_an_import_leads_to_its_stub(tmp_path, linker, flags):
+    need_program(f"ld.{linker}")
+    program = compile_workload("image/shapes.c", tmp_path, f"-fuse-ld={linker}", *flags)
+    listing = run(need_program("objdump"), "--disassemble=main", program).stdout
+    targets = [int(target, 16) for target in re.findall(r"\t(?:call|bl) +([0-9a-f]+) <", listing)]
+    assert set(names(program, targets)) == {"exported", "getenv@plt", "strdup@plt", "free@plt"}
+
+
 @pytest.mark.parametrize("compiler, flags", [
     ("gcc", []), ("gcc", ["-gz", "-gdwarf-4"]), ("gcc", ["-flto"]), ("clang", ["-gdwarf-4"]),
 ])

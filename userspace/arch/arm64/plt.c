@@ -22,11 +22,14 @@ static u32 first_insn(struct cursor *cur)
 static void layout(struct cursor section, u64 *header_size, u64 *stub_size)
 {
 	struct cursor cur = section;
+	u32 third;
 
 	*header_size = first_insn(&cur) == PUSH_X16_LR ? HEADER_SIZE : 0;
 	cur = section;
-	cursor_take(&cur, *header_size + STUB_SIZE - INSN_SIZE);
-	*stub_size = LONG_STUB_SIZE;
+	cursor_take(&cur, *header_size + STUB_SIZE - 2 * INSN_SIZE);
+	third = cursor_u32(&cur);
+	/* mold's stubs that are never bound lazily have three instructions and padding. */
+	*stub_size = third == BR_X17 ? STUB_SIZE : LONG_STUB_SIZE;
 	/* lld pads stubs to the long size even if they have no use for it. */
 	if (cursor_u32(&cur) == BR_X17 && (!cursor_left(&cur) || IS_ADRP_X16(first_insn(&cur))))
 		*stub_size = STUB_SIZE;

@@ -12,6 +12,18 @@
 #define PUSH_SLOT "\xff\x35"
 #define PUSH_NUMBER "\x68"
 
+/* mold's stubs pass the number of their relocation in r11, and its header pushes that. */
+#define MOVE_NUMBER "\x41\xbb"
+#define PUSH_R11 "\x41\x53"
+#define MOLD_HEADER_SIZE 32
+
+/* With -z retpolineplt, lld's stubs load the slot into r11 and go through the header. */
+#define LOAD_SLOT "\x4c\x8b\x1d"
+#define CALL "\xe8"
+#define RETPOLINE_STUB_SIZE 32
+#define RETPOLINE_HEADER_SIZE 48
+#define RETPOLINE_NOW_HEADER_SIZE 32
+
 /* Steps over @opcode if it comes next. */
 static bool skip_opcode(struct cursor *cur, const char *opcode)
 {
@@ -21,15 +33,31 @@ static bool skip_opcode(struct cursor *cur, const char *opcode)
 	       cursor_take(cur, size);
 }
 
+static bool loads_slot_at(struct cursor cur, u64 offset)
+{
+	return cursor_take(&cur, offset) && skip_opcode(&cur, LOAD_SLOT);
+}
+
 static void layout(struct cursor cur, u64 *header_size, u64 *stub_size)
 {
+	struct cursor section = cur;
 	bool padded = skip_opcode(&cur, ENDBR64);
 
-	*header_size = skip_opcode(&cur, PUSH_SLOT) ? STUB_SIZE : 0;
+	*header_size = 0;
 	*stub_size = STUB_SIZE;
+	if (skip_opcode(&cur, PUSH_R11)) {
+		*header_size = MOLD_HEADER_SIZE;
+	} else if (skip_opcode(&cur, CALL) && loads_slot_at(section, RETPOLINE_NOW_HEADER_SIZE)) {
+		*header_size = RETPOLINE_NOW_HEADER_SIZE;
+	} else if (skip_opcode(&cur, PUSH_SLOT)) {
+		bool is_retpoline = loads_slot_at(section, RETPOLINE_HEADER_SIZE);
+
+		*header_size = is_retpoline ? RETPOLINE_HEADER_SIZE : STUB_SIZE;
+		*stub_size = is_retpoline ? RETPOLINE_STUB_SIZE : STUB_SIZE;
+	}
 	/* A stub that is never bound lazily is a jump and padding, with no push. */
-	if (!padded && skip_opcode(&cur, JUMP_TO_SLOT) && cursor_take(&cur, sizeof(s32)) &&
-	    !skip_opcode(&cur, PUSH_NUMBER))
+	if (!padded && !*header_size && skip_opcode(&cur, JUMP_TO_SLOT) &&
+	    cursor_take(&cur, sizeof(s32)) && !skip_opcode(&cur, PUSH_NUMBER))
 		*stub_size = SHORT_STUB_SIZE;
 }
 
@@ -38,8 +66,10 @@ static u64 got_slot(struct cursor stub, u64 address, struct cursor relocations)
 	struct cursor cur = stub;
 
 	skip_opcode(&cur, ENDBR64);
+	if (skip_opcode(&cur, MOVE_NUMBER))
+		cursor_take(&cur, sizeof(u32));
 	skip_opcode(&cur, BND);
-	if (skip_opcode(&cur, JUMP_TO_SLOT)) {
+	if (skip_opcode(&cur, JUMP_TO_SLOT) || skip_opcode(&cur, LOAD_SLOT)) {
 		s32 distance = (s32)cursor_u32(&cur);
 
 		return address + (cur.pos - stub.pos) + distance;
@@ -56,6 +86,8 @@ static u64 push_end(struct cursor stub)
 	struct cursor cur = stub;
 
 	skip_opcode(&cur, ENDBR64);
+	if (skip_opcode(&cur, PUSH_R11))
+		return cur.pos - stub.pos;
 	if (skip_opcode(&cur, JUMP_TO_SLOT))
 		cursor_take(&cur, sizeof(s32));
 	if (!skip_opcode(&cur, PUSH_NUMBER) && !skip_opcode(&cur, PUSH_SLOT))
@@ -63,10 +95,17 @@ static u64 push_end(struct cursor stub)
 	return cur.pos - stub.pos + sizeof(s32);
 }
 
+/* A stub has pushed the number of its relocation, unless the header does that or binds nothing. */
+static u8 pushed_before_header(struct cursor header)
+{
+	skip_opcode(&header, ENDBR64);
+	return skip_opcode(&header, PUSH_SLOT) ? sizeof(u64) : 0;
+}
+
 const struct arch_plt x86_64_plt = {
 	.layout = layout,
 	.got_slot = got_slot,
 	.push_end = push_end,
 	.push_size = 8,
-	.pushed_before_header = 8, /* the number of the stub's relocation */
+	.pushed_before_header = pushed_before_header,
 };

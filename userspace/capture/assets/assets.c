@@ -157,6 +157,7 @@ int assets_prepare(struct assets *assets, bool kernel, const struct record *reco
 
 static int put_map(struct assets *assets, struct record record, struct tracedec_error *err)
 {
+	struct record copy = record;
 	char path[MAX_PATH];
 	int ret;
 
@@ -164,6 +165,9 @@ static int put_map(struct assets *assets, struct record record, struct tracedec_
 	ret = classify(assets, &record, err);
 	if (ret > 0)
 		ret = assets->sink->put(assets->sink, &record, err);
+	if (!ret && record.map.kind == MAP_KIND_JIT &&
+	    binaries_find_copied_text(assets->binaries, &record, &copy.map))
+		ret = assets->sink->put(assets->sink, &copy, err);
 	return ret ?: jit_files_side_band(assets->jit_files, &record, err);
 }
 
@@ -172,7 +176,8 @@ int assets_side_band(struct assets *assets, struct record *record, struct traced
 	assets->now = max(assets->now, record->time);
 	if (record->type == RECORD_MAP)
 		return put_map(assets, *record, err);
-	if ((record->type == RECORD_FORK || record->type == RECORD_EXIT) &&
+	if ((record->type == RECORD_FORK || record->type == RECORD_EXIT ||
+	     (record->type == RECORD_THREAD && record->thread.change == THREAD_EXEC)) &&
 	    binaries_task(assets->binaries, record))
 		return fail_memory(err);
 	return assets->sink->put(assets->sink, record, err)		   ?:

@@ -8,19 +8,27 @@
  * refuses the newcomer.
  */
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/hash.h"
 #include "base/table.h"
 #include "capture/assets/binaries.h"
 #include "capture/assets/copier.h"
 #include "capture/descriptors.h"
 #include "capture/assets/mapped_file.h"
+#include "capture/assets/text_copy.h"
+#include "image/elf/archive.h"
+#include "trace/map_path.h"
 
 #define MAX_OPEN_FILES 4096
 #define MAX_REMEMBERED_COPIES 65536
+#define MAX_LOADED_FILES 1024 /* that are remembered of a process */
+#define HUGE_PAGE_SIZE (2 * MIB)
 #define CHECK_INTERVAL NSEC_PER_SEC
 #define CHECKS_PER_FULL_SCAN 60
 
@@ -39,6 +47,14 @@ struct binary {
 struct cached {
 	u64 device;
 	u64 inode;
+	u64 member; /* where it starts in an archive, or 0 */
+	struct binary *binary;
+};
+
+/* Where a process has the text of a file, or had it. */
+struct loaded_text {
+	u64 start;
+	u64 end;
 	struct binary *binary;
 };
 
@@ -47,6 +63,7 @@ struct process {
 	u32 parent;
 	bool leader_exited;
 	ARRAY(struct binary *) unsampled;
+	ARRAY(struct loaded_text) loaded; /* the executable first */
 };
 
 struct copied {
@@ -72,7 +89,7 @@ struct binaries *binaries_new(void)
 
 	if (!binaries)
 		return NULL;
-	binaries->cache = TABLE(struct cached, inode);
+	binaries->cache = TABLE(struct cached, member);
 	binaries->processes = TABLE(struct process, pid);
 	binaries->copied = TABLE(struct copied, identity);
 
@@ -103,6 +120,13 @@ static void forget_files(struct process *process)
 	array_free(&process->unsampled);
 }
 
+static void forget_loaded(struct process *process)
+{
+	array_for_each(text, &process->loaded)
+		put_binary(text->binary);
+	array_free(&process->loaded);
+}
+
 static void dequeue(struct binaries *binaries, size_t count)
 {
 	struct open_file **items = binaries->queue.items;
@@ -123,8 +147,10 @@ void binaries_free(struct binaries *binaries)
 	if (!binaries)
 		return;
 	copier_free(&binaries->copier);
-	table_for_each(process, &binaries->processes)
+	table_for_each(process, &binaries->processes) {
 		forget_files(process);
+		forget_loaded(process);
+	}
 	table_for_each(entry, &binaries->cache)
 		put_binary(entry->binary);
 	dequeue(binaries, binaries->queue.count);
@@ -208,12 +234,30 @@ static bool make_room(struct binaries *binaries)
 	return true;
 }
 
-static int open_binary(struct binaries *binaries, const struct record *map, struct binary **result)
+static int open_mapped(struct binaries *binaries, const struct record *map)
 {
-	const struct file_id *file = &map->map.file;
 	struct process *process = table_find(&binaries->processes, &map->pid);
-	int fd = mapped_file_open(map, process ? process->parent : ID_UNKNOWN);
-	size_t path_size = strlen(file->path) + 1;
+
+	return mapped_file_open(map, process ? process->parent : ID_UNKNOWN);
+}
+
+/* Finds an open file that has not changed. */
+static struct binary *find_binary(struct binaries *binaries, const struct cached *key)
+{
+	struct cached *entry = table_find(&binaries->cache, key);
+
+	if (entry && mapped_file_is_intact(entry->binary->file.fd, &entry->binary->file.id))
+		return entry->binary;
+	if (entry)
+		uncache(binaries, entry);
+	return NULL;
+}
+
+/* Takes over @fd. */
+static int add_binary(struct binaries *binaries, int fd, const char *path, const struct cached *key,
+		      struct binary **result)
+{
+	size_t path_size = strlen(path) + 1;
 	struct cached *entry = NULL;
 	struct binary *binary;
 
@@ -225,19 +269,47 @@ static int open_binary(struct binaries *binaries, const struct record *map, stru
 		return -ENOMEM;
 	}
 	*binary = (struct binary){ .file.fd = fd, .references = 1, .cached = true };
-	binary->file.id.path = memcpy(binary->path, file->path, path_size);
+	binary->file.id.path = memcpy(binary->path, path, path_size);
 	if (!mapped_file_identify(fd, &binary->file.id, &binary->text)) {
 		put_binary(binary);
 		return BINARY_NOT_ELF;
 	}
 	if (binaries->cache.count < binaries->max_open || make_room(binaries))
-		entry = table_add(&binaries->cache, (u64[]){ file->device, file->inode });
+		entry = table_add(&binaries->cache, key);
 	if (!entry) {
 		put_binary(binary);
 		return -ENOMEM;
 	}
 	*result = entry->binary = binary;
 	return BINARY_CODE;
+}
+
+/* Finds or extracts the library that @record maps from an archive, and makes it a mapping of that. */
+static int open_member(struct binaries *binaries, struct record *record, struct cached *key,
+		       struct binary **binary)
+{
+	struct map_record *map = &record->map;
+	int fd = open_mapped(binaries, record), ret = BINARY_NOT_ELF;
+	struct archive_member member;
+	char path[PATH_MAX];
+	struct stat st;
+
+	if (fd < 0)
+		return ret;
+	if (!fstat(fd, &st) && archive_member_at(fd, map->offset, map->size, &member)) {
+		key->member = member.start;
+		*binary = find_binary(binaries, key);
+		if (*binary && (*binary)->file.id.mtime_ns != nanoseconds(st.st_mtim)) {
+			uncache(binaries, table_find(&binaries->cache, key));
+			*binary = NULL;
+		}
+		snprintf(path, sizeof(path), "%s" ARCHIVE_SEPARATOR "%s", map->file.path,
+			 member.name);
+		if (!*binary)
+			ret = add_binary(binaries, archive_extract(fd, &member), path, key, binary);
+	}
+	close(fd);
+	return ret;
 }
 
 static struct process *add_process(struct binaries *binaries, u32 pid)
@@ -269,37 +341,107 @@ static int add_file(struct process *process, struct binary *binary)
 	return 0;
 }
 
+/* Adds a text in the place of those that it overlaps. Returns 0 or -ENOMEM. */
+static int add_loaded(struct process *process, struct loaded_text added)
+{
+	size_t kept = 0;
+
+	array_for_each(text, &process->loaded)
+		if (text->start == added.start && text->binary == added.binary)
+			return 0;
+	array_for_each(text, &process->loaded) {
+		if (text->start < added.end && text->end > added.start)
+			put_binary(text->binary);
+		else
+			process->loaded.items[kept++] = *text;
+	}
+	process->loaded.count = kept;
+	if (kept == MAX_LOADED_FILES)
+		return 0;
+	if (!array_push(&process->loaded, added))
+		return -ENOMEM;
+	added.binary->references++;
+	return 0;
+}
+
+/* A process that is attached to may have no mapping of the text left, but has one of the headers. */
+static int note_text(struct process *process, struct binary *binary, const struct map_record *map)
+{
+	const struct text_range *text = &binary->text;
+	const struct loaded_text *last =
+		process->loaded.count ? &process->loaded.items[process->loaded.count - 1] : NULL;
+	u64 start = map->start + text->start - map->offset;
+
+	if (text->start >= text->end)
+		return 0;
+	if (map->kind != MAP_KIND_CODE) {
+		if (map->offset || (last && last->binary == binary))
+			return 0;
+		start = map->start + text->distance;
+	}
+	return add_loaded(process,
+			  (struct loaded_text){ start, start + text->end - text->start, binary });
+}
+
+bool binaries_find_copied_text(struct binaries *binaries, const struct record *record,
+			       struct map_record *copy)
+{
+	const struct process *process = table_find(&binaries->processes, &record->pid);
+	const struct map_record *map = &record->map;
+
+	for (size_t i = 0; process && i < process->loaded.count; i++) {
+		const struct loaded_text *text = &process->loaded.items[i];
+		const struct binary *binary = text->binary;
+		u64 start = max(map->start, text->start);
+		u64 end = min(map->start + map->size, text->end);
+		enum text_comparison result;
+
+		if (start >= end)
+			continue;
+		*copy = (struct map_record){ .kind = MAP_KIND_CODE,
+					     .start = start,
+					     .size = end - start,
+					     .offset = binary->text.start + (start - text->start),
+					     .file = binary->file.id };
+		result = text_copy_compare(record->pid, copy, binary->file.fd);
+		/* An executable is never closed, and a JIT does not fit huge pages into a hole. */
+		if (result == TEXT_UNKNOWN)
+			return !i || (copy->size == map->size && !((start | end) % HUGE_PAGE_SIZE));
+		if (result == TEXT_SAME)
+			return true;
+	}
+	return false;
+}
+
 int binaries_map(struct binaries *binaries, struct record *record)
 {
 	struct map_record *map = &record->map;
-	struct cached *entry =
-		table_find(&binaries->cache, (u64[]){ map->file.device, map->file.inode });
-	struct binary *binary = entry ? entry->binary : NULL;
+	struct cached key = { .device = map->file.device, .inode = map->file.inode };
+	struct binary *binary = find_binary(binaries, &key);
 	const char *path = map->file.path;
 	struct process *process;
+	int ret = 0;
 
-	if (binary && !mapped_file_is_intact(binary->file.fd, &binary->file.id)) {
-		uncache(binaries, entry);
-		binary = NULL;
-	}
-	if (!binary) {
-		int ret = open_binary(binaries, record, &binary);
-
-		if (!binary)
-			return ret;
-	}
+	if (!binary)
+		ret = add_binary(binaries, open_mapped(binaries, record), path, &key, &binary);
+	if (!binary && ret == BINARY_NOT_ELF && map->kind == MAP_KIND_CODE &&
+	    !map_path_is_memfd(strview_of(path)))
+		ret = open_member(binaries, record, &key, &binary);
+	if (!binary)
+		return ret;
 
 	/* The mapping was of what the inode held before: the file was rebuilt in the meantime. */
 	if (mapped_file_is_newer(&binary->file.id, record->time))
 		return BINARY_UNREADABLE;
 	binary->last_mapped = ++binaries->maps;
 	map->file = binary->file.id;
+	map->offset -= key.member;
 
 	/* Without a build ID the path is a part of the identity, under which a copy is stored. */
-	if (binary->file.id.build_id_size)
+	if (binary->file.id.build_id_size && !key.member)
 		map->file.path = path;
 	process = add_process(binaries, record->pid);
-	if (!process || add_file(process, binary))
+	if (!process || add_file(process, binary) || note_text(process, binary, map))
 		return -ENOMEM;
 	return map->offset < binary->text.end && map->offset + map->size > binary->text.start ?
 		       BINARY_CODE :
@@ -323,10 +465,21 @@ int binaries_task(struct binaries *binaries, const struct record *record)
 	process->leader_exited = record->type == RECORD_EXIT;
 	if (record->type == RECORD_EXIT)
 		return 0;
+	forget_loaded(process);
+	if (record->type != RECORD_FORK)
+		return 0;
 	process->parent = record->fork.parent_pid;
 	parent = table_find(&binaries->processes, &process->parent);
 	for (size_t i = 0; !ret && parent && parent != process && i < parent->unsampled.count; i++)
 		ret = add_file(process, parent->unsampled.items[i]);
+	if (ret || !parent || parent == process)
+		return ret;
+	if (!array_reserve(&process->loaded, parent->loaded.count))
+		return -ENOMEM;
+	array_for_each(text, &parent->loaded) {
+		process->loaded.items[process->loaded.count++] = *text;
+		text->binary->references++;
+	}
 	return ret;
 }
 
@@ -353,6 +506,7 @@ static void forget_dead(struct binaries *binaries)
 		if ((process->leader_exited || full_scan) &&
 		    ((pid_t)process->pid <= 0 || (kill(process->pid, 0) && errno == ESRCH))) {
 			forget_files(process);
+			forget_loaded(process);
 			table_remove(&binaries->processes, process);
 		}
 	}

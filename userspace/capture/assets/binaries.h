@@ -20,7 +20,11 @@ enum binary_kind {
 /* Completes the file of a RECORD_MAP. Returns enum binary_kind, or -ENOMEM. */
 int binaries_map(struct binaries *binaries, struct record *record);
 
-/* Takes a RECORD_FORK or a RECORD_EXIT. Returns 0 or -ENOMEM. */
+/* If the anonymous mapping @record holds a file's text in its usual place, describes that part. */
+bool binaries_find_copied_text(struct binaries *binaries, const struct record *record,
+			       struct map_record *copy);
+
+/* Takes a RECORD_FORK, a RECORD_EXIT or the record of an exec. Returns 0 or -ENOMEM. */
 int binaries_task(struct binaries *binaries, const struct record *record);
 
 /* A user stack of the process is in the trace, so the decoder will want its files. */

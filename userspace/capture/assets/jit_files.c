@@ -130,6 +130,23 @@ static u64 start_time(const struct watched *process, u64 seen)
 	return max(clock_read(CLOCK_REALTIME), age) - age;
 }
 
+/* How far CLOCK_MONOTONIC in the process's time namespace is ahead of the kernel's own. */
+static s64 monotonic_offset(const struct watched *process)
+{
+	const char *key = "monotonic";
+	char offsets[256], *at;
+	u64 seconds;
+
+	if (!process->in_proc ||
+	    sysfile_read(offsets, sizeof(offsets), "/proc/%u/timens_offsets", process->pid) < 0)
+		return 0;
+	at = strstr(offsets, key);
+	if (!at)
+		return 0;
+	seconds = strtoll(at + strlen(key), &at, 10);
+	return (s64)(seconds * NSEC_PER_SEC + strtoull(at, NULL, 10));
+}
+
 /* Opens the directory of the file @path as the process sees it; no link can lead out of its root. */
 static int open_directory(const struct watched *process, const char *path, bool as_we_see_it)
 {
@@ -162,6 +179,7 @@ static int add_tail(struct jit_files *files, struct watched *process, enum jit_o
 		.origin = origin,
 		.pid = process->pid,
 		.space_time = process->since,
+		.clock_offset = origin == JIT_DUMP ? monotonic_offset(process) : 0,
 	};
 	int directory;
 

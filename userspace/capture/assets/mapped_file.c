@@ -90,17 +90,25 @@ void mapped_file_build_id(Elf *elf, struct file_id *file)
 		memcpy(file->build_id, bytes, file->build_id_size);
 }
 
-static struct text_range find_text(Elf *elf)
+static struct text_range find_text(Elf *elf, u64 *bias)
 {
 	struct text_range text = { .start = UINT64_MAX };
 	GElf_Phdr segment;
+	u64 largest = 0, base = 0;
 
 	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD && !segment.p_offset)
+			base = segment.p_vaddr;
 		if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X))
 			continue;
+		if (segment.p_filesz > largest) {
+			largest = segment.p_filesz;
+			*bias = segment.p_vaddr - segment.p_offset;
+		}
 		text.start = min(text.start, segment.p_offset);
 		text.end = max(text.end, segment.p_offset + segment.p_filesz);
 	}
+	text.distance = text.start + *bias - base;
 	return text;
 }
 
@@ -122,7 +130,7 @@ bool mapped_file_identify(int fd, struct file_id *file, struct text_range *text)
 	is_elf = elf && elf_kind(elf) == ELF_K_ELF;
 	if (is_elf) {
 		mapped_file_build_id(elf, file);
-		*text = find_text(elf);
+		*text = find_text(elf, &file->text_bias);
 	}
 	elf_end(elf);
 	return is_elf;

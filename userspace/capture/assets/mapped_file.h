@@ -14,6 +14,7 @@
 struct text_range {
 	u64 start;
 	u64 end;
+	u64 distance; /* of @start from the start of the file, once that is loaded */
 };
 
 /*

@@ -56,7 +56,8 @@ static const struct format {
 } formats[] = {
 	{ "folded", write_folded, NULL, TRACEDEC_OPEN_IMPORTED_IDLE, .for_terminals = true },
 	{ "html", tracedec_export_html, NULL, TRACEDEC_OPEN_SPANS, .explains_empty = true },
-	{ "pprof", tracedec_export_pprof, .open_flags = TRACEDEC_OPEN_ADDRESSES },
+	{ "pprof", tracedec_export_pprof,
+	  .open_flags = TRACEDEC_OPEN_ADDRESSES | TRACEDEC_OPEN_LINES },
 	{ "firefox", NULL, tracedec_export_firefox, .open_flags = TRACEDEC_OPEN_SPANS },
 	{ "script", NULL, tracedec_export_script,
 	  TRACEDEC_OPEN_ADDRESSES | TRACEDEC_OPEN_IMPORTED_IDLE, .for_terminals = true },

@@ -143,23 +143,32 @@ static int file_from_handle(Elf *handle, struct elf_file **result)
 	return ret;
 }
 
+int open_regular_file(const char *path)
+{
+	struct stat st;
+
+	/* The path may come from a trace, and merely opening a device can act on it. */
+	if (stat(path, &st) || !S_ISREG(st.st_mode))
+		return -1;
+	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
 int elf_file_open(const char *path, struct elf_file **result)
+{
+	int fd = open_regular_file(path);
+
+	return fd < 0 ? -ENOENT : elf_file_from_fd(fd, path, result);
+}
+
+int elf_file_from_fd(int fd, const char *path, struct elf_file **result)
 {
 	struct elf_file *file = NULL;
 	char magic[SELFMAG];
 	struct stat st;
-	int fd, ret;
+	int ret;
 
-	/* The path may come from a trace, and merely opening a device can act on it. */
-	if (stat(path, &st) || !S_ISREG(st.st_mode))
-		return -ENOENT;
-	if (st.st_size < (off_t)sizeof(Elf32_Ehdr))
-		return -ENOEXEC;
-	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	if (fd < 0)
-		return -ENOENT;
-	if (fstat(fd, &st) || !S_ISREG(st.st_mode) || pread(fd, magic, SELFMAG, 0) != SELFMAG ||
-	    memcmp(magic, ELFMAG, SELFMAG) != 0) {
+	if (fstat(fd, &st) || !S_ISREG(st.st_mode) || st.st_size < (off_t)sizeof(Elf32_Ehdr) ||
+	    pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0) {
 		close(fd);
 		return -ENOEXEC;
 	}
@@ -198,53 +207,14 @@ int elf_file_adopt(void *data, size_t size, struct elf_file **file)
 	return ret;
 }
 
-int elf_file_wrap(u16 machine, const char *name, const struct span *bytes, struct elf_file **file)
-{
-	struct wrapper {
-		Elf64_Ehdr header;
-		Elf64_Shdr sections[3];
-		char names[32];
-		u8 contents[];
-	} *wrapper = calloc(1, sizeof(*wrapper) + bytes->size);
-
-	if (!wrapper)
-		return -ENOMEM;
-	wrapper->header = (Elf64_Ehdr){
-		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
-			     EV_CURRENT },
-		.e_type = ET_EXEC,
-		.e_machine = machine,
-		.e_version = EV_CURRENT,
-		.e_shoff = offsetof(struct wrapper, sections),
-		.e_ehsize = sizeof(Elf64_Ehdr),
-		.e_shentsize = sizeof(Elf64_Shdr),
-		.e_shnum = ARRAY_SIZE(wrapper->sections),
-		.e_shstrndx = 2,
-	};
-	wrapper->sections[1] = (Elf64_Shdr){
-		.sh_name = 1,
-		.sh_type = SHT_PROGBITS,
-		.sh_addr = bytes->address,
-		.sh_offset = offsetof(struct wrapper, contents),
-		.sh_size = bytes->size,
-	};
-	wrapper->sections[2] = (Elf64_Shdr){
-		.sh_type = SHT_STRTAB,
-		.sh_offset = offsetof(struct wrapper, names),
-		.sh_size = sizeof(wrapper->names),
-	};
-	strncpy(wrapper->names + 1, name, sizeof(wrapper->names) - 2);
-	if (bytes->size)
-		memcpy(wrapper->contents, bytes->data, bytes->size);
-	return elf_file_adopt(wrapper, sizeof(*wrapper) + bytes->size, file);
-}
-
 void elf_file_close(struct elf_file *file)
 {
 	if (!file)
 		return;
 	elf_end(file->handle);
 	array_free(&file->segments);
+	array_for_each(section, &file->sections)
+		free(section->inflated);
 	array_free(&file->sections);
 	pthread_mutex_destroy(&file->lock);
 	free(file->path);

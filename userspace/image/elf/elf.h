@@ -36,6 +36,7 @@ struct elf_section {
 	Elf_Scn *handle;
 	GElf_Shdr header;
 	struct span bytes; /* empty if the file does not hold them all */
+	void *inflated; /* holds @bytes if they were inflated in order to be relocated */
 };
 
 struct elf_file {
@@ -55,14 +56,15 @@ struct elf_file {
 /* Returns 0, -ENOENT if no regular file can be read there, -ENOEXEC, or -ENOMEM. */
 int elf_file_open(const char *path, struct elf_file **result);
 
+/* The two steps of elf_file_open(). The first returns a descriptor or -1; the second closes it. */
+int open_regular_file(const char *path);
+int elf_file_from_fd(int fd, const char *path, struct elf_file **result);
+
 /* Opens an ELF file in memory, which must outlive it. libelf may write to that memory. */
 int elf_file_borrow(void *data, size_t size, struct elf_file **file);
 
 /* Likewise, but takes ownership of memory from malloc(), even on failure. */
 int elf_file_adopt(void *data, size_t size, struct elf_file **file);
-
-/* Makes a file of one section, which is the only form in which libdw takes an unwind table. */
-int elf_file_wrap(u16 machine, const char *name, const struct span *bytes, struct elf_file **file);
 
 void elf_file_close(struct elf_file *file);
 

@@ -3,9 +3,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include "base/hex.h"
+#include "image/elf/archive.h"
 #include "image/elf/debuginfod.h"
 #include "image/elf/locate.h"
 #include "image/elf/sysroot.h"
@@ -26,6 +28,7 @@ struct search {
 	size_t build_id_size;
 	const struct file_id *id;
 	u32 crc;
+	struct cursor checksum; /* of a DWARF 5 supplement */
 	struct elf_file *found;
 	int error;
 };
@@ -58,6 +61,11 @@ void locator_free(struct locator *locator)
 	sysroot_free(locator->sysroot);
 	free(locator->root);
 	free(locator);
+}
+
+const char *locator_root(const struct locator *locator)
+{
+	return locator->root;
 }
 
 static bool is_finished(const struct search *search)
@@ -98,6 +106,29 @@ static __printf(2, 3) enum image_state try_path(struct search *search, const cha
 		return IMAGE_MISSING;
 	ret = elf_file_open(path, &file);
 	return check_candidate(search, ret, file);
+}
+
+/* Tries a library within an archive, if @path names one. */
+static void try_archive(struct search *search, const char *root, const char *path)
+{
+	const char *separator = strstr(path, ARCHIVE_SEPARATOR);
+	struct archive_member member;
+	struct elf_file *file = NULL;
+	char archive[PATH_MAX];
+	int fd, copy = -1, ret;
+
+	if (!separator || is_finished(search))
+		return;
+	snprintf(archive, sizeof(archive), "%s%.*s", root, (int)min(separator - path, PATH_MAX),
+		 path);
+	fd = open_regular_file(archive);
+	if (fd < 0)
+		return;
+	if (archive_member_named(fd, separator + strlen(ARCHIVE_SEPARATOR), &member))
+		copy = archive_extract(fd, &member);
+	close(fd);
+	ret = copy < 0 ? -ENOENT : elf_file_from_fd(copy, path, &file);
+	check_candidate(search, ret, file);
 }
 
 /* The directories in which distributions and perf keep files under their build IDs. */
@@ -232,6 +263,7 @@ int locate_binary(struct locator *locator, const struct file_id *id, struct elf_
 	 */
 	if (id->path[0] == '/' && (!locator->root || id->build_id_size || id->mtime_ns))
 		at_path = try_path(&search, "%s", id->path);
+	try_archive(&search, locator->root ?: "", id->path);
 	try_build_id_directories(&search);
 	try_sysroot(&search);
 	try_debuginfod(&search, DEBUGINFOD_BINARY);
@@ -311,6 +343,8 @@ int locate_debug(struct locator *locator, const char *path, const struct elf_fil
 			try_path(&search, "%s%s", locator->root, path);
 		if (search.build_id_size && !binary->path && path[0] == '/')
 			try_path(&search, "%s", path);
+		if (search.build_id_size && !binary->path)
+			try_archive(&search, locator->root ?: "", path);
 		try_build_id_directories(&search);
 		follow_debug_link(&search, path, binary);
 		try_sysroot(&search);
@@ -320,20 +354,50 @@ int locate_debug(struct locator *locator, const char *path, const struct elf_fil
 	return search.error ?: search.found != NULL;
 }
 
+/* Reads .debug_sup, which DWARF 5 puts into both a supplement and the files that use it. */
+static const char *read_debug_sup(const struct elf_file *file, struct cursor *checksum)
+{
+	const struct elf_section *section = elf_section_named(file, ".debug_sup");
+	struct cursor cur = section ? span_cursor(&section->bytes, 0) : cursor_over(NULL, 0);
+	const char *name;
+
+	cursor_u16(&cur); /* the version */
+	cursor_u8(&cur); /* whether this is the supplement */
+	name = cursor_string(&cur);
+	*checksum = cursor_split(&cur, cursor_varint(&cur));
+	return cur.failed ? NULL : name;
+}
+
+static bool is_the_supplement(const struct search *search, const struct elf_file *file)
+{
+	struct cursor checksum;
+	const char *name = read_debug_sup(file, &checksum);
+
+	return name && !*name && cursor_left(&checksum) == cursor_left(&search->checksum) &&
+	       !memcmp(checksum.pos, search->checksum.pos, cursor_left(&checksum));
+}
+
+bool needs_supplement(const struct elf_file *debug)
+{
+	return elf_section_named(debug, ".gnu_debugaltlink") ||
+	       elf_section_named(debug, ".debug_sup");
+}
+
 int locate_supplement(struct locator *locator, const struct elf_file *debug, struct elf_file **file)
 {
 	const struct elf_section *link = elf_section_named(debug, ".gnu_debugaltlink");
-	struct search search = { .locator = locator, .accepts = has_dwarf };
-	struct cursor cur;
-	const char *name;
+	struct search search = { .locator = locator, .accepts = is_the_supplement };
+	const char *name = read_debug_sup(debug, &search.checksum);
 
-	if (!link)
-		return 0;
-	cur = span_cursor(&link->bytes, 0);
-	name = cursor_string(&cur);
-	search.build_id = cur.pos;
-	search.build_id_size = min(cursor_left(&cur), (size_t)MAX_BUILD_ID);
-	if (!search.build_id_size)
+	if (link) {
+		struct cursor cur = span_cursor(&link->bytes, 0);
+
+		name = cursor_string(&cur);
+		search.accepts = has_dwarf;
+		search.build_id = cur.pos;
+		search.build_id_size = min(cursor_left(&cur), (size_t)MAX_BUILD_ID);
+	}
+	if (link ? !search.build_id_size : !name)
 		return 0;
 	if (name[0] == '/' && locator->root)
 		try_path(&search, "%s%s", locator->root, name);

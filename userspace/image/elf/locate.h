@@ -15,12 +15,17 @@ struct locator;
 struct locator *locator_new(const char *sysroot);
 void locator_free(struct locator *locator);
 
+/* The sysroot, or NULL. */
+const char *locator_root(const struct locator *locator);
+
 /* The functions below are thread-safe. This one returns an enum image_state, or -ENOMEM. */
 int locate_binary(struct locator *locator, const struct file_id *id, struct elf_file **file);
 
 /* Finds the debug file of @binary, which was mapped from @path. Returns 1, 0 or -ENOMEM. */
 int locate_debug(struct locator *locator, const char *path, const struct elf_file *binary,
 		 struct elf_file **file);
+
+bool needs_supplement(const struct elf_file *debug);
 
 /* Finds the supplementary file that dwz made for @debug. Returns 1, 0 or -ENOMEM. */
 int locate_supplement(struct locator *locator, const struct elf_file *debug,

@@ -2,11 +2,12 @@
 #include <errno.h>
 
 #include "arch/relocation.h"
+#include "image/elf/dwarf_sections.h"
 #include "image/elf/relocate.h"
 
 #define UNDEFINED_ALIGNMENT 16
 
-static const struct elf_section *section_at_index(const struct elf_file *file, u64 index)
+static struct elf_section *section_at_index(const struct elf_file *file, u64 index)
 {
 	return index < file->sections.count ? &file->sections.items[index] : NULL;
 }
@@ -53,8 +54,8 @@ static void apply(const struct relocation_type *type, u8 *place, u64 value)
 static int relocate_section(struct elf_file *file, const struct elf_section *section,
 			    Elf_Data *symbols)
 {
-	const struct elf_section *target = section_at_index(file, section->header.sh_info);
-	Elf_Data *entries, *inflated;
+	struct elf_section *target = section_at_index(file, section->header.sh_info);
+	Elf_Data *entries;
 	struct span bytes;
 	GElf_Rela entry;
 	GElf_Sym sym;
@@ -64,10 +65,13 @@ static int relocate_section(struct elf_file *file, const struct elf_section *sec
 		return 0;
 	bytes = target->bytes;
 	if (target->header.sh_flags & SHF_COMPRESSED) {
-		ret = elf_section_data(file, target, &inflated);
+		ret = target->inflated ?
+			      0 :
+			      elf_section_inflate(file, target, &bytes, &target->inflated);
 		if (ret <= 0)
 			return ret;
-		bytes = (struct span){ inflated->d_buf, inflated->d_size, 0 };
+		target->bytes = bytes;
+		target->header.sh_flags &= ~(u64)SHF_COMPRESSED;
 	}
 	ret = elf_section_data(file, section, &entries);
 	for (int i = 0; ret > 0 && i < INT32_MAX && gelf_getrela(entries, i, &entry); i++) {

@@ -87,6 +87,8 @@ static int feed_dump(struct jit_reader *reader, const void *data, size_t size,
 		struct record record = new_record(reader, 0);
 
 		result = jitdump_read(&reader->dump, &cur, reader->clock, &record);
+		if (record.time && !reader->dump.counts_ticks)
+			record.time -= reader->clock_offset;
 		if (result < 0)
 			ret = fail_memory(err);
 		else if (result == JITDUMP_CODE)

@@ -15,6 +15,7 @@ struct jit_reader {
 	enum jit_origin origin;
 	u32 pid;
 	u64 space_time;
+	s64 clock_offset; /* of the writer's time namespace */
 
 	u64 skipped; /* lines or records that could not be read */
 	bool unreadable;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <errno.h>
 
+#include "image/elf/dwarf_sections.h"
 #include "image/rules/cfi.h"
 #include "image/rules/cfi_program.h"
 
@@ -34,16 +35,23 @@ int cfi_open_eh_frame(struct elf_file *file, struct cfi **cfi)
 
 int cfi_open_debug_frame(struct elf_file *file, struct cfi **cfi)
 {
-	Elf_Data *data;
+	const struct elf_section *section =
+		elf_section_named(file, ".debug_frame") ?: elf_section_named(file, ".zdebug_frame");
+	void *inflated = NULL;
+	struct span bytes;
 	int ret;
 
-	if (!elf_arch(file))
+	if (!section || !elf_arch(file))
 		return 0;
-	ret = elf_section_data(file, elf_section_named(file, ".debug_frame"), &data);
-	if (ret <= 0)
-		return ret;
-	return cfi_open(RULE_DEBUG_FRAME, elf_arch(file), NULL,
-			&(struct span){ data->d_buf, data->d_size, 0 }, cfi);
+	ret = elf_section_inflate(file, section, &bytes, &inflated);
+	bytes.address = 0;
+	if (ret > 0)
+		ret = cfi_open(RULE_DEBUG_FRAME, elf_arch(file), NULL, &bytes, cfi);
+	if (ret > 0)
+		(*cfi)->inflated = inflated;
+	else
+		free(inflated);
+	return ret;
 }
 
 int cfi_open_jitdump(u16 machine, const struct span *eh_frame, struct cfi **cfi)
@@ -53,8 +61,10 @@ int cfi_open_jitdump(u16 machine, const struct span *eh_frame, struct cfi **cfi)
 
 void cfi_close(struct cfi *cfi)
 {
-	if (cfi)
-		fde_index_free(&cfi->index);
+	if (!cfi)
+		return;
+	fde_index_free(&cfi->index);
+	free(cfi->inflated);
 	free(cfi);
 }
 

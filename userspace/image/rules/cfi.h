@@ -10,6 +10,7 @@ struct cfi {
 	const struct arch *arch;
 	enum rule_origin origin;
 	struct fde_index index;
+	void *inflated; /* the table, if it is compressed in the file */
 };
 
 /* Each returns 1 with a table, 0 if there is none that can be used, or -ENOMEM. */

@@ -1,16 +1,29 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* C++ and Rust names. */
+/* C++, Rust, D and OCaml names. */
 #ifndef IMAGE_SYMBOLS_DEMANGLE_H
 #define IMAGE_SYMBOLS_DEMANGLE_H
 
 #include "base/buffer.h"
 
+enum demangle_style {
+	DEMANGLE_NAME, /* "parse" */
+	DEMANGLE_PARAMETERS, /* "parse(int)" */
+	DEMANGLE_VERBOSE, /* also with return types and Rust's hashes */
+};
+
 static inline bool is_mangled(const char *name)
 {
-	return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
+	if (name[0] == '_')
+		return name[1] == 'Z' || name[1] == 'R' || name[1] == 'D';
+	return !strncmp(name, "caml", 4) && name[4] >= 'A' && name[4] <= 'Z';
 }
 
 /* Returns @name if it is not mangled, else text in @scratch; NULL if memory ran out. */
-const char *demangle(const char *name, struct buffer *scratch);
+const char *demangle_as(const char *name, enum demangle_style style, struct buffer *scratch);
+
+static inline const char *demangle(const char *name, struct buffer *scratch)
+{
+	return demangle_as(name, DEMANGLE_NAME, scratch);
+}
 
 #endif

@@ -3,10 +3,17 @@
 
 #include "base/range.h"
 #include "image/elf/libdw_oom.h"
+#include "image/elf/locate.h"
+#include "image/symbols/dwarf_names.h"
 #include "image/symbols/lines.h"
+#include "image/symbols/split_dwarf.h"
 
 /* Namespaces, classes and functions within one another. */
 #define MAX_SCOPE_DEPTH 64
+
+/* In a file with more, the names of inlined functions are compared only within a unit. */
+#define MAX_COMPARED_SIZE (8 * MIB)
+#define MAX_COMPARED_SPLIT_UNITS 64
 
 /* Entries of the debug information, by the addresses of their code. */
 struct die_map {
@@ -15,18 +22,32 @@ struct die_map {
 };
 
 struct unit {
+	bool opened;
 	bool indexed;
+	bool is_split;
+	Dwarf_Die top; /* the parent of its functions; zero if its split part was not found */
+	Dwarf_Addr base; /* of a split unit's ranges, which only its skeleton knows */
 	struct die_map functions;
+	struct dwarf_names *names; /* NULL until it is needed, and if the file has one for all */
+};
+
+/* A file's DWARF, as libdw reads it. */
+struct dwarf_file {
+	struct dwarf_sections sections;
+	struct elf_file *wrapper;
+	Dwarf *dwarf;
 };
 
 struct line_index {
-	struct elf_file *file; /* its lock guards everything here */
-	Dwarf *dwarf; /* NULL once libdw has run out of memory */
-	struct elf_file *supplement_file;
-	struct elf_file *empty_supplement; /* replaces one that was not found */
-	Dwarf *supplement;
+	struct debug_files files; /* the lock of the debug file guards everything here */
+	struct dwarf_file main; /* its Dwarf is NULL once libdw has run out of memory */
+	struct dwarf_file supplement;
+	struct split_dwarf split;
+	enum image_state state;
 	struct die_map map;
 	struct unit *units; /* one for each entry of @map */
+	size_t nr_split_units;
+	struct dwarf_names *names; /* of all units, or NULL */
 };
 
 struct line_query {
@@ -42,13 +63,37 @@ bool has_line_info(const struct elf_file *file)
 	return elf_section_named(file, ".debug_line") || elf_section_named(file, ".zdebug_line");
 }
 
-static bool die_map_add(struct die_map *map, Dwarf_Die *die)
+/* As dwarf_ranges(). @unit_base is added where libdw has met no base address. */
+static ptrdiff_t next_range(Dwarf_Die *die, ptrdiff_t next, Dwarf_Addr unit_base, Dwarf_Addr *base,
+			    Dwarf_Addr *start, Dwarf_Addr *end)
+{
+	next = dwarf_ranges(die, next, base, start, end);
+	if (next > 0 && unit_base && !*base && dwarf_hasattr(die, DW_AT_ranges)) {
+		*start += unit_base;
+		*end += unit_base;
+	}
+	return next;
+}
+
+static bool holds_address(Dwarf_Die *die, Dwarf_Addr unit_base, u64 address)
+{
+	Dwarf_Addr base = 0, start, end;
+
+	for (ptrdiff_t next = 0;
+	     (next = next_range(die, next, unit_base, &base, &start, &end)) > 0;)
+		if (address >= start && address < end)
+			return true;
+	return false;
+}
+
+static bool die_map_add(struct die_map *map, Dwarf_Die *die, Dwarf_Addr unit_base)
 {
 	size_t before = map->ranges.count;
-	Dwarf_Addr base, start, end;
+	Dwarf_Addr base = 0, start, end;
 
 	/* The linker leaves the functions that it dropped at address 0. */
-	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
+	for (ptrdiff_t next = 0;
+	     (next = next_range(die, next, unit_base, &base, &start, &end)) > 0;)
 		if (start && end > start &&
 		    !ranges_add(&map->ranges, start, end - start, map->dies.count))
 			return false;
@@ -70,68 +115,96 @@ static bool libdw_ran_out_of_memory(void)
 	return dwarf_errno() && errno == ENOMEM;
 }
 
-/* Returns 1, 0 or -ENOMEM. libdw inflates every section at once, to the size that it claims. */
-static int begin_dwarf(struct elf_file *file, Dwarf **dwarf)
+/* Returns 1, 0 or -ENOMEM. */
+static int begin_dwarf(struct dwarf_file *file, const struct elf_file *like)
 {
-	GElf_Chdr compression;
-
-	array_for_each(section, &file->sections)
-		if (gelf_getchdr(section->handle, &compression) &&
-		    compression.ch_size > MAX_INFLATED_SECTION)
-			return 0;
+	if (dwarf_sections_wrap(file->sections.bytes, like, &file->wrapper))
+		return -ENOMEM;
 	errno = 0;
-	*dwarf = libdw_oom_watch(dwarf_begin_elf(file->handle, DWARF_C_READ, NULL));
-	return *dwarf ? 1 : errno == ENOMEM ? -ENOMEM : 0;
+	file->dwarf = libdw_oom_watch(dwarf_begin_elf(file->wrapper->handle, DWARF_C_READ, NULL));
+	return file->dwarf ? 1 : errno == ENOMEM ? -ENOMEM : 0;
 }
 
-/* Without a supplement, libdw would open the linked path itself and not check its build ID. */
+static void dwarf_file_close(struct dwarf_file *file, bool end_dwarf)
+{
+	if (end_dwarf)
+		dwarf_end(file->dwarf);
+	elf_file_close(file->wrapper);
+	dwarf_sections_free(&file->sections);
+}
+
+/* The sections that we hand to libdw hold no link, so it opens no supplement by itself. */
 static int set_supplement(struct line_index *index)
 {
-	const struct span nothing = { (const u8 *)"", 1, 0 };
-	int ret = 0;
+	struct dwarf_file *supplement = &index->supplement;
+	struct span *bytes = supplement->sections.bytes;
+	const struct elf_file *file = index->files.supplement;
+	int ret = file ? dwarf_sections_load(&supplement->sections, file) : 0;
 
-	if (index->supplement_file)
-		ret = begin_dwarf(index->supplement_file, &index->supplement);
-	if (!ret)
-		ret = elf_file_wrap(index->file->header.e_machine, ".debug_frame", &nothing, &index->empty_supplement) ?:
-			      begin_dwarf(index->empty_supplement, &index->supplement);
+	/* A supplement may have only strings, which libdw would not take for DWARF. */
+	if (!bytes[DEBUG_INFO].size)
+		bytes[DEBUG_LINE] = (struct span){ (const u8 *)"", 1, 0 };
 	if (ret > 0)
-		dwarf_setalt(index->dwarf, index->supplement);
+		ret = begin_dwarf(supplement, file);
+	if (ret > 0)
+		dwarf_setalt(index->main.dwarf, supplement->dwarf);
+	else if (needs_supplement(index->files.debug))
+		index->state = file ? IMAGE_DEBUG_DAMAGED : IMAGE_DEBUG_MISSING;
 	return ret;
+}
+
+static bool is_skeleton(Dwarf_Die *unit)
+{
+	return dwarf_hasattr(unit, DW_AT_dwo_name) || dwarf_hasattr(unit, DW_AT_GNU_dwo_name);
 }
 
 static int index_units(void *arg)
 {
 	struct line_index *index = arg;
-	int ret = begin_dwarf(index->file, &index->dwarf);
+	int ret = dwarf_sections_load(&index->main.sections, index->files.debug);
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 
 	if (ret > 0)
-		ret = set_supplement(index);
-	if (ret <= 0)
-		return ret;
-	while (!dwarf_get_units(index->dwarf, unit, &unit, NULL, NULL, &die, NULL))
-		if (die.addr && !die_map_add(&index->map, &die))
+		ret = begin_dwarf(&index->main, index->files.debug);
+	if (ret <= 0) {
+		index->state = IMAGE_DEBUG_DAMAGED;
+		return ret ?: 1;
+	}
+	if (set_supplement(index) < 0)
+		return -ENOMEM;
+	while (!(ret = dwarf_get_units(index->main.dwarf, unit, &unit, NULL, NULL, &die, NULL))) {
+		if (!die.addr || dwarf_tag(&die) == DW_TAG_invalid)
+			index->state = IMAGE_DEBUG_DAMAGED;
+		else if (!die_map_add(&index->map, &die, 0))
 			return -ENOMEM;
+		else
+			index->nr_split_units += is_skeleton(&die);
+	}
 	if (libdw_ran_out_of_memory())
 		return -ENOMEM;
+	if (ret < 0 || !unit)
+		index->state = IMAGE_DEBUG_DAMAGED;
 	index->units = calloc(index->map.dies.count + 1, sizeof(*index->units));
 	return index->units && ranges_sort(&index->map.ranges) ? 1 : -ENOMEM;
 }
 
-int line_index_open(struct elf_file *file, struct elf_file *supplement, struct line_index **result)
+int line_index_open(const struct debug_files *files, struct line_index **result)
 {
 	struct line_index *index = calloc(1, sizeof(*index));
 	int ret;
 
 	if (!index)
 		return -ENOMEM;
-	index->file = file;
-	index->supplement_file = supplement;
-	pthread_mutex_lock(&file->lock);
-	ret = libdw_oom_run(&index->dwarf, index_units, index);
-	pthread_mutex_unlock(&file->lock);
+	index->files = *files;
+	index->state = IMAGE_LOADED;
+	index->split = (struct split_dwarf){
+		.file = files->debug,
+		.sections = &index->main.sections,
+		.root = files->root,
+		.paths = { files->binary_path, files->mapped_path, files->debug->path },
+	};
+	ret = libdw_oom_run(&index->main.dwarf, index_units, index);
 	if (ret > 0)
 		*result = index;
 	else
@@ -139,20 +212,32 @@ int line_index_open(struct elf_file *file, struct elf_file *supplement, struct l
 	return ret;
 }
 
+static void names_free(struct dwarf_names **names)
+{
+	if (*names)
+		dwarf_names_free(*names);
+	free(*names);
+	*names = NULL;
+}
+
 void line_index_close(struct line_index *index)
 {
+	bool is_sound;
+
 	if (!index)
 		return;
-	for (size_t i = 0; index->units && i < index->map.dies.count; i++)
+	for (size_t i = 0; index->units && i < index->map.dies.count; i++) {
 		die_map_free(&index->units[i].functions);
-	free(index->units);
-	die_map_free(&index->map);
-	/* After the out-of-memory handler has run, either Dwarf may be inconsistent. */
-	if (index->dwarf) {
-		dwarf_end(index->dwarf);
-		dwarf_end(index->supplement);
+		names_free(&index->units[i].names);
 	}
-	elf_file_close(index->empty_supplement);
+	free(index->units);
+	names_free(&index->names);
+	die_map_free(&index->map);
+	/* After the out-of-memory handler has run, any Dwarf may be inconsistent. */
+	is_sound = index->main.dwarf;
+	split_dwarf_free(&index->split, is_sound);
+	dwarf_file_close(&index->main, is_sound);
+	dwarf_file_close(&index->supplement, is_sound);
 	free(index);
 }
 
@@ -163,15 +248,16 @@ static bool may_hold_functions(int tag)
 	       tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block;
 }
 
-static bool index_functions(struct die_map *functions, Dwarf_Die *unit)
+static bool index_functions(struct unit *unit)
 {
+	struct die_map *functions = &unit->functions;
 	Dwarf_Die path[MAX_SCOPE_DEPTH];
-	int depth = dwarf_child(unit, &path[0]) ? -1 : 0;
+	int depth = dwarf_child(&unit->top, &path[0]) ? -1 : 0;
 
 	while (depth >= 0) {
 		int tag = dwarf_tag(&path[depth]);
 
-		if (tag == DW_TAG_subprogram && !die_map_add(functions, &path[depth]))
+		if (tag == DW_TAG_subprogram && !die_map_add(functions, &path[depth], unit->base))
 			return false;
 		if (may_hold_functions(tag) && depth + 1 < MAX_SCOPE_DEPTH &&
 		    !dwarf_child(&path[depth], &path[depth + 1])) {
@@ -184,22 +270,68 @@ static bool index_functions(struct die_map *functions, Dwarf_Die *unit)
 	return ranges_sort(&functions->ranges);
 }
 
+/* The unit's entry in the debug file if it is only a skeleton, else NULL. */
+static Dwarf_Die *skeleton_of(struct line_index *index, const struct unit *unit)
+{
+	return unit->is_split ? &index->map.dies.items[unit - index->units] : NULL;
+}
+
+/* Returns 1 if the unit's functions can be read, 0 or -ENOMEM. */
+static int open_unit(struct line_index *index, struct unit *unit)
+{
+	Dwarf_Die *die = &index->map.dies.items[unit - index->units];
+	int ret = 1;
+
+	if (unit->opened)
+		return unit->top.addr != NULL;
+	unit->is_split = is_skeleton(die);
+	unit->top = *die;
+	if (unit->is_split) {
+		ret = split_dwarf_find(&index->split, die, &unit->top);
+		if (dwarf_lowpc(die, &unit->base))
+			unit->base = 0;
+	}
+	if (ret <= 0)
+		unit->top = (Dwarf_Die){};
+	unit->opened = ret >= 0;
+	return ret;
+}
+
+/* Gives the names among which those of @unit must be unique, or NULL if memory ran out. */
+static struct dwarf_names *names_of(struct line_index *index, struct unit *unit)
+{
+	bool all = index->main.sections.bytes[DEBUG_INFO].size <= MAX_COMPARED_SIZE &&
+		   index->nr_split_units <= MAX_COMPARED_SPLIT_UNITS;
+	struct dwarf_names **names = all ? &index->names : &unit->names;
+	struct unit *end = all ? index->units + index->map.dies.count : unit + 1;
+
+	if (*names)
+		return *names;
+	*names = malloc(sizeof(**names));
+	if (*names)
+		dwarf_names_init(*names);
+	for (unit = all ? index->units : unit; *names && unit < end; unit++) {
+		int ret = open_unit(index, unit);
+
+		if (ret < 0 ||
+		    (ret && !dwarf_names_add_unit(*names, &unit->top, skeleton_of(index, unit))))
+			names_free(names);
+	}
+	return *names;
+}
+
 /* Finds the function that holds @address. Returns 1, 0 or -ENOMEM. */
-static int find_function(struct unit *unit, Dwarf_Die *unit_die, u64 address, Dwarf_Die *function)
+static int find_function(struct line_index *index, struct unit *unit, u64 address,
+			 Dwarf_Die *function)
 {
 	const struct range *range;
+	int ret = open_unit(index, unit);
 
+	if (ret <= 0)
+		return ret;
 	if (!unit->indexed) {
-		Dwarf_Die split = {};
-		u8 type = 0;
-
-		/* With -gsplit-dwarf the functions are in a .dwo file, which libdw looks for. */
-		dwarf_cu_info(unit_die->cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
-		if (split.addr)
-			libdw_oom_watch(dwarf_cu_getdwarf(split.cu));
 		die_map_free(&unit->functions);
-		if (!index_functions(&unit->functions,
-				     type == DW_UT_skeleton && split.addr ? &split : unit_die))
+		if (!index_functions(unit))
 			return -ENOMEM;
 		unit->indexed = true;
 	}
@@ -210,7 +342,7 @@ static int find_function(struct unit *unit, Dwarf_Die *unit_die, u64 address, Dw
 }
 
 /* Steps from a scope into the block or inlined call in it that holds @address. */
-static bool enter_scope(Dwarf_Die *scope, u64 address)
+static bool enter_scope(const struct unit *unit, Dwarf_Die *scope, u64 address)
 {
 	Dwarf_Die child;
 
@@ -218,7 +350,7 @@ static bool enter_scope(Dwarf_Die *scope, u64 address)
 		int tag = dwarf_tag(&child);
 
 		if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
-		    dwarf_haspc(&child, address) > 0) {
+		    holds_address(&child, unit->base, address)) {
 			*scope = child;
 			return true;
 		}
@@ -226,68 +358,64 @@ static bool enter_scope(Dwarf_Die *scope, u64 address)
 	return false;
 }
 
-static const char *function_name(Dwarf_Die *die)
-{
-	static const unsigned int names[] = { DW_AT_linkage_name, DW_AT_MIPS_linkage_name,
-					      DW_AT_name };
-	Dwarf_Attribute attribute;
-
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		const char *name =
-			dwarf_formstring(dwarf_attr_integrate(die, names[i], &attribute));
-
-		if (name && *name)
-			return name;
-	}
-	return NULL;
-}
-
-static struct source_line call_site(Dwarf_Die *call)
+static struct source_line call_site(Dwarf_Die *call, Dwarf_Die *skeleton)
 {
 	struct source_line info = {};
 	Dwarf_Attribute attribute;
-	Dwarf_Word file, line;
-	Dwarf_Files *files;
-	Dwarf_Die unit;
+	Dwarf_Word line;
 
-	if (!dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) &&
-	    dwarf_diecu(call, &unit, NULL, NULL) && !dwarf_getsrcfiles(&unit, &files, NULL))
-		info.file = dwarf_filesrc(files, file, NULL, NULL);
+	info.file = dwarf_file_name(dwarf_attr(call, DW_AT_call_file, &attribute), skeleton);
 	if (info.file && !dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line))
 		info.line = line;
 	return info;
+}
+
+static struct source_line line_at(Dwarf_Die *unit_die, u64 address)
+{
+	Dwarf_Line *row = dwarf_getsrc_die(unit_die, address);
+	int number;
+
+	if (!row || dwarf_lineno(row, &number))
+		return (struct source_line){};
+	return (struct source_line){ .file = dwarf_linesrc(row, NULL, NULL), .line = number };
 }
 
 static int find_lines(void *arg)
 {
 	const struct line_query *query = arg;
 	struct line_index *index = query->index;
-	const struct range *unit = query->unit;
+	struct unit *unit = &index->units[query->unit->value];
 	struct source_line *lines = query->lines;
 	u64 address = query->address;
-	Dwarf_Die *unit_die = &index->map.dies.items[unit->value];
-	Dwarf_Line *row = dwarf_getsrc_die(unit_die, address);
-	Dwarf_Die scope, calls[MAX_INLINE_DEPTH];
-	struct source_line location = {};
-	int depth = 0, count = 0, number;
-	int ret = find_function(&index->units[unit->value], unit_die, address, &scope);
+	struct source_line location = line_at(&index->map.dies.items[query->unit->value], address);
+	Dwarf_Die function = {}, scope, calls[MAX_INLINE_DEPTH];
+	struct dwarf_names *names = NULL;
+	int depth = 0, count = 0;
+	int ret = find_function(index, unit, address, &function);
 
 	if (ret < 0)
 		return ret;
-	while (ret && depth < MAX_INLINE_DEPTH && enter_scope(&scope, address))
+	if (ret && query->max_lines > 1) {
+		names = names_of(index, unit);
+		if (!names)
+			return -ENOMEM;
+	}
+	for (scope = function;
+	     ret && depth < MAX_INLINE_DEPTH && enter_scope(unit, &scope, address);)
 		if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
 			calls[depth++] = scope;
-	if (row && !dwarf_lineno(row, &number)) {
-		location.file = dwarf_linesrc(row, NULL, NULL);
-		location.line = number;
-	}
 	/* If @lines is too short, drop outer inlined functions, but keep the real function. */
 	while (depth--) {
-		location.function = function_name(&calls[depth]);
-		if (location.function && count < query->max_lines - 1)
+		location.function = dwarf_function_name(&calls[depth]);
+		if (location.function && count < query->max_lines - 1) {
+			if (dwarf_names_qualify(names, &calls[depth], &location.function) < 0)
+				return -ENOMEM;
 			lines[count++] = location;
-		location = call_site(&calls[depth]);
+		}
+		location = call_site(&calls[depth], skeleton_of(index, unit));
 	}
+	if (names && dwarf_names_qualify(names, &function, &location.function) < 0)
+		return -ENOMEM;
 	if (count || location.file)
 		lines[count++] = location;
 	return libdw_ran_out_of_memory() ? -ENOMEM : count;
@@ -301,9 +429,37 @@ int line_index_find(struct line_index *index, u64 address, struct source_line *l
 
 	if (!query.unit || max_lines < 1)
 		return 0;
-	pthread_mutex_lock(&index->file->lock);
+	pthread_mutex_lock(&index->files.debug->lock);
 	errno = 0;
-	ret = index->dwarf ? libdw_oom_run(&index->dwarf, find_lines, &query) : -ENOMEM;
-	pthread_mutex_unlock(&index->file->lock);
+	ret = index->main.dwarf ? libdw_oom_run(&index->main.dwarf, find_lines, &query) : -ENOMEM;
+	pthread_mutex_unlock(&index->files.debug->lock);
 	return ret;
+}
+
+static int has_line_table(void *unit_die)
+{
+	Dwarf_Lines *lines;
+	size_t count;
+
+	return !dwarf_hasattr(unit_die, DW_AT_stmt_list) ||
+	       !dwarf_getsrclines(unit_die, &lines, &count);
+}
+
+enum image_state line_index_state(struct line_index *index, u64 address)
+{
+	const struct range *range = ranges_find(&index->map.ranges, address);
+	enum image_state state = index->state;
+	const struct unit *unit;
+
+	if (!range)
+		return state;
+	unit = &index->units[range->value];
+	pthread_mutex_lock(&index->files.debug->lock);
+	if (unit->opened && !unit->top.addr)
+		state = IMAGE_DEBUG_MISSING;
+	else if (index->main.dwarf && !libdw_oom_run(&index->main.dwarf, has_line_table,
+						     &index->map.dies.items[range->value]))
+		state = IMAGE_DEBUG_DAMAGED;
+	pthread_mutex_unlock(&index->files.debug->lock);
+	return state;
 }

@@ -14,11 +14,26 @@ struct line_index;
 
 bool has_line_info(const struct elf_file *file);
 
-/* @supplement is dwz's file, or NULL. Returns 1, 0 if the DWARF cannot be read, or -ENOMEM. */
-int line_index_open(struct elf_file *file, struct elf_file *supplement, struct line_index **result);
+/* Where the debug information of a binary is, and where to look for more. */
+struct debug_files {
+	struct elf_file *debug;
+	struct elf_file *supplement; /* dwz's file, or NULL */
+	const char *root; /* the sysroot, or NULL */
+	const char *mapped_path;
+	const char *binary_path; /* where the binary was found, or NULL */
+};
+
+/* Returns 1 or -ENOMEM. If the DWARF cannot be read, the index is empty. */
+int line_index_open(const struct debug_files *files, struct line_index **result);
 void line_index_close(struct line_index *index);
 
-/* As image_lines(), but with mangled names. Any thread may call. */
+/* As image_lines_state(). */
+enum image_state line_index_state(struct line_index *index, u64 address);
+
+/*
+ * As image_lines(), but a name is mangled unless it had to be qualified. The real function has a
+ * name only in that case. Any thread may call.
+ */
 int line_index_find(struct line_index *index, u64 address, struct source_line *lines,
 		    int max_lines);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Looking up the function name and the source lines of an address in an image. */
+#include "base/strview.h"
 #include "image/parts.h"
 #include "image/symbols/demangle.h"
 #include "image/symbols/plt.h"
@@ -131,7 +132,7 @@ static int name_stub(struct image *image, const struct plt_stub *stub, struct sy
 	if (!name || !*name)
 		return 1;
 	symbol->name = name;
-	return demangle_cached(&image->parts, &symbol->name, "@plt");
+	return demangle_cached(&image->parts, &symbol->name, PLT_SUFFIX);
 }
 
 int image_symbol(struct image *image, u64 address, struct symbol *symbol)
@@ -160,6 +161,23 @@ int image_symbol_named(struct image *image, const char *name, struct symbol *sym
 	return ret > 0 ? symtab_find_name(&image->parts.dynsym, name, symbol) : ret;
 }
 
+/*
+ * A function may collide only with inlined ones, which DWARF alone knows of. Its outlined copy then
+ * takes the name of its inlined copies, if that adds to the name of its symbol.
+ */
+static int check_outer_name(struct image *image, u64 address, struct source_line *line)
+{
+	struct symbol symbol;
+	int ret = image_symbol(image, address, &symbol);
+
+	if (ret > 0)
+		ret = image_qualify(image, &symbol);
+	if (ret <= 0 || !symbol.name || !starts_with(line->function, symbol.name) ||
+	    !is_one_of(line->function[strlen(symbol.name)], "( "))
+		line->function = NULL;
+	return ret;
+}
+
 int image_lines(struct image *image, u64 address, struct source_line *lines, int max_lines)
 {
 	const struct function_table *table;
@@ -172,9 +190,26 @@ int image_lines(struct image *image, u64 address, struct source_line *lines, int
 	count = image_need_lines(image);
 	if (count > 0)
 		count = line_index_find(image->parts.lines, address, lines, max_lines);
+	if (count > 0 && lines[count - 1].function &&
+	    check_outer_name(image, address, &lines[count - 1]) < 0)
+		return -ENOMEM;
 	for (int i = 0; i < count; i++)
 		if (lines[i].function &&
 		    demangle_cached(&image->parts, &lines[i].function, NULL) < 0)
 			return -ENOMEM;
 	return count;
+}
+
+enum image_state image_lines_state(struct image *image, u64 address)
+{
+	const struct function_table *table;
+	struct symbol symbol;
+
+	if (image_need_binary(image) <= 0)
+		return IMAGE_LOADED;
+	table = image_function_table(image, address, &symbol);
+	if (table)
+		return table->lacks_inlining ? IMAGE_DEBUG_DAMAGED : IMAGE_LOADED;
+	return image_need_lines(image) > 0 ? line_index_state(image->parts.lines, address) :
+					     IMAGE_LOADED;
 }

@@ -69,13 +69,24 @@ void plt_rule(const struct elf_file *file, const struct plt_stub *stub, u64 addr
 	      struct rule_builder *builder)
 {
 	const struct arch *arch = elf_arch(file);
-	u64 push_end = arch->plt->push_end(code_at(stub->section, stub->start));
+	u64 end = stub->start + stub->size;
 
-	rule_builder_start(builder, arch, RULE_CONVENTION, stub->start, stub->start + stub->size);
-	if (stub->is_header)
-		builder->cfa.offset += arch->plt->pushed_before_header;
-	if (address < stub->start + push_end)
-		builder->row_end = stub->start + push_end;
-	else if (push_end)
+	rule_builder_start(builder, arch, RULE_CONVENTION, stub->start, end);
+	if (stub->is_header && arch->plt->pushed_before_header)
+		builder->cfa.offset +=
+			arch->plt->pushed_before_header(code_at(stub->section, stub->start));
+	for (u64 at = stub->start; at < end;) {
+		struct cursor code = code_at(stub->section, at);
+		u64 size = arch->plt->push_end(
+			cursor_split(&code, min(end - at, (u64)cursor_left(&code))));
+
+		if (!size)
+			return;
+		at += size;
+		if (address < at) {
+			builder->row_end = at;
+			return;
+		}
 		builder->cfa.offset += arch->plt->push_size;
+	}
 }

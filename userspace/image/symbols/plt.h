@@ -9,6 +9,8 @@
 #include "image/elf/elf.h"
 #include "image/rules/rule_builder.h"
 
+#define PLT_SUFFIX "@plt"
+
 struct plt_stub {
 	const struct elf_section *section;
 	u64 start;

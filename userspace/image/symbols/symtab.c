@@ -86,21 +86,49 @@ int symtab_load(struct symtab *symtab, struct elf_file *file, u32 type)
 		return ret;
 	if (!array_reserve(&symtab->ranges, symtab->entries->d_size / sizeof(Elf64_Sym)))
 		return -ENOMEM;
-	for (int i = 0; i < INT_MAX && gelf_getsym(symtab->entries, i, &sym); i++)
+	for (int i = 0; i < INT_MAX && gelf_getsym(symtab->entries, i, &sym); i++) {
+		if (GELF_ST_TYPE(sym.st_info) == STT_FILE && !array_push(&symtab->files, i))
+			return -ENOMEM;
 		if (is_code(symtab, &sym) &&
 		    !ranges_add(&symtab->ranges, arch_function_address(machine, sym.st_value),
 				sym.st_size, i))
 			return -ENOMEM;
+	}
 	return ranges_sort(&symtab->ranges) ? 0 : -ENOMEM;
 }
 
 void symtab_free(struct symtab *symtab)
 {
 	ranges_free(&symtab->ranges);
+	array_free(&symtab->files);
 	*symtab = (struct symtab){};
 }
 
-static GElf_Sym entry_at(const struct symtab *symtab, u32 index)
+u32 symtab_count(const struct symtab *symtab)
+{
+	if (!symtab->entries)
+		return 0;
+	return min(symtab->entries->d_size /
+			   gelf_fsize(symtab->file->handle, ELF_T_SYM, 1, EV_CURRENT),
+		   (size_t)INT_MAX);
+}
+
+u32 symtab_file_of(const struct symtab *symtab, u32 index)
+{
+	size_t low = 0, high = symtab->files.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (symtab->files.items[middle] < index)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? symtab->files.items[low - 1] : 0;
+}
+
+GElf_Sym symtab_entry(const struct symtab *symtab, u32 index)
 {
 	GElf_Sym sym;
 
@@ -111,7 +139,7 @@ static GElf_Sym entry_at(const struct symtab *symtab, u32 index)
 
 const char *symtab_name(const struct symtab *symtab, u32 index)
 {
-	return span_string(&symtab->names, entry_at(symtab, index).st_name);
+	return span_string(&symtab->names, symtab_entry(symtab, index).st_name);
 }
 
 /*
@@ -120,8 +148,8 @@ const char *symtab_name(const struct symtab *symtab, u32 index)
  */
 static int compare_aliases(const struct symtab *symtab, u32 index_a, u32 index_b)
 {
-	int bind_a = GELF_ST_BIND(entry_at(symtab, index_a).st_info);
-	int bind_b = GELF_ST_BIND(entry_at(symtab, index_b).st_info);
+	int bind_a = GELF_ST_BIND(symtab_entry(symtab, index_a).st_info);
+	int bind_b = GELF_ST_BIND(symtab_entry(symtab, index_b).st_info);
 	const char *a = symtab_name(symtab, index_a);
 	const char *b = symtab_name(symtab, index_b);
 	int order = compare(!*a, !*b);
@@ -161,6 +189,17 @@ bool symtab_find(const struct symtab *symtab, u64 address, struct symbol *symbol
 	return symbol->name[0];
 }
 
+u32 symtab_index_of(const struct symtab *symtab, const struct symbol *symbol)
+{
+	size_t rank = ranges_rank(&symtab->ranges, symbol->start);
+	const struct range *range = rank ? &symtab->ranges.items[rank - 1] : NULL;
+	const struct range *sized = ranges_find(&symtab->ranges, symbol->start + symbol->size - 1);
+
+	if (sized && sized->start == symbol->start)
+		return best_alias(symtab, sized, symbol->size)->value;
+	return range && range->start == symbol->start ? best_alias(symtab, range, 0)->value : 0;
+}
+
 bool symtab_find_label(const struct symtab *symtab, u64 address, struct symbol *symbol)
 {
 	size_t rank = ranges_rank(&symtab->ranges, address);
@@ -172,7 +211,7 @@ bool symtab_find_label(const struct symtab *symtab, u64 address, struct symbol *
 	if (!rank)
 		return false;
 	range = best_alias(symtab, &symtab->ranges.items[rank - 1], 0);
-	sym = entry_at(symtab, range->value);
+	sym = symtab_entry(symtab, range->value);
 	section = section_of(symtab, &sym);
 	if (range->size || !section)
 		return false;

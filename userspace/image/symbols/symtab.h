@@ -13,6 +13,7 @@ struct symtab {
 	Elf_Data *entries;
 	struct span names;
 	struct ranges ranges; /* their values are indices into @entries */
+	ARRAY(u32) files; /* the indices of the STT_FILE entries */
 };
 
 /* @type is SHT_SYMTAB or SHT_DYNSYM. Returns 0, also if there is no such table, or -ENOMEM. */
@@ -26,6 +27,17 @@ bool symtab_find(const struct symtab *symtab, u64 address, struct symbol *symbol
 bool symtab_find_label(const struct symtab *symtab, u64 address, struct symbol *symbol);
 
 bool symtab_find_name(const struct symtab *symtab, const char *name, struct symbol *symbol);
+
+/* Returns the index of the entry that a look-up took for @symbol, or 0. */
+u32 symtab_index_of(const struct symtab *symtab, const struct symbol *symbol);
+
+/* Returns the index of the last STT_FILE entry before @index, or 0. */
+u32 symtab_file_of(const struct symtab *symtab, u32 index);
+
+u32 symtab_count(const struct symtab *symtab);
+
+/* Returns zeros if there is no such entry. */
+GElf_Sym symtab_entry(const struct symtab *symtab, u32 index);
 
 /* Returns the name of entry number @index, or "". */
 const char *symtab_name(const struct symtab *symtab, u32 index);

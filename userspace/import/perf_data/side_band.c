@@ -127,6 +127,7 @@ static int convert_map(struct conversion *conv)
 	*(char *)mempcpy(path, name, size) = '\0';
 	map->file.path = path;
 	map->kind = mode == PERF_RECORD_MISC_KERNEL ? MAP_KIND_KERNEL : kind_of_user_map(path);
+	map->unchecked = map->kind == MAP_KIND_JIT;
 	if (map->kind == MAP_KIND_KERNEL && starts_with(path, PERF_KERNEL_NAME))
 		map->file.path = PERF_KERNEL_NAME;
 	if (!map->file.build_id_size)

@@ -3,8 +3,9 @@
  * A gzipped perftools.profiles.Profile, as pprof's proto/profile.proto describes it.
  *
  * The fields of a message may come in any order, so each mapping, function and location is written
- * when a sample first needs it, and the strings come last. A module becomes one mapping at address
- * 0, in which a location's address is its offset in the file: that holds for every process.
+ * when a sample first needs it, and the strings come last. A module becomes one mapping for every
+ * process, in which a location's address is the one that its ELF file gives it. pprof's versions
+ * differ in how they relocate, but all leave alone a mapping that spans the whole address space.
  */
 #include "base/strview.h"
 #include "base/table.h"
@@ -118,7 +119,9 @@ static u64 mapping_of(struct pprof *pprof, const struct tracedec_frame *frame)
 	u64 id;
 	struct mapping *mapping = entry_in(pprof, &pprof->mappings, &frame->module, &id);
 
-	if (mapping)
+	if (mapping && frame->elf_address)
+		mapping->limit = UINT64_MAX;
+	else if (mapping)
 		mapping->limit =
 			max(mapping->limit, frame->address + (frame->address < UINT64_MAX));
 	return id;
@@ -187,7 +190,8 @@ static const struct tracedec_stack *add_location(struct pprof *pprof,
 	location->written = true;
 	proto_number(&pprof->message, LOCATION_ID, id);
 	proto_number(&pprof->message, LOCATION_MAPPING, mapping_of(pprof, outer->frame));
-	proto_number(&pprof->message, LOCATION_ADDRESS, outer->frame->address);
+	proto_number(&pprof->message, LOCATION_ADDRESS,
+		     outer->frame->elf_address ?: outer->frame->address);
 	for (; stack != outer->caller; stack = stack->caller)
 		add_line(pprof, stack->frame);
 	proto_nest(&pprof->profile, PROFILE_LOCATION, &pprof->message);

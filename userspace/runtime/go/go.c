@@ -100,6 +100,7 @@ static int open_table(const struct elf_file *file, struct function_table **table
 	if (!binary)
 		return -ENOMEM;
 	*binary = (struct go_binary){ .table.ops = &ops, .pclntab = pclntab };
+	binary->table.lacks_inlining = !pclntab.function_data;
 	*table = &binary->table;
 	return 1;
 }

@@ -9,8 +9,10 @@
 /* Words of moduledata. */
 #define MODULE_NAMES 1
 #define MODULE_TEXT 22
+#define MODULE_TYPES 37 /* from Go 1.20 on */
 #define MODULE_FUNCTION_DATA_1_18 38
-#define MODULE_FUNCTION_DATA 40
+#define MODULE_FUNCTION_DATA_1_20 40
+#define MODULE_FUNCTION_DATA_1_27 43
 
 #define PC_DATA_INLINE_INDEX 2
 #define FUNCTION_DATA_INLINE_TREE 3
@@ -140,6 +142,19 @@ static u64 find_module(const struct go_table *table, u64 header)
 	return 0;
 }
 
+/* Go 1.27 kept the magic number. It put a length between the start and the end of the types. */
+static u64 function_data_word(const struct go_table *table, u64 module)
+{
+	u64 words[3];
+
+	if (table->is_1_18)
+		return MODULE_FUNCTION_DATA_1_18;
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		words[i] = pointer_at(table->file, module + (MODULE_TYPES + i) * sizeof(u64));
+	return words[2] > words[0] && words[1] <= words[2] - words[0] ? MODULE_FUNCTION_DATA_1_27 :
+									MODULE_FUNCTION_DATA_1_20;
+}
+
 void go_table_find(struct go_table *table, const struct elf_file *file)
 {
 	u64 header = elf_arch(file) ? find_header(table, file) : 0;
@@ -148,10 +163,12 @@ void go_table_find(struct go_table *table, const struct elf_file *file)
 	table->file = file;
 	module = header ? find_module(table, header) : 0;
 	if (module) {
-		u64 word = table->is_1_18 ? MODULE_FUNCTION_DATA_1_18 : MODULE_FUNCTION_DATA;
+		u64 word = function_data_word(table, module);
 
 		table->text = pointer_at(file, module + MODULE_TEXT * sizeof(u64));
 		table->function_data = pointer_at(file, module + word * sizeof(u64));
+		if (!elf_segment_at(file, table->function_data))
+			table->function_data = 0;
 	}
 	if (!header || !table->text)
 		table->nr_functions = 0;

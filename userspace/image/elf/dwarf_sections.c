@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <endian.h>
+#include <stdio.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include "base/strview.h"
+#include "image/elf/dwarf_sections.h"
+
+#ifndef ELFCOMPRESS_ZSTD
+#define ELFCOMPRESS_ZSTD 2
+#endif
+
+#define GNU_ZLIB_MAGIC "ZLIB"
+#define NAME_SIZE 24
+
+static const char *const names[NR_DWARF_SECTIONS] = {
+	[DEBUG_INFO] = "info",	       [DEBUG_ABBREV] = "abbrev",
+	[DEBUG_STR] = "str",	       [DEBUG_STR_OFFSETS] = "str_offsets",
+	[DEBUG_LINE] = "line",	       [DEBUG_LINE_STR] = "line_str",
+	[DEBUG_ADDR] = "addr",	       [DEBUG_RANGES] = "ranges",
+	[DEBUG_RNGLISTS] = "rnglists", [DEBUG_TYPES] = "types",
+	[DEBUG_CU_INDEX] = "cu_index",
+};
+
+static bool has_name(const struct elf_section *section, const char *wanted)
+{
+	struct strview name = strview_of(section->name);
+
+	strview_chop(&name, ".dwo");
+	return (strview_skip(&name, ".debug_") || strview_skip(&name, ".zdebug_")) &&
+	       strview_is(name, wanted);
+}
+
+/* In a .dwo file of gcc's, each type unit has a section of its own before the compilation unit's. */
+static const struct elf_section *last_named(const struct elf_file *file, const char *name)
+{
+	const struct elf_section *found = NULL;
+
+	array_for_each(section, &file->sections)
+		if (section->bytes.size && has_name(section, name))
+			found = section;
+	return found;
+}
+
+/* Steps over the header of a compressed section. Returns its ELFCOMPRESS_*, or 0 if it is plain. */
+static u32 read_compression(const struct elf_file *file, const struct elf_section *section,
+			    struct cursor *cur, u64 *size)
+{
+	bool is_big = file->header.e_ident[EI_DATA] == ELFDATA2MSB;
+	u32 type;
+
+	if (starts_with(section->name, ".zdebug_") && cursor_left(cur) > strlen(GNU_ZLIB_MAGIC) &&
+	    !memcmp(cur->pos, GNU_ZLIB_MAGIC, strlen(GNU_ZLIB_MAGIC))) {
+		cursor_take(cur, strlen(GNU_ZLIB_MAGIC));
+		*size = be64toh(cursor_u64(cur));
+		return ELFCOMPRESS_ZLIB;
+	}
+	if (!(section->header.sh_flags & SHF_COMPRESSED))
+		return 0;
+	type = cursor_u32(cur);
+	if (file->header.e_ident[EI_CLASS] == ELFCLASS64) {
+		cursor_u32(cur);
+		*size = is_big ? be64toh(cursor_u64(cur)) : cursor_u64(cur);
+		cursor_u64(cur);
+	} else {
+		*size = is_big ? be32toh(cursor_u32(cur)) : cursor_u32(cur);
+		cursor_u32(cur);
+	}
+	return (is_big ? be32toh(type) : type) ?: UINT32_MAX;
+}
+
+/* Returns 1, 0 or -ENOMEM. */
+static int inflate_into(void *to, size_t size, u32 type, struct cursor from)
+{
+	uLongf written = size;
+
+	errno = 0;
+	if (type == ELFCOMPRESS_ZSTD &&
+	    ZSTD_decompress(to, size, from.pos, cursor_left(&from)) == size)
+		return 1;
+	if (type == ELFCOMPRESS_ZLIB &&
+	    uncompress(to, &written, from.pos, cursor_left(&from)) == Z_OK && written == size)
+		return 1;
+	return errno == ENOMEM ? -ENOMEM : 0;
+}
+
+int elf_section_inflate(const struct elf_file *file, const struct elf_section *section,
+			struct span *bytes, void **inflated)
+{
+	struct cursor cur = span_cursor(&section->bytes, 0);
+	u64 size = 0;
+	u32 type = read_compression(file, section, &cur, &size);
+
+	*bytes = section->bytes;
+	if (!type)
+		return 1;
+	if (cur.failed || size > MAX_INFLATED_SECTION)
+		return 0;
+	*inflated = malloc(size + 1);
+	if (!*inflated)
+		return -ENOMEM;
+	*bytes = (struct span){ *inflated, size, 0 };
+	return inflate_into(*inflated, size, type, cur);
+}
+
+int dwarf_sections_load(struct dwarf_sections *sections, const struct elf_file *file)
+{
+	int ret = 1;
+
+	for (size_t i = 0; ret > 0 && i < NR_DWARF_SECTIONS; i++) {
+		const struct elf_section *section = last_named(file, names[i]);
+
+		if (section)
+			ret = elf_section_inflate(file, section, &sections->bytes[i],
+						  &sections->inflated[i]);
+	}
+	return ret;
+}
+
+void dwarf_sections_free(struct dwarf_sections *sections)
+{
+	for (size_t i = 0; i < NR_DWARF_SECTIONS; i++)
+		free(sections->inflated[i]);
+	*sections = (struct dwarf_sections){};
+}
+
+/* A file whose sections all hold its own names, until they are pointed elsewhere. */
+struct wrapper {
+	Elf64_Ehdr header;
+	Elf64_Shdr sections[NR_DWARF_SECTIONS + 2];
+	char names[NR_DWARF_SECTIONS + 1][NAME_SIZE];
+};
+
+static void fill_wrapper(struct wrapper *wrapper, const struct span *bytes,
+			 const struct elf_file *like)
+{
+	u8 encoding = like->header.e_ident[EI_DATA];
+	Elf_Data header = { .d_buf = &wrapper->header,
+			    .d_type = ELF_T_EHDR,
+			    .d_version = EV_CURRENT,
+			    .d_size = sizeof(wrapper->header) };
+	Elf_Data table = { .d_buf = wrapper->sections,
+			   .d_type = ELF_T_SHDR,
+			   .d_version = EV_CURRENT,
+			   .d_size = sizeof(wrapper->sections) };
+
+	wrapper->header = (Elf64_Ehdr){
+		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, encoding, EV_CURRENT },
+		.e_type = ET_EXEC,
+		.e_machine = like->header.e_machine,
+		.e_version = EV_CURRENT,
+		.e_shoff = offsetof(struct wrapper, sections),
+		.e_ehsize = sizeof(Elf64_Ehdr),
+		.e_shentsize = sizeof(Elf64_Shdr),
+		.e_shnum = ARRAY_SIZE(wrapper->sections),
+		.e_shstrndx = NR_DWARF_SECTIONS + 1,
+	};
+	for (size_t i = 0; i <= NR_DWARF_SECTIONS; i++) {
+		wrapper->sections[i + 1] = (Elf64_Shdr){
+			.sh_name = i * NAME_SIZE,
+			.sh_type = i < NR_DWARF_SECTIONS ? SHT_PROGBITS : SHT_STRTAB,
+			.sh_offset = offsetof(struct wrapper, names),
+			.sh_size = sizeof(wrapper->names),
+		};
+		/* A newer libdw would take a file with an index for a whole package. */
+		if (i < DEBUG_CU_INDEX && bytes[i].size)
+			snprintf(wrapper->names[i], NAME_SIZE, ".debug_%s", names[i]);
+	}
+	elf64_xlatetof(&header, &header, encoding);
+	elf64_xlatetof(&table, &table, encoding);
+}
+
+int dwarf_sections_wrap(const struct span bytes[NR_DWARF_SECTIONS], const struct elf_file *like,
+			struct elf_file **file)
+{
+	struct wrapper *wrapper = calloc(1, sizeof(*wrapper));
+	int ret;
+
+	if (!wrapper)
+		return -ENOMEM;
+	fill_wrapper(wrapper, bytes, like);
+	ret = elf_file_adopt(wrapper, sizeof(*wrapper), file);
+	for (size_t i = 0; !ret && i < NR_DWARF_SECTIONS; i++) {
+		Elf_Data *data = elf_getdata(elf_getscn((*file)->handle, i + 1), NULL);
+		size_t size = bytes[i].size;
+
+		if (!data)
+			return -ENOMEM;
+		/* libdw trusts a table of strings to end in a NUL. */
+		while ((i == DEBUG_STR || i == DEBUG_LINE_STR) && size && bytes[i].data[size - 1])
+			size--;
+		data->d_buf = (void *)bytes[i].data;
+		data->d_size = size;
+	}
+	return ret;
+}

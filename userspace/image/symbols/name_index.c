@@ -1,0 +1,289 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/hash.h"
+#include "base/strview.h"
+#include "image/symbols/demangle.h"
+#include "image/symbols/name_index.h"
+
+/* Rust's older scheme ends a name in "17h", 16 hexadecimal digits and "E". */
+#define RUST_HASH_PREFIX "17h"
+#define RUST_HASH_SIZE 20
+#define RUST_HASH_SHOWN 9
+
+/* Hashes of a name in each enum demangle_style. They are never 0. */
+struct name_hashes {
+	u64 name;
+	u64 parameters;
+	u64 verbose;
+};
+
+struct name_entry {
+	u32 key;
+	u32 next; /* in its bucket: an index plus one */
+	u32 number;
+	u32 name_hash; /* of the demangled name, or 0 until it is needed */
+};
+
+/* What a name needs to differ from another. */
+enum {
+	NEEDS_PARAMETERS = 1 << 0,
+	NEEDS_VARIANT = 1 << 1,
+	NEEDS_FILE = 1 << 2,
+	NEEDS_LINE = 1 << 3,
+	NEEDS_NUMBER = 1 << 4,
+};
+
+struct demangler {
+	struct buffer bare;
+	struct buffer text;
+	bool failed;
+};
+
+void name_index_free(struct name_index *index)
+{
+	array_free(&index->entries);
+	free(index->buckets);
+	*index = (struct name_index){};
+}
+
+static u64 hash_string(const char *text)
+{
+	return hash_bytes(text, strlen(text));
+}
+
+/* Hashes the identifiers that a mangled name starts with. Sets @is_static if one is marked so. */
+static u64 hash_identifiers(const char *name, bool *is_static)
+{
+	const char *at = name + 2;
+	u64 hash = 0;
+
+	at += strspn(at, "ZNrVKRO");
+	if (starts_with(at, "St"))
+		at += 2;
+	for (;;) {
+		size_t size = 0;
+
+		if (*at == 'L') {
+			*is_static = true;
+			at++;
+		}
+		if (starts_with(at, RUST_HASH_PREFIX))
+			return hash;
+		while (is_digit(*at) && size < INT16_MAX)
+			size = size * 10 + (*at++ - '0');
+		if (!size || strnlen(at, size) < size)
+			return hash;
+		hash = hash_pair(hash, hash_bytes(at, size));
+		at += size;
+	}
+}
+
+/* Names that are the same when demangled have the same key. */
+static u32 key_of(const char *name)
+{
+	bool is_static;
+
+	if (starts_with(name, "_Z") || (starts_with(name, "_D") && is_digit(name[2])))
+		return hash_identifiers(name, &is_static);
+	/* Rust's newer scheme spells out all that tells functions apart. */
+	return hash_pair(0, hash_bytes(name, strcspn(name, "@")));
+}
+
+bool name_is_local(const char *name)
+{
+	bool is_static = false;
+
+	/* Other local symbols of these languages are copies or clones of one function. */
+	if (!is_mangled(name))
+		return true;
+	if (!starts_with(name, "_Z"))
+		return false;
+	hash_identifiers(name, &is_static);
+	return is_static || strstr(name, "_GLOBAL__N") || strstr(name, "ZL") || strstr(name, "$_");
+}
+
+bool name_index_add(struct name_index *index, const char *name, u32 number)
+{
+	struct name_entry entry = { .key = key_of(name), .number = number };
+
+	return array_push(&index->entries, entry);
+}
+
+static bool fill_buckets(struct name_index *index)
+{
+	index->nr_buckets = index->entries.count + 1;
+	index->buckets = calloc(index->nr_buckets, sizeof(*index->buckets));
+	for (size_t i = index->entries.count; index->buckets && i--;) {
+		struct name_entry *entry = &index->entries.items[i];
+		u32 *bucket = &index->buckets[entry->key % index->nr_buckets];
+
+		entry->next = *bucket;
+		*bucket = i + 1;
+	}
+	return index->buckets;
+}
+
+/* Returns Rust's hash from its "h" on, or NULL. */
+static const char *rust_hash(const char *name)
+{
+	const char *at = strview_find_last(strview_of(name), RUST_HASH_PREFIX);
+
+	return at && strlen(at) >= RUST_HASH_SIZE && at[RUST_HASH_SIZE - 1] == 'E' ? at + 2 : NULL;
+}
+
+bool name_has_hash(const char *name)
+{
+	return rust_hash(name);
+}
+
+/* A symbol's version and the suffix of a C++ clone are left out. The text lasts until the next call. */
+static const char *spell(struct demangler *demangler, const char *name, enum demangle_style style)
+{
+	size_t size = strcspn(name, starts_with(name, "_Z") && !rust_hash(name) ? "@." : "@");
+
+	buffer_clear(&demangler->bare);
+	buffer_append(&demangler->bare, name, size);
+	buffer_byte(&demangler->bare, '\0');
+	name = demangler->bare.failed ?
+		       NULL :
+		       demangle_as((const char *)demangler->bare.data, style, &demangler->text);
+	demangler->failed |= !name;
+	return name ?: "";
+}
+
+static u64 hash_spelling(struct demangler *demangler, const char *name, enum demangle_style style)
+{
+	return hash_string(spell(demangler, name, style)) | 1;
+}
+
+/* The destructor that frees the object calls the plain one, and is spelled the same. */
+static bool is_deleting_destructor(const char *name)
+{
+	const char *at = starts_with(name, "_Z") ? strstr(name, "D0Ev") : NULL;
+
+	return at && (!at[4] || is_one_of(at[4], ".@"));
+}
+
+static const char *file_name(const struct function_id *id)
+{
+	return id->file ? basename(id->file) : "";
+}
+
+static void hash_forms(struct demangler *demangler, const char *name, struct name_hashes *hashes)
+{
+	hashes->name = hash_spelling(demangler, name, DEMANGLE_NAME);
+	hashes->parameters = hash_spelling(demangler, name, DEMANGLE_PARAMETERS);
+	hashes->verbose = hash_spelling(demangler, name, DEMANGLE_VERBOSE);
+}
+
+static bool is_same_place(const struct function_id *a, const struct function_id *b)
+{
+	if (!a->is_local || !b->is_local)
+		return a->is_local == b->is_local;
+	return a->instance == b->instance && a->line == b->line &&
+	       !strcmp(file_name(a), file_name(b));
+}
+
+/* Returns the NEEDS_* flag that sets @id apart from @other, or 0 if they are one function. */
+static unsigned int difference(struct demangler *demangler, const struct function_id *id,
+			       const struct name_hashes *ours, const struct function_id *other)
+{
+	struct name_hashes theirs = *ours;
+
+	if (strcmp(id->name, other->name) != 0)
+		hash_forms(demangler, other->name, &theirs);
+	if (ours->name != theirs.name)
+		return 0;
+	if (ours->parameters != theirs.parameters)
+		return NEEDS_PARAMETERS;
+	if (is_deleting_destructor(id->name) != is_deleting_destructor(other->name))
+		return is_deleting_destructor(id->name) ? NEEDS_VARIANT : 0;
+	/* Of a global and a local function, only the local one is qualified. */
+	if (ours->verbose == theirs.verbose && (!id->is_local || is_same_place(id, other)))
+		return 0;
+	if (!*file_name(id))
+		return NEEDS_NUMBER;
+	if (strcmp(file_name(id), file_name(other)) != 0)
+		return NEEDS_FILE;
+	return id->line != other->line ? NEEDS_FILE | NEEDS_LINE : NEEDS_NUMBER;
+}
+
+static void append_place(struct buffer *text, const struct function_id *id,
+			 const struct name_hashes *hashes, unsigned int needs)
+{
+	const char *hash = rust_hash(id->name);
+	const char *space = *file_name(id) ? " " : "";
+
+	if (needs & NEEDS_NUMBER && hash) {
+		buffer_printf(text, " [%.*s]", RUST_HASH_SHOWN, hash);
+		return;
+	}
+	buffer_printf(text, " [%s", file_name(id));
+	if (id->line && needs & (NEEDS_LINE | NEEDS_NUMBER))
+		buffer_printf(text, ":%" PRIu32, id->line);
+	if (needs & NEEDS_NUMBER && id->address)
+		buffer_printf(text, "%s0x%" PRIx64, space, id->address);
+	else if (needs & NEEDS_NUMBER && id->is_local)
+		buffer_printf(text, "%s#%" PRIu32, space, id->instance + 1);
+	else if (needs & NEEDS_NUMBER)
+		buffer_printf(text, "%sh%08" PRIx32, space, (u32)(hashes->verbose >> 32));
+	buffer_printf(text, "]");
+}
+
+/* Returns the NEEDS_* flags that set @id apart from all others. */
+static unsigned int differences(struct name_index *index, struct demangler *demangler,
+				const struct function_id *id, const struct name_hashes *hashes,
+				describe_function_fn describe, void *arg)
+{
+	u32 key = key_of(id->name), name_hash = hashes->name;
+	unsigned int needs = 0;
+	struct name_entry *entry;
+
+	for (u32 at = index->buckets[key % index->nr_buckets]; at; at = entry->next) {
+		struct function_id other;
+		u32 hash;
+
+		entry = &index->entries.items[at - 1];
+		if (entry->key != key || (entry->name_hash && entry->name_hash != name_hash))
+			continue;
+		describe(arg, entry->number, &other);
+		hash = entry->name_hash ?: hash_spelling(demangler, other.name, DEMANGLE_NAME);
+		if (demangler->failed)
+			break;
+		entry->name_hash = hash;
+		if (hash == name_hash)
+			needs |= difference(demangler, id, hashes, &other);
+	}
+	return needs;
+}
+
+int name_index_qualify(struct name_index *index, u32 number, describe_function_fn describe,
+		       void *arg, struct arena *arena, const char **name)
+{
+	struct demangler demangler = {};
+	struct name_hashes hashes;
+	struct buffer text = {};
+	struct function_id id;
+	unsigned int needs;
+
+	if (!index->buckets && !fill_buckets(index))
+		return -ENOMEM;
+	describe(arg, number, &id);
+	hash_forms(&demangler, id.name, &hashes);
+	needs = differences(index, &demangler, &id, &hashes, describe, arg);
+	if (needs) {
+		buffer_printf(&text, "%s%s",
+			      spell(&demangler, id.name,
+				    needs & NEEDS_PARAMETERS ? DEMANGLE_PARAMETERS : DEMANGLE_NAME),
+			      needs & NEEDS_VARIANT ? " [deleting]" : "");
+		if (needs & (NEEDS_FILE | NEEDS_NUMBER))
+			append_place(&text, &id, &hashes, needs);
+		*name = text.failed ? NULL : arena_copy(arena, text.data, text.size);
+	}
+	buffer_free(&text);
+	buffer_free(&demangler.bare);
+	buffer_free(&demangler.text);
+	return demangler.failed || (needs && !*name) ? -ENOMEM : needs != 0;
+}
