@@ -89,6 +89,7 @@ struct tracedec_stack {
  * @tid: the thread, or -1 if the trace does not say
  * @start_ns: when the thread was created, or 0 if before the trace; tells a reused @tid apart
  * @process_start_ns: the same for the process
+ * @command: the command line of its process at the time, or NULL if the trace does not have it
  */
 struct tracedec_thread {
 	const char *name;
@@ -98,6 +99,7 @@ struct tracedec_thread {
 	int32_t tid;
 	uint64_t start_ns;
 	uint64_t process_start_ns;
+	const char *command;
 };
 
 /* A sample, or the state of a thread for a span of time. */

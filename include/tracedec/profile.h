@@ -13,10 +13,11 @@ enum tracedec_time {
 	TRACEDEC_TIME_CPU, /* samples */
 	TRACEDEC_TIME_BLOCKED, /* sleeping and uninterruptible spans */
 	TRACEDEC_TIME_WALL, /* all spans; a thread's running time is shared among its samples */
+	TRACEDEC_TIME_RUNNABLE, /* spans in which a thread waited for a CPU */
 };
 
 /**
- * struct tracedec_entry - the sum of the events that agree in @stack_flags and the first six members
+ * struct tracedec_entry - the sum of the events that agree in the first six members and the last two
  * @thread: never NULL
  * @stack: NULL for time without a stack
  * @waker: who ended the waits, or NULL
@@ -29,6 +30,7 @@ enum tracedec_time {
  * @wall_ns: the share of wall time: @ns for a wait, and for samples their part of the thread's
  *	running time by the scheduler
  * @stack_flags: TRACEDEC_STACK_* of @stack
+ * @cpu: with TRACEDEC_OPEN_CPUS, where the events happened; otherwise, or if that is not known, -1
  */
 struct tracedec_entry {
 	const struct tracedec_thread *thread;
@@ -42,6 +44,7 @@ struct tracedec_entry {
 	uint64_t ns;
 	uint64_t wall_ns;
 	uint32_t stack_flags;
+	int32_t cpu;
 };
 
 /* A thread's time in each scheduler state. It is there without TRACEDEC_OPEN_SPANS too. */

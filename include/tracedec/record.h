@@ -51,6 +51,8 @@ struct tracedec_recorder;
  * @notify: called on the recording thread with what the user should know at once. @code is a
  *	health code, "snapshot" when one has been written or has failed, or "backend-limits".
  * @notify_arg: passed to @notify
+ * @cpus: sample the target only on these CPUs; without another target, every process is one
+ * @nr_cpus: entries in @cpus
  */
 struct tracedec_record_opts {
 	size_t size;
@@ -70,6 +72,8 @@ struct tracedec_record_opts {
 	uint64_t keep;
 	void (*notify)(const char *code, const char *message, void *arg);
 	void *notify_arg;
+	const int32_t *cpus;
+	size_t nr_cpus;
 };
 
 /**

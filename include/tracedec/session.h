@@ -23,6 +23,7 @@ struct tracedec_session;
 #define TRACEDEC_OPEN_IDLE (1U << 3) /* treat the idle task as a thread, called "swapper" */
 #define TRACEDEC_OPEN_IMPORTED_IDLE (1U << 4) /* the same, but only in perf's traces */
 #define TRACEDEC_OPEN_LINES (1U << 5) /* add source lines, without inlined functions */
+#define TRACEDEC_OPEN_CPUS (1U << 6) /* a profile keeps the events of each CPU apart */
 
 /* Which frames a stack has, if it holds any of a managed language. */
 enum tracedec_frames {
@@ -46,6 +47,16 @@ enum tracedec_frames {
  * @sysroot: look for binaries under this directory first
  * @vmlinux: take the kernel's source lines from this file
  * @frames: enum tracedec_frames
+ * @tids: keep only these threads
+ * @nr_tids: entries in @tids
+ * @cpus: keep only what happened on these CPUs; a wait belongs to the CPU that its thread left
+ * @nr_cpus: entries in @cpus
+ * @comms: more names like @comm, any of which will do; the list ends with NULL
+ * @focus: keep only stacks with a function that matches one of these POSIX extended regular
+ *	expressions; the list ends with NULL. Running time is then that of the samples that are kept.
+ * @ignore: leave out stacks with such a function; otherwise like @focus
+ * @from_time: instead of @from_ns, a time of day: "14:03:22.5", or "2026-03-01T14:03:22Z"
+ * @to_time: likewise, instead of @to_ns
  */
 struct tracedec_open_opts {
 	size_t size;
@@ -61,6 +72,15 @@ struct tracedec_open_opts {
 	const char *sysroot;
 	const char *vmlinux;
 	uint64_t frames;
+	const int32_t *tids;
+	size_t nr_tids;
+	const int32_t *cpus;
+	size_t nr_cpus;
+	const char *const *comms;
+	const char *const *focus;
+	const char *const *ignore;
+	const char *from_time;
+	const char *to_time;
 };
 
 /**
@@ -79,6 +99,9 @@ struct tracedec_open_opts {
  * @nr_counters: entries in @counters
  * @health: what is wrong with the trace
  * @nr_health: entries in @health
+ * @realtime_ns: CLOCK_REALTIME at @start_ns, or 0 if the trace does not say
+ * @notes: what helps to read the profile, although nothing is wrong with the trace
+ * @nr_notes: entries in @notes
  */
 struct tracedec_status {
 	const char *format;
@@ -95,6 +118,9 @@ struct tracedec_status {
 	size_t nr_counters;
 	const struct tracedec_health *const *health;
 	size_t nr_health;
+	uint64_t realtime_ns;
+	const struct tracedec_health *const *notes;
+	size_t nr_notes;
 };
 
 /**

@@ -27,6 +27,9 @@ enum tracedec_by {
 	TRACEDEC_BY_CGROUP,
 	TRACEDEC_BY_JIT,
 	TRACEDEC_BY_LINE, /* native code has lines only with TRACEDEC_OPEN_INLINE */
+	TRACEDEC_BY_COMM, /* the name that a thread had at the time */
+	TRACEDEC_BY_CPU, /* needs TRACEDEC_OPEN_CPUS */
+	TRACEDEC_BY_CONTEXT, /* user, kernel, softirq, hardirq, and with TRACEDEC_OPEN_IDLE idle */
 };
 
 enum tracedec_weight {
@@ -56,6 +59,7 @@ enum tracedec_weight {
  * @title: what to call the trace in a page
  * @interval_ns: slice the trace into parts of this length
  * @marks: slice the trace at the times in this file
+ * @depth: the most levels of callers or callees in a tree
  */
 struct tracedec_view_opts {
 	size_t size;
@@ -70,13 +74,14 @@ struct tracedec_view_opts {
 	const char *title;
 	uint64_t interval_ns;
 	const char *marks;
+	uint64_t depth;
 };
 
 /**
  * struct tracedec_row - a function, line, module, thread, process, cgroup or JIT region; it may grow
  * @name: its name; the last one, of a thread or process that had several
  * @module: the module of a function, the name of a module, or ""
- * @self: the weight of the stacks that end in it
+ * @self: the weight of the stacks that end in it; a wait ends in the program's own code that waited
  * @total: the weight of the stacks that hold it, each counted once
  * @running_ns: for a thread, process or cgroup, the time that its threads ran
  * @runnable_ns: likewise
@@ -88,6 +93,8 @@ struct tracedec_view_opts {
  * @flags: TRACEDEC_FRAME_INLINED if a function was seen only inlined; TRACEDEC_FRAME_GAP for "[gap]"
  * @file: the source file of a line, or NULL
  * @line: its number, or 0
+ * @cpu: the number of a CPU, or -1
+ * @command: the last command line of a process, or NULL
  */
 struct tracedec_row {
 	const char *name;
@@ -104,6 +111,8 @@ struct tracedec_row {
 	uint32_t flags;
 	const char *file;
 	uint32_t line;
+	int32_t cpu;
+	const char *command;
 };
 
 /**

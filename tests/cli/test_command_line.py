@@ -36,7 +36,7 @@ def test_each_command_has_help(command):
     ("report --json -xj2", "-x is not an option"),
     ("report --by", "--by needs a value"),
     ("report --json=yes", "--json=yes takes no value"),
-    ("report --by file", "function, module, thread, process, cgroup, jit or line"),
+    ("report --by file", "function, module, thread, process, cgroup, jit, line, comm, cpu or context"),
     ("report -j 0", "-j takes a whole number from 1"),
     ("report -j 18446744073709551617", "-j takes a whole number"),
     ("report --from 1,5", '--from takes a time such as 500ms, 2.5s or 10m, not "1,5"'),

@@ -35,7 +35,7 @@ _tracedec() {
 	fi
 	case $previous in
 	--backend) _tracedec_offer -W 'auto kmod bpf perf' ;;
-	--by) _tracedec_offer -W 'function line module thread process cgroup jit' ;;
+	--by) _tracedec_offer -W 'function line module thread process comm cgroup cpu context jit' ;;
 	--call-graph) _tracedec_offer -W 'dwarf fp' ;;
 	--event | -e) _tracedec_offer -W 'cpu-clock cycles instructions cache-misses branch-misses' ;;
 	--format) _tracedec_offer -W 'folded html pprof firefox script' ;;
@@ -43,7 +43,7 @@ _tracedec() {
 	--pid | -p) _tracedec_offer -W "$(cd /proc && echo [0-9]*)" ;;
 	--sort) _tracedec_offer -W 'self total' ;;
 	--sysroot) _tracedec_offer -d ;;
-	--time) _tracedec_offer -W 'cpu blocked wall' ;;
+	--time) _tracedec_offer -W 'cpu blocked runnable wall' ;;
 	--weight) _tracedec_offer -W 'samples period' ;;
 	esac
 }

@@ -17,6 +17,14 @@ static inline bool starts_with(const char *text, const char *prefix)
 	return !strncmp(text, prefix, strlen(prefix));
 }
 
+/* @prefixes ends with NULL. */
+static inline bool starts_with_any(const char *text, const char *const *prefixes)
+{
+	while (*prefixes && !starts_with(text, *prefixes))
+		prefixes++;
+	return *prefixes;
+}
+
 static inline struct strview strview_of(const char *text)
 {
 	return (struct strview){ text, text + strlen(text) };

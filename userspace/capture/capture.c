@@ -123,6 +123,8 @@ static int push_event(struct capture *capture, const char *name, struct event_ra
 		return ret;
 	for (unsigned int i = 0; i < event->nr_specs; i++)
 		event->specs[i].id = capture->nr_counters++;
+	if (capture->sampled_cpus)
+		event_restrict_cpus(event, capture->sampled_cpus, capture->config.nr_cpus);
 	capture->events.items[capture->events.count++] = event;
 	return 0;
 }
@@ -254,5 +256,6 @@ void capture_close(struct capture *capture)
 	array_free(&capture->events);
 	free(capture->hotplug_ids);
 	free(capture->present);
+	free(capture->sampled_cpus);
 	free(capture->cgroup_path);
 }

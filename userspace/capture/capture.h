@@ -22,6 +22,7 @@
  * @hotplug_ids: for each CPU, a number that changes when it goes offline or comes online
  * @targets_lost: processes that could not be attached to, since the watchdog last took this count
  * @present: behind the config's
+ * @sampled_cpus: whether each CPU is to be sampled, or NULL if all are
  * @cgroup_path: the directory of the target, if that is a cgroup
  * @bpf_refused: why "auto" did not take the BPF back end, or ""
  * @module_refused: why it did not take a module that is loaded, or ""
@@ -38,6 +39,7 @@ struct capture {
 	u64 targets_lost;
 	u64 *hotplug_ids;
 	bool *present;
+	bool *sampled_cpus;
 	char *cgroup_path;
 	struct tracedec_error bpf_refused;
 	struct tracedec_error module_refused;

@@ -14,6 +14,8 @@
 #include "capture/targets/proc.h"
 #include "base/sysfile.h"
 
+#define CPUS_ONLINE_PATH "/sys/devices/system/cpu/online"
+
 #define DEFAULT_FREQUENCY 999
 #define DEFAULT_STACK_SIZE (256 * KIB)
 #define LARGEST_STACK_SIZE (8 * MIB)
@@ -46,6 +48,31 @@ static int find_cpus(struct capture *capture, struct tracedec_error *err)
 		capture->config.nr_present += capture->present[cpu];
 	capture->config.nr_cpus = count;
 	capture->config.present = capture->present;
+	return 0;
+}
+
+static int choose_cpus(struct capture *capture, const struct tracedec_record_opts *opts,
+		       struct tracedec_error *err)
+{
+	u32 count = capture->config.nr_cpus;
+	bool online[MAX_CPUS] = {};
+	char list[256];
+
+	capture->sampled_cpus = calloc(count, sizeof(*capture->sampled_cpus));
+	if (!capture->sampled_cpus)
+		return fail_memory(err);
+	sysfile_cpus(CPUS_ONLINE_PATH, online, count);
+	for (size_t i = 0; i < opts->nr_cpus; i++) {
+		u32 cpu = opts->cpus[i];
+
+		if (cpu >= count || !online[cpu]) {
+			sysfile_read(list, sizeof(list), CPUS_ONLINE_PATH);
+			return fail(err, -ENODEV,
+				    "cannot sample CPU %u: it is not online; give -C some of %.*s",
+				    cpu, (int)strcspn(list, "\n"), list);
+		}
+		capture->sampled_cpus[cpu] = true;
+	}
 	return 0;
 }
 
@@ -96,7 +123,8 @@ static int open_cgroup(struct capture *capture, const char *name, struct tracede
 static int choose_target(struct capture *capture, const struct tracedec_record_opts *opts,
 			 struct tracedec_error *err)
 {
-	bool system = opts->flags & TRACEDEC_RECORD_SYSTEM;
+	bool only_cpus = opts->nr_cpus && !opts->command && !opts->nr_pids && !opts->cgroup;
+	bool system = opts->flags & TRACEDEC_RECORD_SYSTEM || only_cpus;
 	int targets = system + !!opts->nr_pids + !!opts->cgroup, ret;
 
 	if (targets > 1)
@@ -203,5 +231,7 @@ int capture_configure(struct capture *capture, const struct tracedec_record_opts
 		ret = check_clock(err);
 	if (!ret)
 		ret = find_cpus(capture, err);
+	if (!ret && opts->nr_cpus)
+		ret = choose_cpus(capture, opts, err);
 	return ret ?: choose_sizes(config, opts, err);
 }

@@ -36,7 +36,8 @@ bool host_describe(struct host_record *host, const struct capture *capture,
 	*host = (struct host_record){
 		.machine = arch_of_host()->machine,
 		.flags = backend->host_flags | (capture->config.sched ? 0 : HOST_NO_SCHED) |
-			 (capture->config.target == TARGET_SYSTEM ? HOST_SYSTEM_WIDE : 0),
+			 (capture->config.target == TARGET_SYSTEM ? HOST_SYSTEM_WIDE : 0) |
+			 (capture->sampled_cpus ? HOST_SELECTED_SAMPLES : 0),
 		.page_size = getpagesize(),
 		.nr_cpus = capture->config.nr_cpus,
 		.stack_limit = backend->stack_limit,
@@ -46,6 +47,7 @@ bool host_describe(struct host_record *host, const struct capture *capture,
 		.kernel_release = arena_strdup(arena, names.release),
 		.kernel_build_id = arena_strdup(arena, build_id),
 		.command = join_command(command, arena),
+		.name = arena_strdup(arena, names.nodename),
 	};
-	return host->kernel_release && host->kernel_build_id && host->command;
+	return host->kernel_release && host->kernel_build_id && host->command && host->name;
 }

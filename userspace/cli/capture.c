@@ -67,6 +67,8 @@ int cli_capture_option(struct cli_capture *capture, int opt)
 		return 0;
 	case 'p':
 		return cli_parse_pids("-p", optarg, &capture->pids, &opts->nr_pids);
+	case 'C':
+		return cli_parse_cpus("-C", optarg, &capture->cpus, &opts->nr_cpus);
 	case 'G':
 		if (opts->cgroup)
 			return cli_error("-G is given twice; name one cgroup that holds both");
@@ -122,6 +124,7 @@ void cli_capture_operands(struct cli_capture *capture, int argc, char **argv)
 {
 	capture->opts.size = sizeof(capture->opts);
 	capture->opts.pids = capture->pids;
+	capture->opts.cpus = capture->cpus;
 	if (optind < argc)
 		capture->opts.command = (const char *const *)argv + optind;
 }
@@ -129,4 +132,5 @@ void cli_capture_operands(struct cli_capture *capture, int argc, char **argv)
 void cli_capture_free(struct cli_capture *capture)
 {
 	free(capture->pids);
+	free(capture->cpus);
 }

@@ -21,13 +21,14 @@ enum {
 	OPT_KEEP,
 };
 
-#define CAPTURE_LETTERS "ap:G:F:c:e:d:m:g"
+#define CAPTURE_LETTERS "ap:G:C:F:c:e:d:m:g"
 
 /* clang-format off */
 #define CAPTURE_OPTIONS \
 	{ "all-cpus", no_argument, NULL, 'a' }, \
 	{ "pid", required_argument, NULL, 'p' }, \
 	{ "cgroup", required_argument, NULL, 'G' }, \
+	{ "cpu", required_argument, NULL, 'C' }, \
 	{ "freq", required_argument, NULL, 'F' }, \
 	{ "count", required_argument, NULL, 'c' }, \
 	{ "event", required_argument, NULL, 'e' }, \
@@ -48,6 +49,8 @@ enum {
 	"  -a, --all-cpus         every process\n"                                                    \
 	"  -p, --pid PID,...      running processes and their descendants\n"                          \
 	"  -G, --cgroup PATH      a cgroup and those below it\n"                                      \
+	"  -C, --cpu LIST         sample the target only on these CPUs, such as 0-3,8; with no\n"     \
+	"                         other target, every process\n"                                      \
 	"\nSampling:\n"                                                                               \
 	"  -e, --event EVENT      cycles, cpu-clock, cache-misses, rNNN, ...; add :u or :k for one\n" \
 	"                         mode (default: cycles if they work, else cpu-clock)\n"              \
@@ -70,6 +73,7 @@ enum {
 struct cli_capture {
 	struct tracedec_record_opts opts;
 	s32 *pids;
+	s32 *cpus;
 };
 
 /* Takes one of CAPTURE_OPTIONS. Returns an exit status. */

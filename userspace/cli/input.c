@@ -55,16 +55,29 @@ int cli_input_option(struct cli_input *input, int opt)
 		opts->jobs = jobs;
 		return 0;
 	case OPT_FROM:
+		opts->from_time = strchr(optarg, ':') ? optarg : NULL;
+		if (opts->from_time)
+			return 0;
 		return cli_parse_duration("--from", optarg, &opts->from_ns);
 	case OPT_TO:
+		opts->to_time = strchr(optarg, ':') ? optarg : NULL;
+		if (opts->to_time)
+			return 0;
 		if (cli_parse_duration("--to", optarg, &opts->to_ns))
 			return EXIT_UNUSABLE;
 		return opts->to_ns ? 0 : cli_error("--to 0 leaves nothing; give a later time");
 	case OPT_PID:
 		return cli_parse_pids("--pid", optarg, &input->pids, &opts->nr_pids);
+	case OPT_TID:
+		return cli_parse_pids("--tid", optarg, &input->tids, &opts->nr_tids);
+	case OPT_CPU:
+		return cli_parse_cpus("--cpu", optarg, &input->cpus, &opts->nr_cpus);
+	case OPT_FOCUS:
+		return cli_append(&input->focus, optarg);
+	case OPT_IGNORE:
+		return cli_append(&input->ignore, optarg);
 	case OPT_COMM:
-		opts->comm = optarg;
-		return 0;
+		return cli_append(&input->comms, optarg);
 	case OPT_CGROUP:
 		opts->cgroup = optarg;
 		return 0;
@@ -104,6 +117,11 @@ int cli_input_operands(struct cli_input *input, int argc, char **argv)
 		return cli_error("--from must be earlier than --to");
 	input->opts.size = sizeof(input->opts);
 	input->opts.pids = input->pids;
+	input->opts.tids = input->tids;
+	input->opts.cpus = input->cpus;
+	input->opts.comms = input->comms;
+	input->opts.focus = input->focus;
+	input->opts.ignore = input->ignore;
 	return 0;
 }
 
@@ -112,6 +130,9 @@ int cli_input_open(struct cli_input *input, u32 flags)
 	struct tracedec_error err;
 
 	heap_for_decoding();
+	/* Waits are selected by their stacks too. */
+	if (input->opts.focus || input->opts.ignore)
+		flags |= TRACEDEC_OPEN_SPANS;
 	input->opts.flags |= flags;
 	return tracedec_open(input->path, &input->opts, &input->session, &err) ? cli_fail(&err) : 0;
 }
@@ -133,4 +154,9 @@ void cli_input_close(struct cli_input *input)
 	if (input->session)
 		tracedec_close(input->session);
 	free(input->pids);
+	free(input->tids);
+	free(input->cpus);
+	free(input->comms);
+	free(input->focus);
+	free(input->ignore);
 }

@@ -14,6 +14,10 @@ enum {
 	OPT_FROM = OPT_INPUT,
 	OPT_TO,
 	OPT_PID,
+	OPT_TID,
+	OPT_CPU,
+	OPT_FOCUS,
+	OPT_IGNORE,
 	OPT_COMM,
 	OPT_CGROUP,
 	OPT_EVENT,
@@ -33,6 +37,10 @@ enum {
 	{ "from", required_argument, NULL, OPT_FROM }, \
 	{ "to", required_argument, NULL, OPT_TO }, \
 	{ "pid", required_argument, NULL, OPT_PID }, \
+	{ "tid", required_argument, NULL, OPT_TID }, \
+	{ "cpu", required_argument, NULL, OPT_CPU }, \
+	{ "focus", required_argument, NULL, OPT_FOCUS }, \
+	{ "ignore", required_argument, NULL, OPT_IGNORE }, \
 	{ "comm", required_argument, NULL, OPT_COMM }, \
 	{ "cgroup", required_argument, NULL, OPT_CGROUP }, \
 	{ "event", required_argument, NULL, OPT_EVENT }, \
@@ -51,8 +59,13 @@ enum {
 	"It is trace.tdc by default, and - is standard input.\n"                                    \
 	"  -i, --input FILE       the same as FILE\n"                                               \
 	"  -j, --jobs N           decode on N threads (default: one for each CPU)\n"                \
-	"      --from T, --to T   keep this part, in seconds from the start of the trace\n"         \
+	"      --from T, --to T   keep this part: seconds from the start of the trace, or a time\n" \
+	"                         of day such as 14:03:22.5\n"                                      \
 	"      --pid PID,...      keep these processes\n"                                           \
+	"      --tid TID,...      keep these threads\n"                                             \
+	"      --cpu LIST         keep these CPUs, such as 0-3,8\n"                                 \
+	"      --focus REGEX      keep the stacks that hold a function which matches\n"             \
+	"      --ignore REGEX     leave those out\n"                                                \
 	"      --comm NAME        keep the threads and processes of this name\n"                    \
 	"      --cgroup PATH      keep this cgroup and those below it\n"                            \
 	"      --event NAME       count this event (default: the one with the most samples)\n"      \
@@ -66,6 +79,11 @@ struct cli_input {
 	const char *path;
 	struct tracedec_open_opts opts;
 	s32 *pids;
+	s32 *tids;
+	s32 *cpus;
+	const char **comms;
+	const char **focus;
+	const char **ignore;
 	struct tracedec_session *session;
 };
 

@@ -39,8 +39,31 @@ static int next_option(int argc, char **argv, const char *letters, const struct 
 	return '?';
 }
 
+/* Like optarg, this is about the option that is being taken. */
+static bool option_adds;
+
+void cli_option_adds(void)
+{
+	option_adds = true;
+}
+
+/* The last value wins, because scripts override the flags of a variable in that way. */
+static void warn_of_repeat(const struct option *options, int opt, const char *first)
+{
+	char letter[] = { (char)opt, 0 };
+	const char *name = letter;
+
+	while (options->name && options->val != opt)
+		options++;
+	if (opt >= OPT_INPUT)
+		name = options->name;
+	cli_warn("-%s%s takes one value, so \"%s\" replaces \"%s\"", name == letter ? "" : "-",
+		 name, optarg, first);
+}
+
 int cli_read_options(const struct cli_syntax *syntax, int argc, char **argv, void *request)
 {
+	const char *values[OPT_END] = {};
 	int opt, status = 0;
 
 	while (!status && (opt = next_option(argc, argv, syntax->letters, syntax->options)) != -1) {
@@ -48,7 +71,11 @@ int cli_read_options(const struct cli_syntax *syntax, int argc, char **argv, voi
 			fputs(syntax->usage, stdout);
 			exit(cli_finish_stdout(EXIT_SUCCESS));
 		}
+		option_adds = false;
 		status = opt == '?' ? EXIT_UNUSABLE : syntax->take(request, opt);
+		if (!status && optarg && values[opt] && !option_adds && strcmp(values[opt], optarg))
+			warn_of_repeat(syntax->options, opt, values[opt]);
+		values[opt] = optarg;
 	}
 	return status;
 }
@@ -161,22 +188,59 @@ int cli_parse_choice(const char *option, const char *text, const char *const *na
 	return cli_error("%s takes %s, not \"%s\"", option, list, text);
 }
 
+static int append_id(s32 **ids, size_t *count, u64 id)
+{
+	s32 *grown = reallocarray(*ids, *count + 1, sizeof(**ids));
+
+	if (!grown)
+		return cli_error("out of memory");
+	grown[(*count)++] = (s32)id;
+	*ids = grown;
+	cli_option_adds();
+	return 0;
+}
+
 int cli_parse_pids(const char *option, const char *text, s32 **pids, size_t *count)
 {
 	const char *next = text;
+	u64 pid;
 
 	do {
-		s32 *grown;
-		u64 pid;
-
 		if (!scan_integer(&next, &pid) || pid > INT32_MAX || (*next && *next != ','))
-			return cli_error("%s takes process IDs such as 812 or 812,907, not \"%s\"",
-					 option, text);
-		grown = reallocarray(*pids, *count + 1, sizeof(**pids));
-		if (!grown)
-			return cli_error("out of memory");
-		grown[(*count)++] = (s32)pid;
-		*pids = grown;
+			return cli_error("%s takes %s IDs such as 812 or 812,907, not \"%s\"",
+					 option, strcmp(option, "--tid") ? "process" : "thread",
+					 text);
+		if (append_id(pids, count, pid))
+			return EXIT_UNUSABLE;
+	} while (*next++);
+	return 0;
+}
+
+static bool scan_range(const char **text, u64 *first, u64 *last)
+{
+	if (!scan_integer(text, first))
+		return false;
+	*last = *first;
+	if (**text != '-')
+		return true;
+	++*text;
+	return scan_integer(text, last) && *last >= *first;
+}
+
+int cli_parse_cpus(const char *option, const char *text, s32 **cpus, size_t *count)
+{
+	const char *next = text;
+	u64 first, last;
+
+	do {
+		if (!scan_range(&next, &first, &last) || last >= MAX_CPUS ||
+		    (*next && *next != ','))
+			return cli_error("%s takes CPUs such as 2 or 0-3,8, not \"%s\"", option,
+					 text);
+		for (u64 cpu = first; cpu <= last; cpu++) {
+			if (append_id(cpus, count, cpu))
+				return EXIT_UNUSABLE;
+		}
 	} while (*next++);
 	return 0;
 }
@@ -194,5 +258,6 @@ int cli_append(const char ***list, const char *text)
 	longer[count] = text;
 	longer[count + 1] = NULL;
 	*list = longer;
+	cli_option_adds();
 	return 0;
 }

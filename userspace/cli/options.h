@@ -15,6 +15,7 @@
 #define OPT_WEIGHTS 0x180 /* those of weight_options.h */
 #define OPT_CAPTURE 0x200 /* those that record and top share */
 #define OPT_COMMAND 0x300 /* a command's own */
+#define OPT_END 0x400
 
 /**
  * struct cli_syntax - the options of a command; -h and --help are among them
@@ -30,8 +31,17 @@ struct cli_syntax {
 	int (*take)(void *request, int opt);
 };
 
-/* Reads options up to the first mistake, and returns an exit status. --help ends the program. */
+/*
+ * Reads options up to the first mistake, and returns an exit status. --help ends the program. To
+ * repeat an option with another value gives a warning, unless @take calls cli_option_adds().
+ */
 int cli_read_options(const struct cli_syntax *syntax, int argc, char **argv, void *request);
+
+/*
+ * Says that the option that is being taken adds to its earlier values. The functions here that
+ * append to a list call it.
+ */
+void cli_option_adds(void);
 
 /* A decimal integer from @least to @most. */
 int cli_parse_number(const char *option, const char *text, u64 least, u64 most, u64 *value);
@@ -53,5 +63,8 @@ int cli_append(const char ***list, const char *text);
 
 /* "12,34": appends to an array that the caller frees. */
 int cli_parse_pids(const char *option, const char *text, s32 **pids, size_t *count);
+
+/* "0-3,8": likewise. */
+int cli_parse_cpus(const char *option, const char *text, s32 **cpus, size_t *count);
 
 #endif

@@ -20,11 +20,15 @@ enum {
 	{ "wakers", no_argument, NULL, OPT_WAKERS }
 /* clang-format on */
 
-#define WEIGHT_HELP                                                                              \
-	"      --time KIND        cpu (samples; the default), blocked or wall (microseconds)\n"  \
-	"      --weight WHAT      period: count the events; samples: count each sample alike.\n" \
-	"                         By default the samples are shared out by period\n"             \
+#define WEIGHT_HELP                                                                                          \
+	"      --time KIND        cpu (samples; the default), or blocked, runnable or wall (microseconds)\n" \
+	"      --weight WHAT      period: count the events; samples: count each sample alike.\n"             \
+	"                         By default the samples are shared out by period\n"                         \
 	"      --wakers           show who ended each wait; blocked time unless --time is wall\n"
+
+#define BY_HELP                                                                                       \
+	"      --by WHAT          function (default), line, module, thread, process, comm, cgroup,\n" \
+	"                         cpu, context or jit\n"
 
 /* It starts zeroed. */
 struct cli_weights {
@@ -38,5 +42,8 @@ int cli_weights_option(struct cli_weights *weights, int opt);
 int cli_weights_finish(struct cli_weights *weights);
 
 int cli_parse_by(const char *text, u32 *by);
+
+/* The TRACEDEC_OPEN_* that such rows need. */
+u32 cli_open_flags_for(enum tracedec_by by);
 
 #endif

@@ -7,6 +7,7 @@
 
 #define KNOWN_FLAGS (TRACEDEC_VIEW_UNWEIGHTED * 2 - 1)
 #define MIN_NAME_WIDTH 24
+#define BAR_WIDTH 40
 
 int view_copy_opts(struct tracedec_view_opts *ours, const struct tracedec_view_opts *theirs,
 		   struct tracedec_error *err)
@@ -15,8 +16,8 @@ int view_copy_opts(struct tracedec_view_opts *ours, const struct tracedec_view_o
 
 	if (ret)
 		return ret;
-	if (ours->flags & ~KNOWN_FLAGS || ours->time > TRACEDEC_TIME_WALL ||
-	    ours->weight > TRACEDEC_WEIGHT_PERIOD || ours->by > TRACEDEC_BY_LINE)
+	if (ours->flags & ~KNOWN_FLAGS || ours->time > TRACEDEC_TIME_RUNNABLE ||
+	    ours->weight > TRACEDEC_WEIGHT_PERIOD || ours->by > TRACEDEC_BY_CONTEXT)
 		return fail(err, -EINVAL, "a view's options hold a value that this library lacks");
 	return 0;
 }
@@ -33,6 +34,8 @@ static u64 raw_weight(const struct view *view, const struct tracedec_entry *entr
 		return entry->wall_ns;
 	if (view->opts.time == TRACEDEC_TIME_BLOCKED)
 		return activity_is_blocked(entry->activity) ? entry->ns : 0;
+	if (view->opts.time == TRACEDEC_TIME_RUNNABLE)
+		return entry->activity == TRACEDEC_RUNNABLE ? entry->ns : 0;
 	if (entry->activity != TRACEDEC_SAMPLE)
 		return 0;
 	if (view->profile->mixed)
@@ -100,9 +103,20 @@ struct number_text view_format_weight(const struct view *view, u64 weight)
 
 const char *view_heading(const struct view *view)
 {
+	static const char *const times[] = { [TRACEDEC_TIME_BLOCKED] = "Blocked",
+					     [TRACEDEC_TIME_WALL] = "Wall",
+					     [TRACEDEC_TIME_RUNNABLE] = "Runnable" };
+
 	if (view->opts.time != TRACEDEC_TIME_CPU)
-		return view->opts.time == TRACEDEC_TIME_WALL ? "Wall" : "Blocked";
+		return times[view->opts.time];
 	return view->opts.weight == TRACEDEC_WEIGHT_PERIOD ? "Period" : "Samples";
+}
+
+const char *view_time_name(enum tracedec_time time)
+{
+	static const char *const names[] = { "cpu", "blocked", "wall", "runnable" };
+
+	return names[time];
 }
 
 size_t view_limit(const struct view *view, size_t usual)
@@ -117,6 +131,14 @@ size_t view_room(const struct view *view, size_t used)
 	if (!view->opts.width)
 		return SIZE_MAX;
 	return max((size_t)view->opts.width, used + MIN_NAME_WIDTH) - used;
+}
+
+void view_print_bar(FILE *out, u64 count, u64 most)
+{
+	fputs(count ? "  " : "", out);
+	for (u64 column = 0; column * most < count * BAR_WIDTH; column++)
+		putc('#', out);
+	putc('\n', out);
 }
 
 void view_print_rest(const struct view *view, FILE *out, size_t count, u64 weight)

@@ -41,6 +41,9 @@ struct number_text view_format_weight(const struct view *view, u64 weight);
 /* The heading of a column of weights. */
 const char *view_heading(const struct view *view);
 
+/* As --time spells it. */
+const char *view_time_name(enum tracedec_time time);
+
 /* How many rows text shows of a list that is cut at @usual unless the options say otherwise. */
 size_t view_limit(const struct view *view, size_t usual);
 
@@ -56,6 +59,9 @@ static inline const char *view_style(const struct view *view, const char *style)
 {
 	return view->opts.flags & TRACEDEC_VIEW_COLOR ? style : "";
 }
+
+/* Ends a line of a histogram whose largest count is @most. */
+void view_print_bar(FILE *out, u64 count, u64 most);
 
 /* Ends a list that was cut: "(37 more, 4.1%)". */
 void view_print_rest(const struct view *view, FILE *out, size_t count, u64 weight);

@@ -7,17 +7,29 @@
 #include "trace/output_file.h"
 #include "symbolize/intern_cache.h"
 #include "pack/packer.h"
+#include "symbolize/thread_cache.h"
 #include "trace/input.h"
 
 struct wanted {
 	u32 tid;
 };
 
+struct rejected {
+	u64 time;
+	u32 tid;
+	u32 type;
+};
+
 static bool filters_threads(const struct packer *packer)
+{
+	return opts_select_threads(session_opts(packer->session));
+}
+
+static bool filters_events(const struct packer *packer)
 {
 	const struct tracedec_open_opts *opts = session_opts(packer->session);
 
-	return opts->nr_pids || opts->comm || opts->cgroup;
+	return opts->nr_cpus || opts->focus || opts->ignore;
 }
 
 static bool select_thread(struct packer *packer, const struct tracedec_thread *thread)
@@ -34,7 +46,24 @@ int packer_select_threads(struct packer *packer, const struct decoded_event *dec
 	    !(select_thread(packer, decoded->thread) &&
 	      select_thread(packer, decoded->type == RECORD_SWITCH ? decoded->next : NULL)))
 		return fail_memory(err);
+	if (decoded->thread && (decoded->type == RECORD_SAMPLE || decoded->type == RECORD_SWITCH) &&
+	    !session_selects(packer->session, decoded) &&
+	    !table_add(&packer->rejected,
+		       &(struct rejected){ decoded->time, decoded->thread->tid, decoded->type }))
+		return fail_memory(err);
 	return 0;
+}
+
+/* A switch that is rejected loses only its stack, so that the times of threads stay right. */
+static bool select_event(const struct packer *packer, struct record *record)
+{
+	if (record->type == RECORD_HOST)
+		record->host.flags |= HOST_SELECTED_SAMPLES;
+	if (!table_find(&packer->rejected,
+			&(struct rejected){ record->time, record->tid, record->type }))
+		return true;
+	record->stack = NULL;
+	return record->type != RECORD_SAMPLE;
 }
 
 /* Makes a thread that is not wanted look like one that was not recorded. */
@@ -52,8 +81,10 @@ static bool select_threads(const struct packer *packer, struct record *record)
 
 	if (record->type == RECORD_HOST)
 		record->host.flags &= ~HOST_SYSTEM_WIDE;
-	if (record->type == RECORD_THREAD && !table_find(&packer->wanted, &record->tid))
+	if (record->type == RECORD_THREAD && !table_find(&packer->wanted, &record->tid)) {
 		record->thread.activity = TRACEDEC_SAMPLE;
+		record->thread.command = NULL;
+	}
 	if (!record_is_event(record->type))
 		return true;
 	own = keep_thread(packer, &record->pid, &record->tid);
@@ -106,6 +137,7 @@ int packer_put(struct packer *packer, const struct record *record, struct traced
 	struct record copy = *record;
 
 	if (!select_time(packer, &copy) ||
+	    (filters_events(packer) && !select_event(packer, &copy)) ||
 	    (filters_threads(packer) && !select_threads(packer, &copy)))
 		return 0;
 	if (record_is_event(copy.type))
@@ -160,7 +192,8 @@ static int pack(const char *path, struct output_file *file, const struct tracede
 		struct tracedec_error *err)
 {
 	struct packer packer = { .writer = writer_new(&file->sink, 1),
-				 .wanted = TABLE(struct wanted, tid) };
+				 .wanted = TABLE(struct wanted, tid),
+				 .rejected = TABLE(struct rejected, type) };
 	int ret = packer.writer ? open_session(&packer, path, opts, err) : fail_memory(err);
 
 	if (!ret && opts->flags & TRACEDEC_PACK_NO_MEMORY)
@@ -172,6 +205,7 @@ static int pack(const char *path, struct output_file *file, const struct tracede
 	tracedec_close(packer.session);
 	writer_free(packer.writer);
 	table_free(&packer.wanted);
+	table_free(&packer.rejected);
 	return ret;
 }
 

@@ -40,7 +40,10 @@ static int observe(struct inspector *inspector, const struct record *record,
 		   struct tracedec_error *err)
 {
 	struct named_packer *pack = container_of(inspector, struct named_packer, inspector);
+	struct record copy = *record;
 
+	if (record->type == RECORD_THREAD)
+		copy.thread.command = NULL;
 	switch (record->type) {
 	case RECORD_HOST:
 		return put_host(pack, *record, err);
@@ -49,7 +52,7 @@ static int observe(struct inspector *inspector, const struct record *record,
 	case RECORD_EXIT:
 	case RECORD_CGROUP:
 		pack->side_band_time = max(pack->side_band_time, record->time);
-		return packer_put(pack->packer, record, err);
+		return packer_put(pack->packer, &copy, err);
 	case RECORD_COUNTER:
 	case RECORD_LOSS:
 	case RECORD_NOTE:

@@ -12,6 +12,7 @@
  * @session: decodes the input
  * @writer: the output
  * @wanted: the ids of the threads that have passed the filters
+ * @rejected: the samples and switches that have failed the filters by CPU and by stack
  * @start: the start of the trace, from which the filters count; 0 until it is known
  * @time: the latest that has been written
  * @end: the time of the input's RECORD_END, or 0
@@ -20,12 +21,13 @@ struct packer {
 	struct tracedec_session *session;
 	struct writer *writer;
 	struct table wanted;
+	struct table rejected;
 	u64 start;
 	u64 time;
 	u64 end;
 };
 
-/* Adds the threads of an event to @packer->wanted if they pass the filters. */
+/* Adds the threads of an event to @packer->wanted if they pass, and the event to @rejected if not. */
 int packer_select_threads(struct packer *packer, const struct decoded_event *decoded,
 			  struct tracedec_error *err);
 

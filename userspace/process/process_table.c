@@ -116,10 +116,11 @@ static const struct thread_info *newest_info(const struct process_table *process
 static int add_version(struct process_table *process_table, const struct record *record, u64 time)
 {
 	const struct thread_info *old = newest_info(process_table, record->tid);
-	const struct thread_info *parent =
-		record->type == RECORD_FORK ? newest_info(process_table, record->fork.parent_tid) :
-					      NULL;
-	struct thread_info info = thread_info_after(record, time, old, parent);
+	bool is_fork = record->type == RECORD_FORK;
+	struct thread_info info = thread_info_after(
+		record, time, old,
+		is_fork ? newest_info(process_table, record->fork.parent_tid) : NULL,
+		is_fork ? newest_info(process_table, record->fork.parent_pid) : NULL);
 	struct tid_entry *entry = table_add(&process_table->tids, &record->tid);
 	struct version *version;
 
@@ -333,6 +334,7 @@ void process_table_task(struct process_table *process_table, u32 pid, u32 tid, u
 	leader = thread_at(process_table, task->pid, time, task);
 	if (leader && leader->pid == task->pid) {
 		task->process_comm = leader->comm;
+		task->command = leader->command;
 		task->cgroup = task->cgroup ?: leader->cgroup;
 	}
 	task->space = space_at(process_table, task->pid, time, task);

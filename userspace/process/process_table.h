@@ -17,6 +17,7 @@ struct process_table;
  * struct task - a thread at some time; what it points to lives until the next process_table_expire()
  * @comm: its name, or NULL if the side band has not told of it
  * @process_comm: the name of its main thread, or NULL
+ * @command: the command line of its process, or NULL
  * @cgroup: the path of its cgroup, or NULL
  * @space: its address space, or NULL
  * @pid: its process, or ID_UNKNOWN
@@ -28,6 +29,7 @@ struct process_table;
 struct task {
 	const char *comm;
 	const char *process_comm;
+	const char *command;
 	const char *cgroup;
 	const struct address_space *space;
 	u32 pid;

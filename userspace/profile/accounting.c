@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "symbolize/intern_cache.h"
+#include "symbolize/thread_cache.h"
 #include "profile/accounting.h"
 
 /* A fixed period of cycles has no known length; take a cycle for a nanosecond. */
@@ -18,17 +19,50 @@ u64 accounting_until(const struct accounting *accounting)
 	return add_capped(accounting->status.start_ns, accounting->filters->to_ns ?: UINT64_MAX);
 }
 
-static int put_span(struct span_sink *sink, const struct tracedec_event *whole)
+u64 accounting_realtime(const struct accounting *accounting, u64 time)
 {
-	struct accounting *accounting = container_of(sink, struct accounting, spans);
+	return accounting->realtime_at_zero ? accounting->realtime_at_zero + time : 0;
+}
+
+/* Adds the part of a span that is in the range. */
+static int add_span(struct accounting *accounting, const struct tracedec_event *whole)
+{
 	u64 end = min(whole->time_ns + whole->duration_ns, accounting_until(accounting));
 	struct tracedec_event span = *whole;
 
 	span.time_ns = max(span.time_ns, accounting_from(accounting));
-	if (span.time_ns >= end || !thread_is_wanted(span.thread))
+	if (span.time_ns >= end)
 		return 0;
 	span.duration_ns = end - span.time_ns;
+	if (accounting->run_delays && span.activity == TRACEDEC_RUNNABLE &&
+	    run_delays_add(accounting->run_delays, &span))
+		return -ENOMEM;
 	return array_push(&accounting->events, span) ? 0 : -ENOMEM;
+}
+
+static int put_span(struct span_sink *sink, const struct tracedec_event *span)
+{
+	struct accounting *accounting = container_of(sink, struct accounting, spans);
+	struct event_filter *filter = &accounting->event_filter;
+
+	if (!thread_is_wanted(span->thread) ||
+	    (span->activity == TRACEDEC_RUNNING && filter->nr_patterns) ||
+	    !event_filter_selects(filter, span->cpu, span->stack))
+		return 0;
+	return add_span(accounting, span);
+}
+
+/* Running time has no stack to select it by, so each selected sample stands for its own. */
+static int add_running_time_of(struct accounting *accounting, const struct tracedec_event *sample)
+{
+	u64 duration = min(sample->duration_ns, sample->time_ns);
+
+	return add_span(accounting, &(struct tracedec_event){ .time_ns = sample->time_ns - duration,
+							      .duration_ns = duration,
+							      .thread = sample->thread,
+							      .cpu = sample->cpu,
+							      .activity = TRACEDEC_RUNNING,
+							      .verdict = TRACEDEC_UNCHECKED });
 }
 
 void accounting_init(struct accounting *accounting, const struct tracedec_open_opts *filters)
@@ -44,10 +78,12 @@ void accounting_init(struct accounting *accounting, const struct tracedec_open_o
 
 void accounting_free(struct accounting *accounting)
 {
+	event_filter_free(&accounting->event_filter);
 	counters_free(&accounting->counters);
 	coverage_free(&accounting->coverage);
 	thread_states_free(&accounting->thread_states);
 	health_free(&accounting->health);
+	irq_pileup_free(&accounting->irq_pileup);
 	array_free(&accounting->events);
 }
 
@@ -56,6 +92,7 @@ static void start_at(struct accounting *accounting, u64 time)
 	accounting->started = true;
 	accounting->status.start_ns = time;
 	accounting->status.retained_ns = time;
+	accounting->status.realtime_ns = accounting_realtime(accounting, time);
 	accounting->thread_states.start = time;
 	accounting_advance(accounting, time);
 }
@@ -63,6 +100,9 @@ static void start_at(struct accounting *accounting, u64 time)
 static void take_host(struct accounting *accounting, const struct record *record)
 {
 	accounting->host_flags = record->host.flags;
+	accounting->realtime_at_zero =
+		record->host.realtime ? record->host.realtime - record->time : 0;
+	accounting->coverage.is_partial = record->host.flags & HOST_SELECTED_SAMPLES;
 	accounting->imported = !record->host.backend[0];
 	accounting->user_only = record->host.flags & HOST_USER_ONLY;
 	accounting->thread_states.has_switches =
@@ -103,7 +143,7 @@ int accounting_side_band(struct accounting *accounting, const struct record *rec
 	}
 }
 
-static bool is_wanted(const struct accounting *accounting, const struct tracedec_event *sample)
+static bool is_wanted(struct accounting *accounting, const struct tracedec_event *sample)
 {
 	const struct tracedec_open_opts *filters = accounting->filters;
 
@@ -113,9 +153,17 @@ static bool is_wanted(const struct accounting *accounting, const struct tracedec
 		return false;
 	if (filters->event && !counter_answers_to(sample->counter, filters->event))
 		return false;
-	if (!sample->thread)
-		return !filters->nr_pids && !filters->comm && !filters->cgroup;
-	return thread_is_wanted(sample->thread);
+	if (sample->thread ? !thread_is_wanted(sample->thread) : opts_select_threads(filters))
+		return false;
+	return event_filter_selects(&accounting->event_filter, sample->cpu, sample->stack);
+}
+
+/* Whether a counter cannot sample code that has interrupts off. perf's files do not say. */
+static bool waits_for_interrupts(const struct accounting *accounting, const struct counter *counter)
+{
+	return counter->flags & COUNTER_CLOCK ||
+	       (!accounting->imported &&
+		(counter->flags & (COUNTER_TICKS | COUNTER_NMI)) == COUNTER_TICKS);
 }
 
 static int add_sample(struct accounting *accounting, const struct decoded_event *decoded,
@@ -139,7 +187,8 @@ static int add_sample(struct accounting *accounting, const struct decoded_event 
 
 	accounting->status.idle += !sample.thread;
 	accounting->status.samples += !!sample.thread;
-	accounting->coverage.samples_lack_cpu |= sample.cpu < 0 && counter->flags & COUNTER_TICKS;
+	accounting->has_cpus |= sample.cpu >= 0;
+	accounting->coverage.is_partial |= sample.cpu < 0 && counter->flags & COUNTER_TICKS;
 	if (!idle && sample.cpu >= 0 && counter->flags & COUNTER_TICKS &&
 	    coverage_sample(&accounting->coverage, sample.cpu, sample.time_ns,
 			    sample.duration_ns ?: accounting->coverage.interval_ns))
@@ -148,6 +197,12 @@ static int add_sample(struct accounting *accounting, const struct decoded_event 
 		return 0;
 	if (sample.thread)
 		stack_quality_add(&accounting->health.stacks, &sample);
+	if (!idle && waits_for_interrupts(accounting, counter) &&
+	    irq_pileup_add(&accounting->irq_pileup, &sample, decoded->kernel_pc))
+		return -ENOMEM;
+	if (accounting->event_filter.nr_patterns && accounting->thread_states.has_switches &&
+	    !idle && add_running_time_of(accounting, &sample))
+		return -ENOMEM;
 	return array_push(&accounting->events, sample) ? 0 : -ENOMEM;
 }
 
@@ -164,7 +219,8 @@ int accounting_add(struct accounting *accounting, const struct decoded_event *de
 	}
 	accounting->nr_decoded++;
 	accounting->status.switches += decoded->type == RECORD_SWITCH;
-	if (thread_states_add(&accounting->thread_states, decoded) ||
+	if ((accounting->run_delays && run_delays_track(accounting->run_delays, decoded)) ||
+	    thread_states_add(&accounting->thread_states, decoded) ||
 	    (decoded->missing && health_add_missing_file(&accounting->health, decoded->missing)))
 		return fail_memory(err);
 	if (decoded->type != RECORD_SAMPLE)
@@ -187,7 +243,7 @@ int accounting_open_spans(struct accounting *accounting)
 					&accounting->spans);
 }
 
-int accounting_check_event(const struct accounting *accounting, struct tracedec_error *err)
+static int check_event(const struct accounting *accounting, struct tracedec_error *err)
 {
 	const char *event = accounting->filters->event;
 	struct buffer names = {};
@@ -205,6 +261,15 @@ int accounting_check_event(const struct accounting *accounting, struct tracedec_
 		   names.size && !names.failed ? (const char *)names.data : "none");
 	buffer_free(&names);
 	return ret;
+}
+
+int accounting_check_filters(const struct accounting *accounting, struct tracedec_error *err)
+{
+	if (accounting->event_filter.cpus && accounting->number && !accounting->has_cpus)
+		return fail(
+			err, -EINVAL,
+			"the trace does not say on which CPU its samples were taken; drop --cpu, or record with \"perf record --sample-cpu\"");
+	return check_event(accounting, err);
 }
 
 int accounting_update_status(struct accounting *accounting)
@@ -229,5 +294,7 @@ int accounting_update_status(struct accounting *accounting)
 	status->nr_counters = accounting->counters.list.count;
 	status->health = accounting->health.entries.items;
 	status->nr_health = accounting->health.entries.count;
+	status->notes = irq_pileup_note(&accounting->irq_pileup);
+	status->nr_notes = !!status->notes;
 	return ret;
 }

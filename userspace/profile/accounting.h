@@ -10,18 +10,26 @@
 #include <tracedec/session.h>
 
 #include "profile/counters.h"
+#include "profile/event_filter.h"
 #include "profile/health.h"
+#include "profile/irq_pileup.h"
+#include "profile/run_delays.h"
 #include "profile/thread_states.h"
 
 struct accounting {
 	const struct tracedec_open_opts *filters;
+	struct event_filter event_filter;
 	struct tracedec_status status;
 	struct counters counters;
 	struct coverage coverage;
 	struct thread_states thread_states;
 	struct health health;
+	struct irq_pileup irq_pileup;
+	struct run_delays *run_delays; /* a view's, or NULL */
 	struct span_sink spans;
+	u64 realtime_at_zero; /* CLOCK_REALTIME when the trace's clock was 0; 0 if not known */
 	u32 host_flags;
+	bool has_cpus; /* a sample has given its CPU */
 	bool imported;
 	bool started;
 	bool user_only;
@@ -48,8 +56,11 @@ void accounting_advance(struct accounting *accounting, u64 time);
 /* Adds the spans that are still open to the events, as if they ended now. Returns 0 or -ENOMEM. */
 int accounting_open_spans(struct accounting *accounting);
 
-/* Fails if --event names no counter of the trace, and lists those that it has. */
-int accounting_check_event(const struct accounting *accounting, struct tracedec_error *err);
+/* Fails if --event names no counter of the trace, or if --cpu was given and no sample has a CPU. */
+int accounting_check_filters(const struct accounting *accounting, struct tracedec_error *err);
+
+/* Returns CLOCK_REALTIME at a time of the trace, or 0 if it is not known. */
+u64 accounting_realtime(const struct accounting *accounting, u64 time);
 
 /* These return the range that the filters select, on the clock of the trace. */
 u64 accounting_from(const struct accounting *accounting);

@@ -12,7 +12,8 @@
 
 struct sum {
 	const struct tracedec_counter *group; /* NULL for spans */
-	u64 stack_flags; /* a copy in the key */
+	u32 stack_flags; /* these two are copies in the key */
+	s32 cpu;
 	struct tracedec_entry entry;
 	u64 last_ns; /* of samples */
 };
@@ -37,6 +38,7 @@ struct counter_sum {
 struct aggregate {
 	struct tracedec_profile profile;
 	bool spans;
+	bool cpus;
 	struct table sums;
 	struct table threads;
 	struct table counters;
@@ -44,7 +46,7 @@ struct aggregate {
 	ARRAY(const struct tracedec_thread_time *) thread_list;
 };
 
-struct aggregate *aggregate_new(u64 start, u64 end, bool spans)
+struct aggregate *aggregate_new(u64 start, u64 end, bool spans, bool cpus)
 {
 	struct aggregate *aggregate = calloc(1, sizeof(*aggregate));
 
@@ -53,6 +55,7 @@ struct aggregate *aggregate_new(u64 start, u64 end, bool spans)
 	aggregate->profile.start_ns = start;
 	aggregate->profile.end_ns = end;
 	aggregate->spans = spans;
+	aggregate->cpus = cpus;
 	aggregate->sums = TABLE(struct sum, entry.verdict);
 	aggregate->threads = TABLE(struct thread_sum, time.thread);
 	aggregate->counters = TABLE(struct counter_sum, counter);
@@ -100,6 +103,7 @@ static struct tracedec_entry *entry_of(struct aggregate *aggregate,
 	const struct sum key = {
 		.group = event->counter ? event->counter->group : NULL,
 		.stack_flags = event->stack_flags,
+		.cpu = aggregate->cpus ? event->cpu : -1,
 		.entry.thread = event->thread,
 		.entry.stack = event->stack,
 		.entry.waker = event->waker,
@@ -111,7 +115,8 @@ static struct tracedec_entry *entry_of(struct aggregate *aggregate,
 
 	if (!sum)
 		return NULL;
-	sum->entry.stack_flags = event->stack_flags;
+	sum->entry.stack_flags = key.stack_flags;
+	sum->entry.cpu = key.cpu;
 	return &sum->entry;
 }
 
@@ -277,6 +282,7 @@ static bool split_running(struct aggregate *aggregate, struct thread_sum *thread
 	const struct tracedec_thread_time *time = &thread->time;
 	const struct tracedec_event rest = {
 		.thread = time->thread,
+		.cpu = -1,
 		.activity = TRACEDEC_RUNNING,
 		.verdict = TRACEDEC_UNCHECKED,
 	};

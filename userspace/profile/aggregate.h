@@ -11,9 +11,9 @@ struct aggregate;
 
 /*
  * The range starts at @start and ends before @end, which may be UINT64_MAX. Without @spans, spans
- * count only towards the times of their threads. Returns NULL if memory ran out.
+ * count only towards the times of their threads. With @cpus, each CPU has its own entries. Returns NULL if memory ran out.
  */
-struct aggregate *aggregate_new(u64 start, u64 end, bool spans);
+struct aggregate *aggregate_new(u64 start, u64 end, bool spans, bool cpus);
 void aggregate_free(struct aggregate *aggregate);
 
 /*

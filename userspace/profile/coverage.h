@@ -45,7 +45,7 @@ struct cpu_coverage {
 struct coverage {
 	u64 interval_ns; /* between samples on a busy CPU; 0 if no counter follows CPU time */
 	bool by_timer; /* that counter is a clock, which needs no PMU */
-	bool samples_lack_cpu; /* as in most of perf's files, so they cannot be reconciled */
+	bool is_partial; /* samples were left out on purpose, or do not give their CPU */
 	ARRAY(struct cpu_coverage) cpus;
 	ARRAY(struct unsampled_run) runs; /* in order of their ends */
 };

@@ -317,8 +317,11 @@ static void format_missing_samples(struct health_formatter *formatter)
 {
 	const struct health_context *context = formatter->context;
 
-	if (context->coverage->samples_lack_cpu || format_unsampled_runs(formatter) ||
-	    format_rate_not_reached(formatter))
+	if (context->coverage->is_partial) {
+		format_losses(formatter, LOSS_SILENT);
+		return;
+	}
+	if (format_unsampled_runs(formatter) || format_rate_not_reached(formatter))
 		return;
 	/*
 	 * The watchdog's loss is reported only if no unsampled run shows it, as without switches.

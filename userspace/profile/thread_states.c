@@ -15,6 +15,7 @@ struct thread_state {
 	bool from_proc; /* the open span is from /proc, not from a switch */
 	bool just_forked; /* its first wake-up ends no sleep */
 	bool woken_early;
+	bool preempted; /* its last switch-out left it runnable */
 	struct tracedec_event span; /* the open one */
 };
 
@@ -173,6 +174,7 @@ static int switch_out(struct thread_states *states, struct thread_state *state,
 	int ret = 0;
 
 	state->is_target = true;
+	state->preempted = decoded->state == TRACECAP_STATE_RUNNABLE;
 	rename_thread(state, decoded->thread);
 	/*
 	 * For a thread that it finds asleep, the recorder writes a switch to give the wait a stack.
@@ -208,6 +210,9 @@ static int switch_in(struct thread_states *states, const struct decoded_event *d
 	if ((is_blocked(state) && state->woken_early) ||
 	    (state->span.activity == UNDECIDED && state->span.cpu < 0))
 		state->span.activity = TRACEDEC_RUNNABLE;
+	/* A thread that was woken has waited for the CPU that it gets. */
+	if (state->span.activity == TRACEDEC_RUNNABLE && !state->preempted)
+		state->span.cpu = decoded->cpu;
 	ret = change_activity(states, state, decoded->time, TRACEDEC_RUNNING);
 	set_stack(state, NULL);
 	state->span.cpu = decoded->cpu;

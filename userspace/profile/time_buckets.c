@@ -52,7 +52,8 @@ static struct aggregate *aggregate_at(struct time_buckets *buckets, u64 index)
 	bucket = table_add(&buckets->open, &index);
 	if (bucket && !bucket->aggregate)
 		bucket->aggregate =
-			aggregate_new(boundary(buckets, index), boundary(buckets, index + 1), true);
+			aggregate_new(boundary(buckets, index), boundary(buckets, index + 1), true,
+				      buckets->cpus);
 	return bucket ? bucket->aggregate : NULL;
 }
 

@@ -36,6 +36,7 @@ struct time_bucket {
  * @origin_ns: where the even bucket 0 starts; set it before the first event is added
  * @boundaries: at least two times, in rising order; the array stays the caller's
  * @nr_boundaries: entries in @boundaries
+ * @cpus: as for aggregate_new()
  * @open: the aggregate of each bucket, by index
  * @splits: how often a span was split at a boundary
  * @over_limit: set when there were too many buckets or too many splits
@@ -46,6 +47,7 @@ struct time_buckets {
 	u64 origin_ns;
 	const u64 *boundaries;
 	size_t nr_boundaries;
+	bool cpus;
 	struct table open;
 	u64 splits;
 	bool over_limit;

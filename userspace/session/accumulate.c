@@ -22,10 +22,12 @@ static bool delivers_spans(const struct tracedec_session *session)
 static int begin(struct tracedec_session *session, struct accumulator *accumulator, u64 start,
 		 u64 end, struct tracedec_error *err)
 {
-	struct aggregate *whole = aggregate_new(start, end, delivers_spans(session));
+	bool cpus = session->shared.opts.flags & TRACEDEC_OPEN_CPUS;
+	struct aggregate *whole = aggregate_new(start, end, delivers_spans(session), cpus);
 
 	if (!whole)
 		return fail_memory(err);
+	accumulator->buckets.cpus = cpus;
 	accumulator_begin(accumulator, whole, &session->accumulators);
 	return 0;
 }

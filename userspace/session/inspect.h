@@ -8,6 +8,7 @@
 #include "symbolize/inspector.h"
 
 struct accumulator;
+struct run_delays;
 
 /*
  * Consumes the events that tracedec_next() would deliver, adds them to a new @accumulator, and
@@ -35,6 +36,18 @@ u64 session_sweep_count(const struct tracedec_session *session);
  */
 void session_set_inspector(struct tracedec_session *session, struct inspector *inspector);
 
+/*
+ * Has the delays of the events that are yet to be read added to @delays; NULL ends that. A live
+ * session adds none, since its threads and stacks do not last.
+ */
+void session_collect_delays(struct tracedec_session *session, struct run_delays *delays);
+
+/* Whether the trace has every process of its machine. */
+bool session_is_system_wide(const struct tracedec_session *session);
+
+/* Decodes a file until its status has the start and the time of day. No event is consumed. */
+int session_read_start(struct tracedec_session *session, struct tracedec_error *err);
+
 /* Keeps the frames of both a language and its interpreter. Call this before the first event. */
 void session_keep_all_frames(struct tracedec_session *session);
 
@@ -42,6 +55,9 @@ unsigned int session_workers(const struct tracedec_session *session);
 
 /* The options, with copies of their strings. */
 const struct tracedec_open_opts *session_opts(const struct tracedec_session *session);
+
+/* Whether an event passes the filters by CPU and by stack. */
+bool session_selects(struct tracedec_session *session, const struct decoded_event *decoded);
 
 struct image_store *session_images(struct tracedec_session *session);
 

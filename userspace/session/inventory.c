@@ -56,7 +56,9 @@ static bool take_record(struct inventory_reader *reader, const struct record *re
 	switch (record->type) {
 	case RECORD_HOST:
 		inventory->host = record->host;
-		return keep_text(inventory, &inventory->host.kernel_release) &&
+		inventory->host.name = inventory->host.name ?: "";
+		return keep_text(inventory, &inventory->host.name) &&
+		       keep_text(inventory, &inventory->host.kernel_release) &&
 		       keep_text(inventory, &inventory->host.kernel_build_id) &&
 		       keep_text(inventory, &inventory->host.command);
 	case RECORD_COUNTER:
@@ -174,7 +176,7 @@ int inventory_read(struct inventory *inventory, struct tracedec_session *session
 	int ret;
 
 	*inventory = (struct inventory){
-		.host = { .kernel_release = "", .kernel_build_id = "", .command = "" },
+		.host = { .kernel_release = "", .kernel_build_id = "", .command = "", .name = "" },
 	};
 	session_set_inspector(session, &reader.inspector);
 	ret = tracedec_profile(session, 0, 0, &inventory->profile, err);

@@ -38,6 +38,7 @@ static void sweep(struct retention *retention, struct tracedec_session *session)
 	coverage_mark_reachable(&accounting->coverage);
 	event_window_mark_reachable(&retention->window);
 	accumulators_mark_reachable(session->accumulators);
+	table_clear(&accounting->event_filter.names);
 	intern_sweep(session->shared.interned);
 	session->sweeps++;
 

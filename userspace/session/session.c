@@ -2,10 +2,12 @@
 #include "base/opts.h"
 #include "runtime/runtime.h"
 #include "session/session.h"
+#include "session/time_range.h"
 
-#define KNOWN_FLAGS                                                             \
-	(TRACEDEC_OPEN_INLINE | TRACEDEC_OPEN_ADDRESSES | TRACEDEC_OPEN_SPANS | \
-	 TRACEDEC_OPEN_IDLE | TRACEDEC_OPEN_IMPORTED_IDLE | TRACEDEC_OPEN_LINES)
+#define KNOWN_FLAGS                                                               \
+	(TRACEDEC_OPEN_INLINE | TRACEDEC_OPEN_ADDRESSES | TRACEDEC_OPEN_SPANS |   \
+	 TRACEDEC_OPEN_IDLE | TRACEDEC_OPEN_IMPORTED_IDLE | TRACEDEC_OPEN_LINES | \
+	 TRACEDEC_OPEN_CPUS)
 
 /* The states of threads that have exited are dropped after this many decoded events. */
 #define EVENTS_PER_EXPIRY 65536
@@ -17,6 +19,41 @@ static bool keep_string(struct tracedec_session *session, const char **text)
 	else
 		return true;
 	return *text;
+}
+
+static bool keep_ids(struct tracedec_session *session, const s32 **ids, size_t count)
+{
+	*ids = arena_copy(&session->strings, *ids, count * sizeof(**ids));
+	return *ids;
+}
+
+/* Copies a list of strings that ends with NULL. An empty one becomes NULL. */
+static bool keep_list(struct tracedec_session *session, const char *const **list)
+{
+	const char **copy;
+	size_t count = 0;
+
+	while (*list && (*list)[count])
+		count++;
+	copy = count ? arena_copy(&session->strings, *list, (count + 1) * sizeof(*copy)) : NULL;
+	*list = copy;
+	for (size_t i = 0; i < count; i++) {
+		if (!copy || !keep_string(session, &copy[i]))
+			return false;
+	}
+	return true;
+}
+
+static bool keep_opts(struct tracedec_session *session, struct tracedec_open_opts *opts)
+{
+	return keep_ids(session, &opts->pids, opts->nr_pids) &&
+	       keep_ids(session, &opts->tids, opts->nr_tids) &&
+	       keep_ids(session, &opts->cpus, opts->nr_cpus) && keep_string(session, &opts->comm) &&
+	       keep_list(session, &opts->comms) && keep_list(session, &opts->focus) &&
+	       keep_list(session, &opts->ignore) && keep_string(session, &opts->cgroup) &&
+	       keep_string(session, &opts->event) && keep_string(session, &opts->sysroot) &&
+	       keep_string(session, &opts->vmlinux) && keep_string(session, &opts->from_time) &&
+	       keep_string(session, &opts->to_time);
 }
 
 static int take_opts(struct tracedec_session *session, const struct tracedec_open_opts *given,
@@ -35,15 +72,11 @@ static int take_opts(struct tracedec_session *session, const struct tracedec_ope
 	if (opts->jobs > MAX_JOBS)
 		return fail(err, -EINVAL, "%u decoding threads are too many; the limit is %d",
 			    opts->jobs, MAX_JOBS);
-	if (opts->to_ns && opts->to_ns <= opts->from_ns)
-		return fail(err, -EINVAL, "the time range is empty: it must end after it starts");
 	opts->jobs = opts->jobs ?: min(pool_cpus(), (unsigned int)MAX_JOBS);
-	opts->pids = arena_copy(&session->strings, opts->pids, opts->nr_pids * sizeof(*opts->pids));
-	if (!opts->pids || !keep_string(session, &opts->comm) ||
-	    !keep_string(session, &opts->cgroup) || !keep_string(session, &opts->event) ||
-	    !keep_string(session, &opts->sysroot) || !keep_string(session, &opts->vmlinux))
+	if (!keep_opts(session, opts))
 		return fail_memory(err);
-	return 0;
+	return time_range_check(opts, err) ?:
+		       event_filter_init(&session->accounting.event_filter, opts, err);
 }
 
 static bool make_tables(struct tracedec_session *session)
@@ -118,8 +151,13 @@ static int account(struct tracedec_session *session, const struct decoded_event 
 	struct inspector *inspector = session->shared.inspector;
 	struct accounting *accounting = &session->accounting;
 	const struct tracedec_event *last;
-	int ret = accounting_add(accounting, decoded, err);
+	int ret = 0;
 
+	/* An imported trace starts with its first event. */
+	if (unlikely(!accounting->started) && record_is_event(decoded->type))
+		ret = time_range_resolve(&session->shared.opts,
+					 accounting_realtime(accounting, decoded->time), err);
+	ret = ret ?: accounting_add(accounting, decoded, err);
 	if (accounting->nr_decoded % EVENTS_PER_EXPIRY == 0)
 		thread_states_expire(&accounting->thread_states,
 				     decoded->time - min(decoded->time, EXIT_GRACE_NS));
@@ -140,7 +178,9 @@ static int finish(struct tracedec_session *session, struct tracedec_error *err)
 	accounting_advance(&session->accounting, session->end_time);
 	if (accounting_open_spans(&session->accounting))
 		return fail_memory(err);
-	return accounting_check_event(&session->accounting, err) ?: 1;
+	return time_range_check_end(&session->shared.opts, &session->accounting.status, err) ?:
+		       accounting_check_filters(&session->accounting, err)		     ?:
+											       1;
 }
 
 static int step(struct tracedec_session *session, struct tracedec_error *err)
@@ -242,6 +282,26 @@ void session_set_inspector(struct tracedec_session *session, struct inspector *i
 	session->shared.inspector = inspector;
 }
 
+void session_collect_delays(struct tracedec_session *session, struct run_delays *delays)
+{
+	session->accounting.run_delays = session->shared.swept ? NULL : delays;
+}
+
+bool session_is_system_wide(const struct tracedec_session *session)
+{
+	return session->accounting.host_flags & HOST_SYSTEM_WIDE;
+}
+
+/* Nothing is handed out before the start, and a file hands out the events of the last step. */
+int session_read_start(struct tracedec_session *session, struct tracedec_error *err)
+{
+	int ret = 1;
+
+	while (ret > 0 && !session->accounting.started && !session->shared.swept)
+		ret = session_step(session, err);
+	return min(ret, 0);
+}
+
 void session_keep_all_frames(struct tracedec_session *session)
 {
 	session->shared.opts.frames = FRAMES_UNFILTERED;
@@ -255,6 +315,12 @@ unsigned int session_workers(const struct tracedec_session *session)
 const struct tracedec_open_opts *session_opts(const struct tracedec_session *session)
 {
 	return &session->shared.opts;
+}
+
+bool session_selects(struct tracedec_session *session, const struct decoded_event *decoded)
+{
+	return event_filter_selects(&session->accounting.event_filter, decoded->cpu,
+				    decoded->stack);
 }
 
 u64 session_sweep_count(const struct tracedec_session *session)

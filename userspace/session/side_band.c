@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Passing the side-band records and the assets to the tables that keep them. */
 #include "session/session.h"
+#include "session/time_range.h"
 
 /* The process table is swept when it has had this many changes, and as many as it then held. */
 #define MIN_CHANGES_PER_SWEEP 50000
@@ -115,12 +116,16 @@ int session_put_side_band(struct record_sink *sink, const struct record *record,
 {
 	struct tracedec_session *session = container_of(sink, struct tracedec_session, side_band);
 	struct inspector *inspector = session->shared.inspector;
+	bool started = session->accounting.started;
 	int ret;
 
 	if (record_is_asset(record->type))
 		ret = take_asset(session, record, err);
 	else
 		ret = take(session, record) ? fail_memory(err) : 0;
+	if (!ret && !started && session->accounting.started)
+		ret = time_range_resolve(&session->shared.opts,
+					 session->accounting.status.realtime_ns, err);
 	if (!ret && record->type == RECORD_HOST)
 		ret = open_vmlinux(&session->shared, err);
 	if (!ret && inspector && inspector->observe)

@@ -15,6 +15,7 @@
  * @region: of the innermost JIT frame in @stack
  * @missing: the innermost module in @stack whose file is not at hand
  * @period: of a sample
+ * @kernel_pc: the instruction at which a sample hit the kernel, or 0
  * @counter_name: of a sample that has no @counter
  * @next: in a switch, the thread that is switched in, or NULL
  * @waker: in a wake-up
@@ -35,6 +36,7 @@ struct decoded_event {
 	const struct tracedec_region *region;
 	const struct tracedec_module *missing;
 	u64 period;
+	u64 kernel_pc;
 	union {
 		const char *counter_name;
 		const struct tracedec_thread *next;

@@ -124,6 +124,7 @@ void mark_thread(const struct tracedec_thread *thread)
 	mark(thread->name);
 	mark(thread->process_name);
 	mark(thread->cgroup);
+	mark(thread->command);
 }
 
 static void mark_frame(const struct tracedec_frame *frame)

@@ -261,6 +261,15 @@ static int find_thread(struct resolver *resolver, u32 pid, u32 tid, const char *
 	return 0;
 }
 
+static u64 kernel_pc_of(const struct raw_stack *stack)
+{
+	if (!stack || !(stack->flags & STACK_NAMED))
+		return stack && stack->nr_kernel ? stack->kernel[0] : 0;
+	if (!stack->nr_named || stack->named[0]->code != TRACEDEC_CODE_KERNEL)
+		return 0;
+	return stack->named[0]->address;
+}
+
 static int resolve_sample(struct resolver *resolver, const struct record *record,
 			  struct decoded_event *decoded)
 {
@@ -268,6 +277,7 @@ static int resolve_sample(struct resolver *resolver, const struct record *record
 	u32 idle_flags = TRACEDEC_OPEN_IDLE | (shared->imported ? TRACEDEC_OPEN_IMPORTED_IDLE : 0);
 
 	decoded->period = record->sample.period;
+	decoded->kernel_pc = kernel_pc_of(record->stack);
 	decoded->counter = record->sample.counter;
 	decoded->counter_name =
 		intern_cache_string(&resolver->intern_cache, record->sample.counter_name);

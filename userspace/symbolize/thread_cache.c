@@ -60,20 +60,33 @@ static bool is_in_cgroup(const char *path, const char *parent)
 	return !len || (!strncmp(path, parent, len) && (!path[len] || path[len] == '/'));
 }
 
+/* An empty list holds every id. */
+static bool is_listed(s32 id, const s32 *ids, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (ids[i] == id)
+			return true;
+	}
+	return !count;
+}
+
+static bool is_called(const struct tracedec_thread *thread, const char *name)
+{
+	return !strcmp(name, thread->name) || !strcmp(name, thread->process_name);
+}
+
 static bool passes(const struct tracedec_open_opts *filters, const struct tracedec_thread *thread)
 {
-	/* Where perf printed one number, that is the thread's. */
-	s32 pid = thread->pid < 0 ? thread->tid : thread->pid;
-	bool listed = !filters->nr_pids;
+	bool named = filters->comm ? is_called(thread, filters->comm) : !filters->comms;
 
-	for (size_t i = 0; i < filters->nr_pids; i++)
-		listed |= filters->pids[i] == pid;
-	if (filters->comm && strcmp(filters->comm, thread->name) != 0 &&
-	    strcmp(filters->comm, thread->process_name) != 0)
-		return false;
+	for (const char *const *name = filters->comms; name && *name; name++)
+		named |= is_called(thread, *name);
 	if (filters->cgroup && !(thread->cgroup && is_in_cgroup(thread->cgroup, filters->cgroup)))
 		return false;
-	return listed;
+	/* Where perf printed one number, that is the thread's. */
+	return named && is_listed(thread->tid, filters->tids, filters->nr_tids) &&
+	       is_listed(thread->pid < 0 ? thread->tid : thread->pid, filters->pids,
+			 filters->nr_pids);
 }
 
 static bool look_up(struct thread_cache *thread_cache, struct cached_thread *cached,
@@ -97,6 +110,7 @@ static bool look_up(struct thread_cache *thread_cache, struct cached_thread *cac
 		.tid = (s32)cached->tid,
 		.start_ns = task.start,
 		.process_start_ns = task.process_start,
+		.command = intern_cache_string(intern_cache, task.command),
 	};
 	thread.wanted = !intern_cache->failed && passes(thread_cache->filters, &thread.public);
 	cached->thread = intern_cache_add(intern_cache, &thread, sizeof(thread));

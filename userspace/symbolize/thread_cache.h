@@ -28,6 +28,11 @@ struct cached_thread {
 	const struct address_space *space; /* or NULL */
 };
 
+static inline bool opts_select_threads(const struct tracedec_open_opts *opts)
+{
+	return opts->nr_pids || opts->nr_tids || opts->comm || opts->comms || opts->cgroup;
+}
+
 void thread_cache_init(struct thread_cache *thread_cache, struct process_table *process_table,
 		       struct intern_cache *intern_cache, const struct tracedec_open_opts *filters);
 

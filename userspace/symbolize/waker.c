@@ -2,15 +2,6 @@
 #include "base/strview.h"
 #include "symbolize/waker.h"
 
-static bool starts_with_any(const char *name, const char *const *prefixes)
-{
-	for (; *prefixes; prefixes++) {
-		if (starts_with(name, *prefixes))
-			return true;
-	}
-	return false;
-}
-
 /* Functions of kernel/time/ that are on the stack only while a timer expires. */
 static bool runs_timer(const char *name)
 {

@@ -167,6 +167,7 @@ struct wake_record {
 #define HOST_PER_TASK (1U << 3) /* counters belong to tasks, not to CPUs */
 #define HOST_NO_SCHED (1U << 4) /* switches were not recorded */
 #define HOST_NO_SWITCH_INS (1U << 5) /* a switch is recorded only if a target leaves the CPU */
+#define HOST_SELECTED_SAMPLES (1U << 6) /* only the samples of some CPUs or stacks are there */
 
 /* Comes first among the side band. Its time is the start of the trace, or 0 if not known. */
 struct host_record {
@@ -177,11 +178,12 @@ struct host_record {
 	u32 stack_limit; /* bytes in a snapshot */
 	u32 chain_limit; /* depth of the user chain */
 	u64 pointer_mask; /* bits of a user return address that hold an authentication code */
-	u64 realtime; /* CLOCK_REALTIME at the start, in nanoseconds */
+	u64 realtime; /* CLOCK_REALTIME at the record's time, even if that is 0; or 0 */
 	const char *backend;
 	const char *kernel_release;
 	const char *kernel_build_id; /* in hexadecimal */
 	const char *command;
+	const char *name; /* of the machine; may be NULL */
 };
 
 #define COUNTER_CLOCK (1U << 0) /* periods are nanoseconds */
@@ -210,6 +212,7 @@ struct thread_record {
 	/* For THREAD_PRESENT, if it is known to be off the CPU: TRACEDEC_SLEEPING, and so on. */
 	enum tracedec_activity activity;
 	const char *comm;
+	const char *command; /* of a main thread: the command line; NULL or "" if not known */
 };
 
 /* The record's own ids are the child's. A new process starts with its parent's mappings. */

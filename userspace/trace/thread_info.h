@@ -18,6 +18,7 @@
  * @exited: when it exited, or FOREVER. A thread runs on for a while after that.
  * @comm: its name, or NULL
  * @cgroup: the path of its cgroup, or NULL
+ * @command: of a main thread, the command line of its process; or NULL
  */
 struct thread_info {
 	u32 pid;
@@ -25,16 +26,18 @@ struct thread_info {
 	u64 exited;
 	const char *comm;
 	const char *cgroup;
+	const char *command;
 };
 
 /*
  * The thread of a RECORD_THREAD, RECORD_FORK or RECORD_CGROUP after that record, which takes effect
- * at @time. @old is what last had its tid, and @parent is the thread that forks; either may be
- * NULL. The result points to the strings of the arguments.
+ * at @time. @old is what last had its tid, @parent is the thread that forks, and @leader the main
+ * thread of that; any may be NULL. The result points to the strings of the arguments.
  */
 struct thread_info thread_info_after(const struct record *record, u64 time,
 				     const struct thread_info *old,
-				     const struct thread_info *parent);
+				     const struct thread_info *parent,
+				     const struct thread_info *leader);
 
 bool thread_info_equal(const struct thread_info *a, const struct thread_info *b);
 

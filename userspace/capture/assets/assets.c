@@ -6,6 +6,7 @@
 #include "capture/assets/assets.h"
 #include "capture/assets/binaries.h"
 #include "capture/targets/cgroups.h"
+#include "capture/targets/proc.h"
 #include "capture/assets/jit_files.h"
 #include "capture/assets/kernel_names.h"
 #include "capture/assets/kernel_pages.h"
@@ -27,6 +28,7 @@ struct assets {
 	struct file_id vdso; /* its path is NULL until the trace has it */
 	u64 now; /* the latest time seen, which keeps added side band in order */
 	u64 jit_polled;
+	bool proc_usable;
 };
 
 static int find_kernel_symbol(void *arg, u64 address, struct kernel_symbol_record *symbol,
@@ -44,6 +46,7 @@ struct assets *assets_new(struct record_sink *sink, bool kernel_code)
 	if (!assets)
 		return NULL;
 	assets->sink = sink;
+	assets->proc_usable = proc_is_ours();
 	assets->binaries = binaries_new();
 	assets->cgroups = cgroups_new(sink);
 	assets->jit_files = jit_files_new(sink);
@@ -171,6 +174,17 @@ static int put_map(struct assets *assets, struct record record, struct tracedec_
 	return ret ?: jit_files_side_band(assets->jit_files, &record, err);
 }
 
+/* Passes a record on, with the command line if it names a main thread. */
+static int put_with_command(struct assets *assets, struct record record, struct tracedec_error *err)
+{
+	char command[PROC_COMMAND_SIZE];
+
+	if (record.type == RECORD_THREAD && record.tid == record.pid && assets->proc_usable &&
+	    proc_command_line(record.pid, record.thread.comm, command))
+		record.thread.command = command;
+	return assets->sink->put(assets->sink, &record, err);
+}
+
 int assets_side_band(struct assets *assets, struct record *record, struct tracedec_error *err)
 {
 	assets->now = max(assets->now, record->time);
@@ -180,7 +194,7 @@ int assets_side_band(struct assets *assets, struct record *record, struct traced
 	     (record->type == RECORD_THREAD && record->thread.change == THREAD_EXEC)) &&
 	    binaries_task(assets->binaries, record))
 		return fail_memory(err);
-	return assets->sink->put(assets->sink, record, err)		   ?:
+	return put_with_command(assets, *record, err)			   ?:
 		       jit_files_side_band(assets->jit_files, record, err) ?:
 		       cgroups_watch(assets->cgroups, record, assets->now, err);
 }

@@ -204,6 +204,17 @@ int event_new(const char *text, struct event_rate rate, const char *pmu_director
 	return 0;
 }
 
+void event_restrict_cpus(struct event *event, const bool *set, u32 nr_cpus)
+{
+	for (unsigned int i = 0; i < event->nr_specs; i++) {
+		struct counter_spec *spec = &event->specs[i];
+
+		for (u32 cpu = 0; spec->cpus && cpu < nr_cpus; cpu++)
+			event->cpus[spec->cpus - event->cpus + cpu] &= set[cpu];
+		spec->cpus = spec->cpus ?: set;
+	}
+}
+
 int event_explain(const struct event *event, int code, struct tracedec_error *err)
 {
 	char what[sizeof(event->name) + 8];

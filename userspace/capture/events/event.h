@@ -38,6 +38,9 @@ struct event_rate {
 int event_new(const char *text, struct event_rate rate, const char *pmu_directory, u32 nr_cpus,
 	      struct event **result, struct tracedec_error *err);
 
+/* Leaves the event only on the CPUs in @set, which must outlive it. */
+void event_restrict_cpus(struct event *event, const bool *set, u32 nr_cpus);
+
 /* Formats the error @code to open an event. */
 int event_explain(const struct event *event, int code, struct tracedec_error *err);
 

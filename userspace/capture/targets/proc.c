@@ -84,6 +84,23 @@ bool proc_stat(u32 pid, u32 tid, struct proc_stat *stat)
 	return true;
 }
 
+bool proc_command_line(u32 pid, const char *comm, char text[PROC_COMMAND_SIZE])
+{
+	ssize_t size = sysfile_read(text, PROC_COMMAND_SIZE, "/proc/%u/cmdline", pid);
+	char now[64];
+
+	while (size > 0 && !text[size - 1])
+		size--;
+	for (ssize_t i = 0; i < size; i++)
+		text[i] = text[i] ?: ' ';
+	if (size == PROC_COMMAND_SIZE - 1)
+		memset(text + size - strlen("..."), '.', strlen("..."));
+	/* Read second, so that an exec in between shows. */
+	return size > 0 &&
+	       sysfile_read(now, sizeof(now), "/proc/%u/comm", pid) == (ssize_t)strlen(comm) + 1 &&
+	       starts_with(now, comm);
+}
+
 u32 proc_process_of(u32 tid)
 {
 	char text[1024], *line;

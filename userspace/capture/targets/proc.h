@@ -44,4 +44,12 @@ bool proc_parse_map(char *line, struct map_record *map, int *protection);
 /* Adds a process's threads and mappings, at time 0. False if memory ran out. */
 bool proc_scan(u32 pid, struct record_queue *queue);
 
+#define PROC_COMMAND_SIZE 4096
+
+/*
+ * Reads the command line of a process. Returns false if it has none, if this user may not see it,
+ * or if the process is no longer called @comm and so may have run another program since.
+ */
+bool proc_command_line(u32 pid, const char *comm, char text[PROC_COMMAND_SIZE]);
+
 #endif

@@ -189,6 +189,8 @@ static u64 thread_busy_time(struct watchdog *watchdog, u32 cpu)
 /* The CPU's busy time since the last check, or 0 if it was not asked for then. */
 static u64 busy_time(struct watchdog *watchdog, u32 cpu)
 {
+	if (watchdog->capture->sampled_cpus && !watchdog->capture->sampled_cpus[cpu])
+		return 0;
 	if (watchdog->capture->backend->host_flags & HOST_PER_TASK)
 		return watchdog->proc_usable ? thread_busy_time(watchdog, cpu) : 0;
 	if (!watchdog->busy_read)

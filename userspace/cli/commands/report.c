@@ -9,6 +9,7 @@ enum {
 	OPT_BY = OPT_COMMAND,
 	OPT_CALLERS,
 	OPT_CALLEES,
+	OPT_DEPTH,
 	OPT_INTERVAL,
 	OPT_MARKS,
 	OPT_SORT,
@@ -19,12 +20,13 @@ enum {
 
 static const char usage[] =
 	"usage: tracedec report [FILE] [OPTION...]\n\n"
-	"Shows where the time went.\n"
-	"      --by WHAT          function (default), line, module, thread, process, cgroup or jit\n"
+	"Shows where the time went.\n" BY_HELP
 	"      --callers NAME     the tree of a function's callers\n"
-	"      --callees NAME     the tree of what a function calls\n" WEIGHT_HELP
+	"      --callees NAME     the tree of what a function calls\n"
+	"      --depth N          at most N levels of callers or callees\n" WEIGHT_HELP
 	"      --interval TIME    cut the trace into slices of this length, such as 16.6ms\n"
-	"      --marks FILE       cut it at these times: CLOCK_MONOTONIC nanoseconds and a label\n"
+	"      --marks FILE       cut it at these times: CLOCK_MONOTONIC nanoseconds or a time of day,\n"
+	"                         and a label\n"
 	"      --sort COLUMN      self (the default) or total\n"
 	"      --limit N          show N rows of a table, or about N functions of a tree\n"
 	"      --all              show every row and branch, and cut no name\n"
@@ -34,6 +36,7 @@ static const struct option options[] = {
 	{ "by", required_argument, NULL, OPT_BY },
 	{ "callers", required_argument, NULL, OPT_CALLERS },
 	{ "callees", required_argument, NULL, OPT_CALLEES },
+	{ "depth", required_argument, NULL, OPT_DEPTH },
 	{ "interval", required_argument, NULL, OPT_INTERVAL },
 	{ "marks", required_argument, NULL, OPT_MARKS },
 	{ "sort", required_argument, NULL, OPT_SORT },
@@ -68,6 +71,8 @@ static int take_option(void *arg, int opt)
 	case OPT_CALLEES:
 		opts->callees = optarg;
 		return 0;
+	case OPT_DEPTH:
+		return cli_parse_number("--depth", optarg, 1, UINT32_MAX, &opts->depth);
 	case OPT_INTERVAL:
 		if (cli_parse_duration("--interval", optarg, &opts->interval_ns))
 			return EXIT_UNUSABLE;
@@ -105,6 +110,8 @@ static int check_options(const struct tracedec_view_opts *opts)
 {
 	if (opts->callers && opts->callees)
 		return cli_error("a report has one tree; give --callers or --callees");
+	if (opts->depth && !opts->callers && !opts->callees)
+		return cli_error("--depth limits a tree; give --callers or --callees");
 	if (opts->interval_ns && opts->marks)
 		return cli_error("a trace is sliced in one way; give --interval or --marks");
 	if ((opts->callers || opts->callees) && opts->by != TRACEDEC_BY_FUNCTION)
@@ -119,9 +126,9 @@ static int report(struct cli_input *input, struct tracedec_view_opts *opts)
 	bool spans = opts->time != TRACEDEC_TIME_CPU || opts->interval_ns || opts->marks;
 	struct tracedec_error err;
 
-	if (opts->by == TRACEDEC_BY_LINE)
-		input->opts.flags |= TRACEDEC_OPEN_INLINE;
-	if (cli_input_open(input, spans ? TRACEDEC_OPEN_SPANS : 0))
+	if (opts->by == TRACEDEC_BY_CONTEXT && input->opts.frames == TRACEDEC_FRAMES_LANGUAGE)
+		return cli_error("the kernel's frames tell the context; drop --frames language");
+	if (cli_input_open(input, cli_open_flags_for(opts->by) | (spans ? TRACEDEC_OPEN_SPANS : 0)))
 		return EXIT_UNUSABLE;
 	if (cli_wants_color())
 		opts->flags |= TRACEDEC_VIEW_COLOR;

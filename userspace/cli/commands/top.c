@@ -35,9 +35,8 @@ static const char usage[] =
 	"usage: tracedec top [OPTION...] [-a | -p PID,... | -G CGROUP] [-- COMMAND...]\n\n"
 	"Shows the hottest functions as they run; with no target, those of every process.\n"
 	"      --window TIME      how far back to look (default: 5s)\n"
-	"      --keep SIZE        the most memory that the window may take (default: 64M)\n"
-	"      --by WHAT          function (default), line, module, thread, process, cgroup or jit\n" FRAMES_HELP
-		WEIGHT_HELP
+	"      --keep SIZE        the most memory that the window may take (default: 64M)\n" BY_HELP
+		FRAMES_HELP WEIGHT_HELP
 	"      --json             write a report in JSON each second, one to a line\n"
 	"  -o, --output FILE      where the s key saves (default: top-1.tdc, top-2.tdc, ...)\n"
 	"\nKeys:\n"
@@ -140,12 +139,11 @@ static int start(struct top *top, struct tracedec_error *err)
 {
 	struct tracedec_record_opts *record = &top->capture.opts;
 	bool spans = top->screen || top->weights.opts.time != TRACEDEC_TIME_CPU;
-	const struct tracedec_open_opts decode = {
-		.size = sizeof(decode),
-		.flags = (spans ? TRACEDEC_OPEN_SPANS : 0) |
-			 (top->weights.opts.by == TRACEDEC_BY_LINE ? TRACEDEC_OPEN_INLINE : 0),
-		.frames = top->frames
-	};
+	const struct tracedec_open_opts decode = { .size = sizeof(decode),
+						   .flags =
+							   (spans ? TRACEDEC_OPEN_SPANS : 0) |
+							   cli_open_flags_for(top->weights.opts.by),
+						   .frames = top->frames };
 	const struct tracedec_live_opts retain = {
 		.size = sizeof(retain),
 		.flags = top->screen ? TRACEDEC_LIVE_SAVE : 0,

@@ -118,6 +118,7 @@ static int take_option(void *arg, int opt)
 		return *optarg ? cli_append(&request->functions, optarg) :
 				 cli_error("--function needs a name, such as main");
 	case OPT_FAIL_ON:
+		cli_option_adds();
 		return add_fail_on(request, optarg);
 	case OPT_MIN_CHECKED:
 		return cli_parse_percent("--min-checked", optarg, &opts->min_checked);

@@ -31,12 +31,13 @@ enum feature {
 	FEATURE_CMDLINE = 11,
 	FEATURE_EVENT_DESC = 12,
 	FEATURE_DIR_FORMAT = 24,
+	FEATURE_CLOCK_DATA = 29,
 };
 
 #define WANTED_FEATURES                                                                            \
 	(BIT(FEATURE_TRACING_DATA) | BIT(FEATURE_BUILD_ID) | BIT(FEATURE_HOSTNAME) |               \
 	 BIT(FEATURE_OSRELEASE) | BIT(FEATURE_ARCH) | BIT(FEATURE_NRCPUS) | BIT(FEATURE_CMDLINE) | \
-	 BIT(FEATURE_EVENT_DESC) | BIT(FEATURE_DIR_FORMAT))
+	 BIT(FEATURE_EVENT_DESC) | BIT(FEATURE_DIR_FORMAT) | BIT(FEATURE_CLOCK_DATA))
 
 /* A part of the file. */
 struct section {
@@ -252,6 +253,20 @@ static int read_build_ids(struct perf_header *header, struct cursor cur, struct 
 	return ret;
 }
 
+/* A version and a clock's id, then CLOCK_REALTIME and that clock at one moment. */
+static void read_clock_data(struct perf_header *header, struct cursor cur)
+{
+	u32 version = cursor_u32(&cur);
+	u64 realtime, time;
+
+	cursor_u32(&cur);
+	realtime = cursor_u64(&cur);
+	time = cursor_u64(&cur);
+	/* With "-k realtime" the two are the same, and 0 would mean that nothing is known. */
+	if (version == 1 && !cur.failed)
+		header->realtime_at_zero = realtime - time ?: 1;
+}
+
 static int read_feature(struct perf_header *header, u64 feature, struct cursor cur,
 			struct tracedec_error *err)
 {
@@ -273,6 +288,9 @@ static int read_feature(struct perf_header *header, u64 feature, struct cursor c
 		return read_command(header, cur, err);
 	case FEATURE_EVENT_DESC:
 		return read_event_names(header, cur, err);
+	case FEATURE_CLOCK_DATA:
+		read_clock_data(header, cur);
+		return 0;
 	case FEATURE_DIR_FORMAT:
 		header->is_directory = true;
 		return 0;

@@ -68,6 +68,7 @@ struct perf_header {
 	u32 nr_cpus;
 	double tick_ns; /* of the CPU's own counter, or 0 */
 	u64 time_at_tick_zero;
+	u64 realtime_at_zero; /* CLOCK_REALTIME when the trace's clock was 0, or 0 */
 	bool system_wide;
 	bool is_directory; /* more records lie in other files */
 	bool incomplete; /* the file is shorter than its header says, or was never finished */

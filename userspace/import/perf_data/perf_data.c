@@ -71,6 +71,8 @@ static int put_host(struct perf_data *perf, struct record_sink *sink, struct tra
 		.kernel_release = header->release,
 		.kernel_build_id = "",
 		.command = header->command,
+		.name = header->hostname,
+		.realtime = header->realtime_at_zero,
 	};
 	array_for_each(event, &header->events) {
 		const struct perf_event_attr *attr = &(*event)->attr;

@@ -99,7 +99,7 @@ static int assign_weights(struct event_log *log, struct tracedec_error *err)
 			table_free(&shares);
 			return fail_memory(err);
 		}
-		share->weight = view->weights[i];
+		share->weight += view->weights[i];
 	}
 	array_for_each(item, &log->events) {
 		share = share_of(&shares, item->event);

@@ -23,6 +23,7 @@ enum profile_field {
 	PROFILE_LOCATION = 4,
 	PROFILE_FUNCTION = 5,
 	PROFILE_STRING = 6,
+	PROFILE_TIME = 9,
 	PROFILE_DURATION = 10,
 	PROFILE_PERIOD_TYPE = 11,
 	PROFILE_PERIOD = 12,
@@ -277,8 +278,7 @@ static void write_types(struct pprof *pprof, const struct view *views, u32 weigh
 	const char *unit = is_clock ? "nanoseconds" : "count";
 
 	if (views->opts.time != TRACEDEC_TIME_CPU) {
-		write_type(pprof, PROFILE_SAMPLE_TYPE,
-			   views->opts.time == TRACEDEC_TIME_WALL ? "wall" : "blocked",
+		write_type(pprof, PROFILE_SAMPLE_TYPE, view_time_name(views->opts.time),
 			   "microseconds");
 		return;
 	}
@@ -336,6 +336,9 @@ static bool write_profile(struct pprof *pprof, const struct view *views, size_t 
 
 	string_of(pprof, ""); /* string 0 */
 	write_types(pprof, views, weight);
+	if (status->realtime_ns)
+		proto_number(&pprof->profile, PROFILE_TIME,
+			     status->realtime_ns + profile->start_ns - status->start_ns);
 	proto_number(&pprof->profile, PROFILE_DURATION, profile->end_ns - profile->start_ns);
 	for (size_t i = 0; i < status->nr_health; i++)
 		proto_number(&pprof->profile, PROFILE_COMMENT,

@@ -138,10 +138,11 @@ static int write_sample(const struct tracedec_event *event, void *arg, struct tr
 static int write_times(struct script_writer *writer, struct tracedec_session *session,
 		       const struct tracedec_view_opts *opts, struct tracedec_error *err)
 {
-	const char *name = opts->time == TRACEDEC_TIME_WALL ? "wall-us" : "blocked-us";
 	struct event_log log = {};
 	int ret = event_log_read(&log, session, opts, err);
+	char name[16];
 
+	snprintf(name, sizeof(name), "%s-us", view_time_name(opts->time));
 	for (size_t i = 0; !ret && i < log.events.count && !ferror(writer->out); i++) {
 		const struct weighted_event *item = &log.events.items[i];
 

@@ -143,7 +143,7 @@ static void write_page(FILE *out, const struct page *page, const struct tracedec
 	json_object(&json, NULL);
 	summary_json(&json, &page->views[TRACEDEC_TIME_CPU], page->status);
 	json_string(&json, "title", opts->title ? opts->title : "Profile");
-	json_string(&json, "time", time_names[opts->time]);
+	json_string(&json, "time", time_names[min(opts->time, (u32)TRACEDEC_TIME_WALL)]);
 	json_bool(&json, "wakers", opts->flags & TRACEDEC_VIEW_WAKERS);
 	write_tree(&json, page);
 	write_entries(&json, page);

@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "output/call_tree.h"
+#include "output/program_frames.h"
 #include "output/report/calls.h"
 
 #define FUNCTIONS 50 /* about as many as text shows */
 #define SMALLEST_BRANCH 200 /* text sums up those under this fraction of the function's total */
 #define MAX_INDENT 40 /* levels; deeper forks are drawn at this one */
 
-/* A node of the result, in the order in which it is shown. */
+/*
+ * A node of the result, in the order in which it is shown. A chain is a function and those that
+ * follow it as only callers, without a loss of weight. They are adjacent in that order.
+ */
 struct branch {
 	u32 node;
 	u32 parent; /* a branch */
@@ -14,6 +18,8 @@ struct branch {
 	u32 rank; /* among its siblings, heaviest first */
 	u64 from_here; /* its weight and that of the siblings that follow */
 	u32 siblings; /* itself included */
+	u32 place; /* in its chain, from 0 */
+	u32 length; /* of its chain, without the frames that start every thread */
 };
 
 struct calls {
@@ -22,6 +28,7 @@ struct calls {
 	struct call_tree folded;
 	ARRAY(struct branch) branches;
 	u64 least_shown;
+	u32 chain_lines; /* the most that text spends on a chain */
 };
 
 static int lightest_first(const void *left, const void *right, void *tree)
@@ -30,6 +37,11 @@ static int lightest_first(const void *left, const void *right, void *tree)
 
 	return compare(tree_at(tree, a)->total, tree_at(tree, b)->total) ?:
 		       label_order(tree_label(tree, b), tree_label(tree, a));
+}
+
+static bool is_deepest(const struct calls *calls, const struct branch *branch)
+{
+	return calls->view->opts.depth && branch->depth >= calls->view->opts.depth;
 }
 
 /* Lists the nodes depth first, with the heavier of two siblings first. */
@@ -51,6 +63,8 @@ static bool list_branches(struct calls *calls)
 		u64 sum = 0;
 
 		calls->branches.items[index] = branch;
+		if (is_deepest(calls, &branch))
+			continue;
 		for (u32 i = tree_at(tree, branch.node)->child; i; i = tree_at(tree, i)->sibling)
 			pending[count++] = (struct branch){ .node = i,
 							    .parent = index,
@@ -72,25 +86,95 @@ static int heaviest_first(const void *left, const void *right)
 	return compare(*(const u64 *)right, *(const u64 *)left);
 }
 
-/* No node outweighs its parent, so the heaviest nodes always form a tree. */
-static bool choose_cut(struct calls *calls)
+static u64 total_of(const struct calls *calls, const struct branch *branch)
+{
+	return tree_at(&calls->folded.tree, branch->node)->total;
+}
+
+/* Returns how many of the @count branches of a chain come before the code that starts a thread. */
+static u32 without_thread_start(const struct calls *calls, const struct branch *first, u32 count)
 {
 	const struct tree *tree = &calls->folded.tree;
-	size_t count = calls->branches.count, limit = view_limit(calls->view, FUNCTIONS);
-	u64 *totals;
 
-	if (!calls->view->opts.limit && limit != SIZE_MAX)
-		calls->least_shown = tree_at(tree, TREE_ROOT)->total / SMALLEST_BRANCH;
-	if (count <= limit)
-		return true;
-	totals = calloc(count, sizeof(*totals));
+	if (calls->view->opts.flags & TRACEDEC_VIEW_ALL ||
+	    tree_at(tree, first[count - 1].node)->child)
+		return count;
+	for (; count > 1; count--) {
+		const struct label *last = tree_label(tree, first[count - 1].node);
+
+		if (!function_starts_threads(last->name) && !module_is_system_library(last->module))
+			break;
+	}
+	return count;
+}
+
+/* Callees form no chains, since the last of them is the one that matters. */
+static void find_chains(struct calls *calls)
+{
+	struct branch *first = calls->branches.items, *end = first + calls->branches.count;
+
+	for (u32 count; first < end; first += count) {
+		u32 length;
+
+		for (count = 1; calls->folded.upwards && first + count < end; count++) {
+			if (first[count].depth != first->depth + count ||
+			    total_of(calls, first + count) != total_of(calls, first))
+				break;
+		}
+		length = without_thread_start(calls, first, count);
+		for (u32 i = 0; i < count; i++) {
+			first[i].place = i;
+			first[i].length = length;
+		}
+	}
+}
+
+/* No node outweighs its parent, so the heaviest chains always form a tree. */
+static bool choose_cut(struct calls *calls, size_t limit)
+{
+	u64 *totals = calloc(calls->branches.count, sizeof(*totals));
+	size_t count = 0;
+
 	if (!totals)
 		return false;
-	for (size_t i = 0; i < count; i++)
-		totals[i] = tree_at(tree, calls->branches.items[i].node)->total;
+	array_for_each(branch, &calls->branches) {
+		if (!branch->place)
+			totals[count++] = total_of(calls, branch);
+	}
+	if (!calls->view->opts.limit)
+		calls->least_shown = totals[0] / SMALLEST_BRANCH;
 	qsort(totals, count, sizeof(*totals), heaviest_first);
-	calls->least_shown = max(calls->least_shown, totals[limit] + 1);
+	if (count > limit)
+		calls->least_shown = max(calls->least_shown, totals[limit] + 1);
 	free(totals);
+	return true;
+}
+
+static size_t count_lines(const struct calls *calls, u32 chain_lines)
+{
+	size_t lines = 0;
+
+	array_for_each(branch, &calls->branches)
+		lines += branch->place < min(branch->length, chain_lines) &&
+			 total_of(calls, branch) >= calls->least_shown;
+	return lines;
+}
+
+/* Every chain that is heavy enough gets one line, and the chains share the lines that are left. */
+static bool choose_lines(struct calls *calls)
+{
+	size_t limit = view_limit(calls->view, FUNCTIONS);
+
+	find_chains(calls);
+	calls->chain_lines = UINT32_MAX;
+	if (limit == SIZE_MAX)
+		return true;
+	if (!choose_cut(calls, limit))
+		return false;
+	if (count_lines(calls, UINT32_MAX) <= limit)
+		return true;
+	for (calls->chain_lines = 1; count_lines(calls, calls->chain_lines + 1) <= limit;)
+		calls->chain_lines++;
 	return true;
 }
 
@@ -108,7 +192,7 @@ static int build(struct calls *calls, const struct tree *stacks, struct tracedec
 			tree_at(&calls->folded.tree, node)->self += weight;
 	}
 	ret = tree_finish(&calls->folded.tree, err);
-	if (!ret && !(list_branches(calls) && choose_cut(calls)))
+	if (!ret && !(list_branches(calls) && choose_lines(calls)))
 		return fail_memory(err);
 	return ret;
 }
@@ -190,6 +274,17 @@ static int print_lines(FILE *out, const struct calls *calls, const struct branch
 	return fprintf(out, "%s", start);
 }
 
+/* Ends the last line of a chain with the function that the chain leads to. */
+static void print_rest_of_chain(FILE *out, const struct calls *calls, const struct branch *branch,
+				size_t used)
+{
+	u32 left = branch->length - branch->place - 1;
+
+	used += left > 1 ? fprintf(out, "  < (%u more) < ", left - 1) : fprintf(out, "  < ");
+	text_print_cut(out, tree_label(&calls->folded.tree, branch[left].node)->name,
+		       view_room(calls->view, used));
+}
+
 static void print_branch(FILE *out, const struct calls *calls, const struct branch *branch)
 {
 	const struct view *view = calls->view;
@@ -210,9 +305,11 @@ static void print_branch(FILE *out, const struct calls *calls, const struct bran
 	if (via) {
 		used += fprintf(out, via == name ? "  (recursive" : "  (recursive through ");
 		if (via != name)
-			text_print_cut(out, via, view_room(view, used + 1));
-		putc(')', out);
+			used += text_print_cut(out, via, view_room(view, used + 1));
+		used += fprintf(out, ")");
 	}
+	if (branch->place + 1 == calls->chain_lines && branch->length > calls->chain_lines)
+		print_rest_of_chain(out, calls, branch, used);
 	fprintf(out, "%s\n", view_style(view, STYLE_PLAIN));
 }
 
@@ -231,7 +328,8 @@ void calls_print(FILE *out, const struct calls *calls)
 			continue;
 		cut_depth = UINT32_MAX;
 		if (!is_cut(calls, branch)) {
-			print_branch(out, calls, branch);
+			if (branch->place < min(branch->length, calls->chain_lines))
+				print_branch(out, calls, branch);
 			continue;
 		}
 		fprintf(out, "%*s%9s  ", calls->folded.upwards ? 8 : 16, "",
@@ -254,7 +352,7 @@ void calls_json(struct json *json, const struct calls *calls)
 		json_string(json, "module", module_of(calls, branch));
 		json_s64(json, "parent", branch->depth ? (s64)branch->parent : -1);
 		json_u64(json, "depth", branch->depth);
-		json_u64(json, "self", node->self);
+		json_u64(json, "self", is_deepest(calls, branch) ? node->total : node->self);
 		json_u64(json, "total", node->total);
 		if (via_of(calls, branch))
 			json_string(json, "recursive", via_of(calls, branch));

@@ -4,6 +4,7 @@
 #include <tracedec/info.h>
 
 #include "base/opts.h"
+#include "base/time_of_day.h"
 #include "session/inventory.h"
 #include "output/report/summary.h"
 
@@ -50,6 +51,7 @@ static void json_host(struct json *json, const struct inventory *info)
 	const struct host_record *host = &info->host;
 
 	json_object(json, "host");
+	json_string(json, "name", host->name);
 	json_string(json, "arch", info->status->arch);
 	json_string(json, "kernel_release", host->kernel_release);
 	json_string(json, "kernel_build_id", host->kernel_build_id);
@@ -64,7 +66,11 @@ static void json_host(struct json *json, const struct inventory *info)
 	json_bool(json, "user_only", host->flags & HOST_USER_ONLY);
 	json_u64(json, "stack_limit", host->stack_limit);
 	json_u64(json, "chain_limit", host->chain_limit);
-	json_u64(json, "realtime_ns", host->realtime);
+	json_u64(json, "realtime_ns", info->status->realtime_ns);
+	json_string(json, "started",
+		    info->status->realtime_ns ?
+			    time_of_day_format_date(info->status->realtime_ns).text :
+			    NULL);
 	json_object_end(json);
 }
 
@@ -161,14 +167,28 @@ static void print_line(FILE *out, const char *topic, const char *text)
 	putc('\n', out);
 }
 
+/* Times of day are local everywhere else, so this gives both. */
+static void print_start(FILE *out, u64 realtime)
+{
+	time_t seconds = realtime / NSEC_PER_SEC;
+	char date[64];
+	struct tm tm;
+
+	if (!seconds || !gmtime_r(&seconds, &tm) || !strftime(date, sizeof(date), "%F %T UTC", &tm))
+		return;
+	begin_line(out, "Started");
+	fputs(date, out);
+	if (localtime_r(&seconds, &tm) && tm.tm_gmtoff &&
+	    strftime(date, sizeof(date), "%F %T %Z", &tm))
+		fprintf(out, ", which is %s", date);
+	putc('\n', out);
+}
+
 static void print_origin(FILE *out, const struct inventory *info,
 			 const struct tracedec_info_opts *opts)
 {
 	const struct tracedec_status *status = info->status;
 	const struct host_record *host = &info->host;
-	time_t seconds = host->realtime / NSEC_PER_SEC;
-	char date[64];
-	struct tm tm;
 
 	print_line(out, "File", opts->name);
 	begin_line(out, "Format");
@@ -179,6 +199,7 @@ static void print_origin(FILE *out, const struct inventory *info,
 		fprintf(out, " (%s a sample)",
 			text_count(opts->bytes / info->records[RECORD_SAMPLE]).text);
 	putc('\n', out);
+	print_line(out, "Host", host->name);
 	if (*status->arch && host->nr_cpus) {
 		begin_line(out, "Machine");
 		fprintf(out, "%s, %u CPU%s\n", status->arch, host->nr_cpus,
@@ -189,13 +210,13 @@ static void print_origin(FILE *out, const struct inventory *info,
 	if (*status->backend) {
 		begin_line(out, "Capture");
 		text_print(out, status->backend);
-		fprintf(out, "%s%s, snapshots of up to %s bytes\n",
+		fprintf(out, "%s%s%s, snapshots of up to %s bytes\n",
 			host->flags & HOST_SYSTEM_WIDE ? ", whole system" : "",
 			host->flags & HOST_USER_ONLY ? ", user mode only" : "",
+			host->flags & HOST_SELECTED_SAMPLES ? ", some CPUs or stacks only" : "",
 			text_count(host->stack_limit).text);
 	}
-	if (seconds && gmtime_r(&seconds, &tm) && strftime(date, sizeof(date), "%F %T UTC", &tm))
-		print_line(out, "Started", date);
+	print_start(out, status->realtime_ns);
 	print_line(out, "Length",
 		   text_duration(status->end_ns - min(status->start_ns, status->end_ns)).text);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/strview.h"
+#include "base/time_of_day.h"
 #include "trace/text_input.h"
 #include "output/report/marks.h"
 
@@ -89,6 +89,29 @@ static bool take_time(struct strview *line, u64 *time)
 	return !strview_size(*line) || next_is(line, SEPARATORS);
 }
 
+/* Takes a time of day, alone or in brackets or quotes. */
+static bool take_time_of_day(struct strview *line, struct time_of_day *time)
+{
+	struct strview rest = *line;
+
+	strview_skip_any(&rest, "\"[");
+	if (!time_of_day_take(&rest, time))
+		return false;
+	strview_skip_any(&rest, "\"]:");
+	*line = rest;
+	return true;
+}
+
+/* Returns a time of day on the clock of the trace. */
+static u64 trace_time(const struct marks *marks, const struct time_of_day *time)
+{
+	u64 when = max(time_of_day_resolve(time, marks->realtime_ns), (s64)0);
+
+	if (when >= marks->realtime_ns)
+		return add_capped(marks->start_ns, when - marks->realtime_ns);
+	return marks->start_ns - min(marks->start_ns, marks->realtime_ns - when);
+}
+
 /* What is left of a line, without the quotes of CSV. False if memory ran out. */
 static bool take_label(struct marks *marks, struct strview *line, const char **label)
 {
@@ -126,19 +149,30 @@ static int parse_line(struct marks *marks, struct strview line, size_t number, c
 {
 	struct mark mark = { .line = number };
 	struct strview whole, rest;
+	struct time_of_day time;
 
 	strview_skip(&line, "\ufeff");
 	strview_skip_any(&line, SEPARATORS);
 	whole = rest = line;
 	strview_skip_any(&rest, SEPARATORS "\"\x1a");
-	if (!strview_size(rest) || next_is(&line, "#") || is_heading(marks, line))
+	if (!strview_size(rest) || next_is(&line, "#"))
 		return 0;
-	if (!take_time(&line, &mark.time_ns))
+	if (take_time_of_day(&line, &time)) {
+		if (!marks->realtime_ns)
+			return fail(
+				err, -EINVAL,
+				"%s, line %zu has a time of day, but the trace has none; give CLOCK_MONOTONIC times in nanoseconds",
+				name, number);
+		mark.time_ns = trace_time(marks, &time);
+	} else if (is_heading(marks, line)) {
+		return 0;
+	} else if (!take_time(&line, &mark.time_ns)) {
 		return fail(
 			err, -EINVAL,
 			"%s, line %zu: \"%.*s\" does not start with a whole number of nanoseconds; write lines such as \"81234567890123 frame 7\"",
 			name, number, (int)min(strview_size(whole), (size_t)QUOTED_LINE),
 			whole.start);
+	}
 	if (marks->all.count == MAX_MARKS)
 		return fail(err, -E2BIG, "%s has more than the limit of %d marks; split it", name,
 			    MAX_MARKS);

@@ -23,6 +23,8 @@ struct mark {
 
 /* It starts zeroed. Call marks_free() even after a failure. */
 struct marks {
+	u64 start_ns; /* of the trace; set both before reading, for marks that are times of day */
+	u64 realtime_ns; /* CLOCK_REALTIME then, or 0 */
 	ARRAY(struct mark) all; /* by time, and at least two */
 	struct arena labels;
 };

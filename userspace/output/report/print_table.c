@@ -3,6 +3,7 @@
 #include "output/report/regions.h"
 
 #define MAX_MODULE_WIDTH 32
+#define MAX_COMMAND_WIDTH 200
 #define LINES_OF_A_FUNCTION 3
 #define INLINED " (inlined)"
 
@@ -17,8 +18,10 @@ struct table_printer {
 
 static void print_heading(const struct table_printer *printer)
 {
-	static const char *const names[] = { "Function", "Module", "Thread",	       "Process",
-					     "Cgroup",	 "Module", "Function and line" };
+	static const char *const names[] = {
+		"Function",	     "Module", "Thread", "Process", "Cgroup", "Module",
+		"Function and line", "Comm",   "CPU",	 "Context"
+	};
 	FILE *out = printer->out;
 
 	fputs(view_style(printer->view, STYLE_BOLD), out);
@@ -30,6 +33,8 @@ static void print_heading(const struct table_printer *printer)
 		fprintf(out, "%7s  ", "PID");
 	if (printer->by == TRACEDEC_BY_THREAD)
 		fprintf(out, "%7s  ", "TID");
+	if (printer->by == TRACEDEC_BY_COMM)
+		fprintf(out, "%9s  %7s  ", "Processes", "Threads");
 	if (rows_are_functions(printer->by))
 		fprintf(out, "%-*s  ", (int)printer->module_width, "Module");
 	fprintf(out, "%s%s\n", names[printer->by], view_style(printer->view, STYLE_PLAIN));
@@ -90,11 +95,23 @@ static void print_lines(const struct table_printer *printer, const struct row *r
 	}
 }
 
+static void print_command(const struct table_printer *printer, const char *command, size_t used)
+{
+	const struct view *view = printer->view;
+	size_t room = view_room(view, used + 2);
+
+	if (!(view->opts.flags & TRACEDEC_VIEW_ALL))
+		room = min(room, (size_t)MAX_COMMAND_WIDTH);
+	fprintf(printer->out, "  %s", view_style(view, STYLE_FAINT));
+	text_print_cut(printer->out, command, room);
+	fputs(view_style(view, STYLE_PLAIN), printer->out);
+}
+
 void rows_print(FILE *out, const struct view *view, const struct rows *rows, enum tracedec_by by,
 		bool scheduled)
 {
 	struct table_printer printer = { out, view,
-					 by,  scheduled && !rows_are_code(by),
+					 by,  scheduled && rows_are_threads(by),
 					 9,   strlen("Module") };
 	size_t shown = min(rows->all.count, view_limit(view, DEFAULT_TABLE_ROWS));
 	u64 rest = view->total;
@@ -110,9 +127,14 @@ void rows_print(FILE *out, const struct view *view, const struct rows *rows, enu
 	for (const struct row *row = rows->all.items; row < rows->all.items + shown; row++) {
 		const char *suffix = row->is.flags & TRACEDEC_FRAME_INLINED ? INLINED : "";
 		int used = print_numbers(&printer, &row->is);
+		size_t width;
 
-		text_print_cut(out, row->is.name, view_room(view, used + strlen(suffix)));
+		if (by == TRACEDEC_BY_COMM)
+			used += fprintf(out, "%9u  %7u  ", row->processes, row->threads);
+		width = text_print_cut(out, row->is.name, view_room(view, used + strlen(suffix)));
 		fputs(suffix, out);
+		if (row->is.command)
+			print_command(&printer, row->is.command, used + width);
 		if (row->is.file) {
 			fputs("  ", out);
 			text_print(out, row->is.file);
@@ -160,7 +182,15 @@ void rows_json(struct json *json, const struct rows *rows, enum tracedec_by by)
 			json_s64(json, "pid", row->is.pid);
 		if (by == TRACEDEC_BY_THREAD)
 			json_s64(json, "tid", row->is.tid);
-		if (!rows_are_code(by))
+		if (by == TRACEDEC_BY_PROCESS)
+			json_string(json, "command", row->is.command);
+		if (by == TRACEDEC_BY_COMM) {
+			json_u64(json, "processes", row->processes);
+			json_u64(json, "threads", row->threads);
+		}
+		if (by == TRACEDEC_BY_CPU)
+			json_s64(json, "cpu", row->is.cpu);
+		if (rows_are_threads(by))
 			row_json_times(json, &row->is);
 		if (by == TRACEDEC_BY_LINE) {
 			json_string(json, "file", row->is.file);

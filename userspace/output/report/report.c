@@ -4,11 +4,14 @@
  * the first byte is written, so that bad input never leaves half a report.
  */
 #include "output/report/calls.h"
+#include "output/report/cpu_rows.h"
+#include "output/report/print_delays.h"
 #include "output/report/print_table.h"
 #include "output/report/slow_slices.h"
 #include "output/report/regions.h"
 #include "output/report/summary.h"
 #include "output/report/wakers.h"
+#include "session/inspect.h"
 
 struct report {
 	struct slices slices;
@@ -19,6 +22,9 @@ struct report {
 	struct rows rows;
 	struct calls *calls;
 	struct wakers wakers;
+	struct idle_threads idle;
+	struct wakers idle_wakers;
+	struct run_delays delays;
 	struct slow_slices slow;
 };
 
@@ -29,7 +35,22 @@ static bool is_json(const struct report *report)
 
 static bool has_wakers(const struct report *report)
 {
-	return report->view.opts.time != TRACEDEC_TIME_CPU && !report->calls;
+	u32 time = report->view.opts.time;
+
+	return (time == TRACEDEC_TIME_BLOCKED || time == TRACEDEC_TIME_WALL) && !report->calls;
+}
+
+/* A report without a summary lists the rows of tracedec_table(), for a caller to choose from. */
+static bool sets_idle_threads_apart(const struct report *report)
+{
+	return report->idle.threads.count && rows_are_code(report->by) && !report->slices.whole &&
+	       !(report->view.opts.flags & (TRACEDEC_VIEW_JSON | TRACEDEC_VIEW_NO_SUMMARY));
+}
+
+/* What the tables are made of. */
+static const struct view *main_view(const struct report *report)
+{
+	return sets_idle_threads_apart(report) ? &report->idle.others : &report->view;
 }
 
 static int sum_sections(struct report *report, struct tracedec_error *err)
@@ -43,12 +64,16 @@ static int sum_sections(struct report *report, struct tracedec_error *err)
 		report->by = TRACEDEC_BY_THREAD;
 	if (view->total && (view->opts.callers || view->opts.callees))
 		ret = calls_new(view, &report->calls, err);
+	if (view->opts.time == TRACEDEC_TIME_BLOCKED && !report->calls)
+		ret = ret ?: idle_threads_find(&report->idle, view, err);
+	if (sets_idle_threads_apart(report))
+		ret = ret ?: wakers_sum(&report->idle_wakers, &report->idle.view, err);
 	if (!report->calls || is_json(report))
-		ret = ret ?: rows_sum(&report->rows, view, report->by, err);
+		ret = ret ?: rows_sum(&report->rows, main_view(report), report->by, err);
 	if (report->slices.whole)
 		ret = ret ?: slow_slices_init(&report->slow, view, &report->slices, err);
 	if (has_wakers(report))
-		ret = ret ?: wakers_sum(&report->wakers, view, err);
+		ret = ret ?: wakers_sum(&report->wakers, main_view(report), err);
 	return ret;
 }
 
@@ -66,7 +91,9 @@ static int write_json(const struct report *report, FILE *out, struct tracedec_er
 	if (report->calls)
 		calls_json(&json, report->calls);
 	if (has_wakers(report))
-		wakers_json(&json, &report->wakers);
+		wakers_json(&json, &report->wakers, &report->idle);
+	if (report->delays.count)
+		delays_json(&json, &report->delays);
 	ret = report->slices.whole ? slow_slices_json(&json, &report->slow, err) : 0;
 	if (ret)
 		return ret;
@@ -77,14 +104,15 @@ static int write_json(const struct report *report, FILE *out, struct tracedec_er
 
 static int write_text(const struct report *report, FILE *out, struct tracedec_error *err)
 {
-	const struct view *view = &report->view;
+	const struct view *view = main_view(report);
 	struct tracedec_error why;
 
 	if (!(view->opts.flags & TRACEDEC_VIEW_NO_SUMMARY))
 		summary_print(out, view, report->status);
 	if (summary_explain_empty(view, report->status, &why))
 		fprintf(out, "Note: %s.\n%s", why.message, report->rows.all.count ? "\n" : "");
-	/* Every wait ends in the scheduler, so this says more than the functions do. */
+	if (!report->calls)
+		delays_print(out, view, report->status, &report->delays);
 	wakers_print(out, view, &report->wakers);
 	if (report->calls)
 		calls_print(out, report->calls);
@@ -94,6 +122,12 @@ static int write_text(const struct report *report, FILE *out, struct tracedec_er
 		regions_print(out, view, &report->rows);
 	else if (report->rows.all.count)
 		rows_print(out, view, &report->rows, report->by, report->status->switches);
+	if (report->by == TRACEDEC_BY_CONTEXT)
+		context_rows_print_limits(out, view);
+	if (sets_idle_threads_apart(report)) {
+		idle_threads_print_heading(out, &report->idle);
+		wakers_print(out, &report->idle.view, &report->idle_wakers);
+	}
 	return text_flush(out, err);
 }
 
@@ -107,16 +141,20 @@ static int read_profile(struct report *report, struct tracedec_session *session,
 
 	if (ret)
 		return ret;
+	if (profile && (opts.interval_ns || opts.marks))
+		return fail(err, -EINVAL, "a profile has no times left to slice by; pass none");
+	if (opts.time == TRACEDEC_TIME_RUNNABLE)
+		session_collect_delays(session, &report->delays);
 	if (opts.interval_ns || opts.marks) {
-		if (profile)
-			return fail(err, -EINVAL,
-				    "a profile has no times left to slice by; pass none");
 		ret = slices_read(&report->slices, session, &opts, err);
 		profile = report->slices.whole;
 	} else if (!profile) {
 		ret = tracedec_profile(session, 0, 0, &report->own_profile, err);
 		profile = report->own_profile;
 	}
+	session_collect_delays(session, NULL);
+	report->delays.system_wide = session_is_system_wide(session);
+	run_delays_finish(&report->delays);
 	return ret ?: view_init(&report->view, profile, &opts, err);
 }
 
@@ -131,6 +169,9 @@ int tracedec_report(struct tracedec_session *session, const struct tracedec_prof
 	ret = ret ?: (is_json(&report) ? write_json : write_text)(&report, out, err);
 	slow_slices_free(&report.slow);
 	wakers_free(&report.wakers);
+	wakers_free(&report.idle_wakers);
+	idle_threads_free(&report.idle);
+	run_delays_free(&report.delays);
 	calls_free(report.calls);
 	rows_free(&report.rows);
 	view_free(&report.view);

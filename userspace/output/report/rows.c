@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "output/program_frames.h"
+#include "output/report/cpu_rows.h"
 #include "output/report/regions.h"
 #include "output/tree.h"
+
+#define NO_ID INT32_MIN /* unlike -1, no trace has it */
 
 /* What makes a thread, a process or a cgroup the same one under all of its names. */
 struct owner {
@@ -21,8 +25,10 @@ struct row *rows_add(struct rows *rows, const char *name, const char *module)
 	struct row *row = array_add(&rows->all);
 
 	if (row)
-		*row = (struct row){ .is = { .name = name, .module = module, .pid = -1, .tid = -1 },
-				     .order = rows->all.count };
+		*row = (struct row){
+			.is = { .name = name, .module = module, .pid = -1, .tid = -1, .cpu = -1 },
+			.order = rows->all.count
+		};
 	return row;
 }
 
@@ -46,6 +52,24 @@ static void sum_tree(struct row *rows, const struct tree *tree, u32 *active)
 	}
 }
 
+/* Every wait ends in the scheduler, so its own time goes to the program's function that waited. */
+static const struct tracedec_stack *self_frame(const struct tracedec_entry *entry)
+{
+	return entry->activity == TRACEDEC_SAMPLE ? entry->stack : stack_program_part(entry->stack);
+}
+
+static void move_self_of_waits(struct row *rows, struct labels *labels, const struct view *view)
+{
+	for (size_t i = 0; i < view->profile->nr_entries; i++) {
+		const struct tracedec_entry *entry = view->profile->entries[i];
+
+		if (!view->weights[i] || !entry->stack || entry->activity == TRACEDEC_SAMPLE)
+			continue;
+		rows[labels_frame(labels, entry->stack->frame)].is.self -= view->weights[i];
+		rows[labels_frame(labels, self_frame(entry)->frame)].is.self += view->weights[i];
+	}
+}
+
 static int line_order(const void *left, const void *right)
 {
 	const struct hot_line *a = left, *b = right;
@@ -65,9 +89,10 @@ static bool sum_lines(struct rows *rows, struct labels *labels, const struct vie
 	bool ok = true;
 
 	for (size_t i = 0; ok && i < view->profile->nr_entries; i++) {
-		const struct tracedec_stack *stack = view->profile->entries[i]->stack;
+		const struct tracedec_stack *stack =
+			view->weights[i] ? self_frame(view->profile->entries[i]) : NULL;
 
-		if (!view->weights[i] || !stack || !stack->frame->file)
+		if (!stack || !stack->frame->file)
 			continue;
 		line = table_add(&lines,
 				 &(struct hot_line){ stack->frame->file, stack->frame->line,
@@ -117,6 +142,9 @@ static bool rows_of_tree(struct rows *rows, const struct tree *tree, const struc
 		return false;
 	sum_tree(rows->all.items, tree, active);
 	free(active);
+	move_self_of_waits(rows->all.items, labels, view);
+	if (labels->failed)
+		return false;
 	if (labels->style == LABEL_FUNCTIONS && !sum_lines(rows, labels, view))
 		return false;
 	for (u32 i = 0; i < rows->all.count; i++) {
@@ -199,6 +227,33 @@ static bool names_better(const struct tracedec_thread_time *a, const struct trac
 	return (order ?: compare(a->last_ns, b->last_ns)) >= 0;
 }
 
+/* Counts the threads and the processes that have had each name. */
+static bool count_members(struct rows *rows, struct table *owners,
+			  const struct tracedec_profile *profile)
+{
+	struct table seen = TABLE(struct owner, tid);
+	bool ok = true;
+
+	for (size_t i = 0; ok && i < profile->nr_threads; i++) {
+		const struct tracedec_thread *thread = profile->threads[i]->thread;
+		struct row *row = find_owner(rows, owners, thread, TRACEDEC_BY_COMM);
+		u32 before = seen.count;
+
+		ok = row && table_add(&seen, &(struct owner){ thread->name, thread->start_ns, NO_ID,
+							      thread->tid });
+		if (!ok)
+			break;
+		row->threads += seen.count - before;
+		before = seen.count;
+		ok = table_add(&seen, &(struct owner){ thread->name, thread->process_start_ns,
+						       thread->pid < 0 ? thread->tid : thread->pid,
+						       NO_ID });
+		row->processes += seen.count - before;
+	}
+	table_free(&seen);
+	return ok;
+}
+
 static bool sum_owners(struct rows *rows, struct table *owners, const struct view *view,
 		       enum tracedec_by by)
 {
@@ -214,6 +269,8 @@ static bool sum_owners(struct rows *rows, struct table *owners, const struct vie
 		if (!row->named_by || names_better(profile->threads[i], row->named_by)) {
 			row->named_by = profile->threads[i];
 			row->is.name = owner_name(thread, by);
+			if (by == TRACEDEC_BY_PROCESS)
+				row->is.command = thread->command;
 		}
 	}
 	for (size_t i = 0; i < profile->nr_entries; i++) {
@@ -224,7 +281,7 @@ static bool sum_owners(struct rows *rows, struct table *owners, const struct vie
 		row->is.self += view->weights[i];
 		row->is.total += view->weights[i];
 	}
-	return true;
+	return by != TRACEDEC_BY_COMM || count_members(rows, owners, profile);
 }
 
 static int by_self(const void *left, const void *right)
@@ -234,6 +291,7 @@ static int by_self(const void *left, const void *right)
 
 	order = order ?: compare(b->is.total, a->is.total);
 	order = order ?: compare(b->is.running_ns, a->is.running_ns);
+	order = order ?: compare(a->is.cpu, b->is.cpu);
 	order = order ?: strcmp(a->is.name, b->is.name);
 	order = order ?: strcmp(a->is.module, b->is.module);
 	return order ?: compare(a->order, b->order);
@@ -254,6 +312,10 @@ int rows_sum(struct rows *rows, const struct view *view, enum tracedec_by by,
 
 	if (by == TRACEDEC_BY_JIT)
 		ret = regions_sum(rows, view) ? 0 : fail_memory(err);
+	else if (by == TRACEDEC_BY_CPU)
+		ret = cpu_rows_sum(rows, view) ? 0 : fail_memory(err);
+	else if (by == TRACEDEC_BY_CONTEXT)
+		ret = context_rows_sum(rows, view) ? 0 : fail_memory(err);
 	else if (rows_are_code(by))
 		ret = sum_code(rows, view, by, err);
 	else
@@ -269,6 +331,7 @@ void rows_free(struct rows *rows)
 {
 	array_free(&rows->all);
 	array_free(&rows->lines);
+	arena_free(&rows->names);
 }
 
 /* Takes over @rows on success. */

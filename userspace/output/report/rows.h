@@ -3,6 +3,7 @@
 #ifndef OUTPUT_REPORT_ROWS_H
 #define OUTPUT_REPORT_ROWS_H
 
+#include "base/arena.h"
 #include "base/array.h"
 #include "output/view.h"
 
@@ -21,14 +22,17 @@ struct row {
 	const char *process; /* these three only by JIT region */
 	const struct tracedec_region *region;
 	const char *hint;
+	u32 processes; /* these two only by comm */
+	u32 threads;
 	const struct tracedec_thread_time *named_by; /* the thread that gave it its name */
 	size_t order; /* of first appearance, which settles the last ties */
 };
 
-/* It starts zeroed. Strings belong to the session. */
+/* It starts zeroed. Strings belong to the session, or lie in @names. */
 struct rows {
 	ARRAY(struct row) all; /* heaviest first */
 	ARRAY(struct hot_line) lines;
+	struct arena names;
 };
 
 /* Call rows_free() even after a failure. */
@@ -47,6 +51,12 @@ static inline bool rows_are_functions(enum tracedec_by by)
 static inline bool rows_are_code(enum tracedec_by by)
 {
 	return rows_are_functions(by) || by == TRACEDEC_BY_MODULE || by == TRACEDEC_BY_JIT;
+}
+
+/* Such rows are made of whole threads, and so have their times by the scheduler. */
+static inline bool rows_are_threads(enum tracedec_by by)
+{
+	return !rows_are_code(by) && by != TRACEDEC_BY_CPU && by != TRACEDEC_BY_CONTEXT;
 }
 
 static inline u64 row_blocked_ns(const struct tracedec_row *row)

@@ -13,6 +13,7 @@ struct node_weights {
 	u64 usual; /* summed over the usual slices */
 	u64 longest_wait;
 	u64 explained; /* by its significant children */
+	u32 state; /* the node above it that has all of its thread's time in this state */
 	bool blocked;
 };
 
@@ -93,6 +94,7 @@ static bool add_entry(struct comparison *both, const struct tracedec_entry *entr
 	for (; node != thread; node = tree_at(tree, node)->parent) {
 		struct node_weights *weights = &both->weights.items[node];
 
+		weights->state = state;
 		*(usual ? &weights->usual : &weights->actual) += weight;
 		if (!usual && weight > weights->longest_wait) {
 			weights->longest_wait = weight;
@@ -133,9 +135,20 @@ static void keep_largest(struct slice_diff *diff, const struct excess *excess)
 
 /*
  * A thread that always sleeps waits longer in a longer slice, but it did not make the slice long.
- * Its excess is reported only if there is no other.
+ * That is so if it waits where it usually does, or for the whole slice.
  */
-static void choose(struct slice_diff *diff, struct comparison *both, size_t nr_usual, u64 usual_ns)
+static bool is_parked(const struct comparison *both, const struct node_weights *weights,
+		      u64 usual_ns, u64 actual_ns)
+{
+	u64 usually_blocked = both->weights.items[weights->state].usual;
+
+	return weights->blocked && usually_blocked >= usual_ns / 100 * ALWAYS_BLOCKED_PERCENT &&
+	       (weights->usual >= usually_blocked / 2 || weights->actual >= actual_ns);
+}
+
+/* The excess of a parked thread is reported only if there is no other. */
+static void choose(struct slice_diff *diff, struct comparison *both, size_t nr_usual, u64 usual_ns,
+		   u64 actual_ns)
 {
 	struct slice_diff always_blocked = {};
 	u64 least = 1;
@@ -150,8 +163,7 @@ static void choose(struct slice_diff *diff, struct comparison *both, size_t nr_u
 		struct node_weights *weights = &both->weights.items[node];
 		struct node_weights *parent =
 			&both->weights.items[tree_at(&both->tree, node)->parent];
-		bool always = weights->blocked &&
-			      weights->usual >= usual_ns / 100 * ALWAYS_BLOCKED_PERCENT;
+		bool always = is_parked(both, weights, usual_ns, actual_ns);
 
 		if (weights->excess.amount < least + weights->explained) {
 			parent->explained += weights->explained;
@@ -184,7 +196,7 @@ int slice_diff_compute(struct slice_diff *diff, const struct slice *slice,
 	}
 	diff->count = 0;
 	if (ok && nr_usual)
-		choose(diff, &both, nr_usual, usual_ns);
+		choose(diff, &both, nr_usual, usual_ns, slice->traced_ns);
 	array_free(&both.weights);
 	table_free(&both.threads);
 	tree_free(&both.tree);

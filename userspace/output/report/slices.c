@@ -55,6 +55,9 @@ static bool add_slice(struct slices *slices, const struct time_bucket *bucket)
 		slice.end_ns = bucket->end_ns;
 		slice.label = slices->marks.all.items[bucket->index].label;
 	}
+	if (slices->marks.realtime_ns)
+		slice.realtime_ns =
+			slices->marks.realtime_ns + slice.start_ns - slices->marks.start_ns;
 	if (!slice.label) {
 		snprintf(number, sizeof(number), "%" PRIu64, bucket->index);
 		slice.label = arena_strdup(&slices->marks.labels, number);
@@ -101,8 +104,13 @@ static int explain_failure(const struct time_buckets *buckets, int code, struct 
 int slices_read(struct slices *slices, struct tracedec_session *session,
 		const struct tracedec_view_opts *opts, struct tracedec_error *err)
 {
-	int ret = 0;
+	const struct tracedec_status *status;
+	int ret = session_read_start(session, err) ?: tracedec_status(session, &status, err);
 
+	if (ret)
+		return ret;
+	slices->marks.start_ns = status->start_ns;
+	slices->marks.realtime_ns = status->realtime_ns;
 	slices->accumulator = accumulator_new();
 	if (!slices->accumulator)
 		return fail_memory(err);

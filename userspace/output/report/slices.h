@@ -10,6 +10,7 @@ struct slice {
 	const char *label;
 	u64 start_ns;
 	u64 end_ns;
+	u64 realtime_ns; /* CLOCK_REALTIME at its start, or 0 */
 	u64 traced_ns; /* the part of it that the trace covers */
 	const struct tracedec_profile *profile;
 };

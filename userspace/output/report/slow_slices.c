@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "base/time_of_day.h"
 #include "output/report/stack_line.h"
 #include "output/report/print_table.h"
 #include "output/report/slow_slices.h"
@@ -9,7 +10,6 @@
 #define OUTLIER_PERCENT 125 /* of the median */
 #define MOST_USUAL 21 /* slices around the median, whose mean is less noisy than it alone */
 #define BUCKETS 10
-#define BAR_WIDTH 40
 
 static bool by_length(const struct slow_slices *slow)
 {
@@ -118,11 +118,9 @@ static void print_histogram(FILE *out, const struct slow_slices *slow)
 	fprintf(out, "\n%s%12s from  %9s%s\n", view_style(slow->view, STYLE_BOLD),
 		score_heading(slow), "Slices", view_style(slow->view, STYLE_PLAIN));
 	for (u64 i = 0; i <= range / step; i++) {
-		fprintf(out, "%17s  %9s%s", format_score(slow, lowest + i * step).text,
-			text_count(counts[i]).text, counts[i] ? "  " : "");
-		for (u64 column = 0; column * most < counts[i] * BAR_WIDTH; column++)
-			putc('#', out);
-		putc('\n', out);
+		fprintf(out, "%17s  %9s", format_score(slow, lowest + i * step).text,
+			text_count(counts[i]).text);
+		view_print_bar(out, counts[i], most);
 	}
 }
 
@@ -188,8 +186,11 @@ void slow_slices_print(FILE *out, const struct slow_slices *slow)
 		fprintf(out, "%10s  %s", format_score(slow, slow->all.items[i].score).text,
 			view_style(view, STYLE_BOLD));
 		text_print(out, slice->label);
-		fprintf(out, "%s  (at %s%s)\n", view_style(view, STYLE_PLAIN),
-			text_duration(start).text,
+		fprintf(out, "%s  (at %s", view_style(view, STYLE_PLAIN),
+			text_duration(start).text);
+		if (slice->realtime_ns)
+			fprintf(out, ", %s", time_of_day_format(slice->realtime_ns).text);
+		fprintf(out, "%s)\n",
 			slice->traced_ns < slice->end_ns - slice->start_ns ?
 				"; only partly traced" :
 				"");
@@ -215,6 +216,8 @@ static int json_slice(struct json *json, const struct slow_slices *slow, const s
 		json_string(json, "label", slice->label);
 		json_u64(json, "start_ns", slice->start_ns);
 		json_u64(json, "end_ns", slice->end_ns);
+		if (slice->realtime_ns)
+			json_string(json, "time", time_of_day_format_date(slice->realtime_ns).text);
 		json_u64(json, "samples", slice->profile->samples);
 		json_u64(json, "total", view.total);
 		rows_json(json, &rows, view.opts.by);

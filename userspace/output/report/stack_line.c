@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "output/program_frames.h"
 #include "output/report/stack_line.h"
 #include "output/view.h"
 
@@ -20,8 +21,7 @@ static bool starts_thread(const struct tracedec_stack *stack)
 {
 	const char *caller = stack->caller ? stack->caller->frame->name : NULL;
 
-	return !caller || !strcmp(caller, "start_thread") ||
-	       !strcmp(caller, "__libc_start_call_main");
+	return !caller || function_starts_threads(caller);
 }
 
 void stack_print_line(FILE *out, const struct tracedec_stack *stack, const char *incomplete,

@@ -23,10 +23,10 @@ void summary_print_health(FILE *out, const struct tracedec_health *health)
 	putc('\n', out);
 }
 
-void summary_json_health(struct json *json, const struct tracedec_health *const *health,
-			 size_t count)
+static void json_messages(struct json *json, const char *key,
+			  const struct tracedec_health *const *health, size_t count)
 {
-	json_array(json, "health");
+	json_array(json, key);
 	for (size_t i = 0; i < count; i++) {
 		json_object(json, NULL);
 		json_string(json, "code", health[i]->code);
@@ -34,6 +34,12 @@ void summary_json_health(struct json *json, const struct tracedec_health *const 
 		json_object_end(json);
 	}
 	json_array_end(json);
+}
+
+void summary_json_health(struct json *json, const struct tracedec_health *const *health,
+			 size_t count)
+{
+	json_messages(json, "health", health, count);
 }
 
 static struct tracedec_row scheduler_time(const struct tracedec_profile *profile)
@@ -160,6 +166,10 @@ void summary_print(FILE *out, const struct view *view, const struct tracedec_sta
 		begin_line(out, view, STYLE_WARNING, "Warning");
 		summary_print_health(out, status->health[i]);
 	}
+	for (size_t i = 0; view->opts.time == TRACEDEC_TIME_CPU && i < status->nr_notes; i++) {
+		begin_line(out, view, STYLE_BOLD, "Note");
+		summary_print_health(out, status->notes[i]);
+	}
 	putc('\n', out);
 }
 
@@ -194,6 +204,11 @@ void summary_json(struct json *json, const struct view *view, const struct trace
 	json_u64(json, "version", 1);
 	json_counts(json, profile, status);
 	summary_json_health(json, status->health, status->nr_health);
+	if (status->nr_notes)
+		json_messages(json, "notes", status->notes, status->nr_notes);
+	if (status->realtime_ns)
+		json_u64(json, "realtime_ns",
+			 status->realtime_ns + profile->start_ns - status->start_ns);
 	json_u64(json, "start_ns", profile->start_ns);
 	json_u64(json, "end_ns", profile->end_ns);
 	if (profile->expired_ns)
@@ -230,6 +245,9 @@ int summary_explain_empty(const struct view *view, const struct tracedec_status 
 			why, -ENODATA,
 			"there are no samples, but the scheduler saw %s of CPU time; \"report --by thread\" and --time wall show whose",
 			text_duration(running_ns).text);
+	if (view->opts.time == TRACEDEC_TIME_RUNNABLE && profile->nr_threads)
+		return fail(why, -ENODATA,
+			    "no thread waited for a CPU; use --time cpu or --time blocked");
 	if (!cpu && profile->nr_threads)
 		return fail(why, -ENODATA, "no thread blocked; use --time cpu or --time wall");
 	if (cpu && profile->nr_threads && status->switches)
@@ -243,7 +261,7 @@ int summary_explain_empty(const struct view *view, const struct tracedec_status 
 	if (status->samples || status->switches)
 		return fail(
 			why, -ENODATA,
-			"nothing of the trace's %s samples in %s is left; widen --from and --to, or check --pid, --comm, --cgroup and --event",
+			"nothing of the trace's %s samples in %s is left; widen --from and --to, or check --pid, --tid, --cpu, --comm, --cgroup, --focus, --ignore and --event",
 			text_count(status->samples).text,
 			text_duration(status->end_ns - status->start_ns).text);
 	return fail(

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/table.h"
+#include "output/program_frames.h"
 #include "output/report/stack_line.h"
 #include "output/report/wakers.h"
 
@@ -12,9 +13,10 @@ static struct wait_group group_of(const struct view *view, const struct tracedec
 
 	if (view->opts.flags & TRACEDEC_VIEW_JSON)
 		return (struct wait_group){ .key = { entry->thread, entry->stack, waker } };
-	return (struct wait_group){ .key = { entry->thread->name, stack_user_part(entry->stack),
+	return (struct wait_group){ .key = { entry->thread->name,
+					     stack_from_library_call(entry->stack),
 					     waker ? waker->name : NULL,
-					     waker ? stack_user_part(waker->stack) : NULL },
+					     waker ? stack_from_library_call(waker->stack) : NULL },
 				    .waker_tid = waker ? waker->tid : -1 };
 }
 
@@ -35,7 +37,8 @@ int wakers_sum(struct wakers *wakers, const struct view *view, struct tracedec_e
 		const struct tracedec_entry *entry = view->profile->entries[i];
 		struct wait_group key;
 
-		if (!activity_is_blocked(entry->activity))
+		if (!activity_is_blocked(entry->activity) ||
+		    !(view->weights[i] || view->opts.flags & TRACEDEC_VIEW_JSON))
 			continue;
 		key = group_of(view, entry);
 		group = table_add(&groups, &key);
@@ -83,7 +86,7 @@ static void print_thread_stack(FILE *out, const struct view *view, size_t used, 
 	if (tid >= 0)
 		used += fprintf(out, " (%d)", tid);
 	used += fprintf(out, ": ");
-	stack_print_line(out, stack_user_part(stack), incomplete, view_room(view, used));
+	stack_print_line(out, stack_from_library_call(stack), incomplete, view_room(view, used));
 	putc('\n', out);
 }
 
@@ -121,6 +124,11 @@ void wakers_print(FILE *out, const struct view *view, const struct wakers *waker
 	fputc('\n', out);
 }
 
+static void json_function(struct json *json, const struct tracedec_stack *stack)
+{
+	json_string(json, "function", stack ? stack_program_part(stack)->frame->name : NULL);
+}
+
 static void json_waker(struct json *json, const struct tracedec_waker *waker)
 {
 	static const char *const kinds[] = { "thread", "interrupt", "timer" };
@@ -133,11 +141,12 @@ static void json_waker(struct json *json, const struct tracedec_waker *waker)
 	json_string(json, "name", waker->name);
 	json_string(json, "kind", kinds[waker->kind]);
 	json_s64(json, "tid", waker->tid);
+	json_function(json, waker->stack);
 	stack_json(json, "stack", waker->stack, waker_incomplete_label(waker));
 	json_object_end(json);
 }
 
-void wakers_json(struct json *json, const struct wakers *wakers)
+void wakers_json(struct json *json, const struct wakers *wakers, const struct idle_threads *idle)
 {
 	json_array(json, "wakers");
 	array_for_each(group, &wakers->groups) {
@@ -149,6 +158,8 @@ void wakers_json(struct json *json, const struct wakers *wakers)
 		json_s64(json, "tid", entry->thread->tid);
 		json_u64(json, "blocked_us", group->weight);
 		json_u64(json, "waits", group->count);
+		json_bool(json, "idle", idle_threads_hold(idle, entry->thread));
+		json_function(json, entry->stack);
 		stack_json(json, "stack", entry->stack, entry_incomplete_label(entry));
 		json_waker(json, entry->waker);
 		json_object_end(json);

@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 #include "output/json.h"
-#include "output/view.h"
+#include "output/report/idle_threads.h"
 
 struct wait_group {
 	const void *key[4];
@@ -27,6 +27,6 @@ void wakers_free(struct wakers *wakers);
 void wakers_print(FILE *out, const struct view *view, const struct wakers *wakers);
 
 /* Writes the member "wakers". */
-void wakers_json(struct json *json, const struct wakers *wakers);
+void wakers_json(struct json *json, const struct wakers *wakers, const struct idle_threads *idle);
 
 #endif

@@ -207,9 +207,11 @@ static const struct thread_info *info_of(const struct checkpoint *checkpoint, u3
 static struct thread *update_thread(struct checkpoint *checkpoint, const struct record *record)
 {
 	const struct thread_info *old = info_of(checkpoint, record->tid);
-	const struct thread_info *parent =
-		record->type == RECORD_FORK ? info_of(checkpoint, record->fork.parent_tid) : NULL;
-	struct thread_info next = thread_info_after(record, record->time, old, parent);
+	bool is_fork = record->type == RECORD_FORK;
+	struct thread_info next =
+		thread_info_after(record, record->time, old,
+				  is_fork ? info_of(checkpoint, record->fork.parent_tid) : NULL,
+				  is_fork ? info_of(checkpoint, record->fork.parent_pid) : NULL);
 	bool is_same = old && old->pid == next.pid && old->exited == next.exited;
 	struct thread_info *info = thread_info_copy(&next);
 	struct process *process;
@@ -519,6 +521,7 @@ static void write_thread(struct checkpoint_output *out, const struct thread *thr
 	present.thread.change = THREAD_PRESENT;
 	present.thread.activity = has_exited(thread) ? TRACEDEC_SAMPLE : thread->activity;
 	present.thread.comm = thread->info->comm ?: "";
+	present.thread.command = thread->info->command;
 	write_record(out, present, thread->info->pid, thread->tid);
 	if (cgroup.cgroup.path)
 		write_record(out, cgroup, thread->info->pid, thread->tid);
