@@ -44,6 +44,7 @@ enum tracedec_weight {
 #define TRACEDEC_VIEW_SORT_TOTAL (1U << 4) /* order rows by total, not by self */
 #define TRACEDEC_VIEW_NO_SUMMARY (1U << 5) /* leave out the lines that open a report in text */
 #define TRACEDEC_VIEW_UNWEIGHTED (1U << 6) /* count samples alike, although their periods vary */
+#define TRACEDEC_VIEW_SOURCE (1U << 7) /* put source text in a page; needs TRACEDEC_OPEN_INLINE */
 
 /**
  * struct tracedec_view_opts - what a view shows; zero means the default in every member
@@ -60,6 +61,8 @@ enum tracedec_weight {
  * @interval_ns: slice the trace into parts of this length
  * @marks: slice the trace at the times in this file
  * @depth: the most levels of callers or callees in a tree
+ * @filters: how a page describes the filters of its session
+ * @source_dir: look for source files under this directory first
  */
 struct tracedec_view_opts {
 	size_t size;
@@ -75,6 +78,8 @@ struct tracedec_view_opts {
 	uint64_t interval_ns;
 	const char *marks;
 	uint64_t depth;
+	const char *filters;
+	const char *source_dir;
 };
 
 /**
@@ -176,7 +181,7 @@ int tracedec_export_folded(const struct tracedec_profile *profile,
 /**
  * tracedec_export_html() - write a flame graph and a function table as one page that works offline
  * @session: the session; with TRACEDEC_OPEN_SPANS the page has blocked and wall time too
- * @profile: a profile of @session
+ * @profile: a profile of @session, or NULL to consume its events, which gives the page a timeline
  * @opts: the title and what the page shows first, or NULL
  * @out: the stream
  * @err: the failure, or NULL

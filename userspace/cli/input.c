@@ -18,8 +18,7 @@ static int set_path(struct cli_input *input, const char *path)
 	return 0;
 }
 
-/* A mistyped path would otherwise show only as names that are missing. */
-static int check_path(const char *option, const char *path, bool want_directory)
+int cli_check_path(const char *option, const char *path, bool want_directory)
 {
 	struct stat st;
 
@@ -94,10 +93,10 @@ int cli_input_option(struct cli_input *input, int opt)
 		return cli_parse_frames(optarg, &opts->frames);
 	case OPT_SYSROOT:
 		opts->sysroot = optarg;
-		return check_path("--sysroot", optarg, true);
+		return cli_check_path("--sysroot", optarg, true);
 	case OPT_VMLINUX:
 		opts->vmlinux = optarg;
-		return check_path("--vmlinux", optarg, false);
+		return cli_check_path("--vmlinux", optarg, false);
 	default:
 		return EXIT_UNUSABLE;
 	}

@@ -57,7 +57,9 @@ enum {
 #define INPUT_HELP                                                                                  \
 	"\nFILE is a .tdc file, a perf.data file or the text of \"perf script\", gzipped or not.\n" \
 	"It is trace.tdc by default, and - is standard input.\n"                                    \
-	"  -i, --input FILE       the same as FILE\n"                                               \
+	"  -i, --input FILE       the same as FILE\n" INPUT_FILTER_HELP
+
+#define INPUT_FILTER_HELP                                                                           \
 	"  -j, --jobs N           decode on N threads (default: one for each CPU)\n"                \
 	"      --from T, --to T   keep this part: seconds from the start of the trace, or a time\n" \
 	"                         of day such as 14:03:22.5\n"                                      \
@@ -86,6 +88,9 @@ struct cli_input {
 	const char **ignore;
 	struct tracedec_session *session;
 };
+
+/* A mistyped path would otherwise show only as names that are missing. */
+int cli_check_path(const char *option, const char *path, bool want_directory);
 
 /* Parses the value of --frames into an enum tracedec_frames. */
 int cli_parse_frames(const char *text, u64 *frames);

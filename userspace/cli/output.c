@@ -56,13 +56,26 @@ static bool is_input(const char *path, const char *input)
 	return ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
 
+int cli_output_check(const char *path, const char *input)
+{
+	if (path && is_input(path, input))
+		return cli_error("%s is the trace being read; give -o another name", path);
+	return 0;
+}
+
+bool cli_has_suffix(const char *path, const char *suffix)
+{
+	return path && strlen(path) > strlen(suffix) &&
+	       !strcmp(path + strlen(path) - strlen(suffix), suffix);
+}
+
 int cli_output_open(struct cli_output *output, const char *path, const char *input)
 {
 	*output = (struct cli_output){ .stream = stdout, .path = path, .fd = -1 };
 	if (!path || !strcmp(path, "-"))
 		return 0;
-	if (is_input(path, input))
-		return cli_error("%s is the trace being read; give -o another name", path);
+	if (cli_output_check(path, input))
+		return EXIT_UNUSABLE;
 	output->fd = open(path, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, 0666);
 	output->created = output->fd >= 0;
 	if (!output->created && errno == EEXIST)

@@ -24,6 +24,12 @@ struct cli_output {
  */
 int cli_output_open(struct cli_output *output, const char *path, const char *input);
 
+/* Fails if @path is the file @input. cli_output_open() does this for its own @input. */
+int cli_output_check(const char *path, const char *input);
+
+/* Whether a file's name, which may be NULL, ends in @suffix. */
+bool cli_has_suffix(const char *path, const char *suffix);
+
 /* Takes the command's exit status so far, and returns the final one. */
 int cli_output_close(struct cli_output *output, int status);
 

@@ -184,6 +184,19 @@ u32 tree_place_waker(struct tree *tree, u32 node, const struct tracedec_waker *w
 	return add_text(tree, node, waker->name, LABEL_THREAD);
 }
 
+u32 *tree_merge(struct tree *tree, const struct tree *from, const u32 *labels)
+{
+	u32 *nodes = calloc(from->nodes.count, sizeof(*nodes));
+
+	for (u32 i = 1; nodes && i < from->nodes.count; i++)
+		nodes[i] = tree_child(tree, nodes[tree_at(from, i)->parent],
+				      labels[tree_at(from, i)->label]);
+	if (!tree->failed)
+		return nodes;
+	free(nodes);
+	return NULL;
+}
+
 int tree_finish(struct tree *tree, struct tracedec_error *err)
 {
 	if (tree->failed || tree->labels->failed)

@@ -70,6 +70,12 @@ u32 tree_thread(struct tree *tree, const struct tracedec_thread *thread);
 /* Goes on below @node with "--", the waker's stack from its leaf, and its name. */
 u32 tree_place_waker(struct tree *tree, u32 node, const struct tracedec_waker *waker);
 
+/*
+ * Adds the nodes of @from, without their weights; @labels says what each of its labels becomes.
+ * Returns which node each of its nodes became, for the caller to free, or NULL.
+ */
+u32 *tree_merge(struct tree *tree, const struct tree *from, const u32 *labels);
+
 int tree_finish(struct tree *tree, struct tracedec_error *err);
 
 /* Sets up a finished tree of all the stacks of a view, whatever their threads. */

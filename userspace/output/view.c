@@ -5,7 +5,7 @@
 #include "output/view.h"
 #include "trace/record.h"
 
-#define KNOWN_FLAGS (TRACEDEC_VIEW_UNWEIGHTED * 2 - 1)
+#define KNOWN_FLAGS (TRACEDEC_VIEW_SOURCE * 2 - 1)
 #define MIN_NAME_WIDTH 24
 #define BAR_WIDTH 40
 

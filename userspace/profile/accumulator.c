@@ -41,6 +41,7 @@ void accumulator_free(struct accumulator *accumulator)
 	unpin(accumulator);
 	aggregate_free(accumulator->whole);
 	time_buckets_free(&accumulator->buckets);
+	timeline_free(&accumulator->timeline);
 	array_free(&accumulator->events);
 	free(accumulator);
 }
@@ -50,6 +51,10 @@ int accumulator_add(struct accumulator *accumulator, const struct tracedec_event
 {
 	if (aggregate_add(accumulator->whole, event) ||
 	    (accumulator->keep_events && !array_push(&accumulator->events, *event)))
+		return fail_memory(err);
+	if (accumulator->timeline.enabled &&
+	    !timeline_add(&accumulator->timeline, accumulator->buckets.origin_ns,
+			  aggregate_series_of_event(accumulator->whole, event), event))
 		return fail_memory(err);
 	if (!time_buckets_enabled(&accumulator->buckets))
 		return 0;
@@ -66,6 +71,8 @@ int accumulator_finish(struct accumulator *accumulator, const struct tracedec_co
 	accumulator->profile = *profile;
 	accumulator->profile.start_ns = start;
 	accumulator->profile.end_ns = end;
+	if (!timeline_finish(&accumulator->timeline))
+		return fail_memory(err);
 	if (!time_buckets_enabled(&accumulator->buckets))
 		return 0;
 	return time_buckets_finish(&accumulator->buckets, &accumulator->profile, err);

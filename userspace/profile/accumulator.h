@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * An accumulator collects the events of a session for a view. It always sums them into a profile.
- * On request it also sums them by time bucket, or keeps each event.
+ * On request it also sums them by time bucket, makes a timeline, or keeps each event.
  *
  * A live session frees the threads and stacks that nothing refers to. An accumulator is therefore
  * pinned, on a list of its session, from its first event until it is freed. Whatever outlasts one
@@ -11,11 +11,13 @@
 #define PROFILE_ACCUMULATOR_H
 
 #include "profile/time_buckets.h"
+#include "profile/timeline.h"
 
 /**
  * struct accumulator - allocate it with accumulator_new(), and set the options before any event
  * @profile: the sum of all events, once the accumulator is finished
  * @buckets: an option; see struct time_buckets
+ * @timeline: an option; see struct timeline
  * @keep_events: an option: fill @events
  * @events: a copy of each event, in order of arrival
  * @whole: the aggregate behind @profile
@@ -25,6 +27,7 @@
 struct accumulator {
 	struct tracedec_profile profile;
 	struct time_buckets buckets;
+	struct timeline timeline;
 	bool keep_events;
 	ARRAY(struct tracedec_event) events;
 	struct aggregate *whole;

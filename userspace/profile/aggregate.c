@@ -97,10 +97,9 @@ void aggregate_free(struct aggregate *aggregate)
 	free(aggregate);
 }
 
-static struct tracedec_entry *entry_of(struct aggregate *aggregate,
-				       const struct tracedec_event *event)
+static struct sum key_of(const struct tracedec_event *event)
 {
-	const struct sum key = {
+	return (struct sum){
 		.group = event->counter ? event->counter->group : NULL,
 		.stack_flags = event->stack_flags,
 		.cpu = aggregate->cpus ? event->cpu : -1,
@@ -111,6 +110,12 @@ static struct tracedec_entry *entry_of(struct aggregate *aggregate,
 		.entry.activity = event->activity,
 		.entry.verdict = event->verdict,
 	};
+}
+
+static struct tracedec_entry *entry_of(struct aggregate *aggregate,
+				       const struct tracedec_event *event)
+{
+	const struct sum key = key_of(event);
 	struct sum *sum = table_add(&aggregate->sums, &key);
 
 	if (!sum)
@@ -358,4 +363,29 @@ const struct tracedec_profile *aggregate_finish(struct aggregate *aggregate,
 	profile->threads = aggregate->thread_list.items;
 	profile->nr_threads = aggregate->thread_list.count;
 	return profile;
+}
+
+u32 aggregate_series_of_thread(const struct aggregate *aggregate,
+			       const struct tracedec_thread *thread)
+{
+	const struct thread_sum *sum = table_find(&aggregate->threads, &thread);
+
+	return sum ? 2 * table_index(&aggregate->threads, sum) + 1 : NO_SERIES;
+}
+
+u32 aggregate_series_of_event(const struct aggregate *aggregate, const struct tracedec_event *event)
+{
+	const struct sum key = key_of(event), *sum;
+
+	if (event->activity == TRACEDEC_RUNNING)
+		return aggregate_series_of_thread(aggregate, event->thread);
+	sum = table_find(&aggregate->sums, &key);
+	return sum ? 2 * table_index(&aggregate->sums, sum) : NO_SERIES;
+}
+
+u32 aggregate_series_of_entry(const struct aggregate *aggregate, const struct tracedec_entry *entry)
+{
+	if (entry->activity == TRACEDEC_RUNNING)
+		return aggregate_series_of_thread(aggregate, entry->thread);
+	return 2 * table_index(&aggregate->sums, container_of(entry, struct sum, entry));
 }

@@ -34,4 +34,17 @@ const struct tracedec_profile *aggregate_finish(struct aggregate *aggregate,
 void aggregate_mark_reachable(const struct aggregate *aggregate);
 void event_mark_reachable(const struct tracedec_event *event);
 
+/*
+ * A series numbers the events of one entry, or the running spans of one thread. The number is known
+ * once the first of them has been added, and never changes.
+ */
+#define NO_SERIES UINT32_MAX
+
+u32 aggregate_series_of_event(const struct aggregate *aggregate,
+			      const struct tracedec_event *event);
+u32 aggregate_series_of_entry(const struct aggregate *aggregate,
+			      const struct tracedec_entry *entry);
+u32 aggregate_series_of_thread(const struct aggregate *aggregate,
+			       const struct tracedec_thread *thread);
+
 #endif

@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# The page of "export --format html": its style and scripts go inline, and html.c embeds the result.
+# The pages of "export" and "diff": their style and scripts go inline, and C files embed the results.
 
 PAGE := userspace/output/html/page
 
-$(B)/page.html: $(PAGE)/page.html $(wildcard $(PAGE)/*.css $(PAGE)/*.js)
+$(B)/%.html: $(PAGE)/%.html $(wildcard $(PAGE)/*.css $(PAGE)/*.js)
 	$(call say,GEN)
 	@mkdir -p $(@D)
 	$(Q)awk -F'"' 'function inline(tag, file,  line) { \
@@ -12,4 +12,5 @@ $(B)/page.html: $(PAGE)/page.html $(wildcard $(PAGE)/*.css $(PAGE)/*.js)
 		/^<script src=/ { inline("script", "$(PAGE)/" $$2); next } { print }' $< >$@
 
 $(B)/userspace/output/html/html.o: $(B)/page.html
-$(B)/userspace/output/html/html.o: ALL_CFLAGS += -Wa,-I$(B)
+$(B)/userspace/output/html/diff_page.o: $(B)/diff.html
+$(B)/userspace/output/html/%.o: ALL_CFLAGS += -Wa,-I$(B)

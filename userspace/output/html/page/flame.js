@@ -6,7 +6,6 @@
 const ROW_HEIGHT = 19;
 const MARGIN = 3;
 const NARROWEST = 1.5; // pixels; narrower boxes are drawn together as one
-const NARROWEST_OPENED = 12; // what the first of those grows to when they are clicked
 const NARROWEST_NAMED = 28;
 
 // A number from 0 to 1 that depends only on the text.
@@ -17,12 +16,15 @@ function scatter(text) {
 }
 
 class Flame {
-  // Calls listener.point(cell, event) as the mouse moves, and listener.select(box).
+  // The listener has point(cell, event), select(box), zoom(box, opened) and colorOf(box).
   constructor(element, listener) {
     this.element = element;
     this.listener = listener;
     this.canvas = element.querySelector("canvas");
     this.root = null;
+    this.top = null;
+    this.opened = 0;
+    this.selected = null;
     this.rows = [];
     this.matches = null;
     this.canvas.addEventListener("mousemove", (event) => {
@@ -38,41 +40,39 @@ class Flame {
     new ResizeObserver(() => this.root && this.layOut()).observe(element);
   }
 
-  show(root) {
-    this.root = root;
-    this.zoom(root);
+  // Fills the width with a box, or with its children from the rank of an opened joined box on.
+  show(top, opened) {
+    if (top === this.top && opened === this.opened) return;
+    const first = opened ? top.children[opened] : null;
+    this.root = top.graph.root;
+    this.top = top;
+    this.opened = first ? opened : 0;
+    this.start = first ? first.start : top.start;
+    this.span = first ? top.childrenEnd - first.start : top.total;
+    this.layOut();
+    this.select(first || top);
   }
 
-  // Takes a flag for each label, or null to dim nothing.
+  // Takes Matches, or null to dim nothing.
   highlight(matches) {
     this.matches = matches;
     this.draw();
   }
 
   readTheme() {
-    const style = getComputedStyle(this.element);
-    this.theme = (name) => style.getPropertyValue(`--${name}`).trim();
-    this.font = `12px ${style.fontFamily}`;
-    this.colors = new Map();
+    const values = new Map();
+    this.theme = (name) => values.get(name) || values.set(name, themeValue(name)).get(name);
     this.draw();
   }
 
   get zoomed() {
-    return this.span < this.root.total || this.top !== this.root;
+    return this.top !== this.root || this.opened > 0;
   }
 
-  zoom(box, start = box.start, span = box.total) {
-    Object.assign(this, { top: box, start, span });
-    this.layOut();
-    this.select(box);
-  }
-
+  // A joined box that starts at the first child opens like its parent, but wholly.
   open(cell) {
-    if (!cell) return;
-    const { box, rest } = cell;
-    if (!rest) return this.zoom(box);
-    const span = Math.min(rest.total, (box.total * this.width) / NARROWEST_OPENED);
-    this.zoom(box.parent, box.start, span);
+    if (cell && cell.rest) this.listener.zoom(cell.box.parent, cell.box.rank);
+    else if (cell) this.listener.zoom(cell.box, 0);
   }
 
   select(box) {
@@ -87,27 +87,27 @@ class Flame {
   // Selects a box, and zooms as far as is needed to see it.
   reveal(box) {
     if (!box) return;
-    const shown = () => this.rows[box.depth]?.some((cell) => cell.box === box && !cell.rest);
-    if (!shown()) this.zoom(box.parent);
-    if (!shown()) this.zoom(box);
+    const shown = () => (this.rows[box.depth] || []).some((cell) => cell.box === box && !cell.rest);
+    if (!shown() && box.parent) this.listener.zoom(box.parent, 0);
+    if (!shown()) this.listener.zoom(box, 0);
     this.select(box);
   }
 
   press(event) {
     const box = this.selected;
     const beside = (step) => {
-      const row = this.rows[box.depth] ?? [];
+      const row = this.rows[box.depth] || [];
       const neighbour = row[row.findIndex((cell) => cell.box === box) + step];
-      return box.parent?.children[box.rank + step] ?? neighbour?.box;
+      return (box.parent && box.parent.children[box.rank + step]) || (neighbour && neighbour.box);
     };
     const action = {
       ArrowUp: () => this.reveal(box.parent),
       ArrowDown: () => this.reveal(box.children[0]),
       ArrowLeft: () => this.reveal(beside(-1)),
       ArrowRight: () => this.reveal(beside(1)),
-      Enter: () => this.zoom(box),
-      " ": () => this.zoom(box),
-      Backspace: () => this.zoom(this.top.parent ?? this.root),
+      Enter: () => this.listener.zoom(box, 0),
+      " ": () => this.listener.zoom(box, 0),
+      Backspace: () => this.listener.zoom((!this.opened && this.top.parent) || this.top, 0),
       Home: () => this.reveal(this.root),
       End: () => {
         let leaf = box;
@@ -120,36 +120,43 @@ class Flame {
     action();
   }
 
+  cellOf(box, end, rest) {
+    const scale = this.width / this.span;
+    const left = Math.max(box.start - this.start, 0) * scale;
+    return { box, rest, left, right: Math.min(end - this.start, this.span) * scale };
+  }
+
+  // The children of the box that fills the width are joined only if that leaves some unjoined, and
+  // never once they have been opened.
+  addChildren(cells, box) {
+    const { children } = box;
+    const isNarrow = (child) => (child.total * this.width) / this.span < NARROWEST;
+    if (box.depth < this.top.depth) {
+      let next = this.top;
+      while (next.parent !== box) next = next.parent;
+      cells.push(this.cellOf(next, next.end, null));
+      return;
+    }
+    const joins = box !== this.top || (!this.opened && children.length && !isNarrow(children[0]));
+    for (const child of box === this.top ? children.slice(this.opened) : children) {
+      if (joins && isNarrow(child)) {
+        const rest = { count: children.length - child.rank, total: box.childrenEnd - child.start };
+        cells.push(this.cellOf(child, box.childrenEnd, rest));
+        return;
+      }
+      cells.push({ ...this.cellOf(child, child.end, null), narrow: isNarrow(child) });
+    }
+  }
+
   // Finds the cells of each row, left to right.
   layOut() {
     const extent = this.canvas.parentElement;
-    const end = this.start + this.span;
     this.width = extent.clientWidth;
-    const scale = this.width / this.span;
-    const cell = (box, from, to, rest) => ({
-      box,
-      rest,
-      left: Math.max(from - this.start, 0) * scale,
-      right: Math.min(to - this.start, this.span) * scale,
-    });
     this.rows = [];
-    let row = this.root.total ? [cell(this.root, 0, this.root.total)] : [];
+    let row = this.root.total ? [this.cellOf(this.root, this.root.end, null)] : [];
     while (row.length) {
       const below = [];
-      for (const { box, rest } of row) {
-        for (const child of rest ? [] : box.children) {
-          if (child.end <= this.start) continue;
-          if (child.start >= end) break;
-          if (child.total * scale >= NARROWEST) {
-            below.push(cell(child, child.start, child.end));
-            continue;
-          }
-          const count = box.children.length - child.rank;
-          const total = box.childrenEnd - child.start;
-          below.push(cell(child, child.start, box.childrenEnd, { count, total }));
-          break;
-        }
-      }
+      for (const cell of row) if (!cell.rest && !cell["narrow"]) this.addChildren(below, cell.box);
       this.rows.push(row);
       row = below;
     }
@@ -159,72 +166,63 @@ class Flame {
 
   cellAt(event) {
     const y = event.offsetY + this.element.scrollTop - MARGIN;
-    const row = this.rows[Math.floor(y / ROW_HEIGHT)];
-    return row?.find(({ left, right }) => event.offsetX >= left && event.offsetX < right);
+    const row = this.rows[Math.floor(y / ROW_HEIGHT)] || [];
+    return row.find(({ left, right }) => event.offsetX >= left && event.offsetX < right);
   }
 
   // Functions of one module share a hue, and differ a little in lightness.
-  color(label) {
-    if (!this.colors.has(label)) {
-      let color = this.theme(["incomplete", "gap"].includes(label.kind) ? label.kind : "neutral");
-      if (label.module) {
-        const hue = Number(this.theme(label.kind)) + 26 * scatter(label.module) - 11;
-        const lightness = Number(this.theme("lightness")) + 9 * scatter(label.name) - 4;
-        const saturation = this.theme("saturation") * (this.theme(`${label.kind}-strength`) || 1);
-        color = `hsl(${hue} ${saturation}% ${lightness}%)`;
-      }
-      this.colors.set(label, color);
-    }
-    return this.colors.get(label);
+  colorByCode({ label, ofWaker }) {
+    if (["incomplete", "gap"].includes(label.kind)) return this.theme(label.kind);
+    if (!label.module) return this.theme(ofWaker ? "woken" : "neutral");
+    const kind = ofWaker ? "waker" : label.kind;
+    const hue = Number(this.theme(kind)) + 26 * scatter(label.module) - 11;
+    const lightness = Number(this.theme("lightness")) + 9 * scatter(label.name) - 4;
+    const saturation = this.theme("saturation") * (this.theme(`${kind}-strength`) || 1);
+    return `hsl(${hue} ${saturation}% ${lightness}%)`;
   }
 
   draw() {
     if (!this.root) return;
-    const { canvas, width } = this;
     const { clientHeight: height, scrollTop } = this.element;
-    const context = canvas.getContext("2d");
-    canvas.width = Math.round(width * devicePixelRatio);
-    canvas.height = Math.round(height * devicePixelRatio);
-    canvas.style.width = `${width}px`;
-    canvas.style.height = `${height}px`;
-    context.scale(devicePixelRatio, devicePixelRatio);
-    context.font = this.font;
-    context.textBaseline = "middle";
-    const ink = Object.fromEntries(["text", "faint", "dimmed"].map((n) => [n, this.theme(n)]));
+    const context = prepareCanvas(this.canvas, this.width, height);
     const first = Math.max(Math.floor((scrollTop - MARGIN) / ROW_HEIGHT), 0);
     this.rows.slice(first, first + height / ROW_HEIGHT + 2).forEach((row, index) => {
       const y = (first + index) * ROW_HEIGHT + MARGIN - scrollTop;
-      for (const cell of row) this.drawCell(context, ink, cell, y);
+      for (const cell of row) this.drawCell(context, cell, y);
+      for (const cell of this.matches ? row : []) this.drawHiddenMatches(context, cell, y);
     });
   }
 
-  drawCell(context, ink, { box, rest, left, right }, y) {
-    const dimmed = rest || (this.matches && !this.matches[box.label.index]);
+  drawCell(context, { box, rest, left, right }, y) {
+    const dimmed = rest || (this.matches && !this.matches.has(box));
     const width = right - left > 3 ? right - left - 1 : right - left;
     context.globalAlpha = box.depth < this.top.depth && !this.matches ? 0.6 : 1;
-    context.fillStyle = dimmed ? ink.dimmed : this.color(box.label);
+    context.fillStyle = dimmed ? this.theme("dimmed") : this.listener.colorOf(box);
     context.fillRect(left, y, width, ROW_HEIGHT - 1);
     context.globalAlpha = 1;
     if (width >= NARROWEST_NAMED) {
-      const name = rest ? `(${rest.count.toLocaleString("en")} more)` : box.label.name;
-      context.fillStyle = dimmed ? ink.faint : box.label.kind === "incomplete" ? "#fff" : ink.text;
-      context.fillText(this.fit(context, name, width - 8), left + 4, y + ROW_HEIGHT / 2);
+      const own = isWakerJoint(box.label) ? "woken by" : box.label.name;
+      const name = rest ? `(${count(rest.count)} more)` : own;
+      const isRed = context.fillStyle === this.theme("incomplete");
+      context.fillStyle = isRed ? "#fff" : this.theme(dimmed ? "faint" : "text");
+      context.fillText(fitText(context, name, width - 8), left + 4, y + ROW_HEIGHT / 2);
     }
     if (box === this.selected && !rest && this.element.matches(":focus")) {
-      context.strokeStyle = ink.text;
+      context.strokeStyle = this.theme("text");
       context.lineWidth = 2;
       context.strokeRect(left + 1, y + 1, Math.max(width - 2, 1), ROW_HEIGHT - 3);
     }
   }
 
-  fit(context, name, room) {
-    let text = name.slice(0, room / 2); // no character is narrower than two pixels
-    let width = context.measureText(text).width;
-    if (text === name && width <= room) return name;
-    do {
-      text = text.slice(0, Math.min(text.length - 1, (text.length * room) / width));
-      width = context.measureText(`${text}\u2026`).width;
-    } while (text && width > room);
-    return `${text}\u2026`;
+  // A stripe stands for each box that is too narrow to draw and that holds a match.
+  drawHiddenMatches(context, { box, rest, narrow }, y) {
+    let drawnUntil = -1;
+    context.fillStyle = this.theme("accent");
+    for (const hidden of rest ? box.parent.children.slice(box.rank) : narrow ? [box] : []) {
+      const left = Math.min(this.cellOf(hidden, hidden.end, null).left, this.width - NARROWEST);
+      if (left < drawnUntil || !this.matches.within(hidden)) continue;
+      context.fillRect(left, y, NARROWEST, ROW_HEIGHT - 1);
+      drawnUntil = left + 1;
+    }
   }
 }

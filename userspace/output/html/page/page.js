@@ -1,315 +1,244 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// The page around the graph. Names from the trace reach it only as text nodes, never as markup.
+// The page of one profile: which of its stacks are drawn, and the header that describes them.
 "use strict";
 
-const TABLE_ROWS = 100; // shown at first, and added by each click on "more"
-const TOOLTIP_OFFSET = 14;
-const TIMES = ["cpu", "blocked", "wall"];
+const TIMES = ["cpu", "blocked", "wall", "runnable"];
+const TIME_WORDS = { blocked: "blocked", wall: "of wall time", runnable: "waiting for a CPU" };
 
-const byId = (id) => document.getElementById(id);
-const count = (number) => number.toLocaleString("en");
-
-function element(tag, className, ...content) {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
-  made.append(...content);
-  return made;
-}
-
-function duration(us) {
-  if (us < 1e3) return `${Math.round(us)} \u00b5s`;
-  return us < 1e6 ? `${(us / 1e3).toFixed(2)} ms` : `${(us / 1e6).toFixed(2)} s`;
-}
-
-// Neither 0.0% nor 100.0% unless that is exact.
-function percent(part, whole) {
-  const share = whole ? (100 * part) / whole : 0;
-  if (part && share < 0.05) return "<0.1%";
-  return `${(part < whole ? Math.min(share, 99.9) : share).toFixed(1)}%`;
-}
-
-function showSummary(data) {
-  const { samples, stacks } = data;
-  const event = data.event ? ` of ${data.event}` : "";
-  const others = data.events.filter(({ name, samples }) => name !== data.event && samples);
-  const counts = [
-    `${count(samples.total)} samples${event}`,
-    data.end_ns > data.start_ns && duration((data.end_ns - data.start_ns) / 1e3),
-    `${count(samples.lost)} lost`,
-    samples.idle && `${count(samples.idle)} more on idle CPUs`,
-    ...others.map(({ name, samples }) => `also in the trace: ${count(samples)} of ${name}`),
-  ];
-  document.title = `${printable(data.title)} \u2013 tracedec`;
-  byId("title").textContent = printable(data.title);
-  byId("counts").textContent = printable(counts.filter(Boolean).join(" \u00b7 "));
-
-  const verdicts = Object.entries(stacks).filter(([, number]) => number);
-  for (const [verdict, number] of verdicts) {
-    byId("verdict-bar").appendChild(element("div", verdict)).style.flex = number / samples.total;
-  }
-  const shares = verdicts.map(([verdict, n]) => `${percent(n, samples.total)} ${verdict}`);
-  const gaps = data.gaps ? `; ${percent(data.gaps, samples.total)} with a gap` : "";
-  byId("verdicts").textContent = shares.length ? `Stacks: ${shares.join(", ")}${gaps}` : "";
-
-  byId("health").hidden = !data.health.length;
-  for (const { code, message } of data.health) {
-    byId("health").append(element("li", "", element("b", "", code), `: ${printable(message)}`));
-  }
-}
-
-// The choices of the thread filter: all, then each process and its threads, busiest first.
-function threadChoices(data) {
-  const weights = new Float64Array(data.threads.length);
-  const time = data.times.cpu.note ? data.times.wall : data.times.cpu;
-  time.weights.forEach((weight, entry) => (weights[data.entries[3 * entry]] += weight));
-
-  const group = (members, id, name) => {
-    const groups = new Map();
-    for (const index of members) {
-      const thread = data.threads[index];
-      const key = thread[id] > 0 ? thread[id] : thread[name];
-      if (!groups.has(key)) groups.set(key, { members: [], weight: 0 });
-      const found = groups.get(key);
-      found.text = printable(thread[name]) + (thread[id] > 0 ? ` (${thread[id]})` : "");
-      found.members.push(index);
-      found.weight += weights[index];
-    }
-    return [...groups.values()].sort((a, b) => b.weight - a.weight);
-  };
-  const choices = [{ text: "All threads", members: [...data.threads.keys()] }];
-  for (const process of group(data.threads.keys(), "pid", "process")) {
-    const threads = group(process.members, "tid", "name");
-    if (threads.length > 1) choices.push({ ...process, text: `${process.text}, all threads` });
-    for (const thread of threads) {
-      choices.push({ ...thread, text: (threads.length > 1 ? "\u2003" : "") + thread.text });
-    }
-  }
-  return choices;
-}
-
-// A test for labels: any part of the name or module, whatever its case, or /a regular expression/.
-function parseSearch(text) {
-  const pattern = /^\/(.+)\/(i?)$/.exec(text);
-  if (pattern) {
-    const regex = new RegExp(pattern[1], pattern[2]);
-    return ({ name }) => regex.test(name);
-  }
-  const lower = text.toLowerCase();
-  return ({ name, module }) => `${name}\n${module}`.toLowerCase().includes(lower);
-}
-
-class Page {
+class Page extends Viewer {
   constructor(data) {
-    this.times = data.times;
-    this.profile = new Profile(data);
-    this.choices = threadChoices(data);
-    this.hasWakers = data.entries.some((node, at) => at % 3 === 2 && node);
-    this.sort = "self";
-    this.flame = new Flame(byId("flame"), this);
-    for (const { text } of this.choices) byId("thread").append(element("option", "", text));
-    byId("wakers").checked = data.wakers;
-    this.listen();
-    this.followTheme();
-
+    const profile = new Profile(data);
     // With no samples, the scheduler's time is the best that there is to show.
-    const fallBack = data.time === "cpu" && data.times.cpu.note && !data.times.wall.note;
-    this.notice = fallBack ? `${data.times.cpu.note}. This is wall time` : "";
-    this.setTime(fallBack ? "wall" : data.time);
-    this.notice = "";
-    byId("flame").focus({ focusVisible: false });
+    const fallsBack = data.time === "cpu" && data.times.cpu.note && !data.times.wall.note;
+    const defaults = {
+      time: fallsBack ? "wall" : data.time,
+      wakers: data.wakers ? "1" : "",
+      threads: "",
+      from: "",
+      to: "",
+      sort: "self",
+    };
+    super(profile.tree, defaults, ["time", "wakers", "threads", "from", "to"]);
+    this.data = data;
+    this.profile = profile;
+    this.fallsBack = fallsBack;
+    this.processes = profile.processes();
+    this.timeline = profile.timeline ? new Timeline(byId("tracks"), profile, this) : null;
+    byId("timeline").hidden = !this.timeline;
+    showTitle(data.title);
+    showWarnings(data.health);
+    this.listen();
+    this.start();
   }
 
   listen() {
-    byId("time").addEventListener("change", (event) => this.setTime(event.target.value));
-    for (const id of ["thread", "wakers"]) byId(id).addEventListener("change", () => this.sum());
-    byId("invert").addEventListener("change", () => this.showGraph());
-    byId("search").addEventListener("input", () => this.search());
-    byId("reset").addEventListener("click", () => this.reset());
-    byId("more").addEventListener("click", () => this.showRows(this.shown + TABLE_ROWS));
-    for (const heading of document.querySelectorAll("[data-sort]")) {
-      heading.addEventListener("click", () => {
-        this.sort = heading.dataset.sort;
-        this.sortRows();
-        this.showRows();
-      });
-    }
-    document.addEventListener("keydown", (event) => this.press(event));
+    const onChange = (id, action) => byId(id).addEventListener("change", ({ target }) => action(target));
+    onChange("time", ({ value }) => this.go({ time: value }));
+    onChange("thread", ({ value }) => this.chooseThreads(value));
+    onChange("wakers", ({ checked }) => this.go({ wakers: checked ? "1" : "" }));
+    for (const id of ["from", "to"]) onChange(id, ({ value }) => this.go({ [id]: value }));
+    byId("whole").addEventListener("click", () => this.chooseRange(null));
   }
 
-  followTheme() {
-    const preference = matchMedia("(prefers-color-scheme: dark)");
-    const setDark = (wanted) => {
-      const dark = document.documentElement.classList.toggle("dark", wanted);
-      byId("theme").textContent = dark ? "Light" : "Dark";
-      this.flame.readTheme();
-    };
-    preference.addEventListener("change", () => setDark(preference.matches));
-    byId("theme").addEventListener("click", () => setDark(undefined));
-    setDark(preference.matches);
+  keys() {
+    const times = TIMES.map((time, index) => [index + 1, () => this.go({ time })]);
+    return { ...super.keys(), ...Object.fromEntries(times) };
   }
 
-  press(event) {
-    const typing = event.target.matches("#search, select");
-    const actions = {
-      "/": () => byId("search").select(),
-      i: () => byId("invert").click(),
-      ...Object.fromEntries(TIMES.map((time, index) => [index + 1, () => this.setTime(time)])),
-    };
-    let action = typing ? null : actions[event.key];
-    if (event.key === "Escape") action = () => this.escape(event.target === byId("search"));
-    if (event.key === "Enter" && event.target === byId("search")) {
-      action = () => byId("flame").focus();
-    }
-    if (!action || event.ctrlKey || event.altKey || event.metaKey) return;
-    event.preventDefault();
-    action();
+  readTheme() {
+    super.readTheme();
+    if (this.timeline) this.timeline.draw();
   }
 
-  // Undoes the zoom first, and then the search.
-  escape(inSearch) {
-    if (inSearch || !this.flame.zoomed) {
-      byId("search").value = "";
-      this.search();
-      byId("flame").focus();
-    } else {
-      this.reset();
-    }
+  chooseThreads(threads) {
+    this.go({ threads });
   }
 
-  reset() {
-    this.flame.zoom(this.flame.root);
-    byId("flame").focus();
+  chooseRange(range) {
+    const [from, to] = range ? range.map((edge) => String(this.timeline.secondsAt(edge))) : ["", ""];
+    this.go({ from, to });
   }
 
-  setTime(name) {
-    this.time = this.times[name];
-    document.querySelector(`#time [value=${name}]`).checked = true;
-    byId("wakers-label").hidden = name === "cpu" || !this.hasWakers;
-    byId("unit").textContent = { samples: "Samples", period: "Period", us: "Time" }[this.time.unit];
-    this.sum();
+  get time() {
+    return TIMES.includes(this.view.time) ? this.view.time : "cpu";
+  }
+
+  get unit() {
+    return this.time === "cpu" ? this.data.times.cpu.unit : "us";
+  }
+
+  // The range of buckets that the view names, or null for all.
+  get range() {
+    const [from, to] = [parseFloat(this.view.from), parseFloat(this.view.to)];
+    if (!this.timeline || (isNaN(from) && isNaN(to))) return null;
+    return [this.timeline.boundaryAt(from || 0), this.timeline.boundaryAt(isNaN(to) ? Infinity : to)];
+  }
+
+  get showsWakers() {
+    return Boolean(this.view.wakers) && this.canShowWakers;
+  }
+
+  get canShowWakers() {
+    return this.profile.hasWakers && ["blocked", "wall"].includes(this.time);
   }
 
   sum() {
-    const wanted = [];
-    for (const index of this.choices[byId("thread").selectedIndex].members) wanted[index] = true;
+    const groups = this.processes.flatMap((process) => [process, ...process.threads]);
+    this.group = groups.find(({ key }) => key === this.view.threads);
+    this.wanted = new Uint8Array(this.profile.threads.length).fill(this.group ? 0 : 1);
+    for (const index of this.group ? this.group.members : []) this.wanted[index] = 1;
+    this.stacks = this.profile.select(this.time, this.range, this.wanted);
     // A waker's frames are drawn, but the time is not theirs, so the table leaves them out.
-    const own = this.profile.sum(this.time.weights, wanted, false);
-    const withWakers = byId("wakers").checked && !byId("wakers-label").hidden;
-    this.sums = withWakers ? this.profile.sum(this.time.weights, wanted, true) : own;
-    this.total = own.total[ROOT];
-    this.functions = this.profile.functions(own);
-    const empty = !this.total && (this.time.note ?? "these threads have no time of this kind");
-    byId("note").hidden = !(empty || this.notice);
-    byId("note").textContent = `${empty || this.notice}.`;
-    this.sortRows();
-    this.showGraph();
-    this.search();
+    const { items, leaves, weights } = this.stacks;
+    this.functions = this.tree
+      .sumLabels(items, leaves, weights)
+      .filter(({ label, total }) => total && isFunction(label));
   }
 
-  showGraph() {
-    this.flame.show(this.profile.graph(this.sums, byId("invert").checked));
+  stacksToDraw() {
+    return this.showsWakers ? { ...this.stacks, leaves: this.profile.wakerLeaf } : this.stacks;
   }
 
-  search() {
-    const text = byId("search").value;
-    let result = "";
-    this.matches = null;
-    try {
-      if (text) this.matches = Uint8Array.from(this.profile.labels, parseSearch(text));
-    } catch {
-      result = "Not a regular expression";
+  renderPage(changed) {
+    const summed = changed(...this.summed);
+    /** @type {HTMLInputElement} */ (document.querySelector(`#time [value=${this.time}]`)).checked = true;
+    inputById("wakers").checked = Boolean(this.view.wakers);
+    if (summed) {
+      byId("wakers-label").hidden = !this.canShowWakers;
+      byId("unit").textContent = { samples: "Samples", period: "Period", us: "Time" }[this.unit] || "Value";
+      this.showThreads();
+      this.showHeader();
+      this.showNote();
     }
-    if (this.matches) {
-      const weight = this.profile.matched(this.sums, this.matches);
-      result = weight ? `${percent(weight, this.total)} matched` : "No match";
-    }
-    byId("matched").textContent = result;
-    this.flame.highlight(this.matches);
-    this.showRows();
+    byId("thread")["value"] = this.group ? this.group.key : "";
+    if (this.timeline) this.showRange();
+    if (summed || changed("focus")) showFunctionPanel(this);
   }
 
-  figure(weight) {
-    return this.time.unit === "us" ? duration(weight) : count(weight);
+  // Both the list and the tracks go by the kind of time that is drawn.
+  showThreads() {
+    const weightOf = ({ members }) => sumOf(members, this.stacks.byThread);
+    const heaviestFirst = (groups) => [...groups].sort((a, b) => weightOf(b) - weightOf(a));
+    const options = [new Option("All threads", "")];
+    for (const process of heaviestFirst(this.processes)) {
+      const several = process.threads.length > 1;
+      const add = (group, text) => {
+        options.push(new Option(`${text}: ${figure(weightOf(group), this.unit)}`, group.key));
+      };
+      if (several) add(process, `${process.text}, all threads`);
+      for (const thread of heaviestFirst(process.threads)) {
+        add(thread, (several ? "\u2003" : "") + thread.text);
+      }
+    }
+    byId("thread").replaceChildren();
+    for (const option of options) byId("thread").append(option);
+    if (!this.timeline) return;
+    const threads = this.processes.flatMap((process) => process.threads);
+    const tracks = heaviestFirst(threads.filter(({ members }) => this.wanted[members[0]]));
+    this.timeline.show(this.profile.overTime(this.time, this.wanted), this.unit, tracks, this.range);
+  }
+
+  showRange() {
+    const { range } = this;
+    (range || [0, this.timeline.buckets]).forEach((edge, at) => {
+      inputById(at ? "to" : "from").value = String(this.timeline.secondsAt(edge));
+    });
+    inputById("whole").disabled = !range;
+  }
+
+  describeDrawn() {
+    const { data, range, stacks } = this;
+    const event = data.event ? ` of ${data.event}` : "";
+    if (this.time !== "cpu") return `${duration(stacks.total)} ${TIME_WORDS[this.time]}`;
+    const part = range || this.group ? `${count(stacks.total)} of ` : "";
+    return `${part}${figureWithUnit(data.total, this.unit)}${event}`;
+  }
+
+  showHeader() {
+    const { data, range, stacks } = this;
+    const others = data.events.filter(({ name, samples }) => name !== data.event && samples);
+    const counts = [
+      this.describeDrawn(),
+      this.group && this.group.text,
+      range
+        ? `${range.map((edge) => this.timeline.secondsAt(edge)).join(" to ")} s`
+        : data.end_ns > data.start_ns && duration((data.end_ns - data.start_ns) / 1e3),
+      `${count(data.samples.lost)} lost${range || this.group ? " in the whole trace" : ""}`,
+      data.samples.idle && `${count(data.samples.idle)} more on idle CPUs`,
+      data.filters && `exported with ${data.filters}`,
+      ...others.map(({ name, samples }) => `also in the trace: ${count(samples)} of ${name}`),
+    ];
+    byId("counts").textContent = printable(counts.filter(Boolean).join(" \u00b7 "));
+
+    const { verdicts, gaps } = this.profile.verdicts(stacks);
+    const present = verdicts.filter(({ weight }) => weight);
+    byId("verdict-bar").replaceChildren();
+    for (const { name, weight } of present) {
+      byId("verdict-bar").appendChild(element("div", name)).style.flex = weight / stacks.total;
+    }
+    const shares = present.map(({ name, weight }) => `${percent(weight, stacks.total)} ${name}`);
+    const withGap = gaps ? `; ${percent(gaps, stacks.total)} with a gap` : "";
+    byId("verdicts").textContent = shares.length ? `Stacks: ${shares.join(", ")}${withGap}` : "";
+  }
+
+  showNote() {
+    const { times } = this.data;
+    let note = "";
+    if (!this.stacks.total) {
+      const where = this.range ? "this range" : this.group ? "these threads" : "the trace";
+      note = (times[this.time] || times.wall).note || `there is no time of this kind in ${where}`;
+    } else if (this.fallsBack && this.time === "wall") {
+      note = `${times.cpu.note}. This is wall time`;
+    }
+    byId("note").hidden = !note;
+    byId("note").textContent = `${note}.`;
+  }
+
+  // The time of a wait belongs to the stack that waited, so matches in wakers are counted apart.
+  describeMatches() {
+    const { items, total } = this.stacks;
+    const own = this.describeShare(this.stacks);
+    const drawn = this.showsWakers ? this.matches.weightIn(this.graph, items) : 0;
+    const extra = drawn && drawn - this.matches.weightIn(this.stacks, items);
+    const woken = extra > total * 1e-12 ? `${percent(extra, total)} ${own ? "more " : ""}woken by a match` : "";
+    return [own, woken].filter(Boolean).join("; ") || "No match";
   }
 
   amount(weight) {
-    const unit = { samples: weight === 1 ? " sample" : " samples", period: " events", us: "" };
-    return `${this.figure(weight)}${unit[this.time.unit]} (${percent(weight, this.total)})`;
+    return `${figureWithUnit(weight, this.unit)} (${percent(weight, this.stacks.total)})`;
   }
 
-  describe({ box, rest }) {
-    if (rest) {
-      return [element("b", "", `${count(rest.count)} too narrow to draw`), this.amount(rest.total)];
-    }
+  amountsOf(box) {
     const own = box.end - box.childrenEnd;
-    const showOwn = own && box.parent && !byId("invert").checked;
-    const kind = {
-      thread: "thread",
-      incomplete: "these stacks did not reach their root",
-      gap: "frames are missing here",
-    };
-    return [
-      element("b", "", box.label.name),
-      element("span", "faint", ` ${kind[box.label.kind] ?? box.label.module} `),
-      element("span", "", this.amount(box.total) + (showOwn ? `, self ${this.amount(own)}` : "")),
-    ];
+    const showsOwn = own > box.total * 1e-9 && box.parent && !this.view.invert && !box.ofWaker;
+    return this.amount(box.total) + (showsOwn ? `, self ${this.amount(own)}` : "");
   }
 
-  select(box) {
-    byId("details").replaceChildren(...this.describe({ box }));
-    byId("reset").disabled = !this.flame.zoomed;
+  colorOf(box) {
+    return this.flame.colorByCode(box);
   }
 
-  point(cell, event) {
-    const tooltip = byId("tooltip");
-    tooltip.hidden = !cell;
-    if (!cell) return;
-    tooltip.replaceChildren(...this.describe(cell));
-    tooltip.style.left = "0";
-    const left = Math.min(event.clientX + TOOLTIP_OFFSET, innerWidth - tooltip.offsetWidth - 4);
-    tooltip.style.left = `${left}px`;
-    tooltip.style.top = `${event.clientY + TOOLTIP_OFFSET}px`;
-  }
-
-  sortRows() {
-    const [first, second] = this.sort === "self" ? ["self", "total"] : ["total", "self"];
-    this.functions.sort((a, b) => b[first] - a[first] || b[second] - a[second]);
-    for (const heading of document.querySelectorAll("[data-sort]")) {
-      heading.ariaSort = heading.dataset.sort === this.sort ? "descending" : null;
-    }
-  }
-
-  showRows(limit = TABLE_ROWS) {
-    const rows = this.functions.filter(({ label }) => !this.matches || this.matches[label.index]);
-    const rest = rows.slice(limit);
-    const restWeight = rest.reduce((sum, row) => sum + row.self, 0);
-    this.shown = limit;
-    byId("rows").replaceChildren(...rows.slice(0, limit).map((row) => this.tableRow(row)));
-    byId("more").hidden = !rest.length;
-    byId("more").textContent = `(${count(rest.length)} more, ${percent(restWeight, this.total)})`;
+  sortedRows() {
+    const [first, second] = this.view.sort === "total" ? ["total", "self"] : ["self", "total"];
+    return this.functions.sort((a, b) => b[first] - a[first] || b[second] - a[second]);
   }
 
   tableRow({ label, self, total }) {
-    const share = (weight) => {
-      const cell = element("td", "number share", percent(weight, this.total));
-      cell.style.setProperty("--share", `${(100 * weight) / this.total}%`);
-      return cell;
-    };
-    const name = element("button", label.kind, label.name);
-    name.title = label.name;
-    name.addEventListener("click", () => {
-      byId("search").value = `/^${label.name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$/`;
-      this.search();
-      byId("flame").focus();
-    });
-    const cells = [element("td", "number", this.figure(self)), element("td", "", name)];
-    const module = element("td", "module", label.module);
-    return element("tr", "", share(self), share(total), ...cells, module);
+    return element(
+      "tr",
+      "",
+      shareCell(self, this.stacks.total),
+      shareCell(total, this.stacks.total),
+      element("td", "number amount", figure(self, this.unit)),
+      element("td", "", this.nameButton(label)),
+      element("td", "module", label.module)
+    );
+  }
+
+  describeRest(rows) {
+    const weight = rows.reduce((sum, row) => sum + row.self, 0);
+    return `(${count(rows.length)} more, ${percent(weight, this.stacks.total)})`;
   }
 }
 
-const page = (() => {
-  const data = JSON.parse(byId("profile").textContent);
-  showSummary(data);
-  return new Page(data);
-})();
+window["page"] = new Page(JSON.parse(byId("profile").textContent));

@@ -2,160 +2,235 @@
 // The profile that html.c wrote, and the sums over it. Nothing here touches the page.
 "use strict";
 
-// In the order of enum tracedec_code and the kinds that labels.h adds to it.
-const KINDS = ["native", "kernel", "jit", "emulated", "text", "incomplete", "thread", "gap"];
-const ROOT = 0;
+// These are as in html.c, enum tracedec_verdict and enum tracedec_activity.
+const VERDICT_MASK = 7;
+const ONE_BUCKET = 1 << 3;
+const HAS_GAP = 1 << 4;
+const HAS_WAKER = 1 << 5;
+const ACTIVITY_SHIFT = 6;
+const VERDICTS = ["complete", "recovered", "unchecked", "truncated", "broken"];
+const SAMPLE = 0;
+const RUNNABLE = 2;
 
-// Shows control characters and those that reorder text as escapes, as the terminal views do.
-function printable(text) {
-  return text.replace(/[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g, (character) => {
-    const code = character.charCodeAt(0).toString(16);
-    return code.length > 2 ? `\\u${code}` : `\\x${code.padStart(2, "0")}`;
-  });
+// How each of many things is spread over the buckets of the timeline, as runs of equal buckets.
+class Spreads {
+  constructor() {
+    this.firstRun = [0];
+    this.starts = [];
+    this.lengths = [];
+    this.amounts = [];
+  }
+
+  addRun(start, length, amount) {
+    this.starts.push(start);
+    this.lengths.push(length);
+    this.amounts.push(amount);
+  }
+
+  read(numbers, oneBucket) {
+    if (oneBucket) this.addRun(numbers.next(), 1, 1);
+    for (let end = 0, code = oneBucket ? 0 : numbers.next(); code; code = numbers.next()) {
+      const start = end + ((code - 1) >> 1);
+      const length = code % 2 ? 1 : numbers.next();
+      this.addRun(start, length, numbers.next());
+      end = start + length;
+    }
+    this.firstRun.push(this.starts.length);
+  }
+
+  amountIn(index, from, to) {
+    let sum = 0;
+    for (let run = this.firstRun[index]; run < this.firstRun[index + 1]; run++) {
+      const overlap =
+        Math.min(this.starts[run] + this.lengths[run], to) - Math.max(this.starts[run], from);
+      if (overlap > 0) sum += overlap * this.amounts[run];
+    }
+    return sum;
+  }
+
+  fractionIn(index, [from, to]) {
+    const part = this.amountIn(index, from, to);
+    return part && part / this.amountIn(index, 0, Infinity);
+  }
+
+  // Shares a weight out among the buckets.
+  addTo(buckets, index, weight) {
+    const scale = weight / this.amountIn(index, 0, Infinity);
+    for (let run = this.firstRun[index]; run < this.firstRun[index + 1]; run++) {
+      const end = this.starts[run] + this.lengths[run];
+      for (let at = this.starts[run]; at < end; at++) buckets[at] += scale * this.amounts[run];
+    }
+  }
 }
 
-// One tree of all stacks, in typed arrays. A node's number is higher than its parent's.
 class Profile {
   constructor(data) {
-    this.labels = data.labels.map(([name, module, kind], index) => ({
-      index,
-      name: printable(name),
-      module: printable(module),
-      kind: KINDS[kind],
-    }));
-    this.entries = data.entries;
-    this.size = data.nodes.length / 2 + 1;
-    for (const column of ["parent", "label", "child", "sibling"]) {
-      this[column] = new Uint32Array(this.size);
-    }
-    for (let node = this.size - 1; node > ROOT; node--) {
-      const parent = node - data.nodes[2 * node - 2];
-      this.parent[node] = parent;
-      this.label[node] = data.nodes[2 * node - 1];
-      this.sibling[node] = this.child[parent];
-      this.child[parent] = node;
-    }
+    const numbers = new Numbers(data.entries);
+    const size = numbers.next();
+    this.tree = new Tree(data.tree);
+    this.lineTree = data.line_tree ? new Tree(data.line_tree) : null;
+    this.threads = data.threads;
+    this.timeline = data.timeline;
+    this.size = size;
+    this.flags = new Uint16Array(size);
+    this.thread = new Uint32Array(size);
+    this.threadLabel = new Uint32Array(size);
+    this.leaf = new Uint32Array(size);
+    this.wakerLeaf = new Uint32Array(size); // where the stack ends when its waker is shown
+    this.lineLeaf = new Uint32Array(size);
+    this.own = new Float64Array(size);
+    this.wall = new Float64Array(size);
+    this.spreads = new Spreads();
+    this.running = new Spreads();
+    for (let entry = 0; entry < size; entry++) this.readEntry(numbers, entry);
+    if (this.timeline) this.threads.forEach(() => this.running.read(numbers, false));
+    this.hasWakers = this.flags.some((flags) => flags & HAS_WAKER);
   }
 
-  // Self and total weights by node, of the entries whose thread is wanted.
-  sum(weights, wanted, withWakers) {
-    const self = new Float64Array(this.size);
-    weights.forEach((weight, index) => {
-      const at = 3 * index;
-      if (wanted[this.entries[at]]) {
-        self[(withWakers && this.entries[at + 2]) || this.entries[at + 1]] += weight;
+  readEntry(numbers, entry) {
+    const flags = (this.flags[entry] = numbers.next());
+    this.thread[entry] = numbers.next();
+    this.threadLabel[entry] = this.threads[this.thread[entry]].label;
+    const continues = this.threadLabel[entry - 1] === this.threadLabel[entry];
+    this.wakerLeaf[entry] = (continues ? this.wakerLeaf[entry - 1] : ROOT) + numbers.next();
+    this.leaf[entry] = this.wakerLeaf[entry] - (flags & HAS_WAKER ? numbers.next() : 0);
+    if (this.lineTree) this.lineLeaf[entry] = numbers.next();
+    this.own[entry] = numbers.next();
+    this.wall[entry] = numbers.next();
+    if (this.timeline) this.spreads.read(numbers, flags & ONE_BUCKET);
+  }
+
+  weightOf(entry, time) {
+    const activity = this.flags[entry] >> ACTIVITY_SHIFT;
+    if (time === "cpu") return activity === SAMPLE ? this.own[entry] : 0;
+    if (time === "blocked") return activity > RUNNABLE ? this.own[entry] : 0;
+    return time === "wall" || activity === RUNNABLE ? this.wall[entry] : 0;
+  }
+
+  // The stacks of a kind of time, in a range of buckets or null, of the threads that are flagged.
+  // The weight of each thread is there too, whether it is flagged or not.
+  select(time, range, wanted) {
+    const weights = new Float64Array(this.size);
+    const byThread = new Float64Array(this.threads.length);
+    for (let entry = 0; entry < this.size; entry++) {
+      let weight = this.weightOf(entry, time);
+      if (weight && range) weight *= this.spreads.fractionIn(entry, range);
+      byThread[this.thread[entry]] += weight;
+      if (wanted[this.thread[entry]]) weights[entry] = weight;
+    }
+    const items = nonzero(weights);
+    const { tree, leaf: leaves, threadLabel: threads } = this;
+    return { tree, items, leaves, weights, threads, byThread, total: sumOf(items, weights) };
+  }
+
+  verdicts({ items, weights }) {
+    const verdicts = VERDICTS.map((name) => ({ name, weight: 0 }));
+    let gaps = 0;
+    for (const item of items) {
+      verdicts[this.flags[item] & VERDICT_MASK].weight += weights[item];
+      if (this.flags[item] & HAS_GAP) gaps += weights[item];
+    }
+    return { verdicts, gaps };
+  }
+
+  // Sums the stacks by the label that labelOf(item) gives, heaviest first. It gives -1 for none.
+  sumBy({ items, weights }, labelOf) {
+    const sums = new Map();
+    for (const item of items) {
+      const label = labelOf(item);
+      if (label >= 0) sums.set(label, (sums.get(label) || 0) + weights[item]);
+    }
+    const rows = Array.from(sums, ([label, total]) => ({ label: this.tree.labels[label], total }));
+    return rows.sort((a, b) => b.total - a.total || a.label.index - b.label.index);
+  }
+
+  // As in a report, recursion is folded: the outermost call has the caller.
+  callers(stacks, label) {
+    const { tree } = this;
+    const outermost = tree.findFlagged(tree.flagsOf(label), true);
+    return this.sumBy(stacks, (item) => {
+      const caller = tree.parent[outermost[this.leaf[item]]];
+      return caller === ROOT ? -1 : tree.label[caller];
+    });
+  }
+
+  // And the innermost call has the callee.
+  callees(stacks, label) {
+    const { tree } = this;
+    const innermost = tree.findFlagged(tree.flagsOf(label), false);
+    return this.sumBy(stacks, (item) => {
+      const node = innermost[this.leaf[item]];
+      const calls = node !== ROOT && node !== this.leaf[item];
+      return calls ? tree.label[tree.childTowards(node, this.leaf[item])] : -1;
+    });
+  }
+
+  // Who ended the waits whose stacks hold a label, or all waits.
+  wakers(stacks, label) {
+    const found = label && this.tree.findFlagged(this.tree.flagsOf(label), true);
+    return this.sumBy(stacks, (item) => {
+      const counts = this.flags[item] & HAS_WAKER && (!found || found[this.leaf[item]]);
+      return counts ? this.tree.label[this.wakerLeaf[item]] : -1;
+    });
+  }
+
+  // The source lines of a function that have any weight.
+  lines({ items, weights }, { name, module }) {
+    return this.lineTree.sumLabels(items, this.lineLeaf, weights).filter(({ label, total }) => {
+      return total && label.file && label.name === name && label.module === module;
+    });
+  }
+
+  // The weight in each bucket.
+  overTime(time, wanted) {
+    const buckets = new Float64Array(this.timeline.buckets);
+    for (let entry = 0; entry < this.size; entry++) {
+      const weight = wanted[this.thread[entry]] && this.weightOf(entry, time);
+      if (weight) this.spreads.addTo(buckets, entry, weight);
+    }
+    return buckets;
+  }
+
+  entriesOf(thread) {
+    if (!this.byThread) {
+      this.byThread = this.threads.map(() => []);
+      this.thread.forEach((owner, entry) => this.byThread[owner].push(entry));
+    }
+    return this.byThread[thread];
+  }
+
+  // The microseconds in each bucket for which some threads were running, runnable and blocked.
+  // Without context switches, samples stand for running time.
+  states(threads) {
+    const states = [0, 1, 2].map(() => new Float32Array(this.timeline.buckets));
+    for (const thread of threads) {
+      const running = this.running.amountIn(thread, 0, Infinity);
+      if (running) this.running.addTo(states[0], thread, running);
+      for (const entry of this.entriesOf(thread)) {
+        const state = Math.min(Math.max((this.flags[entry] >> ACTIVITY_SHIFT) - 1, 0), 2);
+        const weight = this.wall[entry] || (state ? 0 : this.timeline.width_us * this.own[entry]);
+        if (weight && (state || !running)) this.spreads.addTo(states[state], entry, weight);
       }
-    });
-    const total = self.slice();
-    for (let node = this.size - 1; node > ROOT; node--) total[this.parent[node]] += total[node];
-    return { self, total };
+    }
+    return states;
   }
 
-  // The rows of the function table. A function that recurses counts once for each stack.
-  functions({ self, total }) {
-    const rows = this.labels.map((label) => ({ label, self: 0, total: 0 }));
-    const active = new Uint32Array(rows.length);
-    let node = this.child[ROOT];
-    while (node !== ROOT) {
-      const row = rows[this.label[node]];
-      row.self += self[node];
-      if (!active[this.label[node]]++) row.total += total[node];
-      let next = total[node] ? this.child[node] : ROOT;
-      for (; next === ROOT && node !== ROOT; node = this.parent[node]) {
-        active[this.label[node]]--;
-        next = this.sibling[node];
+  // Each process with its threads. A thread that was renamed has several members.
+  processes() {
+    const group = (members, id, nameOf) => {
+      const groups = new Map();
+      for (const index of members) {
+        const thread = this.threads[index];
+        const key = thread[id] > 0 ? `${id}${thread[id]}` : `${id}:${nameOf(thread)}`;
+        if (!groups.has(key)) groups.set(key, { key, members: [] });
+        groups.get(key).text = nameOf(thread) + (thread[id] > 0 ? ` (${thread[id]})` : "");
+        groups.get(key).members.push(index);
       }
-      node = next;
-    }
-    return rows.filter(({ label, total }) => total && !["incomplete", "thread"].includes(label.kind));
-  }
-
-  // The weight of the stacks that hold a matching label.
-  matched({ total }, matches) {
-    const covered = new Uint8Array(this.size);
-    let weight = 0;
-    for (let node = 1; node < this.size; node++) {
-      covered[node] = covered[this.parent[node]];
-      if (!covered[node] && matches[this.label[node]]) {
-        covered[node] = 1;
-        weight += total[node];
-      }
-    }
-    return weight;
-  }
-
-  // The outermost box of the graph: callers above callees, or the reverse.
-  graph(sums, inverted) {
-    const all = { name: "all", module: "", kind: "text" };
-    const total = sums.total[ROOT];
-    if (!inverted) return new Box(all, total, () => this.callees(sums, ROOT));
-    const leaves = [];
-    sums.self.forEach((weight, node) => weight && leaves.push(node, weight));
-    return new Box(all, total, () => this.callers(leaves));
-  }
-
-  callees(sums, parent) {
-    const boxes = [];
-    for (let next = this.child[parent]; next !== ROOT; next = this.sibling[next]) {
-      const node = next;
-      if (!sums.total[node]) continue;
-      const label = this.labels[this.label[node]];
-      boxes.push(new Box(label, sums.total[node], () => this.callees(sums, node)));
-    }
-    return boxes;
-  }
-
-  // Takes stacks as pairs of a node and a weight, groups them by label, and moves each one up.
-  callers(stacks) {
-    const groups = new Map();
-    for (let at = 0; at < stacks.length; at += 2) {
-      const node = stacks[at];
-      let group = groups.get(this.label[node]);
-      if (!group) groups.set(this.label[node], (group = { total: 0, above: [] }));
-      group.total += stacks[at + 1];
-      if (this.parent[node] !== ROOT) group.above.push(this.parent[node], stacks[at + 1]);
-    }
-    return Array.from(groups, ([label, { total, above }]) => {
-      return new Box(this.labels[label], total, () => this.callers(above));
+      return [...groups.values()];
+    };
+    const threadName = (thread) => this.tree.labels[thread.label].name;
+    return group(this.threads.keys(), "pid", (thread) => printable(thread.process)).map((process) => {
+      return { ...process, threads: group(process.members, "tid", threadName) };
     });
-  }
-}
-
-// A box of the graph. Its children are made when they are first needed, so a graph costs what is
-// on the screen and not what is in the profile.
-class Box {
-  constructor(label, total, expand) {
-    this.label = label;
-    this.total = total;
-    this.expand = expand;
-    this.expanded = null;
-    this.parent = null;
-    this.rank = 0;
-    this.depth = 0;
-    this.start = 0;
-  }
-
-  // Heaviest first, so that those too narrow to draw lie together at the end.
-  get children() {
-    if (this.expanded) return this.expanded;
-    this.expanded = this.expand().sort((a, b) => {
-      return b.total - a.total || a.label.index - b.label.index;
-    });
-    this.expand = null;
-    let start = this.start;
-    this.expanded.forEach((child, rank) => {
-      Object.assign(child, { parent: this, rank, depth: this.depth + 1, start });
-      start += child.total;
-    });
-    return this.expanded;
-  }
-
-  get end() {
-    return this.start + this.total;
-  }
-
-  // Where the part that its children cover ends.
-  get childrenEnd() {
-    return this.children.at(-1)?.end ?? this.start;
   }
 }
