@@ -7,7 +7,7 @@ FUZZ_CFLAGS := -std=gnu11 -pthread -O1 -g1 -fsanitize=address,undefined -fno-san
 	-ffunction-sections -fdata-sections -w -DSTEP_CACHE_SIZE=8
 
 # The BPF back end and the HTML page need generated files, and parse nothing.
-FUZZ_SOURCES := $(shell grep -LE 'skel\.h|\.incbin' $(LIB_SOURCES))
+FUZZ_SOURCES := $(shell grep -LE 'skel\.h|^PAGE_TEMPLATE' $(LIB_SOURCES))
 FUZZ_OBJECTS := $(FUZZ_SOURCES:%.c=build/fuzz/%.o)
 FUZZERS := $(FUZZ_NAMES:%=build/fuzz/%)
 

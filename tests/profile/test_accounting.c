@@ -36,7 +36,7 @@ FIXTURE_SETUP(accounting)
 	};
 
 	self->opts = (struct tracedec_open_opts){};
-	self->aggregate = aggregate_new(0, UINT64_MAX, true);
+	self->aggregate = aggregate_new(0, UINT64_MAX, true, false);
 	accounting_init(&self->accounting, &self->opts);
 	ASSERT_EQ(0, accounting_side_band(&self->accounting, &host));
 	ASSERT_EQ(0, accounting_side_band(&self->accounting, &counter));

@@ -97,7 +97,7 @@ void aggregate_free(struct aggregate *aggregate)
 	free(aggregate);
 }
 
-static struct sum key_of(const struct tracedec_event *event)
+static struct sum key_of(const struct aggregate *aggregate, const struct tracedec_event *event)
 {
 	return (struct sum){
 		.group = event->counter ? event->counter->group : NULL,
@@ -115,7 +115,7 @@ static struct sum key_of(const struct tracedec_event *event)
 static struct tracedec_entry *entry_of(struct aggregate *aggregate,
 				       const struct tracedec_event *event)
 {
-	const struct sum key = key_of(event);
+	const struct sum key = key_of(aggregate, event);
 	struct sum *sum = table_add(&aggregate->sums, &key);
 
 	if (!sum)
@@ -375,7 +375,7 @@ u32 aggregate_series_of_thread(const struct aggregate *aggregate,
 
 u32 aggregate_series_of_event(const struct aggregate *aggregate, const struct tracedec_event *event)
 {
-	const struct sum key = key_of(event), *sum;
+	const struct sum key = key_of(aggregate, event), *sum;
 
 	if (event->activity == TRACEDEC_RUNNING)
 		return aggregate_series_of_thread(aggregate, event->thread);
