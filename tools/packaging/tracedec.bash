@@ -42,7 +42,7 @@ _tracedec() {
 	--frames) _tracedec_offer -W 'all language native' ;;
 	--pid | -p) _tracedec_offer -W "$(cd /proc && echo [0-9]*)" ;;
 	--sort) _tracedec_offer -W 'self total' ;;
-	--sysroot) _tracedec_offer -d ;;
+	--source-dir | --sysroot) _tracedec_offer -d ;;
 	--time) _tracedec_offer -W 'cpu blocked runnable wall' ;;
 	--weight) _tracedec_offer -W 'samples period' ;;
 	esac

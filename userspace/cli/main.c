@@ -15,6 +15,7 @@ static const struct command {
 } commands[] = {
 	{ "record", cmd_record, "profile a command, processes, a cgroup or the whole system" },
 	{ "report", cmd_report, "show where the time went" },
+	{ "annotate", cmd_annotate, "show the hot lines and instructions of a function" },
 	{ "diff", cmd_diff, "compare two traces, and set the noise apart" },
 	{ "export", cmd_export, "write a flame graph, folded stacks or another viewer's format" },
 	{ "validate", cmd_validate, "check the stacks, and name the functions that break them" },

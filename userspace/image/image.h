@@ -66,6 +66,9 @@ int image_symbol(struct image *image, u64 address, struct symbol *symbol);
 /* Adds parameters or a place to the name that image_symbol() gave, if another function has it too. */
 int image_qualify(struct image *image, struct symbol *symbol);
 
+/* Gives only the name of the function that a slot of the global offset table is relocated to. */
+int image_got_symbol(struct image *image, u64 slot, struct symbol *symbol);
+
 /* Finds a function by its mangled name. Reads the whole symbol table. */
 int image_symbol_named(struct image *image, const char *name, struct symbol *symbol);
 

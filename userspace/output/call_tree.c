@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/strview.h"
 #include "output/call_tree.h"
+#include "output/function_match.h"
 
 #define CANDIDATES 5
 
@@ -10,41 +10,11 @@ struct path_entry {
 	u32 via; /* the next function of a loop that came back here, or NO_LABEL */
 };
 
-enum match {
-	MATCH_NONE,
-	MATCH_PART,
-	MATCH_WHOLE, /* but for parameters or a place */
-};
-
-static bool is_qualifier(const char *text)
-{
-	return !*text || *text == '(' || starts_with(text, " [");
-}
-
-/* Sets @size to that of the name without the parameters or the place that follow the match. */
-static enum match match_name(const struct label *label, const char *wanted, size_t *size)
-{
-	const char *found = label->kind < LABEL_TEXT || label->kind == LABEL_GAP ?
-				    strstr(label->name, wanted) :
-				    NULL;
-	const char *end;
-
-	if (!found)
-		return MATCH_NONE;
-	for (end = found + strlen(wanted); !is_qualifier(end);)
-		end++;
-	/* These parentheses belong to the function that a lambda or a local class is in, or to a stub. */
-	if (strstr(end, ")::") || strview_ends(strview_of(label->name), "@plt"))
-		end = label->name + label->size;
-	*size = end - label->name;
-	return found == label->name && *size == strlen(wanted) ? MATCH_WHOLE : MATCH_PART;
-}
-
 /* Sets @is_start for the functions that match best, which must all have one name. */
 static int find_start(struct call_tree *calls, const char *wanted, struct tracedec_error *err)
 {
 	struct labels *labels = calls->tree.labels;
-	enum match best = MATCH_NONE;
+	enum function_match best = MATCH_NONE;
 	char others[CANDIDATES * 128] = "";
 	size_t size, start_size = 0;
 	bool differ = false;
@@ -52,7 +22,7 @@ static int find_start(struct call_tree *calls, const char *wanted, struct traced
 	const char *start, *shared;
 
 	for (u32 i = 0; i < labels->all.count; i++) {
-		enum match match = match_name(labels_at(labels, i), wanted, &size);
+		enum function_match match = function_match(labels_at(labels, i), wanted, &size);
 
 		if (match > best) {
 			best = match;
@@ -69,7 +39,7 @@ static int find_start(struct call_tree *calls, const char *wanted, struct traced
 		const char *name = labels_at(labels, i)->name;
 		size_t used = strlen(others);
 
-		if (match_name(labels_at(labels, i), wanted, &size) != best)
+		if (function_match(labels_at(labels, i), wanted, &size) != best)
 			continue;
 		calls->is_start[i] = size == start_size && !strncmp(name, start, size);
 		differ |= strcmp(name, start) != 0;

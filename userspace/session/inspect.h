@@ -61,6 +61,9 @@ bool session_selects(struct tracedec_session *session, const struct decoded_even
 
 struct image_store *session_images(struct tracedec_session *session);
 
+/* The file that the options name, once the trace has named its kernel; else NULL. */
+struct vmlinux *session_vmlinux(struct tracedec_session *session);
+
 /* Unwinds the sample that tracedec_next() last delivered again, and shows it to the inspector. */
 int session_reinspect(struct tracedec_session *session, struct tracedec_error *err);
 

@@ -333,6 +333,11 @@ struct image_store *session_images(struct tracedec_session *session)
 	return session->images;
 }
 
+struct vmlinux *session_vmlinux(struct tracedec_session *session)
+{
+	return session->shared.vmlinux;
+}
+
 int session_reinspect(struct tracedec_session *session, struct tracedec_error *err)
 {
 	return pipeline_revisit(session->pipeline, err);

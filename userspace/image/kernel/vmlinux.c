@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hex.h"
 #include "image/kernel/vmlinux.h"
 
 #define MAX_TEXT_SIZE (128 * MIB) /* as far as a call reaches on arm64 */
@@ -16,14 +16,6 @@ struct vmlinux {
 	u64 text_start;
 };
 
-static void parse_build_id(const char *text, struct file_id *file)
-{
-	for (; file->build_id_size < MAX_BUILD_ID && isxdigit((u8)text[0]) && isxdigit((u8)text[1]);
-	     text += 2)
-		file->build_id[file->build_id_size++] =
-			strtoul((char[]){ text[0], text[1], '\0' }, NULL, 16);
-}
-
 static int load(struct vmlinux *vmlinux, const char *path, const char *build_id,
 		struct tracedec_error *err)
 {
@@ -35,7 +27,7 @@ static int load(struct vmlinux *vmlinux, const char *path, const char *build_id,
 	if (!absolute)
 		return fail_errno(err, "cannot open %s: %m", path);
 	file.path = absolute;
-	parse_build_id(build_id, &file);
+	file.build_id_size = hex_parse(file.build_id, sizeof(file.build_id), build_id);
 	vmlinux->store = image_store_new(NULL, NULL);
 	vmlinux->image = vmlinux->store ? image_store_get(vmlinux->store, &file) : NULL;
 	free(absolute);
@@ -101,15 +93,26 @@ static int find_function(struct vmlinux *vmlinux, const char *name, u64 start, u
 	return 0;
 }
 
-int vmlinux_lines(struct vmlinux *vmlinux, const char *name, u64 start, u64 address,
-		  struct source_line *lines, int max_lines)
+int vmlinux_address(struct vmlinux *vmlinux, const char *name, u64 start, u64 address,
+		    struct image **image, u64 *file_address)
 {
 	struct symbol symbol;
 	int found = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(slide_units) && !found; i++)
 		found = find_function(vmlinux, name, start, slide_units[i], &symbol);
-	if (found <= 0)
-		return found;
-	return image_lines(vmlinux->image, symbol.start + (address - start), lines, max_lines);
+	if (found > 0) {
+		*image = vmlinux->image;
+		*file_address = symbol.start + (address - start);
+	}
+	return found;
+}
+
+int vmlinux_lines(struct vmlinux *vmlinux, const char *name, u64 start, u64 address,
+		  struct source_line *lines, int max_lines)
+{
+	struct image *image;
+	int found = vmlinux_address(vmlinux, name, start, address, &image, &address);
+
+	return found > 0 ? image_lines(image, address, lines, max_lines) : found;
 }

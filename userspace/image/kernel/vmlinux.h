@@ -19,4 +19,8 @@ void vmlinux_close(struct vmlinux *vmlinux);
 int vmlinux_lines(struct vmlinux *vmlinux, const char *name, u64 start, u64 address,
 		  struct source_line *lines, int max_lines);
 
+/* Translates such an address into one of the file. Returns 1, 0 or -ENOMEM. */
+int vmlinux_address(struct vmlinux *vmlinux, const char *name, u64 start, u64 address,
+		    struct image **image, u64 *file_address);
+
 #endif

@@ -110,29 +110,48 @@ int image_raw_symbol(struct image *image, u64 address, struct symbol *symbol)
 	return ret;
 }
 
-static int name_stub(struct image *image, const struct plt_stub *stub, struct symbol *symbol)
+/* Sets *@name, or leaves it alone. Returns 0 or -ENOMEM. */
+static int name_target(struct image *image, struct plt_target target, const char *suffix,
+		       const char **name)
 {
-	struct plt_target target = {};
 	struct symbol resolver = {};
-	const char *name = NULL;
+	const char *found = NULL;
 	int ret = image_need_dynsym(image);
 
-	if (!stub->is_header)
-		target = plt_target(image->parts.binary, stub);
 	if (ret > 0 && target.symbol)
-		name = symtab_name(&image->parts.dynsym, target.symbol);
+		found = symtab_name(&image->parts.dynsym, target.symbol);
 	if (ret > 0 && target.resolver) {
 		ret = find_sized(image, target.resolver, &resolver);
 		if (ret > 0 && resolver.start == target.resolver)
-			name = resolver.name;
+			found = resolver.name;
 	}
-	if (ret < 0)
-		return ret;
+	if (ret < 0 || !found || !*found)
+		return min(ret, 0);
+	*name = found;
+	return min(demangle_cached(&image->parts, name, suffix), 0);
+}
+
+static int name_stub(struct image *image, const struct plt_stub *stub, struct symbol *symbol)
+{
 	*symbol = (struct symbol){ stub->is_header ? ".plt" : NULL, stub->start, stub->size };
-	if (!name || !*name)
+	if (stub->is_header)
 		return 1;
-	symbol->name = name;
-	return demangle_cached(&image->parts, &symbol->name, PLT_SUFFIX);
+	return name_target(image, plt_target(image->parts.binary, stub), PLT_SUFFIX, &symbol->name) ?:
+		       1;
+}
+
+int image_got_symbol(struct image *image, u64 slot, struct symbol *symbol)
+{
+	int ret = image_need_binary(image);
+	const struct elf_section *section =
+		ret > 0 ? elf_section_at(image->parts.binary, slot) : NULL;
+
+	*symbol = (struct symbol){};
+	/* Any other pointer may have been changed since it was relocated. */
+	if (!section || !starts_with(section->name, ".got"))
+		return min(ret, 0);
+	return name_target(image, got_target(image->parts.binary, slot), NULL, &symbol->name) ?:
+		       !!symbol->name;
 }
 
 int image_symbol(struct image *image, u64 address, struct symbol *symbol)

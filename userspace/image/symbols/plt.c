@@ -49,9 +49,8 @@ static bool find_relocation(const struct elf_section *section, u64 slot, Elf64_R
 	return false;
 }
 
-struct plt_target plt_target(const struct elf_file *file, const struct plt_stub *stub)
+struct plt_target got_target(const struct elf_file *file, u64 slot)
 {
-	u64 slot = got_slot(file, stub);
 	Elf64_Rela relocation;
 
 	/* Backwards, because .rela.plt comes after the far longer .rela.dyn. */
@@ -63,6 +62,11 @@ struct plt_target plt_target(const struct elf_file *file, const struct plt_stub 
 		return (struct plt_target){ .resolver = relocation.r_addend };
 	}
 	return (struct plt_target){};
+}
+
+struct plt_target plt_target(const struct elf_file *file, const struct plt_stub *stub)
+{
+	return got_target(file, got_slot(file, stub));
 }
 
 void plt_rule(const struct elf_file *file, const struct plt_stub *stub, u64 address,

@@ -26,6 +26,10 @@ struct plt_target {
 
 bool plt_find(const struct elf_file *file, u64 address, struct plt_stub *stub);
 struct plt_target plt_target(const struct elf_file *file, const struct plt_stub *stub);
+
+/* The target of a slot of the global offset table, through which code without a PLT calls. */
+struct plt_target got_target(const struct elf_file *file, u64 slot);
+
 void plt_rule(const struct elf_file *file, const struct plt_stub *stub, u64 address,
 	      struct rule_builder *builder);
 
