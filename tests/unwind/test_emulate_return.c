@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Following code to its return, to learn where its caller's registers are. */
 #include "base/buffer.h"
-#include "unwind/emulate_return.h"
+#include "unwind/code/emulate_return.h"
 
 #include <kselftest_harness.h>
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Steps by the rules that code_rule.h derives from instructions. */
-#include "unwind/call_link.h"
+#include "unwind/code/call_link.h"
 #include "unwind/state.h"
 
 /* The less certain the derivation, the more the call that it leads to must support it. */

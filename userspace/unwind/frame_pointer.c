@@ -4,7 +4,7 @@
  * skips frames. Where the code cannot say whose it is, the stack does: a skipped frame has left its
  * return address between SP and the record.
  */
-#include "unwind/call_link.h"
+#include "unwind/code/call_link.h"
 #include "unwind/state.h"
 
 u64 frame_find_word(struct memory *memory, u64 from, u64 to, u64 value)

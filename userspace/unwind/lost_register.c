@@ -4,8 +4,8 @@
  * instructions say how that register relates to SP, but for the bytes that realigning the stack
  * has skipped. The few values that remain are tried, and one counts only if it alone proves right.
  */
-#include "unwind/call_link.h"
-#include "unwind/emulate_entry.h"
+#include "unwind/code/call_link.h"
+#include "unwind/code/emulate_entry.h"
 #include "unwind/state.h"
 
 #define MAX_ALIGNED_GAP 512

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/resident.h"
 #include "image/jit/jit_producer.h"
-#include "unwind/call_link.h"
-#include "unwind/code_rule.h"
+#include "unwind/code/call_link.h"
+#include "unwind/code/code_rule.h"
 
 #define FIRST_SLOTS 1024
 

@@ -3,7 +3,7 @@
  * What happens when a frame's rule or frame pointer gives no caller: the other methods are tried in
  * the order of their strength, and if none succeeds, the reason for the end of the walk is found.
  */
-#include "unwind/call_link.h"
+#include "unwind/code/call_link.h"
 #include "unwind/state.h"
 
 #define PAGE_SIZE_MIN 4096

@@ -5,7 +5,7 @@
  * be the first frame after a gap, if the walk from it proves every step to the root.
  */
 #include "base/strview.h"
-#include "unwind/call_link.h"
+#include "unwind/code/call_link.h"
 #include "unwind/state.h"
 
 #define MAX_SCANNED_BYTES (64 * KIB)

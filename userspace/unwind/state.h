@@ -3,8 +3,8 @@
 #ifndef UNWIND_STATE_H
 #define UNWIND_STATE_H
 
-#include "unwind/code_rule.h"
-#include "unwind/prologue.h"
+#include "unwind/code/code_rule.h"
+#include "unwind/code/prologue.h"
 #include "unwind/unwind.h"
 
 /**

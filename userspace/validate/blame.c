@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finding the frame to blame in a sampled stack, where the only truth is the code itself. */
-#include "unwind/emulate_entry.h"
+#include "unwind/code/emulate_entry.h"
 #include "validate/blame.h"
 #include "validate/kernel_walk.h"
 

@@ -8,7 +8,7 @@
 #define VALIDATE_BLAME_H
 
 #include "base/table.h"
-#include "unwind/emulate_return.h"
+#include "unwind/code/emulate_return.h"
 #include "unwind/unwind.h"
 
 #define MAX_WRONG_REGS 12 /* as many as any machine's calls preserve */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "validate/fp_divergence.h"
-#include "unwind/prologue.h"
+#include "unwind/code/prologue.h"
 
 #define MAX_PROLOGUE_INSNS 24
 #define MAX_EPILOGUE_INSNS 12

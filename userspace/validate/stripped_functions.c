@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "image/elf/elf.h"
 #include "image/parts.h"
-#include "unwind/emulate_return.h"
+#include "unwind/code/emulate_return.h"
 #include "validate/stripped_functions.h"
 
 #define PROBE_STEP 4 /* smaller than nearly all functions */

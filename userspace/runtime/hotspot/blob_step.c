@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "runtime/hotspot/blob_step.h"
-#include "unwind/emulate_return.h"
+#include "unwind/code/emulate_return.h"
 
 #define WORD ((s32)sizeof(u64))
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/strview.h"
-#include "unwind/call_link.h"
-#include "unwind/code_view.h"
+#include "unwind/code/call_link.h"
+#include "unwind/code/code_view.h"
 
 #define MAX_INSNS 4096
 #define MAX_BLOCKS 256

@@ -3,8 +3,8 @@
  * Whether a call can have led to the frame below it. A stack is full of return addresses of calls
  * that have returned, and most of them are told from the real one by where their call goes.
  */
-#ifndef UNWIND_CALL_LINK_H
-#define UNWIND_CALL_LINK_H
+#ifndef UNWIND_CODE_CALL_LINK_H
+#define UNWIND_CODE_CALL_LINK_H
 
 #include "unwind/pc_info.h"
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <dwarf.h>
 
-#include "unwind/code_rule.h"
-#include "unwind/emulate_entry.h"
+#include "unwind/code/code_rule.h"
+#include "unwind/code/emulate_entry.h"
 
 /* How far back, and how many times, the entry of a function without a symbol is looked for. */
 #define MAX_ENTRY_DISTANCE 2048

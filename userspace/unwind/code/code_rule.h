@@ -3,8 +3,8 @@
  * Unwind rules that are derived from a function's instructions, for code that has no unwind table
  * or a wrong one. Each is derived once for an address, and kept in the pc_cache.
  */
-#ifndef UNWIND_CODE_RULE_H
-#define UNWIND_CODE_RULE_H
+#ifndef UNWIND_CODE_CODE_RULE_H
+#define UNWIND_CODE_CODE_RULE_H
 
 #include "unwind/pc_info.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "unwind/code_view.h"
+#include "unwind/code/code_view.h"
 
 #define INSN_CACHE_SIZE 32768
 

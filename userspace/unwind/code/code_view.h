@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Reading the instructions around an address. */
-#ifndef UNWIND_CODE_VIEW_H
-#define UNWIND_CODE_VIEW_H
+#ifndef UNWIND_CODE_CODE_VIEW_H
+#define UNWIND_CODE_CODE_VIEW_H
 
 #include "image/kernel/kernel_code.h"
 #include "unwind/pc_info.h"

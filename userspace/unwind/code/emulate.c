@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdlib.h>
 
-#include "unwind/emulate.h"
+#include "unwind/code/emulate.h"
 
 #define MAX_OFFSET (1 << 30)
 

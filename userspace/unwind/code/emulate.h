@@ -4,8 +4,8 @@
  * state in which the emulation started. Only what matters for unwinding is followed: copies, loads,
  * stores and arithmetic on SP.
  */
-#ifndef UNWIND_EMULATE_H
-#define UNWIND_EMULATE_H
+#ifndef UNWIND_CODE_EMULATE_H
+#define UNWIND_CODE_EMULATE_H
 
 #include "arch/arch.h"
 

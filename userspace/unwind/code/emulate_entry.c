@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A search for a path between two addresses, which prefers the branches that lead closest. */
-#include "unwind/emulate_entry.h"
+#include "unwind/code/emulate_entry.h"
 
 #define MAX_INSNS 4096 /* on all paths together */
 #define MAX_FORKS 24

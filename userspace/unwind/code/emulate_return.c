@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A depth-first search for a return. */
-#include "unwind/emulate_return.h"
+#include "unwind/code/emulate_return.h"
 
 #define MAX_FORKS 128
 #define MAX_TARGETS 4096

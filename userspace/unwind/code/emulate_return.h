@@ -6,11 +6,11 @@
  * caller's SP and registers. Following its code to a return therefore gives a second opinion on
  * the rule: it tells which of two frames is at fault, and what the rule should have been.
  */
-#ifndef UNWIND_EMULATE_RETURN_H
-#define UNWIND_EMULATE_RETURN_H
+#ifndef UNWIND_CODE_EMULATE_RETURN_H
+#define UNWIND_CODE_EMULATE_RETURN_H
 
-#include "unwind/code_view.h"
-#include "unwind/emulate.h"
+#include "unwind/code/code_view.h"
+#include "unwind/code/emulate.h"
 
 /**
  * struct return_state - the state of a function as it returns

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "unwind/code_rule.h"
-#include "unwind/code_view.h"
-#include "unwind/prologue.h"
+#include "unwind/code/code_rule.h"
+#include "unwind/code/code_view.h"
+#include "unwind/code/prologue.h"
 
 #define MAX_PROLOGUE_INSNS 48
 #define MAX_FOLLOWED_INSNS 256

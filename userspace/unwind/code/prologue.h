@@ -3,8 +3,8 @@
  * Whether a function has set up a frame pointer. One that belongs to some caller passes every check
  * and yet skips frames, so the unwinder asks whose it is before it follows one.
  */
-#ifndef UNWIND_PROLOGUE_H
-#define UNWIND_PROLOGUE_H
+#ifndef UNWIND_CODE_PROLOGUE_H
+#define UNWIND_CODE_PROLOGUE_H
 
 #include "unwind/pc_info.h"
 

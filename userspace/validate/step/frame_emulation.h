@@ -3,7 +3,7 @@
 #ifndef VALIDATE_STEP_FRAME_EMULATION_H
 #define VALIDATE_STEP_FRAME_EMULATION_H
 
-#include "unwind/emulate.h"
+#include "unwind/code/emulate.h"
 #include "validate/step/stepper.h"
 
 /**
