@@ -64,7 +64,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 					 .kernel = chain,
 					 .segments = &segment,
 					 .kernel_regs = { regs, BIT(pc_cache.arch->nr_regs) - 1 } };
-	const struct unwind_input input = { .pc_cache = &pc_cache, .stack = &stack };
+	const struct unwind_input sample = { .pc_cache = &pc_cache, .stack = &stack };
 	const struct mapping function = {
 		.start = TEXT, .end = TEXT + 128, .symbol = "f", .path = ""
 	};
@@ -84,9 +84,9 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	code = take_code(&input, mode);
 
 	blame_cache_init(&blame_cache);
-	if (walk_kernel(&input, code, &symbols, &second) ||
+	if (walk_kernel(&sample, code, &symbols, &second) ||
 	    second.agreed > second.walk.frames.count ||
-	    (blame_rule(&blame_cache, &input, code, &second.walk, &blame) > 0 &&
+	    (blame_rule(&blame_cache, &sample, code, &second.walk, &blame) > 0 &&
 	     blame.frame >= second.walk.frames.count))
 		abort();
 	blame_cache_free(&blame_cache);

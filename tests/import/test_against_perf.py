@@ -169,8 +169,9 @@ def test_every_view_works_on_what_is_imported(directory, chains, as_text):
     assert checked["stacks"] == report(trace)["stacks"]
 
 
-@pytest.mark.parametrize("options", [("-g",), ("-z", "-g"), ("--call-graph", "dwarf,4096")], ids=" ".join)
-def test_the_directory_of_a_threaded_recording_has_all_that_perf_reads(directory, tmp_path, options):
+@pytest.mark.parametrize("options", [("-g",), ("-z", "-g"), ("--call-graph", "dwarf,4096")],
+                         ids=" ".join)
+def test_the_directory_of_a_threaded_recording_has_what_perf_reads(directory, tmp_path, options):
     data = perf_record(directory, tmp_path / "threaded", "--threads", *USER_CLOCK, *options,
                        "./threads")
     expected = leaves(script(directory, data, "-G"))

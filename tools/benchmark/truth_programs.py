@@ -15,7 +15,7 @@ def calls(names: str, nameless: str = "$^") -> list[Call]:
 
 def c_program(*paths: Path, fibers: str = "") -> Program:
     """Each path starts in main(), or in one of the `fibers`. All of them may call decoy()."""
-    starts = [[LIBC, start] for start in calls(f"main {fibers}")]
+    starts: list[Path] = [[LIBC, start] for start in calls(f"main {fibers}")]
     whole: list[Path] = [[LIBC, *path] for path in paths]
     whole += [[*start, Library(r"\w+!decoy")] for start in starts]
     whole += [[*start, Library(r"\w+!has_time_left"), LIBC] for start in starts]
@@ -74,7 +74,7 @@ def dotnet_program() -> Program:
 
 def python_program() -> Program:
     native = Library("(?!jit!)")
-    outer = [native, Library("jit!<module>"), Call("chains")]
+    outer: Path = [native, Library("jit!<module>"), Call("chains")]
     return Program([[*outer, *calls("outer_a leaf_a")],
                     [*outer, Call("outer_b"), native, Call("leaf_b")]],
                    anchor="chains", helpers="(?!jit!)", interpreter=".*!_PyEval_EvalFrameDefault")

@@ -304,7 +304,8 @@ def test_a_sample_whose_deferred_chain_was_lost_gets_no_other(write):
 
 def test_a_process_that_lost_its_events_in_an_exec_is_named(write):
     records = [*START, *samples(1),
-               pf.comm("plain", 2 * MS, 11, is_exec=True), pf.mmap("/bin/plain", 0x1000, 3 * MS, 11),
+               pf.comm("plain", 2 * MS, 11, is_exec=True),
+               pf.mmap("/bin/plain", 0x1000, 3 * MS, 11),
                pf.exit_of(11, 4 * MS), pf.comm("passwd", 5 * MS, 12, is_exec=True),
                pf.exit_of(12, 6 * MS)]
     parsed = report(write(pf.seekable_file(records, (pf.attr(flags=pf.MMAP),))))
