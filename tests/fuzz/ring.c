@@ -12,13 +12,13 @@ static int discard(struct chunk_sink *sink, const void *data, size_t size,
 	return 0;
 }
 
-static void write_round(struct round *round)
+static void write_queue(struct record_queue *queue)
 {
 	struct chunk_sink sink = { discard };
 	struct writer *writer = writer_new(&sink, 1);
 
-	if (writer && round_sort(round) &&
-	    !writer_put_events(writer, round->records.items, round->records.count, NULL))
+	if (writer && record_queue_sort(queue) &&
+	    !writer_put_events(writer, queue->records.items, queue->records.count, NULL))
 		writer_finish(writer, UINT64_MAX, NULL);
 	writer_free(writer);
 }
@@ -28,7 +28,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	struct cursor cur = cursor_over(data, size);
 	u64 tail = cursor_u16(&cur) * 8ULL, used = cursor_u16(&cur), shrink = cursor_u32(&cur) % 4;
-	struct round round = { .limit = UINT64_MAX / 2 };
+	struct record_queue queue = { .limit = UINT64_MAX / 2 };
 	struct ring ring = { .size = 8, .mapped = cursor_left(&cur), .tail = tail };
 	u8 *bytes = ring.mapped >= 64 ? malloc(ring.mapped) : NULL;
 
@@ -38,12 +38,12 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	while (ring.size << (shrink + 1) <= ring.mapped)
 		ring.size *= 2;
 	ring.data = bytes;
-	ring_drain(&ring, tail + used, &round, NULL);
+	ring_drain(&ring, tail + used, &queue, NULL);
 	if (ring.tail - tail > used)
 		abort();
-	if (round.records.count)
-		write_round(&round);
-	round_free(&round);
+	if (queue.records.count)
+		write_queue(&queue);
+	record_queue_free(&queue);
 	free(bytes);
 	return 0;
 }
