@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Makes pytest the one runner: it also collects the C unit tests, and ends with the totals."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -9,6 +10,9 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support import BUILD, ROOT, tiers  # noqa: E402
+
+# A test that removes a binary wants it gone, and no test leaves files in the home directory.
+os.environ["TRACEDEC_BUILDID_DIR"] = ""
 
 
 class UnitTestFailure(Exception):

@@ -60,6 +60,7 @@ struct tracedec_module {
  * @flags: TRACEDEC_FRAME_*
  * @elf_address: @address as the module's ELF file has it, which is what addr2line and objdump
  *	take; 0 if it is not known
+ * @start_line: the line at which the function is declared, or 0
  */
 struct tracedec_frame {
 	const char *name;
@@ -69,6 +70,7 @@ struct tracedec_frame {
 	uint32_t line;
 	uint32_t flags;
 	uint64_t elf_address;
+	uint64_t start_line;
 };
 
 /* A stack is its innermost frame and the stack of its caller, which is NULL above the outermost. */

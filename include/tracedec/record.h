@@ -151,6 +151,18 @@ void tracedec_recorder_snapshot(struct tracedec_recorder *recorder);
 const struct tracedec_record_summary *tracedec_recorder_summary(struct tracedec_recorder *recorder);
 
 /**
+ * tracedec_recorder_cache_binaries() - copy the sampled binaries into the user's build-ID cache
+ * @recorder: the recorder, which has run
+ * @err: the failure, or NULL
+ *
+ * A session finds them there after they have been rebuilt or removed.
+ *
+ * Return: 0, or a negative errno value.
+ */
+int tracedec_recorder_cache_binaries(struct tracedec_recorder *recorder,
+				     struct tracedec_error *err);
+
+/**
  * tracedec_recorder_close() - free a recorder
  * @recorder: the recorder, or NULL
  */

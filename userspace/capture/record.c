@@ -202,6 +202,11 @@ const struct tracedec_record_summary *tracedec_recorder_summary(struct tracedec_
 	return summary;
 }
 
+int tracedec_recorder_cache_binaries(struct tracedec_recorder *recorder, struct tracedec_error *err)
+{
+	return recorder_cache_binaries(recorder->engine, err);
+}
+
 void tracedec_recorder_close(struct tracedec_recorder *recorder)
 {
 	if (!recorder)

@@ -358,6 +358,13 @@ void recorder_request_flush(struct recorder *recorder)
 	wake_with_request(recorder, &recorder->flush_requested);
 }
 
+int recorder_cache_binaries(struct recorder *recorder, struct tracedec_error *err)
+{
+	struct assets *assets = recorder->record_writer.assets;
+
+	return assets ? assets_cache_binaries(assets, err) : 0;
+}
+
 struct tracedec_record_summary *recorder_summary(struct recorder *recorder)
 {
 	struct tracedec_record_summary *summary = &recorder->summary;

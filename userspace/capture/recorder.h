@@ -51,6 +51,9 @@ void recorder_request_flush(struct recorder *recorder);
 /* Not while recorder_run() is under way. The size of the trace is left to the sink's owner. */
 struct tracedec_record_summary *recorder_summary(struct recorder *recorder);
 
+/* After recorder_run(). */
+int recorder_cache_binaries(struct recorder *recorder, struct tracedec_error *err);
+
 void recorder_free(struct recorder *recorder);
 
 #endif

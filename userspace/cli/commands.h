@@ -3,7 +3,12 @@
 #ifndef CLI_COMMANDS_H
 #define CLI_COMMANDS_H
 
-int cmd_record(int argc, char **argv);
+#include <tracedec/record.h>
+
+/* Records, and then calls @cache_binaries unless that is NULL or the user has opted out. */
+int cli_record(int argc, char **argv, void (*cache_binaries)(struct tracedec_recorder *recorder));
+
+int cmd_record_and_cache(int argc, char **argv);
 int cmd_report(int argc, char **argv);
 int cmd_annotate(int argc, char **argv);
 int cmd_diff(int argc, char **argv);

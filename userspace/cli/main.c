@@ -13,7 +13,8 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
-	{ "record", cmd_record, "profile a command, processes, a cgroup or the whole system" },
+	{ "record", cmd_record_and_cache,
+	  "profile a command, processes, a cgroup or the whole system" },
 	{ "report", cmd_report, "show where the time went" },
 	{ "annotate", cmd_annotate, "show the hot lines and instructions of a function" },
 	{ "diff", cmd_diff, "compare two traces, and set the noise apart" },

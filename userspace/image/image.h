@@ -40,6 +40,7 @@ struct source_line {
 	const char *function; /* demangled; NULL for the function that the symbol names */
 	const char *file; /* or NULL */
 	u32 line;
+	u32 start_line; /* at which the function is declared, or 0 */
 };
 
 const struct file_id *image_id(const struct image *image);

@@ -123,3 +123,19 @@ const struct tracedec_stack *stack_from_library_call(const struct tracedec_stack
 		stack = stack->caller;
 	return stack;
 }
+
+const struct tracedec_stack *entry_self_frame(const struct tracedec_entry *entry)
+{
+	return entry->activity == TRACEDEC_SAMPLE ? entry->stack : stack_program_part(entry->stack);
+}
+
+unsigned int entry_frames_below_self(const struct tracedec_entry *entry)
+{
+	const struct tracedec_stack *self = entry_self_frame(entry);
+	unsigned int count = 0;
+
+	for (const struct tracedec_stack *stack = entry->stack; stack != self;
+	     stack = stack->caller)
+		count++;
+	return count;
+}

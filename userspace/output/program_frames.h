@@ -10,7 +10,7 @@
 #define OUTPUT_PROGRAM_FRAMES_H
 
 #include <stdbool.h>
-#include <tracedec/model.h>
+#include <tracedec/profile.h>
 
 /* The C library, the loader, and the libraries of C++ and OpenMP. */
 bool module_is_system_library(const char *name);
@@ -26,5 +26,11 @@ const struct tracedec_stack *stack_program_part(const struct tracedec_stack *sta
 
 /* The same, but from the library's function that the program called: "fsync < flush < main". */
 const struct tracedec_stack *stack_from_library_call(const struct tracedec_stack *stack);
+
+/* Where an entry's self weight goes: for a wait, to the program's function that waited. */
+const struct tracedec_stack *entry_self_frame(const struct tracedec_entry *entry);
+
+/* How many of its frames lie below that one. */
+unsigned int entry_frames_below_self(const struct tracedec_entry *entry);
 
 #endif

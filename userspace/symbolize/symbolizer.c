@@ -154,6 +154,7 @@ static struct pc_frames *make_frames(struct symbolizer *symbolizer, const struct
 			frame.name = lines[i].function ?: name;
 			frame.file = lines[i].file;
 			frame.line = lines[i].line;
+			frame.start_line = lines[i].start_line;
 			frame.flags = i + 1 < nr_lines ? TRACEDEC_FRAME_INLINED : 0;
 		}
 		named->frames[i] = intern_cache_frame(symbolizer->intern_cache, frame);

@@ -70,13 +70,17 @@ class Browser:
     def seen(self, *methods):
         return [event["params"] for event in self.events if event["method"] in methods]
 
-    def open(self, path, scheme="light", width=1280, height=800, scale=1):
+    def open(self, path, scheme="light", width=1280, height=800, scale=1, view=""):
+        self.events.clear()
+        self.call("Page.navigate", url="about:blank")
+        while not self.seen("Page.loadEventFired"):
+            self.receive()
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
                   deviceScaleFactor=scale, mobile=False)
         self.call("Emulation.setEmulatedMedia",
                   features=[{"name": "prefers-color-scheme", "value": scheme}])
         self.events.clear()
-        self.call("Page.navigate", url=path.as_uri())
+        self.call("Page.navigate", url=path.as_uri() + view)
         while not self.seen("Page.loadEventFired"):
             self.receive()
 
@@ -85,6 +89,10 @@ class Browser:
                           awaitPromise=True)
         assert "exceptionDetails" not in reply, reply
         return reply["result"].get("value")
+
+    def wait_until(self, expression):
+        self.evaluate(f"new Promise(done => (function check() {{ ({expression}) ? done() : "
+                      "setTimeout(check, 10); })())")
 
     def text(self, selector):
         return self.evaluate(f"document.querySelector({json.dumps(selector)}).textContent")
@@ -102,6 +110,11 @@ class Browser:
         self.call("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)
         for kind in ("mousePressed", "mouseReleased"):
             self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
+
+    def drag(self, start, end):
+        for kind, (x, y) in (("mousePressed", start), ("mouseMoved", end), ("mouseReleased", end)):
+            self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", buttons=1,
+                      clickCount=1)
 
     def screenshot(self):
         return base64.b64decode(self.call("Page.captureScreenshot")["data"])

@@ -1,38 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The HTML page, used by mouse and keyboard in a real browser."""
 
-import colorsys
-
 import pytest
 
-from browser import Browser
+from page_parts import box_of, color, page_of, point, search, table
 from support.script_text import (APP, HOSTILE_NAMES, IDLE, OTHER, WORKER, Script,
                                  hostile_script, random_stacks, script_of)
-from support import need_program, report, tracedec
-
-ROW_HEIGHT = 19
-
-
-@pytest.fixture(scope="module")
-def chromium(tmp_path_factory):
-    started = Browser(need_program("chromium"), tmp_path_factory.mktemp("chromium"))
-    yield started
-    started.close()
-
-
-@pytest.fixture
-def browser(chromium):
-    """Fails a test whose page throws, complains, or asks for anything but itself."""
-    yield chromium
-    chromium.evaluate("0")
-    assert not chromium.seen("Runtime.exceptionThrown")
-    assert not [log for log in chromium.seen("Log.entryAdded") if log["entry"]["level"] == "error"]
-    assert len(chromium.seen("Network.requestWillBeSent")) == 1
-
-
-def page_of(trace, *arguments):
-    tracedec("export", trace, "--format", "html", "-o", trace.with_suffix(".html"), *arguments)
-    return trace.with_suffix(".html")
+from support import compile_workload, record, report, tracedec
 
 
 @pytest.fixture(scope="module")
@@ -49,27 +23,6 @@ def page(tmp_path_factory):
     trace = script.write(tmp_path_factory.mktemp("page") / "trace.txt")
     trace.write_text(trace.read_text() + "this is no event\n")
     return page_of(trace)
-
-
-def table(browser):
-    rows = browser.evaluate("[...document.querySelectorAll('#rows tr')]"
-                            ".map(row => [...row.cells].map(cell => cell.textContent))")
-    return {name: (own, total, amount) for own, total, amount, name, _ in rows}
-
-
-def point(browser, share, depth):
-    box = browser.evaluate("document.querySelector('canvas').getBoundingClientRect().toJSON()")
-    return box["x"] + box["width"] * share, box["y"] + ROW_HEIGHT * (depth + 0.5) + 3
-
-
-def color(browser, share, depth):
-    """The hue in degrees, lightness and saturation of what is drawn there, clear of the text."""
-    pixel = browser.evaluate(
-        "(canvas => [...canvas.getContext('2d').getImageData("
-        f"canvas.width * {share}, {ROW_HEIGHT * depth + 4}, 1, 1).data])"
-        "(document.querySelector('canvas'))")
-    hue, lightness, saturation = colorsys.rgb_to_hls(*(part / 255 for part in pixel[:3]))
-    return hue * 360, lightness, saturation
 
 
 def test_the_page_opens_with_counts_warnings_and_the_function_table(browser, page):
@@ -108,7 +61,9 @@ def test_the_keyboard_moves_zooms_and_inverts(browser, page):
     assert browser.text("#details") == "parse app 50 samples (50.0%)"
     browser.press("ArrowRight", "Enter")
     assert 115 < color(browser, 0.02, 4)[0] < 160
-    browser.press("i", "ArrowDown")
+    browser.press("i")
+    assert browser.text("#details").startswith("run ")
+    browser.press("Escape", "Home", "ArrowDown")
     assert browser.text("#details").startswith("vfs_read ")
     browser.press("ArrowDown", "ArrowDown")
     assert browser.text("#details") == "parse app 30 samples (30.0%)"
@@ -120,8 +75,8 @@ def test_search_counts_each_stack_once_and_filters_the_table(browser, page):
     assert browser.text("#matched") == "45.0% matched"
     assert set(table(browser)) == {"read", "vfs_read"}
     assert color(browser, 0.7, 4)[2] < 0.2 < color(browser, 0.2, 5)[2]
-    browser.press("Escape", "/", *"/^(hot|work)$/")
-    assert browser.text("#matched") == "40.0% matched"
+    browser.press("Escape")
+    assert search(browser, "/^(hot|work)$/") == "40.0% matched"
     browser.press("Escape", "/", *"/(/")
     assert browser.text("#matched") == "Not a regular expression"
 
@@ -175,6 +130,122 @@ def test_100000_stacks_cost_only_what_is_on_the_screen(browser, tmp_path):
             drawn++;
             fill.apply(this, area);
         }; 0""")
-    browser.press("ArrowDown", "Enter", "i", "ArrowDown", "Enter")
+    browser.press("ArrowDown", "ArrowDown", "Enter", "i")
     assert browser.text("#details").startswith("f")
     assert 0 < browser.evaluate("drawn") < 10000
+
+
+def calls(browser, selector):
+    rows = browser.evaluate(f"[...document.querySelectorAll('{selector} tr')]"
+                            ".map(row => [...row.cells].map(cell => cell.textContent))")
+    return {name: amount for _, amount, name in rows}
+
+
+def choose(browser, name):
+    browser.evaluate("[...document.querySelectorAll('#rows button')]"
+                     f".find(button => button.textContent == '{name}').click()")
+
+
+def test_callers_and_callees_have_the_numbers_of_the_report(browser, tmp_path):
+    trace = script_of(random_stacks(3, 900, list("abcdefgh")), tmp_path / "t.txt")
+    browser.open(page_of(trace))
+    for name in "abc":
+        choose(browser, name)
+        for tree in ("callers", "callees"):
+            assert calls(browser, f"#{tree}") == {
+                node["name"]: str(node["total"]) for node in report(trace, f"--{tree}", name)[tree]
+                if node["depth"] == 1}
+
+
+def state(browser):
+    controls = browser.evaluate("[...document.querySelectorAll('#controls input, select')]"
+                                ".map(control => [control.checked, control.value])")
+    return controls, table(browser), browser.text("#counts"), browser.text("#panel")
+
+
+def test_back_forward_and_a_link_give_the_same_view(browser, page):
+    browser.open(page)
+    states = [(browser.evaluate("location.hash"), state(browser))]
+    for keys in (["3"], ["i"], ["ArrowDown", "Enter"], ["/", "r", "e"]):
+        browser.press(*keys)
+        states.append((browser.evaluate("location.hash"), state(browser)))
+    assert len({address for address, _ in states}) == len(states)
+    for move, expected in (("back", states[-2::-1]), ("forward", states[1:])):
+        for address, seen in expected:
+            browser.evaluate("new Promise(done => { addEventListener('popstate', () => done()); "
+                             f"history.{move}(); }})")
+            assert (browser.evaluate("location.hash"), state(browser)) == (address, seen)
+    browser.open(page, view=states[-1][0])
+    assert state(browser) == states[-1][1]
+
+
+def test_dragging_over_the_timeline_selects_what_from_and_to_do(browser, tmp_path):
+    script = Script()
+    for phase in range(20):
+        script.sample(("main", f"phase{phase}"), 40)
+        script.sample(("work", "step"), 10, WORKER)
+    trace = script.write(tmp_path / "t.txt")
+    browser.open(page_of(trace))
+    box = box_of(browser, "#tracks")
+    browser.drag(*((box["x"] + box["width"] * share, box["y"] + 30) for share in (0.4, 0.7)))
+    start, end = (browser.evaluate(f"document.querySelector('#{edge}').value")
+                  for edge in ("from", "to"))
+    rows = report(trace, "--from", start, "--to", end)["rows"]
+    assert 3 < len(rows) < 15
+    assert {name: row[2] for name, row in table(browser).items()} == \
+        {row["name"]: str(row["self"]) for row in rows}
+
+
+def test_blocked_time_is_listed_by_the_function_that_waited_with_its_waker(browser, tmp_path):
+    script = Script()
+    script.switch(IDLE, APP)
+    script.wait(("main", "lock", "read@libc.so.6", "schedule_[k]"), 9000, APP, WORKER, ("unlock",))
+    browser.open(page_of(script.write(tmp_path / "t.txt"), "--time", "blocked"))
+    assert next(iter(table(browser).items())) == ("lock", ("100.0%", "100.0%", "9.00 ms"))
+    assert calls(browser, "#woken-by") == {"worker": "9.00 ms"}
+
+
+def test_a_slow_expression_is_stopped_and_a_key_goes_to_the_next_match(browser, tmp_path):
+    stacks = {(APP, ("main", "a" * 60 + "!")): 5000, (APP, ("main", "rare")): 1}
+    browser.open(page_of(script_of(stacks, tmp_path / "t.txt")))
+    assert "too slow" in search(browser, "/(a+)+$/")
+    browser.press("Escape", "/", *"rare", "Enter")
+    assert browser.text("#details").startswith("rare ")
+
+
+def test_the_header_names_filters_and_other_events(browser, tmp_path):
+    script = Script()
+    script.sample(("main",), 9)
+    script.sample(("main",), 4, event="page-faults", period=1)
+    browser.open(page_of(script.write(tmp_path / "t.txt"), "--comm", "app"))
+    assert "--comm app" in browser.text("#counts") and "4 of page-faults" in browser.text("#counts")
+
+
+def test_a_narrow_window_shows_names_and_numbers(browser, tmp_path):
+    browser.open(page_of(script_of({(APP, ("n" * 500,)): 1}, tmp_path / "t.txt")), width=390)
+    browser.press("End")
+    assert box_of(browser, "#rows button")["width"] > 100
+    for part in ("#rows td", "#details .amount"):
+        assert 0 <= box_of(browser, part)["left"] < box_of(browser, part)["right"] <= 390
+
+
+def test_source_is_shown_as_text(browser, tmp_path):
+    program = compile_workload("annotate/lines.c", tmp_path)
+    trace = record(tmp_path / "t.tdc", [program, 500000], backend="perf")
+    browser.open(page_of(trace, "--source"))
+    choose(browser, "hot")
+    assert "/* OWN */" in browser.text("#panel") and "<b>" in browser.text("#panel")
+
+
+def test_a_differential_page_shows_what_grew_and_what_vanished(browser, tmp_path):
+    before = script_of({(APP, ("main", "old")): 300, (APP, ("main", "same")): 700}, tmp_path / "a")
+    after = script_of({(APP, ("main", "new")): 300, (APP, ("main", "same")): 700}, tmp_path / "b")
+    tracedec("diff", before, after, "-o", tmp_path / "diff.html")
+    browser.open(tmp_path / "diff.html")
+    hues = {}
+    for share in (0.2, 0.65, 0.9):
+        hue = color(browser, share, 3)
+        browser.click(*point(browser, share, 3))
+        hues[browser.text("#details").split()[0]] = hue
+        browser.press("Escape")
+    assert hues["same"][2] < 0.2 and not 30 < hues["new"][0] < 330 and 160 < hues["old"][0] < 260

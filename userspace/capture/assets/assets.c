@@ -244,3 +244,8 @@ int assets_flush(struct assets *assets, struct writer *writer, u64 time, bool la
 		       kernel_names_flush(assets->kernel_names, assets->now, err) ?:
 		       binaries_flush(assets->binaries, writer, time, last, err);
 }
+
+int assets_cache_binaries(struct assets *assets, struct tracedec_error *err)
+{
+	return binaries_fill_cache(assets->binaries, err);
+}

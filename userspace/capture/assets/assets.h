@@ -44,4 +44,7 @@ int assets_ready(struct assets *assets, struct writer *writer, u64 time,
 int assets_flush(struct assets *assets, struct writer *writer, u64 time, bool last,
 		 struct tracedec_error *err);
 
+/* Puts the sampled binaries that the trace does not hold into the build-ID cache. */
+int assets_cache_binaries(struct assets *assets, struct tracedec_error *err);
+
 #endif

@@ -5,7 +5,7 @@
  * decoder would not find it at its path. Copying is spread over batches, a share to each.
  *
  * A file that is replaced after the recording is not in the trace. Its identity is, so the decoder
- * refuses the newcomer.
+ * refuses the newcomer and looks in the build-ID cache.
  */
 #include <signal.h>
 #include <stdio.h>
@@ -23,12 +23,15 @@
 #include "capture/assets/mapped_file.h"
 #include "capture/assets/text_copy.h"
 #include "image/elf/archive.h"
+#include "image/elf/build_id_cache.h"
+#include "runtime/runtime.h"
 #include "trace/map_path.h"
 
 #define MAX_OPEN_FILES 4096
 #define MAX_REMEMBERED_COPIES 65536
 #define MAX_LOADED_FILES 1024 /* that are remembered of a process */
 #define HUGE_PAGE_SIZE (2 * MIB)
+#define MAX_CACHED_AT_ONCE (BUILD_ID_CACHE_SIZE / 4)
 #define CHECK_INTERVAL NSEC_PER_SEC
 #define CHECKS_PER_FULL_SCAN 60
 
@@ -556,4 +559,48 @@ int binaries_flush(struct binaries *binaries, struct writer *writer, u64 time, b
 		background_job_wait(&binaries->copier.job);
 	binaries->batch_copied = 0;
 	return min(ret, 0);
+}
+
+static int newest_first(const void *left, const void *right)
+{
+	return compare((*(const struct file_id *const *)right)->mtime_ns,
+		       (*(const struct file_id *const *)left)->mtime_ns);
+}
+
+/* The file is opened again, since the caller may have given up the rights that it had. */
+static s64 add_to_cache(const struct file_id *id, struct tracedec_error *err)
+{
+	int fd = open_regular_file(id->path);
+	s64 ret = 0;
+
+	if (fd < 0)
+		return 0;
+	if (mapped_file_is_intact(fd, id))
+		ret = build_id_cache_add(id, fd, runtime_needs_data, err);
+	close(fd);
+	return ret;
+}
+
+/* The newest files come first, as those most likely to be rebuilt. */
+int binaries_fill_cache(struct binaries *binaries, struct tracedec_error *err)
+{
+	ARRAY(const struct file_id *) files = {};
+	const struct cached *entry;
+	s64 ret = 0, written = 0;
+
+	if (!array_reserve(&files, binaries->cache.count))
+		return fail_memory(err);
+	table_for_each(entry, &binaries->cache) {
+		if (entry->binary->sampled && !entry->binary->queued)
+			files.items[files.count++] = &entry->binary->file.id;
+	}
+	array_sort(&files, newest_first);
+	for (size_t i = 0; ret >= 0 && i < files.count && written < (s64)MAX_CACHED_AT_ONCE; i++) {
+		ret = add_to_cache(files.items[i], err);
+		written += ret;
+	}
+	array_free(&files);
+	if (ret < 0)
+		return (int)ret;
+	return written ? build_id_cache_trim(BUILD_ID_CACHE_SIZE, err) : 0;
 }

@@ -38,4 +38,6 @@ int binaries_ready(struct binaries *binaries, struct writer *writer, u64 time, b
 int binaries_flush(struct binaries *binaries, struct writer *writer, u64 time, bool last,
 		   struct tracedec_error *err);
 
+int binaries_fill_cache(struct binaries *binaries, struct tracedec_error *err);
+
 #endif

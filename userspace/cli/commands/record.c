@@ -20,10 +20,12 @@ static const char usage[] =
 	"                         An existing file is kept as FILE.old.\n"
 	"      --keep SIZE        hold only the newest SIZE of data, in memory, and write it at the\n"
 	"                         end; SIGUSR2 writes a numbered snapshot\n"
+	"  -N, --no-buildid-cache do not keep copies of the sampled binaries for after a rebuild\n"
 	"  -q, --quiet            print only warnings and errors\n" CAPTURE_HELP;
 
 static const struct option options[] = {
 	{ "help", no_argument, NULL, 'h' },
+	{ "no-buildid-cache", no_argument, NULL, 'N' },
 	{ "output", required_argument, NULL, 'o' },
 	{ "quiet", no_argument, NULL, 'q' },
 	CAPTURE_OPTIONS,
@@ -34,6 +36,7 @@ struct request {
 	struct cli_capture capture;
 	const char *path;
 	bool quiet;
+	void (*cache_binaries)(struct tracedec_recorder *recorder);
 };
 
 /* For the handlers, which have no argument of their own. */
@@ -111,14 +114,14 @@ static int open_recorder(const char *path, const struct tracedec_record_opts *op
 	return ret;
 }
 
-static int record(const char *path, const struct tracedec_record_opts *opts, bool quiet)
+static int record(const struct request *request)
 {
 	struct tracedec_recorder *recorder;
 	struct tracedec_error err;
 	int status;
 
 	handle_signals();
-	if (open_recorder(path, opts, &recorder, &err))
+	if (open_recorder(request->path, &request->capture.opts, &recorder, &err))
 		return cli_error("%s", err.message);
 	running = recorder;
 	if (stop_early)
@@ -126,8 +129,10 @@ static int record(const char *path, const struct tracedec_record_opts *opts, boo
 	if (tracedec_recorder_run(recorder, &err)) {
 		status = cli_error("%s", err.message);
 	} else {
-		if (!quiet)
-			print_summary(tracedec_recorder_summary(recorder), path);
+		if (request->cache_binaries)
+			request->cache_binaries(recorder);
+		if (!request->quiet)
+			print_summary(tracedec_recorder_summary(recorder), request->path);
 		status = exit_status(tracedec_recorder_summary(recorder)->command_status);
 	}
 	running = NULL;
@@ -141,6 +146,8 @@ static int take_option(void *arg, int opt)
 
 	if (opt == 'o')
 		request->path = optarg;
+	else if (opt == 'N')
+		request->cache_binaries = NULL;
 	else if (opt == 'q')
 		request->quiet = true;
 	else
@@ -148,18 +155,19 @@ static int take_option(void *arg, int opt)
 	return 0;
 }
 
-int cmd_record(int argc, char **argv)
+int cli_record(int argc, char **argv, void (*cache_binaries)(struct tracedec_recorder *recorder))
 {
-	static const struct cli_syntax syntax = { usage, "+:ho:q" CAPTURE_LETTERS, options,
+	static const struct cli_syntax syntax = { usage, "+:hNo:q" CAPTURE_LETTERS, options,
 						  take_option };
 	struct request request = {
 		.capture.opts = { .notify = notify, .notify_arg = &request.quiet },
 		.path = "trace.tdc",
+		.cache_binaries = cache_binaries,
 	};
 	int status = cli_read_options(&syntax, argc, argv, &request);
 
 	cli_capture_operands(&request.capture, argc, argv);
-	status = status ?: record(request.path, &request.capture.opts, request.quiet);
+	status = status ?: record(&request);
 	cli_capture_free(&request.capture);
 	return status;
 }

@@ -12,7 +12,7 @@ static int run(int argc, char **argv)
 	const char *command = argc > 0 ? argv[0] : "";
 
 	if (!strcmp(command, "record"))
-		return cmd_record(argc, argv);
+		return cli_record(argc, argv, NULL);
 	if (!strcmp(command, "doctor"))
 		return cmd_doctor(argc, argv);
 	if (!strcmp(command, "--version")) {

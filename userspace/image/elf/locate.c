@@ -8,6 +8,7 @@
 
 #include "base/hex.h"
 #include "image/elf/archive.h"
+#include "image/elf/build_id_cache.h"
 #include "image/elf/debuginfod.h"
 #include "image/elf/locate.h"
 #include "image/elf/sysroot.h"
@@ -243,6 +244,22 @@ static bool is_the_binary(const struct search *search, const struct elf_file *fi
 				     (!id->mtime_ns || id->mtime_ns == file->mtime_ns));
 }
 
+static bool is_any_file(const struct search *search, const struct elf_file *file)
+{
+	return true;
+}
+
+/* The name of a copy holds the size and the time of the original, which the copy does not have. */
+static void try_build_id_cache(struct search *search)
+{
+	char path[PATH_MAX];
+
+	search->accepts = is_any_file;
+	if (build_id_cache_path(search->id, path))
+		try_path(search, "%s", path);
+	search->accepts = is_the_binary;
+}
+
 int locate_binary(struct locator *locator, const struct file_id *id, struct elf_file **file)
 {
 	struct search search = {
@@ -266,6 +283,7 @@ int locate_binary(struct locator *locator, const struct file_id *id, struct elf_
 	try_archive(&search, locator->root ?: "", id->path);
 	try_build_id_directories(&search);
 	try_sysroot(&search);
+	try_build_id_cache(&search);
 	try_debuginfod(&search, DEBUGINFOD_BINARY);
 	*file = search.found;
 	if (is_finished(&search))

@@ -131,6 +131,13 @@ static Dwarf_Die declared_at(Dwarf_Die die)
 	return die;
 }
 
+u32 dwarf_start_line(Dwarf_Die *die)
+{
+	Dwarf_Die declaration = declared_at(*die);
+
+	return line_of(&declaration);
+}
+
 static bool is_local(Dwarf_Die *origin, const char *name)
 {
 	Dwarf_Attribute attribute;

@@ -35,6 +35,9 @@ int dwarf_names_qualify(struct dwarf_names *names, Dwarf_Die *die, const char **
 /* The mangled name of a function or inlined call, or NULL. */
 const char *dwarf_function_name(Dwarf_Die *die);
 
+/* The line at which a function, or that of an inlined call, is declared; or 0. */
+u32 dwarf_start_line(Dwarf_Die *die);
+
 /* The file that an attribute such as DW_AT_call_file names, or NULL. Both arguments may be NULL. */
 const char *dwarf_file_name(Dwarf_Attribute *attribute, Dwarf_Die *skeleton);
 

@@ -407,6 +407,7 @@ static int find_lines(void *arg)
 	/* If @lines is too short, drop outer inlined functions, but keep the real function. */
 	while (depth--) {
 		location.function = dwarf_function_name(&calls[depth]);
+		location.start_line = dwarf_start_line(&calls[depth]);
 		if (location.function && count < query->max_lines - 1) {
 			if (dwarf_names_qualify(names, &calls[depth], &location.function) < 0)
 				return -ENOMEM;
@@ -416,6 +417,8 @@ static int find_lines(void *arg)
 	}
 	if (names && dwarf_names_qualify(names, &function, &location.function) < 0)
 		return -ENOMEM;
+	if (ret)
+		location.start_line = dwarf_start_line(&function);
 	if (count || location.file)
 		lines[count++] = location;
 	return libdw_ran_out_of_memory() ? -ENOMEM : count;

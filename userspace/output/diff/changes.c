@@ -93,8 +93,12 @@ static bool sum_functions(struct matrix *matrix, const struct change_input *inpu
 
 	for (size_t run = 0; counted && run < matrix->nr_runs; run++) {
 		array_for_each(stack, &input->runs->all.items[run].stacks) {
-			size_t row = tree_at(tree, stack->node)->label;
+			u32 self = stack->node;
+			size_t row;
 
+			for (u32 i = 0; i < stack->below_self; i++)
+				self = tree_at(tree, self)->parent;
+			row = tree_at(tree, self)->label;
 			weight_sum_add(&matrix->self[row * matrix->nr_runs + run], stack->sum);
 			for (u32 i = stack->node; i != TREE_ROOT; i = tree_at(tree, i)->parent) {
 				row = tree_at(tree, i)->label;

@@ -116,7 +116,7 @@ static void print_summary(const struct printer *printer)
 
 static void print_heading(const struct printer *printer, const char *weight, const char *rows)
 {
-	fprintf(printer->out, "%s%-5s%6s  %9s  %7s  %6d%% interval    %s%s\n",
+	fprintf(printer->out, "%s%5s %-6s %9s  %7s  %6d%% interval    %s%s\n",
 		view_style(&printer->view, STYLE_BOLD), weight, "before", "after", "change",
 		CONFIDENCE, rows, view_style(&printer->view, STYLE_PLAIN));
 }
@@ -129,7 +129,7 @@ static void print_row(const struct printer *printer, const struct change *change
 	size_t used;
 
 	fputs(view_style(view, shown->significant ? STYLE_PLAIN : STYLE_FAINT), out);
-	used = fprintf(out, "%11s  %9s  %7s  %6s to %6s %c  %*s",
+	used = fprintf(out, "%12s %9s  %7s  %6s to %6s %c  %*s",
 		       format_side(printer->diff, shown, TRACEDEC_BEFORE).text,
 		       format_side(printer->diff, shown, TRACEDEC_AFTER).text,
 		       format_tenths(100 * comparison_change(shown), true, "").text,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "output/diff/runs.h"
+#include "output/program_frames.h"
 #include "output/report/summary.h"
 
 int runs_init(struct runs *runs, struct tracedec_error *err)
@@ -149,6 +150,7 @@ static bool place_entries(struct diff_run *run, struct tree *tree, const struct 
 		if (!view->weights[i])
 			continue;
 		stack.node = tree_place(tree, tree_thread(tree, entry->thread), entry);
+		stack.below_self = entry_frames_below_self(entry);
 		if (entry_incomplete_label(entry) || entry->stack_flags & TRACEDEC_STACK_GAP)
 			run->incomplete += view->weights[i];
 		if (!array_push(&run->stacks, stack))

@@ -8,6 +8,7 @@
 
 struct run_stack {
 	u32 node; /* of &runs.tree */
+	u32 below_self; /* as entry_frames_below_self() */
 	struct weight_sum sum;
 };
 

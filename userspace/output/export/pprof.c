@@ -58,7 +58,8 @@ enum {
 enum {
 	FUNCTION_ID = 1,
 	FUNCTION_NAME = 2,
-	FUNCTION_FILE = 4
+	FUNCTION_FILE = 4,
+	FUNCTION_START_LINE = 5
 };
 
 enum mapping_field {
@@ -142,6 +143,7 @@ static void add_line(struct pprof *pprof, const struct tracedec_frame *frame)
 		proto_number(&pprof->part, FUNCTION_ID, id);
 		proto_number(&pprof->part, FUNCTION_NAME, key.name);
 		proto_number(&pprof->part, FUNCTION_FILE, key.file);
+		proto_number(&pprof->part, FUNCTION_START_LINE, frame->start_line);
 		proto_nest(&pprof->profile, PROFILE_FUNCTION, &pprof->part);
 	}
 	proto_number(&pprof->part, LINE_FUNCTION, id);

@@ -8,6 +8,7 @@
  */
 #include "output/html/page_data.h"
 #include "output/html/page_source.h"
+#include "output/program_frames.h"
 #include "output/report/summary.h"
 #include "profile/accumulator.h"
 #include "session/inspect.h"
@@ -177,6 +178,8 @@ static void encode_entry(struct page *page, const struct placed_entry *placed, u
 	page_add_number(out, placed->end - previous_end);
 	if (entry->waker)
 		page_add_number(out, placed->end - placed->node);
+	if (entry->activity != TRACEDEC_SAMPLE)
+		page_add_number(out, entry_frames_below_self(entry));
 	if (has_source(page))
 		page_add_number(out, placed->line_node);
 	page_add_number(out, own_weight(page, placed->index));

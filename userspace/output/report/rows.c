@@ -52,12 +52,6 @@ static void sum_tree(struct row *rows, const struct tree *tree, u32 *active)
 	}
 }
 
-/* Every wait ends in the scheduler, so its own time goes to the program's function that waited. */
-static const struct tracedec_stack *self_frame(const struct tracedec_entry *entry)
-{
-	return entry->activity == TRACEDEC_SAMPLE ? entry->stack : stack_program_part(entry->stack);
-}
-
 static void move_self_of_waits(struct row *rows, struct labels *labels, const struct view *view)
 {
 	for (size_t i = 0; i < view->profile->nr_entries; i++) {
@@ -66,7 +60,8 @@ static void move_self_of_waits(struct row *rows, struct labels *labels, const st
 		if (!view->weights[i] || !entry->stack || entry->activity == TRACEDEC_SAMPLE)
 			continue;
 		rows[labels_frame(labels, entry->stack->frame)].is.self -= view->weights[i];
-		rows[labels_frame(labels, self_frame(entry)->frame)].is.self += view->weights[i];
+		rows[labels_frame(labels, entry_self_frame(entry)->frame)].is.self +=
+			view->weights[i];
 	}
 }
 
@@ -90,7 +85,7 @@ static bool sum_lines(struct rows *rows, struct labels *labels, const struct vie
 
 	for (size_t i = 0; ok && i < view->profile->nr_entries; i++) {
 		const struct tracedec_stack *stack =
-			view->weights[i] ? self_frame(view->profile->entries[i]) : NULL;
+			view->weights[i] ? entry_self_frame(view->profile->entries[i]) : NULL;
 
 		if (!stack || !stack->frame->file)
 			continue;

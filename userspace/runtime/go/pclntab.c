@@ -207,8 +207,7 @@ bool go_function_at(const struct go_table *table, u64 address, struct go_functio
 	function->line_values = cursor_u32(&cur);
 	function->nr_pc_data = cursor_u32(&cur);
 	function->unit = cursor_u32(&cur);
-	if (!table->is_1_18)
-		cursor_u32(&cur); /* its first line */
+	function->start_line = table->is_1_18 ? 0 : cursor_u32(&cur);
 	cursor_u8(&cur); /* its number among the runtime's special functions */
 	function->flags = cursor_u8(&cur);
 	cursor_u8(&cur);
@@ -317,7 +316,7 @@ static struct source_line line_at(const struct go_table *table, const struct go_
 
 /* If @address is in inlined code, gives that function's name and moves to the place of its call. */
 static const char *leave_inlined(const struct go_table *table, const struct go_function *function,
-				 u64 *address)
+				 u64 *address, u32 *start_line)
 {
 	u64 tree_word = (u64)function->nr_pc_data + FUNCTION_DATA_INLINE_TREE;
 	u32 indices =
@@ -336,6 +335,7 @@ static const char *leave_inlined(const struct go_table *table, const struct go_f
 	cursor_take(&cur, (table->is_1_18 ? 3 : 1) * sizeof(u32));
 	name = span_string(&table->names, cursor_u32(&cur));
 	*address = function->symbol.start + cursor_u32(&cur);
+	*start_line = table->is_1_18 ? 0 : cursor_u32(&cur);
 	return cur.failed || !*name ? NULL : name;
 }
 
@@ -348,8 +348,9 @@ int go_lines(const struct go_table *table, const struct go_function *function, u
 	/* If there is too little room the outer inlined functions give way, never the real one. */
 	for (int depth = 0; depth < MAX_INLINE_DEPTH && max_lines > 0; depth++) {
 		line = line_at(table, function, address);
-		line.function = leave_inlined(table, function, &address);
+		line.function = leave_inlined(table, function, &address, &line.start_line);
 		if (!line.function) {
+			line.start_line = function->start_line;
 			lines[count++] = line;
 			return count;
 		}

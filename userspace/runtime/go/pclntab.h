@@ -33,6 +33,7 @@ struct go_function {
 	u32 sp_values; /* these three are offsets in &go_table.values */
 	u32 file_values;
 	u32 line_values;
+	u32 start_line;
 	u32 unit;
 	u32 nr_pc_data;
 	u8 nr_function_data;

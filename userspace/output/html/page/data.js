@@ -53,12 +53,12 @@ class Tree {
   }
 
   // Self and total weights by label. A function that recurses counts once for each stack.
-  sumLabels(items, leaves, weights) {
+  sumLabels(items, leaves, weights, selfNodes = leaves) {
     const below = new Float64Array(this.size);
     const rows = this.labels.map((label) => ({ label, self: 0, total: 0 }));
     const countedUntil = new Uint32Array(rows.length);
     for (const item of items) below[leaves[item]] += weights[item];
-    for (let node = 1; node < this.size; node++) rows[this.label[node]].self += below[node];
+    for (const item of items) rows[this.label[selfNodes[item]]].self += weights[item];
     for (let node = this.size - 1; node > ROOT; node--) below[this.parent[node]] += below[node];
     for (let node = 1; node < this.size; node++) {
       if (node < countedUntil[this.label[node]]) continue;

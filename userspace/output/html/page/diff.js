@@ -46,7 +46,7 @@ class DiffPage extends Viewer {
     const significant = data.rows.filter((row) => row.significant).length;
     showTitle(data.title || this.sides.map(nameOf).join(" \u2192 "));
     byId("counts").textContent = printable([data.event, ...sides, scale].filter(Boolean).join(" \u00b7 "));
-    byId("verdicts").textContent = `Significant changes: ${significant || "none"}`;
+    byId("verdicts").textContent = `Significant changes in self: ${significant || "none"}`;
     byId("interval").textContent = `${data.confidence}% interval`;
     showWarnings(
       data.runs.flatMap(({ name, health }) => {
@@ -96,7 +96,8 @@ class DiffPage extends Viewer {
   colorOf(box) {
     const { before, after, significant } = this.changeOf(box);
     const { theme } = this.flame;
-    const strength = (Math.sqrt(Math.abs(after - before) / Math.max(before, after)) || 0) * (significant ? 1 : 0.25);
+    const change = Math.abs(after - before) / Math.max(before, after) || 0;
+    const strength = Math.sqrt(change) * (significant ? 1 : 0.25);
     const hue = theme(after > before ? "grew" : after ? "shrank" : "vanished");
     const lightness = Number(theme("unchanged")) + strength * (theme("changed") - theme("unchanged"));
     return `hsl(${hue} ${strength * theme("saturation")}% ${lightness}%)`;
@@ -124,7 +125,11 @@ class DiffPage extends Viewer {
       element("td", "number amount", percent(row.before, 100)),
       element("td", "number amount", percent(row.after, 100)),
       element("td", `number ${row.significant ? (change > 0 ? "grew" : "shrank") : ""}`, points(change)),
-      element("td", "number interval", `${points(row.low)} to ${points(row.high)}${row.significant ? "" : `, ${verdict}`}`),
+      element(
+        "td",
+        "number interval",
+        `${points(row.low)} to ${points(row.high)}${row.significant ? "" : `, ${verdict}`}`
+      ),
       element("td", "number", points(row.after_total - row.before_total)),
       element("td", "", this.nameButton(row.label)),
       element("td", "module", row.label.module)

@@ -91,7 +91,7 @@ class Page extends Viewer {
     // A waker's frames are drawn, but the time is not theirs, so the table leaves them out.
     const { items, leaves, weights } = this.stacks;
     this.functions = this.tree
-      .sumLabels(items, leaves, weights)
+      .sumLabels(items, leaves, weights, this.profile.selfNode)
       .filter(({ label, total }) => total && isFunction(label));
   }
 
@@ -200,7 +200,8 @@ class Page extends Viewer {
     const own = this.describeShare(this.stacks);
     const drawn = this.showsWakers ? this.matches.weightIn(this.graph, items) : 0;
     const extra = drawn && drawn - this.matches.weightIn(this.stacks, items);
-    const woken = extra > total * 1e-12 ? `${percent(extra, total)} ${own ? "more " : ""}woken by a match` : "";
+    const woken =
+      extra > total * 1e-12 ? `${percent(extra, total)} ${own ? "more " : ""}woken by a match` : "";
     return [own, woken].filter(Boolean).join("; ") || "No match";
   }
 

@@ -77,6 +77,7 @@ class Profile {
     this.threadLabel = new Uint32Array(size);
     this.leaf = new Uint32Array(size);
     this.wakerLeaf = new Uint32Array(size); // where the stack ends when its waker is shown
+    this.selfNode = new Uint32Array(size); // the leaf of a sample, or the function that waited
     this.lineLeaf = new Uint32Array(size);
     this.own = new Float64Array(size);
     this.wall = new Float64Array(size);
@@ -94,6 +95,10 @@ class Profile {
     const continues = this.threadLabel[entry - 1] === this.threadLabel[entry];
     this.wakerLeaf[entry] = (continues ? this.wakerLeaf[entry - 1] : ROOT) + numbers.next();
     this.leaf[entry] = this.wakerLeaf[entry] - (flags & HAS_WAKER ? numbers.next() : 0);
+    this.selfNode[entry] = this.leaf[entry];
+    for (let up = flags >> ACTIVITY_SHIFT === SAMPLE ? 0 : numbers.next(); up; up--) {
+      this.selfNode[entry] = this.tree.parent[this.selfNode[entry]];
+    }
     if (this.lineTree) this.lineLeaf[entry] = numbers.next();
     this.own[entry] = numbers.next();
     this.wall[entry] = numbers.next();

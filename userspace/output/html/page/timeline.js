@@ -142,7 +142,8 @@ class Timeline {
     this.statesOf(track).forEach((amounts, state) => {
       context.fillStyle = themeValue(STATES[state]);
       amounts.forEach((us, bucket) => {
-        const height = Math.min(Math.max((full * us) / this.profile.timeline.width_us, 1), full - filled[bucket]);
+        const wanted = Math.max((full * us) / this.profile.timeline.width_us, 1);
+        const height = Math.min(wanted, full - filled[bucket]);
         if (!us) return;
         this.drawBar(context, bucket, y + TRACK_HEIGHT - filled[bucket], height);
         filled[bucket] += height;
