@@ -19,7 +19,7 @@ SANITIZED_TESTS := $(addprefix tests/,cli capture/test_record.py image/elf image
 # A low optimisation level keeps the extra builds short, and hides no access from a sanitizer.
 SANITIZED_MAKE = $(MAKE) --no-print-directory B=$(B)/$(1) SANITIZE=$(1) CFLAGS='-O1 -g1'
 TOTALS = $(B)/test-totals
-TEST_OPTIONS = $(XDIST) --totals $(TOTALS) -m 'not slow and not runtimes'
+TEST_OPTIONS = $(XDIST) --totals=$(TOTALS) -m 'not slow and not runtimes'
 
 SLOW_TARGETS := test-slow test-runtimes test-arm64 test-debug-kernel test-packages
 

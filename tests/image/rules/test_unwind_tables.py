@@ -53,7 +53,9 @@ def compare_with_readelf(path, origin=EH_FRAME):
         base, offset = re.fullmatch(r"(\w+)([-+]\d+)", cells.pop("CFA")).groups()
         assert rule["cfa"] == f"r{NUMBERS[base]}{offset}", where
         return_address = expected_value(cells.pop("ra", "u"))
-        assert rule["ra"] in ([return_address] if return_address else ["u", "r30+0"]), where
+        # readelf does not print the column. arm64's rawmemchr keeps its return address in x15.
+        unsaved = ["u", "r30+0", "r15+0"]
+        assert rule["ra"] in ([return_address] if return_address else unsaved), where
         saved = {f"r{NUMBERS[name]}": expected_value(cell) for name, cell in cells.items()
                  if name in NUMBERS and expected_value(cell)}
         assert {key: rule[key] for key in rule if key[1].isdigit()} == saved, where

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Each form of debug information gives what the plain form gives, or else a warning."""
 
+import os
 import re
 import shutil
 
@@ -26,7 +27,8 @@ def lines_of(program):
     start, size = functions(program)["hidden"]
     answers = probe("lines", program, range(start, start + size))
     assert any(re.fullmatch(r"innermost\|.*\tbetween\|.*\t\|.*", answer) for answer in answers)
-    return answers
+    # clang makes a path relative to the directory of the build if the two have a common parent.
+    return [re.sub(r"/[^|]*", lambda path: os.path.normpath(path[0]), answer) for answer in answers]
 
 
 @pytest.mark.parametrize("compiler, version, packager", [

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import pytest
 
 from support.perf_tools import build_thread_workload, by_stack, perf_record
-from support import folded, need_program, report, run, tracedec
+from support import WORKLOADS, folded, need_program, report, run, tracedec
 
 FLAMEGRAPH = Path("/usr/share/perl5/Devel/NYTProf/flamegraph.pl")
 MEASURES = [(), ("--weight", "period"), ("--time", "blocked"), ("--time", "wall")]
@@ -89,6 +89,14 @@ def test_pprof_has_mappings_build_ids_and_labels(recording, tmp_path):
     for stack in folded(recording):
         expected[stack.thread] += stack.count
     assert tags == +expected
+
+
+def test_pprof_has_the_start_time_and_the_first_line_of_each_function(recording, tmp_path):
+    raw = pprof(recording, tmp_path, "-raw")
+    source = (WORKLOADS / "import/threads.c").read_text().split("\n")
+    starts = set(re.findall(r" (\w+) \S+threads\.c:[\d:]+ s=(\d+)", raw))
+    assert starts and all(f"{name}(" in source[int(line) - 1] for name, line in starts)
+    assert re.search(r"^Time: 2\d{3}-", raw, re.M)
 
 
 def test_pprof_shows_inlined_functions_as_such(tmp_path):

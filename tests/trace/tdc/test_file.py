@@ -49,7 +49,7 @@ def test_info_agrees_with_a_second_reader():
     counts = Counter(event.type for event in EVENTS)
     counts.update(record_type for record_type, *_ in tdc_file.listed(DATA))
     types = dict(sample=1, switch=2, wake=3, thread=18, fork=19, exit=20, map=21, cgroup=22,
-                 kernel_symbol=23, file=48, jit=49, kernel_code=50)
+                 kernel_symbol=23, file=48, jit=49, kernel_code=50, function=51)
     assert described["records"] == {name: counts[number] for name, number in types.items()}
     assert (described["bytes"], described["format"]) == (len(DATA), "tdc")
     assert (described["processes"], described["threads"]) == (2, 2)
