@@ -188,6 +188,8 @@ static void format_tables(struct buffer *out, const struct advice_context *conte
 static void format_wrong_rule(struct buffer *out, const struct advice_context *context,
 			      const struct blame *blame)
 {
+	if (blame->in_alternative)
+		buffer_printf(out, "with a replacement from .altinstructions patched in, ");
 	buffer_printf(out, "the %s rule ", advice_origin(blame->origin));
 	switch (blame->cause) {
 	case CAUSE_CFA:
@@ -216,10 +218,9 @@ static void format_wrong_rule(struct buffer *out, const struct advice_context *c
 			      register_of(context, blame));
 		break;
 	case CAUSE_OVERWRITTEN:
-		buffer_printf(
-			out,
-			"fits the code, but the return address has been overwritten with 0x%" PRIx64,
-			blame->value);
+		buffer_printf(out, "fits the code, but the return address has been overwritten");
+		if (!context->is_static)
+			buffer_printf(out, " with 0x%" PRIx64, blame->value);
 		break;
 	case CAUSE_FAULT:
 		buffer_printf(out, "has the CFA at ");

@@ -21,6 +21,7 @@ struct advice_context {
 	enum tracedec_code code;
 	u32 stack_limit;
 	u32 chain_limit;
+	bool is_static; /* nothing ran, so a blame has no values */
 };
 
 enum finding_kind advice_kind(enum blame_cause cause);

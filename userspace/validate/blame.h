@@ -43,6 +43,7 @@ enum blame_cause {
  *	RULE_BASE_CFA, or a register where the stack has been realigned.
  * @truth_addend: for a CFA that is loaded from a slot, what to add to the word there
  * @other_origin: the second table, for CAUSE_TABLES_DIFFER
+ * @in_alternative: the instruction is not the one in the file, but one that the kernel patches in
  * @value: the return address that the rule gave
  * @expected: the right one, if that is known
  */
@@ -56,6 +57,7 @@ struct blame {
 	struct symbolic_value truth;
 	s32 truth_addend;
 	u8 other_origin;
+	bool in_alternative;
 	u64 value;
 	u64 expected;
 };

@@ -223,6 +223,8 @@ static void print_finding(FILE *out, const struct tracedec_validation *result,
 	print_place(out, finding);
 	if (!result->is_static)
 		print_extent(out, result, finding);
+	else if (finding->places > 1)
+		fprintf(out, "\n    at %s instructions", text_count(finding->places).text);
 	print_line(out, "\n    ", finding->message);
 	print_line(out, "    fix: ", finding->fix);
 }

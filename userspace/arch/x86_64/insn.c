@@ -80,7 +80,7 @@ static enum insn_kind kind_of(const ZydisDecodedInstruction *raw, const ZydisDec
 
 static s64 sp_change_of(const ZydisDecodedInstruction *raw, const ZydisDecodedOperand *ops)
 {
-	bool to_sp = raw->operand_count && is_register(ops, ZYDIS_REGISTER_RSP);
+	bool to_sp = raw->operand_count_visible && is_register(ops, ZYDIS_REGISTER_RSP);
 
 	switch (raw->mnemonic) {
 	case ZYDIS_MNEMONIC_PUSH:

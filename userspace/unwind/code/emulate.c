@@ -75,8 +75,29 @@ static struct symbolic_value align(struct emulation *state, struct symbolic_valu
 	/* By the ABI, such a rounding may always subtract the same amount. */
 	if (size <= state->arch->stack_alignment)
 		return emulate_new_base(state);
-	return reuse_base(state, BASE_FIRST_ALIGNED + state->nr_aligned++ % (BASE_FIRST_OPAQUE -
-									     BASE_FIRST_ALIGNED));
+	state->alignment.from = value;
+	state->alignment.size = size;
+	state->alignment.base = BASE_FIRST_ALIGNED +
+				state->nr_aligned++ % (BASE_FIRST_OPAQUE - BASE_FIRST_ALIGNED);
+	return reuse_base(state, state->alignment.base);
+}
+
+/* By the ABI the caller's SP is aligned, so what lies between two aligned words does not matter. */
+static s32 aligned_offset(const struct arch *arch, struct symbolic_value value)
+{
+	return (value.offset - arch->call_push_size) & -(s32)arch->stack_alignment;
+}
+
+struct symbolic_value emulate_aligned(const struct emulation *state, struct symbolic_value value,
+				      s64 size)
+{
+	const struct arch *arch = state->arch;
+
+	if (!size || size != state->alignment.size || !value_is_based_on(value, arch->sp) ||
+	    !value_is_based_on(state->alignment.from, arch->sp) ||
+	    aligned_offset(arch, value) != aligned_offset(arch, state->alignment.from))
+		return unknown;
+	return value_of(state->alignment.base, 0);
 }
 
 /* The index of the slot, or the number of slots. */
@@ -190,20 +211,40 @@ bool emulate_store(struct emulation *state, struct symbolic_value address,
 	return true;
 }
 
-static bool execute_store(struct emulation *state, const struct insn_move *move)
+/* The value in the slot at @address, if there is one. */
+static struct symbolic_value slot_value(const struct emulation *state,
+					struct symbolic_value address)
+{
+	unsigned int index = find_slot(state, address);
+
+	return index < state->nr_slots ? state->slots[index].value : unknown;
+}
+
+static bool is_frame_base(const struct emulation *state, u8 reg)
 {
 	const struct arch *arch = state->arch;
-	struct symbolic_value *base = &state->regs[move->base];
+	struct symbolic_value record = value_plus(state->regs[reg], arch->record.caller_fp);
+
+	return reg == arch->sp ||
+	       (reg == arch->fp && value_equals(slot_value(state, record), value_of(reg, 0)));
+}
+
+static bool execute_store(struct emulation *state, const struct insn_move *move)
+{
+	struct symbolic_value *base = &state->regs[move->base], address;
 	struct symbolic_value value = move->reg == NO_REG ? data : state->regs[move->reg];
 
 	/* Code that moves to another stack saves SP there first. */
-	if (move->reg == arch->sp && !is_address(*base))
+	if (move->reg == state->arch->sp && !is_address(*base))
 		*base = emulate_new_base(state);
+	address = value_plus(*base, move->offset);
 	/* A pointer to an array may run into the saved registers on a path that is never taken. */
-	if (state->at_entry && move->base != arch->sp && move->base != arch->fp &&
-	    !is_callers_register(state, value) && !points_into_stack(state, value))
+	if (state->at_entry && !is_callers_register(state, value) &&
+	    !is_frame_base(state, move->base) &&
+	    (!points_into_stack(state, value) ||
+	     is_callers_register(state, slot_value(state, address))))
 		return false;
-	return emulate_store(state, value_plus(*base, move->offset), value);
+	return emulate_store(state, address, value);
 }
 
 static struct symbolic_value sum(const struct emulation *state, const struct insn_move *move)

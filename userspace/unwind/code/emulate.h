@@ -45,6 +45,7 @@ struct emulated_slot {
  * @nr_aligned: bases that have been given out from BASE_FIRST_ALIGNED on
  * @nr_opaque: and from BASE_FIRST_OPAQUE on
  * @nr_slots: entries in @slots
+ * @alignment: the last time that an address was rounded down: from what, to which size and base
  * @spilled: registers whose first value may come back from a place that is not followed
  * @forgotten: bases of the stores that found no room
  * @regs: the registers, without the program counter
@@ -57,6 +58,11 @@ struct emulation {
 	u8 nr_aligned;
 	u8 nr_opaque;
 	u8 nr_slots;
+	struct {
+		struct symbolic_value from;
+		s32 size;
+		u8 base;
+	} alignment;
 	u64 spilled;
 	u64 forgotten;
 	struct symbolic_value regs[MAX_REGS];
@@ -82,6 +88,10 @@ struct symbolic_value emulate_load(const struct emulation *state, struct symboli
 /* Returns whether a slot changed. */
 bool emulate_store(struct emulation *state, struct symbolic_value address,
 		   struct symbolic_value value);
+
+/* @value rounded down to a multiple of @size. It is known if the code has done the same. */
+struct symbolic_value emulate_aligned(const struct emulation *state, struct symbolic_value value,
+				      s64 size);
 
 /* A new base, for an address of which nothing is known. */
 struct symbolic_value emulate_new_base(struct emulation *state);

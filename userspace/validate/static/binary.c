@@ -17,6 +17,7 @@
 struct worker {
 	struct flow flow;
 	struct function_rows other;
+	struct insn_cache insns;
 };
 
 struct binary {
@@ -88,10 +89,18 @@ static bool is_wanted(const struct binary *binary, u64 address)
 	return !name || selection_has_function(selection, name);
 }
 
+/* The kernel goes by ORC alone, and its inline assembly is not described in DWARF. */
+static size_t nr_checked_tables(const struct binary *binary)
+{
+	const struct unwind_tables *tables = &binary->tables;
+
+	return tables->count && tables->items[0].origin == RULE_ORC ? 1 : tables->count;
+}
+
 /* The most important table that has the function at @address, or NULL. */
 static const struct unwind_table *first_table(const struct binary *binary, u64 address)
 {
-	for (size_t i = 0; i < binary->tables.count; i++)
+	for (size_t i = 0; i < nr_checked_tables(binary); i++)
 		if (ranges_find(&binary->tables.items[i].functions, address))
 			return &binary->tables.items[i];
 	return NULL;
@@ -129,8 +138,7 @@ static int check_function(struct batch *batch, struct worker *worker, const stru
 	struct flow *flow = &worker->flow;
 	struct symbol symbol;
 
-	/* The kernel goes by ORC alone, and its inline assembly is not described in DWARF. */
-	if (!first || (first != batch->table && first->origin == RULE_ORC))
+	if (!first)
 		return 0;
 	if (runtime && runtime->ignore_cfi)
 		return array_push(&batch->functions, result) ? 0 : -ENOMEM;
@@ -159,6 +167,8 @@ static void run_batch(struct job *job, unsigned int index)
 	struct worker *worker = &batch->binary->workers[index];
 
 	worker->flow.file = batch->binary->file;
+	worker->flow.insns = &worker->insns;
+	worker->flow.symtab = &batch->binary->image->parts.symtab;
 	worker->flow.alternatives = &batch->binary->alternatives;
 	for (size_t i = batch->first; i < batch->end && !batch->error; i++) {
 		const struct range *function = &batch->table->functions.items[i];
@@ -230,14 +240,15 @@ static void unmap_pages(struct binary *binary)
 static bool take_batch(struct binary *binary, struct batch *batch)
 {
 	const struct unwind_table *table = binary->tables.items + binary->table;
+	size_t nr_tables = nr_checked_tables(binary);
 	u64 size = 0;
 
-	for (; binary->table < binary->tables.count && binary->function == table->functions.count;
+	for (; binary->table < nr_tables && binary->function == table->functions.count;
 	     table++) {
 		binary->table++;
 		binary->function = 0;
 	}
-	if (binary->table == binary->tables.count)
+	if (binary->table == nr_tables)
 		return false;
 	batch->job = (struct job){ .run = run_batch };
 	batch->binary = binary;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A bounded search for proof that an emulated frame is the true one. */
+/* A bounded search for evidence that an emulated frame is the true one. */
+#include "image/symbols/plt.h"
 #include "validate/static/flow.h"
 
 #define MAX_FORKS 24
@@ -14,7 +15,7 @@ struct probe {
 	struct flow *flow;
 	const struct function_rows *function;
 	u64 wrong;
-	bool confirmed;
+	unsigned int found; /* a bit for each enum evidence */
 	unsigned int nr_forks;
 	unsigned int nr_targets;
 	u64 targets[MAX_TARGETS];
@@ -45,9 +46,20 @@ static bool is_proof(const struct probe *probe, struct frame_verdict verdict)
 	       !(verdict.wrong & BIT(arch->pc));
 }
 
-static bool exits(const struct probe *probe, const struct emulation *state)
+static bool is_done(const struct probe *probe)
 {
-	return is_proof(probe, frame_compare_exit(state, probe->flow->described));
+	return probe->found & BIT(EVIDENCE_RETURN);
+}
+
+/* @if_right is the evidence that an exit with the caller's SP and registers gives. */
+static void note_exit(struct probe *probe, const struct emulation *state, enum evidence if_right)
+{
+	struct frame_verdict verdict = frame_compare_exit(state, probe->flow->described);
+
+	if (is_proof(probe, verdict))
+		probe->found |= BIT(if_right);
+	else if (verdict.wrong & BIT(state->arch->sp))
+		probe->found |= BIT(EVIDENCE_AGAINST);
 }
 
 static bool agrees(const struct probe *probe, const struct emulation *state,
@@ -57,15 +69,24 @@ static bool agrees(const struct probe *probe, const struct emulation *state,
 	       is_proof(probe, frame_compare(state, row->rule, probe->flow->described));
 }
 
-/* A target without a plain rule is a PLT entry or an undefined symbol, so this is a tail call. */
-static bool leaves(const struct probe *probe, const struct emulation *state, u64 target)
+/* A PLT entry, or an undefined symbol of an object file. */
+static bool is_import(const struct elf_file *file, u64 address, bool has_rule)
+{
+	struct plt_stub stub;
+
+	return plt_find(file, address, &stub) || (!has_rule && !elf_section_at(file, address));
+}
+
+static void leave(struct probe *probe, const struct emulation *state, u64 target)
 {
 	const struct function_rows *rows = flow_rows_at(probe->flow, target, 1);
 	const struct table_row *row = rows ? function_row_at(rows, target) : NULL;
 
-	if (row && row->rule && row->rule->cfa.base != RULE_BASE_EXPRESSION && !rows->repeats)
-		return agrees(probe, state, row);
-	return target != probe->function->end && exits(probe, state);
+	if (is_import(probe->flow->file, target, row) ||
+	    (row && row->rule && target == rows->start && frame_is_entry_rule(state->arch, row->rule)))
+		note_exit(probe, state, EVIDENCE_TAIL_CALL);
+	else if (agrees(probe, state, row))
+		probe->found |= BIT(EVIDENCE_RETURN);
 }
 
 static void add_fork(struct probe *probe, const struct emulation *state, const struct insn *insn)
@@ -73,7 +94,7 @@ static void add_fork(struct probe *probe, const struct emulation *state, const s
 	struct fork *fork = &probe->forks[probe->nr_forks];
 
 	if (!function_holds(probe->function, insn->target)) {
-		probe->confirmed |= leaves(probe, state, insn->target);
+		leave(probe, state, insn->target);
 		return;
 	}
 	for (unsigned int i = 0; i < probe->nr_targets; i++)
@@ -101,21 +122,21 @@ static void follow(struct probe *probe, struct fork path)
 	struct flow *flow = probe->flow;
 	const struct table_row *call_row = NULL;
 
-	while (!probe->confirmed && flow->probe_budget && function_holds(function, path.address)) {
+	while (!is_done(probe) && flow->probe_budget && function_holds(function, path.address)) {
 		const struct table_row *row = function_row_at(function, path.address);
 		struct cursor code = elf_cursor_at(flow->file, path.address);
 		struct insn insn;
 
 		flow->probe_budget--;
 		/* Where the rule changes after a call, the call probably does not return. */
-		if ((call_row && row != call_row) || !row || !row->rule ||
-		    !flow->table->arch->decode(code.pos, cursor_left(&code), path.address, &insn) ||
+		if ((call_row && row != call_row) || !row ||
+		    !insn_cache_decode(flow->insns, flow->table->arch, code, path.address, &insn) ||
 		    insn.traps)
 			return;
 		if (was_checked(probe, path.address) && agrees(probe, &path.state, row))
-			probe->confirmed = true;
-		else if (insn.kind == INSN_RETURN)
-			probe->confirmed = !insn.leaves_kernel && exits(probe, &path.state);
+			probe->found |= BIT(EVIDENCE_RETURN);
+		else if (insn.kind == INSN_RETURN && !insn.leaves_kernel)
+			note_exit(probe, &path.state, EVIDENCE_RETURN);
 		else if (insn.target && insn.kind != INSN_CALL)
 			add_fork(probe, &path.state, &insn);
 		if (insn.kind == INSN_RETURN || insn.kind == INSN_JUMP)
@@ -127,7 +148,7 @@ static void follow(struct probe *probe, struct fork path)
 	}
 }
 
-bool flow_confirms(struct flow *flow, const struct emulation *state, u64 address, u64 wrong)
+enum evidence flow_confirm(struct flow *flow, const struct emulation *state, u64 address, u64 wrong)
 {
 	struct probe probe;
 
@@ -136,9 +157,13 @@ bool flow_confirms(struct flow *flow, const struct emulation *state, u64 address
 	probe.function = flow_rows_at(flow, address, 0);
 	probe.wrong = wrong;
 	if (!probe.function)
-		return false;
+		return EVIDENCE_NONE;
 	follow(&probe, (struct fork){ address, *state });
-	while (!probe.confirmed && probe.nr_forks)
+	while (!is_done(&probe) && probe.nr_forks)
 		follow(&probe, probe.forks[--probe.nr_forks]);
-	return probe.confirmed;
+	if (is_done(&probe))
+		return EVIDENCE_RETURN;
+	if (probe.found & BIT(EVIDENCE_AGAINST))
+		return EVIDENCE_AGAINST;
+	return probe.found ? EVIDENCE_TAIL_CALL : EVIDENCE_NONE;
 }

@@ -207,6 +207,7 @@ int tracedec_validate_binaries(const char *const *paths, size_t nr_paths,
 		return ret;
 	opts = &check.findings->opts;
 	check.findings->result.is_static = 1;
+	check.findings->context.is_static = true;
 	check.nr_workers = min(opts->jobs, (u64)MAX_JOBS) ?: pool_cpus();
 	check.pool = pool_new(check.nr_workers);
 	if (!check.pool)

@@ -2,7 +2,7 @@
 #include "validate/static/flow.h"
 
 #define MAX_FUNCTION_SIZE (64 * MIB)
-#define MAX_BLAMES 1024
+#define MAX_BLAMES 16384 /* of one cause in one function */
 #define MIN_PROBE_BUDGET 20000
 #define PROBE_BUDGET_PER_BYTE 4
 
@@ -18,10 +18,10 @@ static u8 *mark_at(const struct flow *flow, u64 address)
 
 static bool decode_at(const struct flow *flow, u64 address, struct insn *insn)
 {
-	u64 offset = address - flow->function.start;
+	struct cursor code = flow->code;
 
-	return flow->table->arch->decode(flow->code.pos + offset, cursor_left(&flow->code) - offset,
-					 address, insn);
+	cursor_take(&code, address - flow->function.start);
+	return insn_cache_decode(flow->insns, flow->table->arch, code, address, insn);
 }
 
 /* A replacement is assembled elsewhere, and so are the jumps within it. */
@@ -44,30 +44,53 @@ static bool decode(const struct flow *flow, const struct flow_path *path, struct
 
 static void add_blame(struct flow *flow, u64 address, bool after_call, struct blame blame)
 {
-	if (flow->blames.count < MAX_BLAMES)
+	if (flow->nr_blames[blame.cause]++ < MAX_BLAMES)
 		flow->failed |= !array_push(&flow->blames,
 					    ((struct flow_blame){ address, after_call, blame }));
 }
 
-static void blame_all(struct flow *flow, const struct emulation *state, const struct rule *rule,
+/* No rule can restore a register that was not saved, as in a function that never returns. */
+static void blame_all(struct flow *flow, const struct flow_path *path, const struct rule *rule,
 		      u64 address, u64 wrong)
 {
-	for (; wrong; wrong &= wrong - 1)
-		add_blame(flow, address, false, frame_blame(state, rule, __builtin_ctzll(wrong)));
+	for (wrong &= ~frame_destroyed(&path->state, rule, wrong); wrong; wrong &= wrong - 1) {
+		struct blame blame = frame_blame(&path->state, rule, __builtin_ctzll(wrong));
+
+		if (blame.cause == CAUSE_RETURN_RULE && path->overwritten)
+			blame.cause = CAUSE_OVERWRITTEN;
+		blame.in_alternative = path->alternative;
+		add_blame(flow, address, false, blame);
+	}
 }
 
+/* Replacements have no marks, so only jumps forwards are followed there, and only so many. */
 static struct flow_path *fork_path(struct flow *flow, const struct flow_path *path, u64 address)
 {
-	struct flow_path *fork = array_add(&flow->paths);
+	const struct alternative *patch = path->alternative;
+	struct flow_path *fork;
 
+	if (patch && address - patch->site >= patch->site_size)
+		patch = NULL;
+	if (patch && (address <= path->address || !flow->probe_budget))
+		return NULL;
+	flow->probe_budget -= patch != NULL;
+	fork = array_add(&flow->paths);
 	flow->failed |= !fork;
 	if (fork) {
 		*fork = *path;
 		fork->address = address;
-		fork->alternative = NULL;
+		fork->alternative = patch;
 		fork->edge = EDGE_PLAIN;
 	}
 	return fork;
+}
+
+static bool is_function_symbol(const struct flow *flow, u64 address)
+{
+	const struct range *symbol = ranges_find(&flow->symtab->ranges, address);
+
+	return symbol && symbol->start == address &&
+	       GELF_ST_TYPE(symtab_entry(flow->symtab, symbol->value).st_info) == STT_FUNC;
 }
 
 /* Where the emulation has lost track, a path that rests on one rule may as well rest on the next. */
@@ -93,31 +116,70 @@ static bool resume(struct flow *flow, struct flow_path *path, const struct rule 
 	return false;
 }
 
+/* A root rule is false if its function returns. Sets a reason if that cannot be held against it. */
+static bool is_false_root(struct flow *flow, const struct flow_path *path, const struct rule *rule)
+{
+	if (flow_confirm(flow, &path->state, path->address, BIT(path->state.arch->pc)) <
+	    EVIDENCE_TAIL_CALL)
+		return false;
+	/* The kernel gives the same hint to SYM_CODE that must not be unwound, as in kexec. */
+	if (rule->origin != RULE_ORC || is_function_symbol(flow, flow->function.start))
+		return true;
+	give_up(flow, "its rule ends the stack, and it is not called like a function");
+	return false;
+}
+
+/* The path and the rule have begun to disagree on @wrong. Is the path right? */
+static bool is_path_right(struct flow *flow, const struct flow_path *path, const struct rule *rule,
+			  u64 wrong)
+{
+	bool switches = frame_is_on_other_stack(&path->state, rule);
+	enum evidence evidence;
+
+	if (rule_is_root(rule))
+		return is_false_root(flow, path, rule);
+	if (path->edge == EDGE_MOVES_FRAME && frame_destroyed(&path->state, rule, wrong) == wrong)
+		return true;
+	evidence = flow_confirm(flow, &path->state, path->address, wrong);
+	if (evidence >= EVIDENCE_TAIL_CALL ||
+	    (evidence == EVIDENCE_NONE && path->edge == EDGE_MOVES_FRAME &&
+	     path->origin == PATH_CERTAIN && !switches))
+		return true;
+	if (path->edge == EDGE_CALL)
+		return false;
+	flow->changes_sp |= evidence == EVIDENCE_AGAINST && path->edge == EDGE_MOVES_FRAME &&
+			    path->origin == PATH_CERTAIN && !path->alternative && !switches;
+	if (switches)
+		give_up(flow, "it moves to another stack");
+	else if (evidence == EVIDENCE_AGAINST && path->edge == EDGE_MOVES_FRAME)
+		give_up(flow, "it does not return with its caller's SP");
+	else
+		give_up(flow, "a rule differs from the code on a path that may not exist");
+	return false;
+}
+
+/* Was the rule right until the last instruction stored to the slot of the return address? */
+static bool is_overwritten(const struct flow_path *path, const struct rule *rule)
+{
+	const struct arch *arch = path->state.arch;
+	struct blame blame = frame_blame(&path->state, rule, arch->pc);
+
+	return path->edge == EDGE_MOVES_FRAME && rule->return_address.load && !blame.truth.load &&
+	       blame.truth.base != arch->return_column;
+}
+
 /* Compares the path with the rule at its address. Returns whether to follow it further. */
 static bool check_rule(struct flow *flow, struct flow_path *path, const struct rule *rule)
 {
-	const struct arch *arch = path->state.arch;
 	struct frame_verdict verdict = frame_compare(&path->state, rule, flow->described);
-	bool is_root = rule_is_root(rule);
 	u64 fresh = verdict.wrong & ~path->wrong;
 
-	if (fresh && (is_root || path->edge != EDGE_MOVES_FRAME || path->origin != PATH_CERTAIN) &&
-	    !flow_confirms(flow, &path->state, path->address, fresh)) {
-		if (path->edge != EDGE_CALL && !is_root)
-			give_up(flow, "a rule differs from the code on a path that may not exist");
+	if (fresh && !is_path_right(flow, path, rule, fresh))
 		return false;
-	}
+	if (fresh & BIT(path->state.arch->pc))
+		path->overwritten = is_overwritten(path, rule);
 	path->wrong = verdict.wrong;
-	blame_all(flow, &path->state, rule, path->address, verdict.wrong);
-	/* The rule was right until a store hit the slot. */
-	if ((fresh & BIT(arch->pc)) && flow->blames.count && path->edge == EDGE_MOVES_FRAME &&
-	    rule->return_address.load && !is_root) {
-		struct blame *blame = &flow->blames.items[flow->blames.count - 1].blame;
-
-		if (blame->cause == CAUSE_RETURN_RULE && !blame->truth.load &&
-		    blame->truth.base != arch->return_column)
-			blame->cause = CAUSE_OVERWRITTEN;
-	}
+	blame_all(flow, path, rule, path->address, verdict.wrong);
 	return !verdict.unknown || resume(flow, path, rule, verdict.unknown);
 }
 
@@ -147,8 +209,9 @@ static void jump_out(struct flow *flow, const struct flow_path *path, u64 target
 	if (!row || !row->rule || rows->repeats)
 		return;
 	wrong = frame_compare(state, row->rule, flow->described).wrong & ~path->wrong;
-	if (wrong && flow_confirms(flow, state, target, wrong))
-		blame_all(flow, state, row->rule, target, wrong);
+	if (wrong && !rule_is_root(row->rule) &&
+	    flow_confirm(flow, state, target, wrong) >= EVIDENCE_TAIL_CALL)
+		blame_all(flow, path, row->rule, target, wrong);
 }
 
 static void note_indirect_jump(struct flow *flow, const struct flow_path *path)
@@ -164,25 +227,22 @@ static void note_indirect_jump(struct flow *flow, const struct flow_path *path)
 
 static void jump(struct flow *flow, const struct flow_path *path, const struct insn *insn)
 {
-	const struct alternative *patch = path->alternative;
 	struct flow_path *fork;
 
 	if (!insn->target) {
 		note_indirect_jump(flow, path);
 	} else if (!function_holds(&flow->function, insn->target)) {
 		jump_out(flow, path, insn->target);
-	} else if (!patch || insn->target - patch->site > path->address - patch->site) {
+	} else {
 		fork = fork_path(flow, path, insn->target);
 		if (fork && insn->kind == INSN_BRANCH)
 			emulate_branch(&fork->state, insn, true);
-		if (fork && patch && insn->target - patch->site < patch->site_size)
-			flow->paths.count--;
 	}
 }
 
 u64 flow_emulate(struct emulation *state, const struct insn *insn, const struct rule *rule)
 {
-	u8 bases[] = { rule->cfa.base, rule->return_address.base };
+	u8 bases[] = { rule ? rule->cfa.base : NO_REG, rule ? rule->return_address.base : NO_REG };
 	struct symbolic_value kept[ARRAY_SIZE(bases)];
 	u64 changed;
 
@@ -200,15 +260,29 @@ u64 flow_emulate(struct emulation *state, const struct insn *insn, const struct 
 	return changed;
 }
 
-/* A call within the function, as in a retpoline, is a jump that leaves a return address. */
-static void call_within(struct flow *flow, const struct flow_path *path, const struct insn *insn)
+/*
+ * The rule at the target of a call within the function may describe a subroutine, or, as in a
+ * retpoline, the whole frame with one more return address. Returns whether the call may return.
+ */
+static bool call_within(struct flow *flow, const struct flow_path *path, const struct insn *insn)
 {
 	const struct arch *arch = path->state.arch;
 	const struct insn push = { .written = insn->written, .sp_change = -arch->call_push_size };
+	const struct table_row *row = function_row_at(&flow->function, insn->target);
 	struct flow_path *fork = fork_path(flow, path, insn->target);
+	bool only_pushes = insn->target == path->address + insn->size;
 
-	if (fork)
-		emulate_insn(&fork->state, &push);
+	if (!fork)
+		return true;
+	emulate_insn(&fork->state, &push);
+	fork->edge = EDGE_MOVES_FRAME;
+	if (!only_pushes && row && row->rule &&
+	    frame_compare(&fork->state, row->rule, flow->described).wrong) {
+		frame_at_entry(&fork->state, arch);
+		fork->origin = PATH_ASSUMED;
+		fork->wrong = 0;
+	}
+	return !only_pushes;
 }
 
 /* While the callee runs, the rule of the call must hold without the scratch registers. */
@@ -309,7 +383,7 @@ static bool follow_edges(struct flow *flow, const struct flow_path *path, const 
 		jump(flow, path, insn);
 	else if (insn->kind == INSN_CALL && insn->target != flow->function.start &&
 		 function_holds(&flow->function, insn->target))
-		call_within(flow, path, insn);
+		return call_within(flow, path, insn);
 	return insn->kind != INSN_RETURN && insn->kind != INSN_JUMP && !insn->traps;
 }
 
@@ -353,7 +427,7 @@ static void follow(struct flow *flow, struct flow_path *path)
 				return;
 			changed = inputs = frame_inputs(arch, row->rule);
 		}
-		if (((changed & inputs) && !check_rule(flow, path, row->rule)) ||
+		if ((((changed & inputs) || path->wrong) && !check_rule(flow, path, row->rule)) ||
 		    (!path->alternative && (*mark_at(flow, path->address) & MARK_START)))
 			return;
 		if (!decode(flow, path, &insn)) {
@@ -402,14 +476,20 @@ static u64 next_unreached(const struct flow *flow, u64 address)
 	return address;
 }
 
-static bool fits(struct flow *flow, const struct emulation *state, u64 address,
-		 const struct rule *rule, bool by_rule)
+static bool agrees(const struct flow *flow, const struct emulation *state, const struct rule *rule)
 {
 	struct frame_verdict verdict = frame_compare(state, rule, flow->described);
 
-	if (by_rule)
-		return !verdict.wrong && !verdict.unknown;
-	return verdict.wrong && flow_confirms(flow, state, address, verdict.wrong);
+	return !verdict.wrong && !verdict.unknown;
+}
+
+/* Is there at least @least evidence that @state is true, and the rule wrong? */
+static bool refutes(struct flow *flow, const struct emulation *state, u64 address,
+		    const struct rule *rule, enum evidence least)
+{
+	u64 wrong = frame_compare(state, rule, flow->described).wrong;
+
+	return wrong && flow_confirm(flow, state, address, wrong) >= least;
 }
 
 /* A cold part, or code that the kernel or the loader jumps to, does not start like a function. */
@@ -420,24 +500,49 @@ static void follow_entry(struct flow *flow)
 	const struct table_row *row = function_row_at(&flow->function, first);
 
 	frame_at_entry(&path.state, flow->table->arch);
-	if (!row || !row->rule || fits(flow, &path.state, first, row->rule, true) ||
-	    fits(flow, &path.state, first, row->rule, false))
+	if (!row || !row->rule || agrees(flow, &path.state, row->rule) ||
+	    refutes(flow, &path.state, first, row->rule, EVIDENCE_TAIL_CALL))
 		follow_all(flow, &path);
 }
 
-/* Finds the frame with which unreached code starts: that of an indirect jump, or its rule's. */
+/* One entry of a table may cover many functions, as that of LuaJIT's interpreter does. */
+static bool may_be_entry(const struct flow *flow, u64 address)
+{
+	struct insn insn;
+
+	return is_function_symbol(flow, address) ||
+	       (decode_at(flow, address, &insn) && insn.sp_change < 0);
+}
+
+static bool start_from_jump(struct flow *flow, struct flow_path *path, const struct rule *rule)
+{
+	const struct flow_path *end = flow->jumps + flow->nr_jumps, *from = flow->jumps;
+
+	while (from < end && !agrees(flow, &from->state, rule))
+		from++;
+	if (from == end)
+		for (from = flow->jumps; from < end; from++)
+			if (from->origin != PATH_FROM_RULE &&
+			    refutes(flow, &from->state, path->address, rule, EVIDENCE_TAIL_CALL))
+				break;
+	if (from == end)
+		return false;
+	path->state = from->state;
+	path->origin = max(from->origin, (enum path_origin)PATH_ASSUMED);
+	return true;
+}
+
+/* Unreached code starts with the frame of an entry, of an indirect jump, or of its own rule. */
 static bool start_unreached(struct flow *flow, struct flow_path *path, const struct rule *rule)
 {
-	for (int by_rule = 1; by_rule >= 0; by_rule--) {
-		for (const struct flow_path *from = flow->jumps;
-		     from < flow->jumps + flow->nr_jumps; from++) {
-			if (!fits(flow, &from->state, path->address, rule, by_rule))
-				continue;
-			path->state = from->state;
-			path->origin = max(from->origin, (enum path_origin)PATH_ASSUMED);
+	if (may_be_entry(flow, path->address)) {
+		path->origin = PATH_ASSUMED;
+		frame_at_entry(&path->state, flow->table->arch);
+		if (refutes(flow, &path->state, path->address, rule, EVIDENCE_RETURN))
 			return true;
-		}
 	}
+	if (start_from_jump(flow, path, rule))
+		return true;
 	path->origin = PATH_FROM_RULE;
 	if (frame_from_rule(&path->state, flow->table->arch, rule))
 		return true;
@@ -462,7 +567,7 @@ static void follow_unreached(struct flow *flow)
 	}
 }
 
-/* A helper that returns a register changed has no caller's value of it to describe. */
+/* A helper that returns a register changed has no caller's value of it to describe; SP too. */
 static void drop_own_conventions(struct flow *flow)
 {
 	size_t kept = 0;
@@ -470,6 +575,8 @@ static void drop_own_conventions(struct flow *flow)
 	array_for_each(entry, &flow->blames) {
 		const struct blame *blame = &entry->blame;
 
+		if (blame->cause == CAUSE_CFA && flow->changes_sp)
+			continue;
 		if (blame->cause != CAUSE_REGISTER || blame->said.load ||
 		    !(flow->not_preserved & BIT(blame->reg)))
 			flow->blames.items[kept++] = *entry;
@@ -489,8 +596,10 @@ static int prepare(struct flow *flow, const struct range *function)
 		*mark_at(flow, sites->items[i].start) = MARK_ALTERNATIVE;
 	for (size_t i = 0; i < ARRAY_SIZE(flow->others); i++)
 		flow->others[i].end = 0;
+	memset(flow->nr_blames, 0, sizeof(flow->nr_blames));
 	flow->nr_jumps = 0;
 	flow->not_preserved = 0;
+	flow->changes_sp = false;
 	flow->probe_budget = MIN_PROBE_BUDGET + (u64)PROBE_BUDGET_PER_BYTE * function->size;
 	ranges_free(&flow->calls);
 	return landing_pads_load(&flow->calls, flow->file, flow->function.lsda, function->start);

@@ -6,13 +6,15 @@
  * their state with its rule. Some edges are assumptions: a call may not return, the targets of an
  * indirect jump are taken to be the code that nothing else reaches, and what is left after that
  * starts with the frame that its rule describes. A working function returns with its caller's SP,
- * so after an assumption a rule is blamed only if the emulated frame leads to such a return.
+ * so after an assumption a rule is blamed only if the emulated frame leads to such a return. Code
+ * that returns with another SP is not called like a function, and its frame is not known.
  */
 #ifndef VALIDATE_STATIC_FLOW_H
 #define VALIDATE_STATIC_FLOW_H
 
 #include "validate/static/edges.h"
 #include "validate/static/frame.h"
+#include "validate/static/insn_cache.h"
 #include "validate/static/tables.h"
 
 #define MAX_INDIRECT_JUMPS 8
@@ -42,13 +44,16 @@ struct flow_path {
 	enum path_origin origin;
 	enum path_edge edge;
 	u64 wrong; /* as in struct frame_verdict, at the last instruction */
+	bool overwritten; /* a store has hit the return address */
 	struct emulation state;
 };
 
 /**
- * struct flow - the state of one worker; zero it, and set the first four members for each function
+ * struct flow - the state of one worker; zero it, and set the first six members for each function
  * @file: the binary
+ * @symtab: its symbols
  * @alternatives: those of the binary
+ * @insns: a cache for the machine of the binary
  * @table: the table to check
  * @described: the callee-saved registers to check
  * @unchecked: the result: why some of the function could not be checked, or NULL
@@ -57,17 +62,21 @@ struct flow_path {
  * @others: the rows of functions that it jumps to
  * @code: its bytes, and what follows them
  * @marks: MARK_* for each byte
+ * @nr_blames: how many of @blames have each cause
  * @paths: those that wait to be followed
  * @calls: calls that have landing pads
  * @jumps: the distinct frames at indirect jumps
  * @nr_jumps: entries in @jumps
  * @not_preserved: registers that the function returns changed, by a convention of its own
- * @probe_budget: instructions left for flow_confirms()
+ * @changes_sp: it returns with another SP than it was entered with
+ * @probe_budget: instructions left for flow_confirm()
  * @failed: memory ran out
  */
 struct flow {
 	const struct elf_file *file;
+	const struct symtab *symtab;
 	const struct alternatives *alternatives;
+	struct insn_cache *insns;
 	const struct unwind_table *table;
 	u64 described;
 	const char *unchecked;
@@ -76,11 +85,13 @@ struct flow {
 	struct function_rows others[2];
 	struct cursor code;
 	ARRAY(u8) marks;
+	u32 nr_blames[NR_CAUSES];
 	ARRAY(struct flow_path) paths;
 	struct ranges calls;
 	struct flow_path jumps[MAX_INDIRECT_JUMPS];
 	unsigned int nr_jumps;
 	u64 not_preserved;
+	bool changes_sp;
 	u64 probe_budget;
 	bool failed;
 };
@@ -96,13 +107,19 @@ void flow_free(struct flow *flow);
 /* The rows of the function that holds @address, in @flow->others[@slot] if need be; or NULL. */
 const struct function_rows *flow_rows_at(struct flow *flow, u64 address, unsigned int slot);
 
-/* Emulates an instruction that falls through, under @rule. Returns as emulate_insn(). */
+/* Emulates an instruction that falls through, under @rule or NULL. Returns as emulate_insn(). */
 u64 flow_emulate(struct emulation *state, const struct insn *insn, const struct rule *rule);
 
-/*
- * Is @state the true frame at @address, although the rule there disagrees on @wrong? It is if it
- * leads to a proper return, or to checked code whose rule agrees.
- */
-bool flow_confirms(struct flow *flow, const struct emulation *state, u64 address, u64 wrong);
+/* What the code that follows says of an emulated frame. */
+enum evidence {
+	EVIDENCE_AGAINST, /* it returns with another SP than the caller's */
+	EVIDENCE_NONE,
+	EVIDENCE_TAIL_CALL, /* it leaves with the caller's SP, by a jump */
+	EVIDENCE_RETURN, /* it returns with it, or joins checked code whose rule agrees */
+};
+
+/* Is @state the true frame at @address, although the rule there disagrees on @wrong? */
+enum evidence flow_confirm(struct flow *flow, const struct emulation *state, u64 address,
+			   u64 wrong);
 
 #endif

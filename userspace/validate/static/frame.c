@@ -25,14 +25,33 @@ struct rule_value rule_of_register(const struct rule *rule, u8 reg)
 	return (struct rule_value){ .reg = reg, .base = reg };
 }
 
-/* Only chains of loads and constant offsets, which is what assembly uses after realigning SP. */
+static bool is_constant(const struct rule_op *op, s64 *value)
+{
+	bool is_literal = op->code >= DW_OP_lit0 && op->code <= DW_OP_lit31;
+
+	*value = is_literal ? op->code - DW_OP_lit0 : (s64)op->operand;
+	return (is_literal || (op->code >= DW_OP_const1u && op->code <= DW_OP_consts)) &&
+	       *value == (s32)*value;
+}
+
+static struct symbolic_value combine(const struct emulation *state, struct symbolic_value value,
+				     u8 code, s64 constant)
+{
+	if (code == DW_OP_plus || code == DW_OP_minus)
+		return value_plus(value, code == DW_OP_plus ? constant : -constant);
+	return code == DW_OP_and ? emulate_aligned(state, value, -constant) : unknown;
+}
+
+/* Only chains of loads and operations with a constant, which is what realigning SP takes. */
 static struct symbolic_value evaluate_expression(const struct emulation *state,
 						 const struct rule_value *how,
-						 struct symbolic_value cfa, u8 reg)
+						 struct symbolic_value cfa)
 {
+	const struct rule_op *end = how->ops + how->nr_ops;
 	struct symbolic_value value = unknown;
+	s64 constant;
 
-	for (const struct rule_op *op = how->ops; op < how->ops + how->nr_ops; op++) {
+	for (const struct rule_op *op = how->ops; op < end; op++) {
 		if (op->code == DW_OP_call_frame_cfa)
 			value = cfa;
 		else if (op->code >= DW_OP_breg0 && op->code < DW_OP_breg0 + state->arch->pc)
@@ -41,6 +60,8 @@ static struct symbolic_value evaluate_expression(const struct emulation *state,
 			value = value_plus(value, (s32)op->operand);
 		else if (op->code == DW_OP_deref)
 			value = emulate_load(state, value, state->arch->sp);
+		else if (op + 1 < end && is_constant(op, &constant))
+			value = combine(state, value, (++op)->code, constant);
 		else
 			return unknown;
 	}
@@ -53,7 +74,7 @@ static struct symbolic_value evaluate(const struct emulation *state, const struc
 	struct symbolic_value value;
 
 	if (how->base == RULE_BASE_EXPRESSION)
-		value = evaluate_expression(state, how, cfa, reg);
+		value = evaluate_expression(state, how, cfa);
 	else if (how->base == RULE_BASE_CFA)
 		value = value_plus(cfa, how->offset);
 	else if (how->base < state->arch->pc)
@@ -115,6 +136,69 @@ static void compare_unchanged(const struct emulation *state, u64 regs,
 	}
 }
 
+/* @value as an offset from @first, SP, the frame pointer or another register, in that order. */
+static struct symbolic_value by_register(const struct emulation *state, struct symbolic_value value,
+					 u8 first)
+{
+	const struct arch *arch = state->arch;
+	const u8 preferred[] = { first, arch->sp, arch->fp };
+
+	for (int i = -(int)ARRAY_SIZE(preferred); i < arch->pc; i++) {
+		u8 reg = i < 0 ? preferred[i + ARRAY_SIZE(preferred)] : i;
+
+		if (reg < arch->pc && value_is_based_on(state->regs[reg], value.base))
+			return value_of(reg, value.offset - state->regs[reg].offset);
+	}
+	return unknown;
+}
+
+static struct symbolic_value slot_location(const struct emulation *state,
+					   struct symbolic_value address)
+{
+	const struct arch *arch = state->arch;
+	struct symbolic_value place = by_register(state, address, NO_REG);
+
+	if (address.base == arch->sp)
+		place = value_of(RULE_BASE_CFA, address.offset - arch->call_push_size);
+	place.load = place.base != NO_REG;
+	return place;
+}
+
+/* Where the caller's @reg is: best in a slot that has not been popped, next best in @reg. */
+static struct symbolic_value locate(const struct emulation *state, u8 reg)
+{
+	struct symbolic_value wanted = value_of(reg, 0), sp = state->regs[state->arch->sp];
+	bool in_place = reg < state->arch->pc && value_equals(state->regs[reg], wanted);
+
+	for (unsigned int i = 0; i < state->nr_slots; i++) {
+		struct symbolic_value address = state->slots[i].address;
+
+		if (value_equals(state->slots[i].value, wanted) &&
+		    !(in_place && address.base == sp.base && address.offset < sp.offset))
+			return slot_location(state, address);
+	}
+	if (in_place)
+		return wanted;
+	for (u8 other = 0; other < state->arch->pc; other++)
+		if (value_equals(state->regs[other], wanted))
+			return value_of(other, 0);
+	return unknown;
+}
+
+u64 frame_destroyed(const struct emulation *state, const struct rule *rule, u64 regs)
+{
+	u64 destroyed = 0;
+
+	for (regs &= state->arch->callee_saved & ~state->spilled; regs; regs &= regs - 1) {
+		u8 reg = __builtin_ctzll(regs);
+
+		if (value_equals(rule_as_value(rule_of_register(rule, reg)), value_of(reg, 0)) &&
+		    locate(state, reg).base == NO_REG && !is_in_opaque_slot(state, reg))
+			destroyed |= BIT(reg);
+	}
+	return destroyed;
+}
+
 struct frame_verdict frame_compare(const struct emulation *state, const struct rule *rule,
 				   u64 described)
 {
@@ -139,18 +223,37 @@ struct frame_verdict frame_compare(const struct emulation *state, const struct r
 	return verdict;
 }
 
+bool frame_is_entry_rule(const struct arch *arch, const struct rule *rule)
+{
+	return value_equals(rule_as_value(rule->cfa), callers_sp(arch)) && !rule_is_root(rule);
+}
+
 struct frame_verdict frame_compare_exit(const struct emulation *state, u64 described)
 {
 	const struct arch *arch = state->arch;
+	const struct rule_value return_address = { .base = arch->call_push_size ? arch->sp :
+										  arch->lr,
+						   .load = arch->call_push_size };
 	struct frame_verdict verdict = {};
 
 	if (!compare_sp(state, value_plus(state->regs[arch->sp], arch->call_push_size), &verdict))
 		return verdict;
-	if (!arch->call_push_size)
-		compare_register(state, &(struct rule_value){ .base = arch->lr }, unknown, arch->pc,
-				 &verdict);
+	compare_register(state, &return_address, unknown, arch->pc, &verdict);
 	compare_unchanged(state, described, &verdict);
 	return verdict;
+}
+
+bool frame_is_on_other_stack(const struct emulation *state, const struct rule *rule)
+{
+	const struct arch *arch = state->arch;
+	u8 reg = rule->cfa.base;
+	struct symbolic_value base = state->regs[reg % MAX_REGS];
+
+	/* A frame pointer that has been restored points to the caller's frame. */
+	if (reg >= arch->pc || rule->cfa.load || value_is_based_on(base, arch->sp) ||
+	    (value_is_based_on(base, reg) && (arch->callee_saved & BIT(reg))))
+		return false;
+	return base.base == BASE_DATA || base.base < MAX_REGS;
 }
 
 static u64 inputs_of(const struct rule_value *how)
@@ -215,34 +318,6 @@ bool frame_from_rule(struct emulation *state, const struct arch *arch, const str
 	return true;
 }
 
-/* @value as an offset from @first, SP, the frame pointer or another register, in that order. */
-static struct symbolic_value by_register(const struct emulation *state, struct symbolic_value value,
-					 u8 first)
-{
-	const struct arch *arch = state->arch;
-	const u8 preferred[] = { first, arch->sp, arch->fp };
-
-	for (int i = -(int)ARRAY_SIZE(preferred); i < arch->pc; i++) {
-		u8 reg = i < 0 ? preferred[i + ARRAY_SIZE(preferred)] : i;
-
-		if (reg < arch->pc && value_is_based_on(state->regs[reg], value.base))
-			return value_of(reg, value.offset - state->regs[reg].offset);
-	}
-	return unknown;
-}
-
-static struct symbolic_value slot_location(const struct emulation *state,
-					   struct symbolic_value address)
-{
-	const struct arch *arch = state->arch;
-	struct symbolic_value place = by_register(state, address, NO_REG);
-
-	if (address.base == arch->sp)
-		place = value_of(RULE_BASE_CFA, address.offset - arch->call_push_size);
-	place.load = place.base != NO_REG;
-	return place;
-}
-
 static void blame_cfa(const struct emulation *state, const struct rule *rule, struct blame *blame)
 {
 	const struct arch *arch = state->arch;
@@ -265,27 +340,6 @@ static void blame_cfa(const struct emulation *state, const struct rule *rule, st
 		blame->truth.load = blame->truth.base != NO_REG;
 		blame->truth_addend = arch->call_push_size - slot->value.offset;
 	}
-}
-
-/* Where the caller's @reg is: best in a slot that has not been popped, next best in @reg. */
-static struct symbolic_value locate(const struct emulation *state, u8 reg)
-{
-	struct symbolic_value wanted = value_of(reg, 0), sp = state->regs[state->arch->sp];
-	bool in_place = reg < state->arch->pc && value_equals(state->regs[reg], wanted);
-
-	for (unsigned int i = 0; i < state->nr_slots; i++) {
-		struct symbolic_value address = state->slots[i].address;
-
-		if (value_equals(state->slots[i].value, wanted) &&
-		    !(in_place && address.base == sp.base && address.offset < sp.offset))
-			return slot_location(state, address);
-	}
-	if (in_place)
-		return wanted;
-	for (u8 other = 0; other < state->arch->pc; other++)
-		if (value_equals(state->regs[other], wanted))
-			return value_of(other, 0);
-	return unknown;
 }
 
 struct blame frame_blame(const struct emulation *state, const struct rule *rule, u8 reg)

@@ -19,12 +19,21 @@ void frame_at_entry(struct emulation *state, const struct arch *arch);
 /* The state that @rule describes. False if it is too complex. */
 bool frame_from_rule(struct emulation *state, const struct arch *arch, const struct rule *rule);
 
+/* Does @rule describe the state just after a call? */
+bool frame_is_entry_rule(const struct arch *arch, const struct rule *rule);
+
 /* Compares the CFA, and if that is right, the return address and the registers in @described. */
 struct frame_verdict frame_compare(const struct emulation *state, const struct rule *rule,
 				   u64 described);
 
 /* The same against what must hold at a return or a tail call. */
 struct frame_verdict frame_compare_exit(const struct emulation *state, u64 described);
+
+/* Those of @regs that @rule takes to be unchanged, and that the code has not saved anywhere. */
+u64 frame_destroyed(const struct emulation *state, const struct rule *rule, u64 regs);
+
+/* Does the CFA rest on a register that holds a pointer from elsewhere, as after a switch of stacks? */
+bool frame_is_on_other_stack(const struct emulation *state, const struct rule *rule);
 
 /* The changes, as emulate_insn() returns them, that can alter the verdict on @rule. */
 u64 frame_inputs(const struct arch *arch, const struct rule *rule);
