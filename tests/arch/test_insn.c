@@ -37,6 +37,7 @@ TEST(x86_64_instructions_show_their_effect_on_the_frame)
 	} cases[] = {
 		{ "push %rbp", BYTES("\x55"), IS(OTHER, sp, -8) },
 		{ "pop %rbx", BYTES("\x5b"), IS(OTHER, sp | bx, 8) },
+		{ "popfq", BYTES("\x9d"), IS(OTHER, sp, 8) },
 		{ "pop %rbp", BYTES("\x5d"), IS(POP_FRAME, sp | fp, 8) },
 		{ "leave", BYTES("\xc9"), IS(POP_FRAME, sp | fp) },
 		{ "mov %rsp,%rbp", BYTES("\x48\x89\xe5"), IS(SET_FRAME, fp) },

@@ -108,6 +108,18 @@ static void add_fork(struct probe *probe, const struct emulation *state, const s
 	emulate_branch(&fork->state, insn, true);
 }
 
+/* As in a retpoline, the target of a call may go on with the caller's frame. */
+static void fork_at_call(struct probe *probe, struct emulation state, const struct insn *insn)
+{
+	const struct table_row *row = function_row_at(probe->function, insn->target);
+
+	if (!row || !row->rule || frame_is_entry_rule(state.arch, row->rule) ||
+	    insn->target == probe->function->start)
+		return;
+	flow_enter_call(&state, insn);
+	add_fork(probe, &state, &(struct insn){ .target = insn->target });
+}
+
 static bool was_checked(const struct probe *probe, u64 address)
 {
 	const struct flow *flow = probe->flow;
@@ -139,6 +151,8 @@ static void follow(struct probe *probe, struct fork path)
 			note_exit(probe, &path.state, EVIDENCE_RETURN);
 		else if (insn.target && insn.kind != INSN_CALL)
 			add_fork(probe, &path.state, &insn);
+		else if (function_holds(function, insn.target))
+			fork_at_call(probe, path.state, &insn);
 		if (insn.kind == INSN_RETURN || insn.kind == INSN_JUMP)
 			return;
 		if (insn.kind != INSN_PAD)

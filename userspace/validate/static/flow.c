@@ -209,9 +209,13 @@ static void jump_out(struct flow *flow, const struct flow_path *path, u64 target
 	if (!row || !row->rule || rows->repeats)
 		return;
 	wrong = frame_compare(state, row->rule, flow->described).wrong & ~path->wrong;
-	if (wrong && !rule_is_root(row->rule) &&
-	    flow_confirm(flow, state, target, wrong) >= EVIDENCE_TAIL_CALL)
+	if (!wrong || rule_is_root(row->rule))
+		return;
+	if (flow_confirm(flow, state, target, wrong) >= EVIDENCE_TAIL_CALL)
 		blame_all(flow, path, row->rule, target, wrong);
+	else if (!frame_is_entry_rule(state->arch, row->rule) &&
+		 frame_destroyed(state, row->rule, wrong) != wrong)
+		give_up(flow, "it jumps to code whose rule differs, and which does not return");
 }
 
 static void note_indirect_jump(struct flow *flow, const struct flow_path *path)
@@ -260,6 +264,12 @@ u64 flow_emulate(struct emulation *state, const struct insn *insn, const struct 
 	return changed;
 }
 
+void flow_enter_call(struct emulation *state, const struct insn *insn)
+{
+	emulate_insn(state, &(struct insn){ .written = insn->written,
+					    .sp_change = -state->arch->call_push_size });
+}
+
 /*
  * The rule at the target of a call within the function may describe a subroutine, or, as in a
  * retpoline, the whole frame with one more return address. Returns whether the call may return.
@@ -267,14 +277,13 @@ u64 flow_emulate(struct emulation *state, const struct insn *insn, const struct 
 static bool call_within(struct flow *flow, const struct flow_path *path, const struct insn *insn)
 {
 	const struct arch *arch = path->state.arch;
-	const struct insn push = { .written = insn->written, .sp_change = -arch->call_push_size };
 	const struct table_row *row = function_row_at(&flow->function, insn->target);
 	struct flow_path *fork = fork_path(flow, path, insn->target);
 	bool only_pushes = insn->target == path->address + insn->size;
 
 	if (!fork)
 		return true;
-	emulate_insn(&fork->state, &push);
+	flow_enter_call(&fork->state, insn);
 	fork->edge = EDGE_MOVES_FRAME;
 	if (!only_pushes && row && row->rule &&
 	    frame_compare(&fork->state, row->rule, flow->described).wrong) {

@@ -110,6 +110,9 @@ const struct function_rows *flow_rows_at(struct flow *flow, u64 address, unsigne
 /* Emulates an instruction that falls through, under @rule or NULL. Returns as emulate_insn(). */
 u64 flow_emulate(struct emulation *state, const struct insn *insn, const struct rule *rule);
 
+/* Emulates a call up to the first instruction of the callee. */
+void flow_enter_call(struct emulation *state, const struct insn *insn);
+
 /* What the code that follows says of an emulated frame. */
 enum evidence {
 	EVIDENCE_AGAINST, /* it returns with another SP than the caller's */

@@ -4,6 +4,8 @@
 #include "image/rules/cfi_program.h"
 #include "validate/static/tables.h"
 
+#define TRAP_SIZE 1 /* the int3 after a jump or a return has no ORC row */
+
 static struct unwind_table *add_table(struct unwind_tables *tables, const struct arch *arch,
 				      enum rule_origin origin, u64 described)
 {
@@ -142,8 +144,8 @@ static int list_orc_functions(struct unwind_table *table, const struct symtab *s
 		if (rank < symbols->count)
 			limit = symbols->items[rank].start;
 		for (size_t j = i + 1;
-		     j < rows->count && rows->items[j].start == end && end < limit; j++)
-			end += rows->items[j].size;
+		     j < rows->count && rows->items[j].start - end <= TRAP_SIZE && end < limit; j++)
+			end = rows->items[j].start + rows->items[j].size;
 		end = symbol ? symbol->start + symbol->size : min(end, limit);
 		if (end <= start)
 			break;
