@@ -167,7 +167,7 @@ static inline void generate_side_band(struct record_generator *gen, struct recor
 	else if (r->type == RECORD_CGROUP)
 		r->cgroup.path = a;
 	else if (r->type == RECORD_KERNEL_SYMBOL)
-		r->symbol = (struct kernel_symbol_record){ x, y, a, b };
+		r->symbol = (struct kernel_symbol_record){ x, y, a, b, a };
 	else if (r->type == RECORD_LOSS)
 		r->loss = (struct loss_record){ x % NR_LOSS_CAUSES, x, y };
 	else if (r->type == RECORD_NOTE)
@@ -286,7 +286,7 @@ static inline u64 digest_body(const struct record *r)
 		return digest_text(r->cgroup.path);
 	case RECORD_KERNEL_SYMBOL:
 		return DIGEST(r->symbol.start, r->symbol.size, digest_text(r->symbol.name),
-			      digest_text(r->symbol.module));
+			      digest_text(r->symbol.module), digest_text(r->symbol.build_id));
 	case RECORD_LOSS:
 		return DIGEST(r->loss.cause, r->loss.count, r->loss.since);
 	case RECORD_NOTE:

@@ -92,8 +92,8 @@ int cli_input_option(struct cli_input *input, int opt)
 	case OPT_FRAMES:
 		return cli_parse_frames(optarg, &opts->frames);
 	case OPT_SYSROOT:
-		opts->sysroot = optarg;
-		return cli_check_path("--sysroot", optarg, true);
+		return cli_check_path("--sysroot", optarg, true) ?:
+			       cli_append(&input->sysroots, optarg);
 	case OPT_VMLINUX:
 		opts->vmlinux = optarg;
 		return cli_check_path("--vmlinux", optarg, false);
@@ -119,6 +119,7 @@ int cli_input_operands(struct cli_input *input, int argc, char **argv)
 	input->opts.tids = input->tids;
 	input->opts.cpus = input->cpus;
 	input->opts.comms = input->comms;
+	input->opts.sysroots = input->sysroots;
 	input->opts.focus = input->focus;
 	input->opts.ignore = input->ignore;
 	return 0;
@@ -156,6 +157,7 @@ void cli_input_close(struct cli_input *input)
 	free(input->tids);
 	free(input->cpus);
 	free(input->comms);
+	free(input->sysroots);
 	free(input->focus);
 	free(input->ignore);
 }

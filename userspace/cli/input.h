@@ -73,7 +73,7 @@ enum {
 	"      --event NAME       count this event (default: the one with the most samples)\n"      \
 	"      --idle             count the samples of idle CPUs, as the thread \"swapper\"\n"      \
 	"      --inline           show inlined functions and source lines\n" FRAMES_HELP            \
-	"      --sysroot DIR      look for binaries under DIR first\n"                              \
+	"      --sysroot DIR      look for binaries and kernel modules under DIR first\n"           \
 	"      --vmlinux FILE     take the kernel's source lines from FILE\n"
 
 /* It starts zeroed. */
@@ -84,6 +84,7 @@ struct cli_input {
 	s32 *tids;
 	s32 *cpus;
 	const char **comms;
+	const char **sysroots;
 	const char **focus;
 	const char **ignore;
 	struct tracedec_session *session;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "image/elf/minidebug.h"
+#include "image/elf/compressed.h"
 #include "image/parts.h"
 
 void image_parts_init(struct image_parts *parts)
@@ -187,7 +187,7 @@ static int load_lines(struct image *image)
 {
 	struct image_parts *parts = &image->parts;
 	struct elf_file *file = parts->binary;
-	struct debug_files files = { .root = locator_root(image->locator),
+	struct debug_files files = { .locator = image->locator,
 				     .mapped_path = image->id.path,
 				     .binary_path = file->path };
 	int ret;

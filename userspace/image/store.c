@@ -55,6 +55,11 @@ void image_store_free(struct image_store *store)
 	free(store);
 }
 
+struct locator *image_store_locator(struct image_store *store)
+{
+	return store->locator;
+}
+
 static u64 hash_id(const struct file_id *id)
 {
 	if (id->build_id_size)

@@ -8,6 +8,7 @@
 struct elf_file;
 struct function_table;
 struct image_store;
+struct locator;
 
 /* Returns 1 and the table if a runtime has one for @file, 0 if none has, or -ENOMEM. */
 typedef int (*function_table_open_fn)(const struct elf_file *file, struct function_table **table);
@@ -16,6 +17,9 @@ typedef int (*function_table_open_fn)(const struct elf_file *file, struct functi
 struct image_store *image_store_new(const char *sysroot,
 				    function_table_open_fn open_function_table);
 void image_store_free(struct image_store *store);
+
+/* What finds the files of its images. */
+struct locator *image_store_locator(struct image_store *store);
 
 /* Takes a reference to the image of a file, without opening it. NULL if memory ran out. */
 struct image *image_store_get(struct image_store *store, const struct file_id *file);

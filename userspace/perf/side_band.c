@@ -77,6 +77,7 @@ bool perf_ksymbol_parse(const struct perf_record *from, struct record *to, bool 
 	symbol->size = cursor_u32(&cur);
 	symbol->module = cursor_u16(&cur) == PERF_RECORD_KSYMBOL_TYPE_BPF ? "bpf" : "";
 	*unregistered = cursor_u16(&cur) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+	symbol->build_id = NULL;
 	symbol->name = cursor_string(&cur);
 	return !cur.failed;
 }

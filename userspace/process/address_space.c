@@ -8,7 +8,8 @@ static struct mapping *mapping_new(const struct mapping *source, u64 start, u64 
 {
 	size_t symbol_size = strlen(source->symbol) + 1;
 	size_t path_size = strlen(source->path) + 1;
-	struct mapping *mapping = malloc(sizeof(*mapping) + symbol_size + path_size);
+	size_t id_size = strlen(source->build_id ?: "") + 1;
+	struct mapping *mapping = malloc(sizeof(*mapping) + symbol_size + path_size + id_size);
 	char *strings;
 
 	if (!mapping)
@@ -25,6 +26,8 @@ static struct mapping *mapping_new(const struct mapping *source, u64 start, u64 
 		.parent = source->parent,
 		.symbol = memcpy(strings, source->symbol, symbol_size),
 		.path = memcpy(strings + symbol_size, source->path, path_size),
+		.build_id =
+			memcpy(strings + symbol_size + path_size, source->build_id ?: "", id_size),
 	};
 	if (mapping->image)
 		image_hold(mapping->image);
@@ -85,7 +88,7 @@ static bool is_repeat(const struct mapping *new, const struct mapping *old)
 {
 	if (new->start < old->start || new->end > old->end || new->kind != old->kind ||
 	    new->image != old->image || strcmp(new->symbol, old->symbol) != 0 ||
-	    strcmp(new->path, old->path) != 0)
+	    strcmp(new->path, old->path) != 0 || strcmp(new->build_id ?: "", old->build_id) != 0)
 		return false;
 	return !new->image || new->offset - new->start == old->offset - old->start;
 }

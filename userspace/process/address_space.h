@@ -12,6 +12,7 @@
 #include "image/jit/jit_names.h"
 #include "image/store.h"
 #include "trace/thread_info.h"
+#include "image/kernel/module_files.h"
 
 /**
  * struct mapping - a range of a space; only @died ever changes
@@ -24,6 +25,7 @@
  * @image: the file of MAP_KIND_CODE and MAP_KIND_DATA, else NULL
  * @symbol: the name of a kernel symbol, else ""
  * @path: what backs JIT memory, or the module of kernel code; else ""
+ * @build_id: of that module, in hexadecimal; else "" or NULL
  * @parent: if it came through a fork, the process that mapped it, until then; else zero
  */
 struct mapping {
@@ -36,8 +38,16 @@ struct mapping {
 	struct image *image;
 	const char *symbol;
 	const char *path;
+	const char *build_id;
 	struct jit_owner parent;
 };
+
+static inline struct module_location mapping_module_location(const struct mapping *mapping,
+							     u64 address)
+{
+	return (struct module_location){ mapping->path, mapping->build_id ?: "", mapping->symbol,
+					 address - mapping->start };
+}
 
 struct address_space {
 	u32 pid;

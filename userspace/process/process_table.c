@@ -239,6 +239,7 @@ static int apply_kernel_symbol(struct process_table *process_table, const struct
 	mapping.kind = MAP_KIND_KERNEL;
 	mapping.symbol = symbol->name;
 	mapping.path = symbol->module;
+	mapping.build_id = symbol->build_id;
 	return mapping.start < mapping.end ?
 		       address_space_map(process_table->kernel_symbols, &mapping) :
 		       0;

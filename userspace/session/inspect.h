@@ -61,6 +61,8 @@ bool session_selects(struct tracedec_session *session, const struct decoded_even
 
 struct image_store *session_images(struct tracedec_session *session);
 
+struct module_files *session_module_files(struct tracedec_session *session);
+
 /* The file that the options name, once the trace has named its kernel; else NULL. */
 struct vmlinux *session_vmlinux(struct tracedec_session *session);
 

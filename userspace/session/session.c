@@ -49,11 +49,11 @@ static bool keep_opts(struct tracedec_session *session, struct tracedec_open_opt
 	return keep_ids(session, &opts->pids, opts->nr_pids) &&
 	       keep_ids(session, &opts->tids, opts->nr_tids) &&
 	       keep_ids(session, &opts->cpus, opts->nr_cpus) && keep_string(session, &opts->comm) &&
-	       keep_list(session, &opts->comms) && keep_list(session, &opts->focus) &&
-	       keep_list(session, &opts->ignore) && keep_string(session, &opts->cgroup) &&
-	       keep_string(session, &opts->event) && keep_string(session, &opts->sysroot) &&
-	       keep_string(session, &opts->vmlinux) && keep_string(session, &opts->from_time) &&
-	       keep_string(session, &opts->to_time);
+	       keep_list(session, &opts->comms) && keep_list(session, &opts->sysroots) &&
+	       keep_list(session, &opts->focus) && keep_list(session, &opts->ignore) &&
+	       keep_string(session, &opts->cgroup) && keep_string(session, &opts->event) &&
+	       keep_string(session, &opts->sysroot) && keep_string(session, &opts->vmlinux) &&
+	       keep_string(session, &opts->from_time) && keep_string(session, &opts->to_time);
 }
 
 static int take_opts(struct tracedec_session *session, const struct tracedec_open_opts *given,
@@ -79,17 +79,33 @@ static int take_opts(struct tracedec_session *session, const struct tracedec_ope
 		       event_filter_init(&session->accounting.event_filter, opts, err);
 }
 
+static bool make_image_store(struct tracedec_session *session)
+{
+	struct decoding *shared = &session->shared;
+	struct locator *locator;
+
+	session->images = image_store_new(shared->opts.sysroot, runtime_open_function_table);
+	if (!session->images)
+		return false;
+	locator = image_store_locator(session->images);
+	for (const char *const *root = shared->opts.sysroots; root && *root; root++)
+		if (locator_add_sysroot(locator, *root))
+			return false;
+	shared->module_files = module_files_new(locator, shared->opts.vmlinux);
+	return shared->module_files;
+}
+
 static bool make_tables(struct tracedec_session *session)
 {
 	struct decoding *shared = &session->shared;
 
-	session->images = image_store_new(shared->opts.sysroot, runtime_open_function_table);
+	if (!make_image_store(session))
+		return false;
 	shared->interned = intern_new();
 	shared->process_table = process_table_new(session->images);
 	shared->jit = jit_names_new(runtime_claim_jit);
 	shared->functions = function_names_new();
-	return session->images && shared->interned && shared->process_table && shared->jit &&
-	       shared->functions;
+	return shared->interned && shared->process_table && shared->jit && shared->functions;
 }
 
 int session_new(const struct session_ops *ops, const struct tracedec_open_opts *opts,
@@ -135,6 +151,7 @@ void tracedec_close(struct tracedec_session *session)
 	if (session->private)
 		session->ops->free(session);
 	vmlinux_close(session->shared.vmlinux);
+	module_files_free(session->shared.module_files);
 	accounting_free(&session->accounting);
 	function_names_free(session->shared.functions);
 	jit_names_free(session->shared.jit);
@@ -331,6 +348,11 @@ u64 session_sweep_count(const struct tracedec_session *session)
 struct image_store *session_images(struct tracedec_session *session)
 {
 	return session->images;
+}
+
+struct module_files *session_module_files(struct tracedec_session *session)
+{
+	return session->shared.module_files;
 }
 
 struct vmlinux *session_vmlinux(struct tracedec_session *session)

@@ -40,6 +40,7 @@ void resolver_begin(struct resolver *resolver, struct decoded_events *out, u32 o
 	resolver->pc_cache.arch = resolver->shared->arch;
 	resolver->symbolizer.kernel_build_id = resolver->shared->kernel_build_id;
 	resolver->symbolizer.vmlinux = resolver->shared->vmlinux;
+	resolver->symbolizer.module_files = resolver->shared->module_files;
 	resolver->symbolizer.functions = resolver->shared->functions;
 	resolver->symbolizer.frame_mode = resolver->shared->opts.frames;
 	thread_cache_refresh(&resolver->thread_cache);

@@ -19,6 +19,7 @@ struct decoding {
 	const struct arch *arch; /* or NULL */
 	const char *kernel_build_id;
 	struct vmlinux *vmlinux; /* for the kernel's source lines, or NULL */
+	struct module_files *module_files;
 	u64 pointer_mask;
 	bool imported;
 	bool swept; /* interned objects expire, as in a live session */

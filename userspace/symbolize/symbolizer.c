@@ -286,6 +286,18 @@ static struct pc_frames *name_in_jit(struct symbolizer *symbolizer, const struct
 	return named;
 }
 
+static int lines_in_module(struct symbolizer *symbolizer, const struct pc_info *info,
+			   struct source_line *lines, int max_lines)
+{
+	const struct module_location location =
+		mapping_module_location(info->mapping, info->address);
+	struct image *image;
+	u64 address;
+	int found = module_files_find(symbolizer->module_files, &location, &image, &address);
+
+	return found > 0 ? image_lines(image, address, lines, max_lines) : found;
+}
+
 static struct pc_frames *name_in_kernel(struct symbolizer *symbolizer, const struct pc_info *info)
 {
 	const struct mapping *mapping = info->mapping;
@@ -301,6 +313,8 @@ static struct pc_frames *name_in_kernel(struct symbolizer *symbolizer, const str
 	if (name && module && symbolizer->vmlinux && !strcmp(module->name, KERNEL))
 		nr_lines = vmlinux_lines(symbolizer->vmlinux, name, mapping->start, info->address,
 					 lines, ARRAY_SIZE(lines));
+	else if (symbolizer->flags & TRACEDEC_OPEN_INLINE)
+		nr_lines = lines_in_module(symbolizer, info, lines, ARRAY_SIZE(lines));
 	if (!name || nr_lines < 0)
 		return out_of_memory(symbolizer);
 	return make_frames(symbolizer, info, name, module, lines, nr_lines);

@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/table.h"
+#include "image/kernel/module_files.h"
 #include "image/kernel/vmlinux.h"
 #include "process/function_names.h"
 #include "symbolize/intern_cache.h"
@@ -27,6 +28,7 @@ struct symbolizer {
 	u32 flags; /* TRACEDEC_OPEN_* */
 	const char *kernel_build_id;
 	struct vmlinux *vmlinux; /* or NULL */
+	struct module_files *module_files;
 	const struct function_names *functions;
 	u32 frame_mode; /* enum tracedec_frames, or FRAMES_UNFILTERED */
 	struct table modules; /* by image */

@@ -260,6 +260,7 @@ struct kernel_symbol_record {
 	u64 size;
 	const char *name;
 	const char *module; /* as in /proc/kallsyms, without brackets; "" for the kernel itself */
+	const char *build_id; /* of the module, in hexadecimal; may be NULL */
 };
 
 enum loss_cause {

@@ -367,7 +367,7 @@ int tracedec_explain(struct tracedec_session *session, uint64_t number,
 	if (ret)
 		return ret;
 	ex.as_json = findings->opts.flags & TRACEDEC_VALIDATE_JSON;
-	if (sample_check_init(&ex.check, findings, session_workers(session), NULL)) {
+	if (sample_check_init(&ex.check, findings, session)) {
 		ret = fail_memory(err);
 	} else {
 		session_set_inspector(session, &ex.inspector);

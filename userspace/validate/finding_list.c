@@ -55,6 +55,8 @@ void finding_site_place(struct findings *findings, struct finding_site *site)
 	site->is_placed = true;
 	if (located->image)
 		found = image_lines(located->image, located->address, &line, 1);
+	else if (located->module_file)
+		found = image_lines(located->module_file, located->module_address, &line, 1);
 	else if (findings->vmlinux && !strcmp(site->module, "[kernel]"))
 		found = vmlinux_lines(findings->vmlinux, site->function, located->function_start,
 				      located->address, &line, 1);

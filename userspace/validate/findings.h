@@ -22,6 +22,8 @@
  * @address: of the instruction, or of a call's last byte; an ELF address if @image is set
  * @function_start: an address of the same kind
  * @offset: as in struct tracedec_finding
+ * @module_file: in a loadable module, its file if that was found; else NULL
+ * @module_address: the address of the instruction in that file
  * @breaks_stack: the stacks are counted as broken, and this blame is the reason
  */
 struct located_blame {
@@ -30,6 +32,8 @@ struct located_blame {
 	u64 address;
 	u64 function_start;
 	u64 offset;
+	struct image *module_file;
+	u64 module_address;
 	bool breaks_stack;
 };
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <inttypes.h>
 
+#include "session/inspect.h"
 #include "validate/coverage.h"
 #include "validate/sample_check.h"
 
@@ -26,6 +27,7 @@ struct stack_part {
 	const struct unwind_input *input;
 	const struct unwind_result *walk;
 	size_t first;
+	struct module_files *module_files; /* for the kernel's part */
 };
 
 static int observe(struct inspector *inspector, const struct record *record,
@@ -60,6 +62,18 @@ static int observe(struct inspector *inspector, const struct record *record,
 	}
 }
 
+/* A finding does without its source line if memory runs out. */
+static void find_in_module(const struct stack_part *part, const struct pc_info *info,
+			   struct located_blame *located)
+{
+	const struct module_location location =
+		mapping_module_location(info->mapping, info->address);
+
+	if (module_files_find(part->module_files, &location, &located->module_file,
+			      &located->module_address) <= 0)
+		located->module_file = NULL;
+}
+
 static void add_blame(const struct stack_part *part, struct blame blame)
 {
 	const struct unwind_frame *frame = &part->walk->frames.items[blame.frame];
@@ -78,6 +92,8 @@ static void add_blame(const struct stack_part *part, struct blame blame)
 				  info->address + !frame->interrupted - code.function_start :
 				  0,
 	};
+	if (part->module_files && info->mapping)
+		find_in_module(part, info, &part->result->blames[part->result->nr_blames - 1]);
 }
 
 static void add_blames(const struct stack_part *part, const struct rule_blames *blames)
@@ -121,7 +137,8 @@ static int check_kernel_stack(struct sample_check *check, struct sample_check_wo
 {
 	const struct raw_stack *stack = sample->record->stack;
 	struct kernel_walk *second = &worker->second;
-	struct stack_part part = { &worker->result, sample->input, sample->kernel, 0 };
+	struct stack_part part = { &worker->result, sample->input, sample->kernel, 0,
+				   check->module_files };
 	const struct unwind_frame *frames;
 	struct rule_blames blames;
 	int ret;
@@ -171,7 +188,7 @@ static int check_kernel_stack(struct sample_check *check, struct sample_check_wo
 static int check_user_stack(struct sample_check_worker *worker, const struct inspection *sample)
 {
 	const struct stack_part part = { &worker->result, sample->input, sample->user,
-					 sample->kernel->frames.count };
+					 sample->kernel->frames.count, NULL };
 	struct rule_blames blames;
 	int ret = blame_rule(&worker->blame_cache, part.input, NULL, part.walk, &blames);
 	const struct unwind_frame *leaf = part.walk->frames.items;
@@ -393,13 +410,16 @@ static int collect(struct inspector *inspector, const struct tracedec_event *sam
 	return 0;
 }
 
-int sample_check_init(struct sample_check *check, struct findings *findings, unsigned int workers,
-		      const char *vmlinux)
+int sample_check_init(struct sample_check *check, struct findings *findings,
+		      struct tracedec_session *session)
 {
+	unsigned int workers = session_workers(session);
+
 	*check = (struct sample_check){
 		.inspector = { .observe = observe, .inspect = inspect, .collect = collect },
 		.findings = findings,
-		.vmlinux_path = vmlinux,
+		.vmlinux_path = session_opts(session)->vmlinux,
+		.module_files = session_module_files(session),
 		.kernel = kernel_code_new(),
 		.workers = calloc(workers, sizeof(*check->workers)),
 		.stacks = TABLE(struct stack_count, stack),

@@ -48,6 +48,7 @@ struct sample_check {
 	struct inspector inspector;
 	struct findings *findings;
 	const char *vmlinux_path; /* or NULL */
+	struct module_files *module_files;
 	struct kernel_code *kernel;
 	struct sample_check_worker *workers;
 	unsigned int nr_workers;
@@ -60,8 +61,8 @@ struct sample_check {
 };
 
 /* sample_check_free() may be called even after a failure. These return 0 or -ENOMEM. */
-int sample_check_init(struct sample_check *check, struct findings *findings, unsigned int workers,
-		      const char *vmlinux);
+int sample_check_init(struct sample_check *check, struct findings *findings,
+		      struct tracedec_session *session);
 int sample_check_finish(struct sample_check *check);
 void sample_check_free(struct sample_check *check);
 

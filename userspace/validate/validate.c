@@ -38,8 +38,7 @@ int tracedec_validate(struct tracedec_session *session, const struct tracedec_va
 	ret = findings_new(opts, &findings, err);
 	if (ret)
 		return ret;
-	if (sample_check_init(&check, findings, session_workers(session),
-			      session_opts(session)->vmlinux))
+	if (sample_check_init(&check, findings, session))
 		ret = fail_memory(err);
 	else
 		ret = check_session(session, &check, err);

@@ -52,7 +52,7 @@ bool kernel_lookup_parse(char *text, u64 address, struct kernel_symbol_record *s
 	if (*at != '/')
 		return false;
 	*symbol = (struct kernel_symbol_record){ address - offset, strtoull(at + 1, &at, 16), text,
-						 is_bpf(text) ? "bpf" : "" };
+						 is_bpf(text) ? "bpf" : "", NULL };
 	if (starts_with(at, " [")) {
 		symbol->module = at += strlen(" [");
 		at[strcspn(at, "]")] = '\0';

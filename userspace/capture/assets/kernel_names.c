@@ -10,6 +10,7 @@
 #include "base/table.h"
 #include "base/background_job.h"
 #include "image/kernel/kallsyms.h"
+#include "image/kernel/running_kernel.h"
 #include "capture/assets/kernel_lookup.h"
 #include "capture/assets/kernel_names.h"
 #include "trace/whole.h"
@@ -25,6 +26,14 @@ struct seen_address {
 struct written_symbol {
 	u64 start;
 	u64 hash;
+	u64 build_id_hash;
+};
+
+struct module_id {
+	u64 name_hash;
+	u64 until; /* when it is to be read again */
+	u64 build_id_hash;
+	char build_id[2 * MAX_BUILD_ID + 1];
 };
 
 /**
@@ -32,6 +41,7 @@ struct written_symbol {
  * @sink: takes the records
  * @seen: of struct seen_address
  * @written: of struct written_symbol
+ * @module: the module whose build ID was read last
  * @lookup: NULL if the kernel is not asked
  * @loader: reads @kallsyms, and sets @loader_ret
  * @kallsyms: the list
@@ -45,6 +55,7 @@ struct kernel_names {
 	struct record_sink *sink;
 	struct table seen;
 	struct table written;
+	struct module_id module;
 	struct lookup_bpf *lookup;
 	struct background_job loader;
 	struct kallsyms kallsyms;
@@ -100,6 +111,22 @@ void kernel_names_prepare(struct kernel_names *names, bool listed)
 		start_loading(names);
 }
 
+static const char *build_id_of(struct kernel_names *names, const char *name, u64 now)
+{
+	struct module_id *module = &names->module;
+	u64 name_hash = hash_bytes(name, strlen(name));
+
+	if (!*name)
+		return "";
+	if (module->name_hash != name_hash || now >= module->until) {
+		module->name_hash = name_hash;
+		module->until = now + LOADABLE_NS;
+		running_module_build_id(name, module->build_id);
+		module->build_id_hash = hash_bytes(module->build_id, strlen(module->build_id));
+	}
+	return module->build_id;
+}
+
 static int put_symbol(struct kernel_names *names, const struct kernel_symbol_record *symbol,
 		      u64 now, struct tracedec_error *err)
 {
@@ -110,10 +137,14 @@ static int put_symbol(struct kernel_names *names, const struct kernel_symbol_rec
 
 	if (!written)
 		return fail_memory(err);
-	if (written->hash == hash)
+	record.symbol = *symbol;
+	record.symbol.build_id = build_id_of(names, symbol->module, now);
+	/* A module that has gone has no build ID, and keeps the one that the trace has. */
+	if (written->hash == hash &&
+	    (!*record.symbol.build_id || written->build_id_hash == names->module.build_id_hash))
 		return 0;
 	written->hash = hash;
-	record.symbol = *symbol;
+	written->build_id_hash = names->module.build_id_hash;
 	return names->sink->put(names->sink, &record, err);
 }
 
@@ -199,7 +230,7 @@ int kernel_names_find(struct kernel_names *names, u64 address, u64 now,
 	if (!symbol)
 		return 0;
 	*found = (struct kernel_symbol_record){ symbol->start, symbol->size, symbol->name,
-						symbol->module };
+						symbol->module, NULL };
 	return put_symbol(names, found, now, err) ?: 1;
 }
 

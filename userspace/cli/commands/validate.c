@@ -2,6 +2,7 @@
 /* tracedec validate */
 #include <ar.h>
 #include <elf.h>
+#include <fnmatch.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -171,6 +172,7 @@ static int conclude(struct tracedec_validation *result, const struct tracedec_va
 /* Only a regular file is looked into, since what is read from a pipe is gone. */
 static bool is_binary(const char *path)
 {
+	static const char *const magics[] = { ELFMAG, ARMAG, "!<thin>\n" };
 	char magic[SARMAG] = {};
 	struct stat st;
 	FILE *file = !stat(path, &st) && S_ISREG(st.st_mode) ? fopen(path, "re") : NULL;
@@ -178,8 +180,10 @@ static bool is_binary(const char *path)
 
 	if (file)
 		fclose(file);
-	return size >= SELFMAG &&
-	       (!memcmp(magic, ELFMAG, SELFMAG) || !memcmp(magic, ARMAG, SARMAG));
+	for (size_t i = 0; i < ARRAY_SIZE(magics); i++)
+		if (size >= strlen(magics[i]) && !memcmp(magic, magics[i], strlen(magics[i])))
+			return true;
+	return !fnmatch("*.ko.xz", path, 0) || !fnmatch("*.ko.zst", path, 0);
 }
 
 static int check_binaries(struct request *request, char **paths, int count)

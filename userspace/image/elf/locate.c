@@ -16,8 +16,7 @@
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 
 struct locator {
-	char *root; /* the sysroot, or NULL */
-	struct sysroot *sysroot;
+	ARRAY(struct sysroot *) sysroots;
 	struct debuginfod *debuginfod; /* NULL if no server is set */
 };
 
@@ -38,20 +37,24 @@ struct locator *locator_new(const char *sysroot)
 {
 	struct locator *locator = calloc(1, sizeof(*locator));
 
-	if (!locator)
-		return NULL;
-	if (sysroot && *sysroot) {
-		locator->root = strdup(sysroot);
-		locator->sysroot = locator->root ? sysroot_new(locator->root) : NULL;
-		if (!locator->sysroot)
-			goto fail;
-	}
-	if (debuginfod_new(&locator->debuginfod))
-		goto fail;
-	return locator;
-fail:
+	if (locator && !debuginfod_new(&locator->debuginfod) &&
+	    (!sysroot || !locator_add_sysroot(locator, sysroot)))
+		return locator;
 	locator_free(locator);
 	return NULL;
+}
+
+int locator_add_sysroot(struct locator *locator, const char *directory)
+{
+	struct sysroot *sysroot;
+
+	if (!*directory)
+		return 0;
+	sysroot = sysroot_new(directory);
+	if (sysroot && array_push(&locator->sysroots, sysroot))
+		return 0;
+	sysroot_free(sysroot);
+	return -ENOMEM;
 }
 
 void locator_free(struct locator *locator)
@@ -59,14 +62,16 @@ void locator_free(struct locator *locator)
 	if (!locator)
 		return;
 	debuginfod_free(locator->debuginfod);
-	sysroot_free(locator->sysroot);
-	free(locator->root);
+	array_for_each(sysroot, &locator->sysroots)
+		sysroot_free(*sysroot);
+	array_free(&locator->sysroots);
 	free(locator);
 }
 
-const char *locator_root(const struct locator *locator)
+const char *locator_root(const struct locator *locator, size_t index)
 {
-	return locator->root;
+	return index < locator->sysroots.count ? sysroot_directory(locator->sysroots.items[index]) :
+						 NULL;
 }
 
 static bool is_finished(const struct search *search)
@@ -109,6 +114,20 @@ static __printf(2, 3) enum image_state try_path(struct search *search, const cha
 	return check_candidate(search, ret, file);
 }
 
+/* Returns the state of the first sysroot that has something at @path. */
+static enum image_state try_in_sysroots(struct search *search, const char *path)
+{
+	enum image_state state = IMAGE_MISSING;
+	const char *root;
+
+	for (size_t i = 0; (root = locator_root(search->locator, i)); i++) {
+		enum image_state here = try_path(search, "%s%s", root, path);
+
+		state = state == IMAGE_MISSING ? here : state;
+	}
+	return state;
+}
+
 /* Tries a library within an archive, if @path names one. */
 static void try_archive(struct search *search, const char *root, const char *path)
 {
@@ -132,12 +151,22 @@ static void try_archive(struct search *search, const char *root, const char *pat
 	check_candidate(search, ret, file);
 }
 
+static void try_archives(struct search *search, const char *path)
+{
+	const char *root;
+
+	for (size_t i = 0; (root = locator_root(search->locator, i)); i++)
+		try_archive(search, root, path);
+	if (!search->locator->sysroots.count)
+		try_archive(search, "", path);
+}
+
 /* The directories in which distributions and perf keep files under their build IDs. */
 static void try_build_id_directories(struct search *search)
 {
 	static const char *const suffixes[] = { ".debug", "" };
 	static const char *const perf_names[] = { "/debug", "/elf", "/vdso", "" };
-	const char *root = search->locator->root;
+	const char *root;
 	const char *perf_cache = secure_getenv("PERF_BUILDID_DIR");
 	const char *home = secure_getenv("HOME");
 	char name[2 * MAX_BUILD_ID + 2];
@@ -148,7 +177,7 @@ static void try_build_id_directories(struct search *search)
 	name[2] = '/';
 	hex_format(name + 3, search->build_id + 1, search->build_id_size - 1);
 	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
-		if (root) {
+		for (size_t j = 0; (root = locator_root(search->locator, j)); j++) {
 			try_path(search, "%s" DEBUG_DIRECTORY "/.build-id/%s%s", root, name,
 				 suffixes[i]);
 			try_path(search, "%s/.build-id/%s%s", root, name, suffixes[i]);
@@ -163,15 +192,13 @@ static void try_build_id_directories(struct search *search)
 	}
 }
 
-static void try_sysroot(struct search *search)
+static void try_sysroot(struct search *search, struct sysroot *sysroot)
 {
 	const char *path;
 
-	if (!search->locator->sysroot || !search->build_id_size)
-		return;
 	for (size_t position = 0; !is_finished(search);) {
-		int ret = sysroot_next(search->locator->sysroot, search->build_id,
-				       search->build_id_size, &position, &path);
+		int ret = sysroot_next(sysroot, search->build_id, search->build_id_size, &position,
+				       &path);
 
 		if (ret <= 0) {
 			search->error = ret;
@@ -179,6 +206,13 @@ static void try_sysroot(struct search *search)
 		}
 		try_path(search, "%s", path);
 	}
+}
+
+static void try_sysroots(struct search *search)
+{
+	array_for_each(sysroot, &search->locator->sysroots)
+		if (search->build_id_size)
+			try_sysroot(search, *sysroot);
 }
 
 static void try_debuginfod(struct search *search, enum debuginfod_kind kind)
@@ -273,16 +307,16 @@ int locate_binary(struct locator *locator, const struct file_id *id, struct elf_
 
 	if (!strcmp(id->path, "[vdso]"))
 		try_own_vdso(&search);
-	if (id->path[0] == '/' && locator->root)
-		in_root = try_path(&search, "%s%s", locator->root, id->path);
+	if (id->path[0] == '/')
+		in_root = try_in_sysroots(&search, id->path);
 	/*
 	 * Without a build ID or a time to check, a local file cannot replace that of the sysroot.
 	 */
-	if (id->path[0] == '/' && (!locator->root || id->build_id_size || id->mtime_ns))
+	if (id->path[0] == '/' && (!locator->sysroots.count || id->build_id_size || id->mtime_ns))
 		at_path = try_path(&search, "%s", id->path);
-	try_archive(&search, locator->root ?: "", id->path);
+	try_archives(&search, id->path);
 	try_build_id_directories(&search);
-	try_sysroot(&search);
+	try_sysroots(&search);
 	try_build_id_cache(&search);
 	try_debuginfod(&search, DEBUGINFOD_BINARY);
 	*file = search.found;
@@ -325,8 +359,8 @@ static void follow_debug_link(struct search *search, const char *path,
 			      const struct elf_file *binary)
 {
 	const struct elf_section *link = elf_section_named(binary, ".gnu_debuglink");
+	const char *name, *root;
 	struct cursor cur;
-	const char *name;
 
 	if (!link)
 		return;
@@ -335,8 +369,8 @@ static void follow_debug_link(struct search *search, const char *path,
 	search->crc = cursor_u32(&cur);
 	if (cur.failed || !*name)
 		return;
-	if (search->locator->root)
-		try_debug_link(search, search->locator->root, path, name);
+	for (size_t i = 0; (root = locator_root(search->locator, i)); i++)
+		try_debug_link(search, root, path, name);
 	try_debug_link(search, "", path, name);
 	if (binary->path && strcmp(binary->path, path) != 0)
 		try_debug_link(search, "", binary->path, name);
@@ -357,16 +391,33 @@ int locate_debug(struct locator *locator, const char *path, const struct elf_fil
 		if (pass)
 			search.accepts = is_debug_file;
 		/* The binary itself may be a stripped copy from the trace. */
-		if (search.build_id_size && locator->root)
-			try_path(&search, "%s%s", locator->root, path);
+		if (search.build_id_size)
+			try_in_sysroots(&search, path);
 		if (search.build_id_size && !binary->path && path[0] == '/')
 			try_path(&search, "%s", path);
 		if (search.build_id_size && !binary->path)
-			try_archive(&search, locator->root ?: "", path);
+			try_archives(&search, path);
 		try_build_id_directories(&search);
 		follow_debug_link(&search, path, binary);
-		try_sysroot(&search);
+		try_sysroots(&search);
 	}
+	try_debuginfod(&search, DEBUGINFOD_DEBUG);
+	*file = search.found;
+	return search.error ?: search.found != NULL;
+}
+
+int locate_dwarf(struct locator *locator, const struct file_id *id, struct elf_file **file)
+{
+	struct search search = {
+		.locator = locator,
+		.accepts = has_dwarf,
+		.build_id = id->build_id,
+		.build_id_size = id->build_id_size,
+	};
+
+	try_path(&search, "%s", id->path);
+	try_build_id_directories(&search);
+	try_sysroots(&search);
 	try_debuginfod(&search, DEBUGINFOD_DEBUG);
 	*file = search.found;
 	return search.error ?: search.found != NULL;
@@ -417,14 +468,14 @@ int locate_supplement(struct locator *locator, const struct elf_file *debug, str
 	}
 	if (link ? !search.build_id_size : !name)
 		return 0;
-	if (name[0] == '/' && locator->root)
-		try_path(&search, "%s%s", locator->root, name);
+	if (name[0] == '/')
+		try_in_sysroots(&search, name);
 	if (name[0] == '/')
 		try_path(&search, "%s", name);
 	else if (debug->path)
 		try_path(&search, "%.*s%s", directory_length(debug->path), debug->path, name);
 	try_build_id_directories(&search);
-	try_sysroot(&search);
+	try_sysroots(&search);
 	try_debuginfod(&search, DEBUGINFOD_DEBUG);
 	*file = search.found;
 	return search.error ?: search.found != NULL;

@@ -15,8 +15,11 @@ struct locator;
 struct locator *locator_new(const char *sysroot);
 void locator_free(struct locator *locator);
 
-/* The sysroot, or NULL. */
-const char *locator_root(const struct locator *locator);
+/* Adds a sysroot after the others, before any search. Returns 0 or -ENOMEM. */
+int locator_add_sysroot(struct locator *locator, const char *directory);
+
+/* The directory of one sysroot, or NULL after the last. */
+const char *locator_root(const struct locator *locator, size_t index);
 
 /* The functions below are thread-safe. This one returns an enum image_state, or -ENOMEM. */
 int locate_binary(struct locator *locator, const struct file_id *id, struct elf_file **file);
@@ -24,6 +27,9 @@ int locate_binary(struct locator *locator, const struct file_id *id, struct elf_
 /* Finds the debug file of @binary, which was mapped from @path. Returns 1, 0 or -ENOMEM. */
 int locate_debug(struct locator *locator, const char *path, const struct elf_file *binary,
 		 struct elf_file **file);
+
+/* Finds a file with DWARF and the build ID of @id, whose path is only a guess. Returns likewise. */
+int locate_dwarf(struct locator *locator, const struct file_id *id, struct elf_file **file);
 
 bool needs_supplement(const struct elf_file *debug);
 

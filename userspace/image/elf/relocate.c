@@ -12,13 +12,24 @@ static struct elf_section *section_at_index(const struct elf_file *file, u64 ind
 	return index < file->sections.count ? &file->sections.items[index] : NULL;
 }
 
+static u64 undefined_address(const struct elf_file *file)
+{
+	return ALIGN_UP(file->bytes.size + 1, UNDEFINED_ALIGNMENT);
+}
+
+/* A section without contents, as the text of a debug file is, has no offset of its own. */
 static void place_sections(struct elf_file *file)
 {
+	u64 end = undefined_address(file) + UNDEFINED_ALIGNMENT;
+
 	array_for_each(section, &file->sections) {
+		bool is_empty = section->header.sh_type == SHT_NOBITS;
+
 		if (!(section->header.sh_flags & SHF_ALLOC))
 			continue;
-		section->header.sh_addr = section->header.sh_offset;
-		section->bytes.address = section->header.sh_offset;
+		section->header.sh_addr = is_empty ? end : section->header.sh_offset;
+		section->bytes.address = section->header.sh_addr;
+		end += is_empty ? section->header.sh_size : 0;
 		gelf_update_shdr(section->handle, &section->header);
 	}
 }
@@ -35,7 +46,7 @@ static void move_symbols(struct elf_file *file, Elf_Data *symbols, Elf_Data *ext
 			file, sym.st_shndx == SHN_XINDEX ? extended : sym.st_shndx);
 
 		if (sym.st_shndx == SHN_UNDEF || sym.st_shndx == SHN_COMMON)
-			sym.st_value = ALIGN_UP(file->bytes.size + 1, UNDEFINED_ALIGNMENT);
+			sym.st_value = undefined_address(file);
 		else if (section && sym.st_shndx != SHN_ABS)
 			sym.st_value += section->header.sh_addr;
 		gelf_update_sym(symbols, i, &sym);
@@ -88,7 +99,7 @@ static int relocate_section(struct elf_file *file, const struct elf_section *sec
 	return min(ret, 0);
 }
 
-int elf_relocate(struct elf_file *file)
+static int relocate(struct elf_file *file)
 {
 	const struct elf_segment whole = { .type = PT_LOAD, .flags = PF_X, .bytes = file->bytes };
 	Elf_Data *symbols, *extended_indexes = NULL;
@@ -108,4 +119,23 @@ int elf_relocate(struct elf_file *file)
 		if (section->header.sh_type == SHT_RELA && relocate_section(file, section, symbols))
 			return -ENOMEM;
 	return 0;
+}
+
+int elf_open_relocated(const struct span *bytes, struct elf_file **file)
+{
+	void *copy = malloc(bytes->size);
+	struct elf_file *object;
+	int ret;
+
+	if (!copy)
+		return -ENOMEM;
+	ret = elf_file_adopt(memcpy(copy, bytes->data, bytes->size), bytes->size, &object);
+	if (ret)
+		return ret;
+	ret = object->header.e_type == ET_REL ? relocate(object) : 0;
+	if (ret)
+		elf_file_close(object);
+	else
+		*file = object;
+	return ret;
 }

@@ -6,10 +6,10 @@
 #include "image/elf/elf.h"
 
 /*
- * Gives each allocated section its file offset as its address, moves the symbols, applies the
- * relocations, and adds one segment for the whole file. Undefined symbols lie just past its end.
- * The file must be in writable memory. Returns 0 or -ENOMEM.
+ * Opens a copy of the file in @bytes. In an object file, it gives each allocated section its file
+ * offset as its address, moves the symbols, applies the relocations, and adds one segment for the
+ * whole file. Undefined symbols lie just past its end. Returns as elf_file_adopt().
  */
-int elf_relocate(struct elf_file *file);
+int elf_open_relocated(const struct span *bytes, struct elf_file **file);
 
 #endif

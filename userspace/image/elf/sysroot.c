@@ -18,15 +18,21 @@ struct sysroot {
 	struct arena paths;
 };
 
-struct sysroot *sysroot_new(char *directory)
+struct sysroot *sysroot_new(const char *directory)
 {
-	struct sysroot *sysroot = calloc(1, sizeof(*sysroot));
+	size_t size = strlen(directory) + 1;
+	struct sysroot *sysroot = calloc(1, sizeof(*sysroot) + size);
 
 	if (sysroot) {
-		sysroot->directory = directory;
+		sysroot->directory = memcpy(sysroot + 1, directory, size);
 		sysroot->walked = ONCE_INIT;
 	}
 	return sysroot;
+}
+
+const char *sysroot_directory(const struct sysroot *sysroot)
+{
+	return sysroot->directory;
 }
 
 void sysroot_free(struct sysroot *sysroot)

@@ -7,9 +7,11 @@
 
 struct sysroot;
 
-/* @directory must outlive the index. Returns NULL if memory ran out. */
-struct sysroot *sysroot_new(char *directory);
+/* Returns NULL if memory ran out. */
+struct sysroot *sysroot_new(const char *directory);
 void sysroot_free(struct sysroot *sysroot);
+
+const char *sysroot_directory(const struct sysroot *sysroot);
 
 /*
  * Finds the next file, in path order, whose build ID has the same first bytes as @id. Start with

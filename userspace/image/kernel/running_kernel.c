@@ -6,10 +6,10 @@
 #include "base/sysfile.h"
 #include "image/kernel/running_kernel.h"
 
-void running_kernel_build_id(char hex[2 * MAX_BUILD_ID + 1])
+#define MAX_NOTES_SIZE 4096
+
+static void find_build_id(const char *notes, ssize_t size, char hex[2 * MAX_BUILD_ID + 1])
 {
-	char notes[4096];
-	ssize_t size = sysfile_read(notes, sizeof(notes), "/sys/kernel/notes");
 	struct cursor cur = cursor_over(notes, max(size, 0));
 
 	*hex = '\0';
@@ -28,4 +28,21 @@ void running_kernel_build_id(char hex[2 * MAX_BUILD_ID + 1])
 		hex_format(hex, id, note.n_descsz);
 		return;
 	}
+}
+
+void running_kernel_build_id(char hex[2 * MAX_BUILD_ID + 1])
+{
+	char notes[MAX_NOTES_SIZE];
+
+	find_build_id(notes, sysfile_read(notes, sizeof(notes), "/sys/kernel/notes"), hex);
+}
+
+void running_module_build_id(const char *module, char hex[2 * MAX_BUILD_ID + 1])
+{
+	char notes[MAX_NOTES_SIZE];
+
+	find_build_id(notes,
+		      sysfile_read(notes, sizeof(notes), "/sys/module/%s/notes/.note.gnu.build-id",
+				   module),
+		      hex);
 }

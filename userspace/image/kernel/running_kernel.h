@@ -5,7 +5,8 @@
 
 #include "trace/record.h"
 
-/* Writes its build ID in hexadecimal, or "" if it has none. */
+/* These write a build ID in hexadecimal, or "" if there is none. */
 void running_kernel_build_id(char hex[2 * MAX_BUILD_ID + 1]);
+void running_module_build_id(const char *module, char hex[2 * MAX_BUILD_ID + 1]);
 
 #endif

@@ -201,7 +201,7 @@ int line_index_open(const struct debug_files *files, struct line_index **result)
 	index->split = (struct split_dwarf){
 		.file = files->debug,
 		.sections = &index->main.sections,
-		.root = files->root,
+		.locator = files->locator,
 		.paths = { files->binary_path, files->mapped_path, files->debug->path },
 	};
 	ret = libdw_oom_run(&index->main.dwarf, index_units, index);

@@ -8,6 +8,7 @@
 #define IMAGE_SYMBOLS_LINES_H
 
 #include "image/elf/elf.h"
+#include "image/elf/locate.h"
 #include "image/image.h"
 
 struct line_index;
@@ -18,7 +19,7 @@ bool has_line_info(const struct elf_file *file);
 struct debug_files {
 	struct elf_file *debug;
 	struct elf_file *supplement; /* dwz's file, or NULL */
-	const char *root; /* the sysroot, or NULL */
+	const struct locator *locator; /* for its sysroots */
 	const char *mapped_path;
 	const char *binary_path; /* where the binary was found, or NULL */
 };

@@ -227,8 +227,8 @@ static int open_packages(struct split_dwarf *split)
 		if (!strview_size(path))
 			continue;
 		ret = add_package(split, "", path);
-		if (!ret && split->root)
-			ret = add_package(split, split->root, path);
+		for (size_t j = 0; !ret && locator_root(split->locator, j); j++)
+			ret = add_package(split, locator_root(split->locator, j), path);
 		if (!ret && strview_chop(&path, ".debug"))
 			ret = add_package(split, "", path);
 	}
@@ -274,8 +274,8 @@ static void try_objects(struct unit_search *search)
 		return;
 	if (name[0] == '/')
 		directory = "";
-	if (split->root)
-		try_object(search, "%s/%s/%s", split->root, directory, name);
+	for (size_t i = 0; locator_root(split->locator, i); i++)
+		try_object(search, "%s/%s/%s", locator_root(split->locator, i), directory, name);
 	try_object(search, "%s/%s", directory, name);
 	for (size_t i = 0; i < ARRAY_SIZE(split->paths); i++) {
 		const char *path = split->paths[i];

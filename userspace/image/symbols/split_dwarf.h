@@ -10,12 +10,13 @@
 #include <elfutils/libdw.h>
 
 #include "image/elf/dwarf_sections.h"
+#include "image/elf/locate.h"
 
 /* Where to look. Zero the rest. */
 struct split_dwarf {
 	const struct elf_file *file; /* that has the skeletons */
 	const struct dwarf_sections *sections; /* of @file */
-	const char *root; /* the sysroot, or NULL */
+	const struct locator *locator; /* for its sysroots */
 	const char *paths[3]; /* of the binary and its debug file; any may be NULL */
 
 	bool searched;

@@ -171,7 +171,7 @@ static int name_address(struct perf_kernel *kernel, u64 address, u64 time, struc
 		return 0;
 	record = record_of_trace(RECORD_KERNEL_SYMBOL, time);
 	record.symbol = (struct kernel_symbol_record){ symbol->start + shift, symbol->size,
-						       symbol->name, symbol->module };
+						       symbol->name, symbol->module, NULL };
 	return sink->put(sink, &record, err);
 }
 

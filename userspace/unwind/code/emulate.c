@@ -77,8 +77,8 @@ static struct symbolic_value align(struct emulation *state, struct symbolic_valu
 		return emulate_new_base(state);
 	state->alignment.from = value;
 	state->alignment.size = size;
-	state->alignment.base = BASE_FIRST_ALIGNED +
-				state->nr_aligned++ % (BASE_FIRST_OPAQUE - BASE_FIRST_ALIGNED);
+	state->alignment.base =
+		BASE_FIRST_ALIGNED + state->nr_aligned++ % (BASE_FIRST_OPAQUE - BASE_FIRST_ALIGNED);
 	return reuse_base(state, state->alignment.base);
 }
 
@@ -141,6 +141,7 @@ struct symbolic_value emulate_load(const struct emulation *state, struct symboli
 static void spill(struct emulation *state, struct symbolic_value value)
 {
 	if (points_into_stack(state, value))
+		/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): SP is a register */
 		state->spilled |= BIT(state->arch->sp);
 	else if (value.base < MAX_REGS && !value.load && !value.offset)
 		state->spilled |= BIT(value.base);

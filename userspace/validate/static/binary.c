@@ -243,8 +243,7 @@ static bool take_batch(struct binary *binary, struct batch *batch)
 	size_t nr_tables = nr_checked_tables(binary);
 	u64 size = 0;
 
-	for (; binary->table < nr_tables && binary->function == table->functions.count;
-	     table++) {
+	for (; binary->table < nr_tables && binary->function == table->functions.count; table++) {
 		binary->table++;
 		binary->function = 0;
 	}

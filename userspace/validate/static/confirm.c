@@ -83,7 +83,8 @@ static void leave(struct probe *probe, const struct emulation *state, u64 target
 	const struct table_row *row = rows ? function_row_at(rows, target) : NULL;
 
 	if (is_import(probe->flow->file, target, row) ||
-	    (row && row->rule && target == rows->start && frame_is_entry_rule(state->arch, row->rule)))
+	    (row && row->rule && target == rows->start &&
+	     frame_is_entry_rule(state->arch, row->rule)))
 		note_exit(probe, state, EVIDENCE_TAIL_CALL);
 	else if (agrees(probe, state, row))
 		probe->found |= BIT(EVIDENCE_RETURN);

@@ -2,20 +2,26 @@
 /* Validating binaries without running them: opening programs, object files and archives. */
 #include <ar.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/io.h"
+#include "image/elf/compressed.h"
 #include "image/elf/relocate.h"
 #include "image/parts.h"
 #include "runtime/runtime.h"
 #include "validate/static/binary.h"
 
 #define MAX_JOBS 1024
+#define THIN_ARCHIVE_MAGIC "!<thin>\n"
 
 struct file_check {
 	struct findings *findings;
 	struct pool *pool;
 	unsigned int nr_workers;
+	bool is_one_of_many;
 	struct tracedec_error *err;
 };
 
@@ -63,11 +69,19 @@ static int load_image(const struct file_check *check, struct image *image, struc
 			name);
 	/* The debug file of an object would have other addresses than we give the object. */
 	if (is_object || parts->debug)
-		ret = run_once(&parts->debug_once, is_object ? elf_relocate(file) : 0);
+		ret = run_once(&parts->debug_once, 0);
 	ret = ret ?: image_need_binary(image);
 	if (ret < 0)
 		return fail_memory(check->err);
 	return ret ? 0 : fail(check->err, -ENOEXEC, "%s is damaged: it has no segments", name);
+}
+
+static bool has_code(const struct elf_file *file)
+{
+	array_for_each(section, &file->sections)
+		if ((section->header.sh_flags & SHF_EXECINSTR) && section->header.sh_size)
+			return true;
+	return !file->sections.count;
 }
 
 /* Takes @file. In an archive, a member without a table only adds its functions as unchecked. */
@@ -89,7 +103,9 @@ static int check_elf(const struct file_check *check, struct elf_file *file, cons
 		return fail_memory(check->err);
 	}
 	ret = load_image(check, image, file, path);
-	if (!ret && !findings_wants_module(check->findings, &module))
+	/* A list such as *.o may hold files that have only data. */
+	if (!ret && (!findings_wants_module(check->findings, &module) ||
+		     (check->is_one_of_many && !has_code(file))))
 		ret = 1;
 	ret = ret   ?:
 		      binary_check(check->findings, check->pool, check->nr_workers, image, &module,
@@ -99,14 +115,6 @@ static int check_elf(const struct file_check *check, struct elf_file *file, cons
 	findings_release_images(check->findings);
 	image_store_free(store);
 	return ret;
-}
-
-/* Relocation writes to an object file, so that is opened as a copy. */
-static int open_copy(const void *data, size_t size, struct elf_file **file)
-{
-	void *copy = malloc(size);
-
-	return copy ? elf_file_adopt(memcpy(copy, data, size), size, file) : -ENOMEM;
 }
 
 static int check_member(const struct file_check *check, Elf *member, const char *path)
@@ -120,7 +128,7 @@ static int check_member(const struct file_check *check, Elf *member, const char 
 
 	if (!header || elf_kind(member) != ELF_K_ELF || !(data = elf_rawfile(member, &size)))
 		return 0;
-	ret = open_copy(data, size, &file);
+	ret = elf_open_relocated(&(struct span){ (const u8 *)data, size }, &file);
 	if (ret == -ENOEXEC)
 		return fail(check->err, ret, "the member %s of %s is damaged", header->ar_name,
 			    path);
@@ -144,9 +152,7 @@ static int check_archive(const struct file_check *check, int fd, const char *pat
 	elf_version(EV_CURRENT);
 	archive = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	if (elf_kind(archive) != ELF_K_AR)
-		found = fail(check->err, -ENOEXEC,
-			     "%s is neither an ELF file nor an archive of them that can be read",
-			     path);
+		found = fail(check->err, -ENOEXEC, "the archive %s is damaged", path);
 	while (found >= 0 && (member = elf_begin(fd, next, archive))) {
 		int ret = check_member(check, member, path);
 
@@ -158,36 +164,88 @@ static int check_archive(const struct file_check *check, int fd, const char *pat
 	return found;
 }
 
+/* Takes @mapped. Relocation writes to an object file, so that is opened as a copy. */
+static int check_opened(const struct file_check *check, struct elf_file *mapped, const char *path,
+			const char *name)
+{
+	struct elf_file *file = mapped;
+
+	if (mapped->header.e_type == ET_REL) {
+		int ret = elf_open_relocated(&mapped->bytes, &file);
+
+		elf_file_close(mapped);
+		if (ret)
+			return fail_memory(check->err);
+	}
+	return check_elf(check, file, path, name, false);
+}
+
+/* A compressed module has the name of the module, so that one baseline serves both. */
+static int check_compressed(const struct file_check *check, const struct span *packed,
+			    const char *path)
+{
+	const char *suffix = strrchr(basename(path), '.');
+	struct elf_file *file;
+	char name[NAME_MAX + 1];
+	int ret = elf_open_compressed(packed, &file);
+
+	if (ret < 0)
+		return fail_memory(check->err);
+	if (!ret)
+		return fail(
+			check->err, -ENOEXEC,
+			"%s is damaged, or is no ELF file, archive, or module compressed with xz or zstd",
+			path);
+	snprintf(name, sizeof(name), "%.*s", suffix ? (int)(suffix - basename(path)) : NAME_MAX,
+		 basename(path));
+	return check_opened(check, file, path, name);
+}
+
+static int check_contents(const struct file_check *check, int fd, size_t size, const char *path)
+{
+	char magic[SARMAG] = {};
+	void *bytes;
+	int ret;
+
+	io_read_at(fd, magic, sizeof(magic), 0);
+	if (!memcmp(magic, ARMAG, SARMAG))
+		return check_archive(check, fd, path);
+	if (!memcmp(magic, THIN_ARCHIVE_MAGIC, SARMAG))
+		return fail(
+			check->err, -ENOEXEC,
+			"%s is a thin archive; give its members instead, as \"ar t\" lists them",
+			path);
+	bytes = mmap(NULL, max(size, (size_t)1), PROT_READ, MAP_PRIVATE, fd, 0);
+	if (bytes == MAP_FAILED)
+		return fail_errno(check->err, "cannot read %s: %m", path);
+	ret = check_compressed(check, &(struct span){ bytes, size }, path);
+	munmap(bytes, max(size, (size_t)1));
+	return ret;
+}
+
 static int check_other_file(const struct file_check *check, const char *path)
 {
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), ret;
 	struct stat st;
-	int fd, ret;
 
-	if (!stat(path, &st) && !S_ISREG(st.st_mode))
-		return fail(check->err, -EINVAL, "%s is not a regular file", path);
-	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (fd < 0)
 		return fail_errno(check->err, "cannot open %s: %m", path);
-	ret = check_archive(check, fd, path);
+	if (fstat(fd, &st) || !S_ISREG(st.st_mode))
+		ret = fail(check->err, -EINVAL, "%s is not a regular file", path);
+	else
+		ret = check_contents(check, fd, st.st_size, path);
 	close(fd);
 	return ret;
 }
 
 static int check_file(const struct file_check *check, const char *path)
 {
-	struct elf_file *file, *mapped;
-	int ret = elf_file_open(path, &mapped);
+	struct elf_file *file;
+	int ret = elf_file_open(path, &file);
 
-	if (!ret && mapped->header.e_type == ET_REL) {
-		ret = open_copy(mapped->bytes.data, mapped->bytes.size, &file);
-		elf_file_close(mapped);
-	} else if (!ret) {
-		file = mapped;
-	}
 	if (ret == -ENOMEM)
 		return fail_memory(check->err);
-	ret = ret ? check_other_file(check, path) :
-		    check_elf(check, file, path, basename(path), false);
+	ret = ret ? check_other_file(check, path) : check_opened(check, file, path, basename(path));
 	if (ret)
 		return min(ret, 0);
 	return fail(
@@ -200,7 +258,7 @@ int tracedec_validate_binaries(const char *const *paths, size_t nr_paths,
 			       const struct tracedec_validate_opts *opts,
 			       struct tracedec_validation **validation, struct tracedec_error *err)
 {
-	struct file_check check = { .err = err };
+	struct file_check check = { .is_one_of_many = nr_paths > 1, .err = err };
 	int ret = findings_new(opts, &check.findings, err);
 
 	if (ret)

@@ -308,13 +308,7 @@ static void after_call(struct flow *flow, struct flow_path *path, const struct i
 	if (path->origin == PATH_FROM_RULE || rule_is_root(rule) || path->wrong) {
 		/* It may not be code at all, or has been blamed already. */
 	} else if (base < arch->pc && !((arch->callee_saved | BIT(arch->sp)) & BIT(base))) {
-		add_blame(flow, next, true,
-			  (struct blame){ .cause = CAUSE_NOT_EVALUABLE,
-					  .fault = FAULT_NO_REGISTER,
-					  .reg = base,
-					  .origin = rule->origin,
-					  .said = rule_as_value(rule->cfa),
-					  .truth.base = NO_REG });
+		add_blame(flow, next, true, frame_blame_scratch_in_call(&path->state, rule));
 	} else if (rule->return_address.base < arch->pc && !rule->return_address.load &&
 		   (insn->written & BIT(rule->return_address.base))) {
 		add_blame(flow, next, true, frame_blame(&path->state, rule, arch->pc));

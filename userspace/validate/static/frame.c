@@ -98,14 +98,15 @@ static void compare_register(const struct emulation *state, const struct rule_va
 			     struct symbolic_value cfa, u8 reg, struct frame_verdict *verdict)
 {
 	u8 column = reg == state->arch->pc ? state->arch->return_column : reg;
+	u64 bit = BIT(reg);
 	struct symbolic_value value = evaluate(state, how, cfa, column);
 
 	if (value_equals(value, value_of(column, 0)))
 		return;
 	if (value.base == NO_REG || (how->load && is_in_opaque_slot(state, column)))
-		verdict->unknown |= BIT(reg);
+		verdict->unknown |= bit;
 	else
-		verdict->wrong |= BIT(reg);
+		verdict->wrong |= bit;
 }
 
 static bool compare_sp(const struct emulation *state, struct symbolic_value sp,
@@ -358,5 +359,17 @@ struct blame frame_blame(const struct emulation *state, const struct rule *rule,
 	blame.said =
 		rule_as_value(reg == arch->pc ? rule->return_address : rule_of_register(rule, reg));
 	blame.truth = locate(state, blame.reg);
+	return blame;
+}
+
+struct blame frame_blame_scratch_in_call(const struct emulation *state, const struct rule *rule)
+{
+	struct emulation in_callee = *state;
+	struct blame blame;
+
+	in_callee.regs[rule->cfa.base] = unknown;
+	blame = frame_blame(&in_callee, rule, state->arch->sp);
+	blame.cause = CAUSE_NOT_EVALUABLE;
+	blame.fault = FAULT_NO_REGISTER;
 	return blame;
 }

@@ -41,6 +41,9 @@ u64 frame_inputs(const struct arch *arch, const struct rule *rule);
 /* Explains one bit of &frame_verdict.wrong. */
 struct blame frame_blame(const struct emulation *state, const struct rule *rule, u8 reg);
 
+/* Explains that the rule of a call finds the CFA by a register which calls do not preserve. */
+struct blame frame_blame_scratch_in_call(const struct emulation *state, const struct rule *rule);
+
 /* How @rule restores @reg; if it does not name @reg, that is "unchanged". */
 struct rule_value rule_of_register(const struct rule *rule, u8 reg);
 

@@ -17,7 +17,8 @@ struct cached_insn {
 
 /* A zeroed cache is empty. It serves one machine. */
 struct insn_cache {
-	u8 sizes[1 << INSN_CACHE_PREFIX_BITS]; /* of the last instruction that started with some bytes */
+	u8 sizes[1
+		 << INSN_CACHE_PREFIX_BITS]; /* of the last instruction that started with some bytes */
 	struct cached_insn entries[1 << INSN_CACHE_BITS];
 };
 
