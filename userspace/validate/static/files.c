@@ -128,7 +128,7 @@ static int check_member(const struct file_check *check, Elf *member, const char 
 
 	if (!header || elf_kind(member) != ELF_K_ELF || !(data = elf_rawfile(member, &size)))
 		return 0;
-	ret = elf_open_relocated(&(struct span){ (const u8 *)data, size }, &file);
+	ret = elf_open_relocated(&(struct span){ (const u8 *)data, size, 0 }, &file);
 	if (ret == -ENOEXEC)
 		return fail(check->err, ret, "the member %s of %s is damaged", header->ar_name,
 			    path);
@@ -218,7 +218,7 @@ static int check_contents(const struct file_check *check, int fd, size_t size, c
 	bytes = mmap(NULL, max(size, (size_t)1), PROT_READ, MAP_PRIVATE, fd, 0);
 	if (bytes == MAP_FAILED)
 		return fail_errno(check->err, "cannot read %s: %m", path);
-	ret = check_compressed(check, &(struct span){ bytes, size }, path);
+	ret = check_compressed(check, &(struct span){ bytes, size, 0 }, path);
 	munmap(bytes, max(size, (size_t)1));
 	return ret;
 }

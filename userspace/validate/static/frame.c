@@ -322,6 +322,7 @@ bool frame_from_rule(struct emulation *state, const struct arch *arch, const str
 static void blame_cfa(const struct emulation *state, const struct rule *rule, struct blame *blame)
 {
 	const struct arch *arch = state->arch;
+	u64 lasting = arch->callee_saved | BIT(arch->sp);
 	u8 base = rule->cfa.base;
 
 	blame->cause = CAUSE_CFA;
@@ -332,14 +333,19 @@ static void blame_cfa(const struct emulation *state, const struct rule *rule, st
 		if (!rule->cfa.load && blame->truth.base != base)
 			blame->cause = CAUSE_SCRATCH;
 	}
-	for (unsigned int i = 0; i < state->nr_slots && blame->truth.base == NO_REG; i++) {
+	/* A slot lasts longer than a scratch register. */
+	if (blame->truth.base != NO_REG && (lasting & BIT(blame->truth.base)))
+		return;
+	for (unsigned int i = 0; i < state->nr_slots; i++) {
 		const struct emulated_slot *slot = &state->slots[i];
+		struct symbolic_value place = by_register(state, slot->address, NO_REG);
 
-		if (!value_is_based_on(slot->value, arch->sp))
+		if (!value_is_based_on(slot->value, arch->sp) || place.base == NO_REG)
 			continue;
-		blame->truth = by_register(state, slot->address, NO_REG);
-		blame->truth.load = blame->truth.base != NO_REG;
+		blame->truth = place;
+		blame->truth.load = true;
 		blame->truth_addend = arch->call_push_size - slot->value.offset;
+		return;
 	}
 }
 
