@@ -5,7 +5,7 @@ SELFTEST_DIR := $(B)/tests/kmod/selftests
 SELFTESTS := $(addprefix $(SELFTEST_DIR)/,counters device lifetime lists ring sched stacks targets)
 SELFTEST_HELPERS := $(if $(findstring x86_64,$(shell $(CC) -dumpmachine)),$(SELFTEST_DIR)/spin32)
 
-.PHONY: selftests lint-kmod test-debug-kernel test-arm64
+.PHONY: selftests lint-kmod test-debug-kernel test-nmi test-arm64
 
 selftests: $(SELFTESTS) $(SELFTEST_HELPERS)
 
@@ -37,6 +37,11 @@ test-debug-kernel: ## build a kernel with KASAN and lockdep, and run the guest t
 	$(Q)$(MAKE) $(PARALLEL_MAKE_FLAGS) all selftests
 	$(Q)kernel=$$(tools/debug-kernel) && TRACEDEC_KERNELS=$$kernel TRACEDEC_BACKENDS='kmod perf' \
 		$(PYTEST) $(or $(T),$(GUEST_TESTS) tests/validate/test_kernel_stacks.py -k 'not host')
+
+test-nmi: all ## run the recording suite and validate in x86-64 guests that sample in NMIs
+	$(Q)tools/setup test
+	$(Q)TRACEDEC_NMI=1 $(PYTEST) $(or $(T),$(patsubst %,tests/recording/test_%.py,stacks system_wide \
+		thread_time) tests/validate/test_nmi.py)
 
 ARM64 := ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-
 

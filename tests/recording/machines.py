@@ -26,6 +26,7 @@ class Machine(NamedTuple):
     kernel: str = ""  # none for the host
     arch: str = HOST_ARCH
     cpu: str = ""  # QEMU's model, if not the usual one
+    nmi: bool = False  # samples come from NMIs, and mitigations are on
 
     @property
     def is_foreign(self):
@@ -33,8 +34,8 @@ class Machine(NamedTuple):
 
     @property
     def is_slow(self):
-        """Emulated on another architecture, or with a kernel that may have debugging options."""
-        return self.is_foreign or "/" in self.kernel
+        """Emulated on another architecture, under NMIs, or maybe with debugging options."""
+        return self.is_foreign or self.nmi or "/" in self.kernel
 
     @property
     def short_processes(self):
@@ -50,12 +51,17 @@ RECENT_ARM64 = Machine("arm64-recent", ("kmod", "bpf", "perf"), "6.12-16k", "arm
 def chosen_machines():
     """The host and its guests, or only the guests of TRACEDEC_ARCH.
 
-    TRACEDEC_BACKENDS names the back ends, as for a kernel that lacks one.
+    TRACEDEC_BACKENDS names the back ends, as for a kernel that lacks one. With TRACEDEC_NMI there
+    are only guests that sample in NMIs.
     """
     wanted = os.environ.get("TRACEDEC_BACKENDS", "").split()
     # Guests are slow, so they leave the perf back end to the host where it can run there.
     guests = [Machine(f"{ARCH}-{Path(kernel).name}", tuple(wanted or ("kmod", "bpf")), kernel, ARCH)
               for kernel in KERNELS]
+    if os.environ.get("TRACEDEC_NMI"):
+        return [guest._replace(name=f"{guest.name}-nmi", nmi=True,
+                               backends=tuple(wanted or ("kmod", "bpf", "perf")))
+                for guest in guests]
     if ARCH == HOST_ARCH:
         on_host = [name for name in wanted or ("bpf", "perf") if name != "kmod"]
         return [Machine("host", tuple(on_host)), *guests]
@@ -146,6 +152,8 @@ def vm_options(machine, timed):
     options += ["--arch", machine.arch] if machine.is_foreign else ["--build", BUILD]
     if machine.cpu:
         options += ["--cpu", machine.cpu]
+    if machine.nmi:
+        options += ["--nmi"]
     if timed or machine.is_slow:
         options += ["--accel", "tcg-counted"]
     return options

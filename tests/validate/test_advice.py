@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""The directives that validate advises, put into the source, and the faults that have no directive."""
+"""The directives that validate advises, put into the source; and further kinds of fault."""
 
 import re
 

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from support import (KERNELS, ROOT, compile_workload, folded, guest_directory, run,
+from support import (KERNELS, ROOT, compile_workload, folded, guest_directory, report, run,
                      run_scripts_in_guest, tracedec)
 
 RECORD = "tracedec record --backend kmod --kernel-stacks --no-sched -m 16M"
@@ -66,6 +66,42 @@ def test_a_wrong_hint_is_named_by_function_and_offset(directory):
     listing = run("nm", directory / "hints" / "hints.ko").stdout
     loop = int(re.search(r"(\w+) A wrong_from", listing)[1], 16)
     assert finding["offset"] in (loop, loop + 3)
+    assert "sp_offset=24" in finding["fix"]
+
+
+def spin_lines():
+    """The lines of the loop in spin_with_wrong_hint."""
+    lines = (ROOT / "tests/validate/hints/spin.S").read_text().splitlines()
+    first = next(number for number, line in enumerate(lines, 1) if "wrong_from, " in line) + 1
+    return first, first + 1
+
+
+def test_a_finding_in_a_module_has_its_source_line(directory):
+    [finding] = faults(validate(directory, "hints", "--module", "kernel", "--sysroot",
+                                directory / "stock", "--sysroot", directory / "hints", status=1))
+    assert finding["file"].endswith("spin.S") and finding["line"] in spin_lines()
+
+
+def test_a_report_has_the_source_lines_of_a_module(directory):
+    rows = report(directory / "hints/trace.tdc", "--by", "line", "--sysroot",
+                  directory / "hints")["rows"]
+    lines = {row["line"] for row in rows if (row["file"] or "").endswith("spin.S")}
+    assert lines & set(spin_lines())
+
+
+def test_another_build_of_a_module_gives_no_line(directory, tmp_path):
+    module = directory / "hints/hints.ko"
+    build_id = bytes.fromhex(re.search(r"Build ID: (\w+)", run("readelf", "-n", module).stdout)[1])
+    (tmp_path / "hints.ko").write_bytes(module.read_bytes().replace(build_id, build_id[::-1]))
+    [finding] = faults(validate(directory, "hints", "--sysroot", tmp_path, status=1))
+    assert finding["file"] is None
+
+
+def test_the_wrong_hint_is_found_without_loading_the_module(directory):
+    result = json.loads(tracedec("validate", "--json", directory / "hints/hints.ko",
+                                 status=1).stdout)
+    [finding] = faults(result)
+    assert (finding["function"], finding["line"]) == ("spin_with_wrong_hint", spin_lines()[0])
     assert "sp_offset=24" in finding["fix"]
 
 

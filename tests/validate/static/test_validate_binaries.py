@@ -2,7 +2,6 @@
 """validate BINARY: planted faults, compiler output, each kind of file and table, and bad input."""
 
 import re
-import struct
 
 import pytest
 from support.planted_faults import (CORRECT, FAULTS, X86, blamed, build_library, finding_for,
@@ -167,7 +166,8 @@ def test_the_wrong_rule_in_the_c_library_is_found():
     assert (finding["cause"], finding["offset"]) == ("cfa", 1)
 
 
-@pytest.mark.parametrize("name", ["libstdc++.so.6", pytest.param("cc1plus", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", ["libstdc++.so.6",
+                                  pytest.param("cc1plus", marks=pytest.mark.slow)])
 def test_a_large_compiled_program_passes_on_any_number_of_threads(name):
     outputs = {tracedec("validate", system_file(name), "--min-checked", 98, "--coverage", "-j",
                         jobs).stdout for jobs in (1, 3)}
@@ -214,7 +214,8 @@ def with_sframe(request, tmp_path):
     flags = []
     if request.param > 1:
         release = {2: "2.43", 3: "2.46"}[request.param]
-        flags = ["-B", need_conda(f"binutils_impl_linux-64-{release}") / "x86_64-conda-linux-gnu/bin"]
+        prefix = need_conda(f"binutils_impl_linux-64-{release}")
+        flags = ["-B", prefix / "x86_64-conda-linux-gnu/bin"]
     elif "--gsframe" not in run("as", "--help").stdout:
         pytest.skip("this assembler cannot write SFrame")
     return compile_workload("faults.S", tmp_path / "libfaults.so", "-shared", "-nostdlib",
@@ -241,7 +242,8 @@ def test_two_tables_that_differ_are_a_finding(with_sframe, tmp_path):
 
 
 def test_an_unknown_version_of_sframe_is_refused(with_sframe, tmp_path):
-    changed = patched(with_sframe, tmp_path / "new.so", section(with_sframe, ".sframe") + 2, b"\x09")
+    version_offset = section(with_sframe, ".sframe") + 2
+    changed = patched(with_sframe, tmp_path / "new.so", version_offset, b"\x09")
     assert "has SFrame version 9" in tracedec("validate", changed, status=2).stderr
 
 
@@ -264,7 +266,7 @@ def test_files_that_cannot_be_checked_are_refused_with_the_cause(library, faults
     run("objcopy", "-R", ".eh_frame", "-R", ".rela.eh_frame", bare)
     assert "bare.o has no unwind table" in error(bare)
     assert "bare.o has no unwind table" in error(library, bare)
-    assert "ELF machine 8" in error(patched(library, tmp_path / "mips.so", 18, struct.pack("<H", 8)))
+    assert "ELF machine 8" in error(patched(library, tmp_path / "mips.so", 18, b"\x08"))
     assert "cannot open" in error(library, tmp_path / "missing.so")
     run("ar", "rcsT", tmp_path / "thin.a", faults_object)
     assert "is a thin archive" in error(tmp_path / "thin.a")

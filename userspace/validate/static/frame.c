@@ -216,9 +216,11 @@ struct frame_verdict frame_compare(const struct emulation *state, const struct r
 	compare_register(state, &rule->return_address, cfa, arch->pc, &verdict);
 	for (const struct rule_value *how = rule->saved; how < rule->saved + rule->nr_saved;
 	     how++) {
-		if ((described & BIT(how->reg)) && how->base != RULE_BASE_UNDEFINED)
+		u64 bit = BIT(how->reg);
+
+		if ((described & bit) && how->base != RULE_BASE_UNDEFINED)
 			compare_register(state, how, cfa, how->reg, &verdict);
-		described &= ~BIT(how->reg);
+		described &= ~bit;
 	}
 	compare_unchanged(state, described, &verdict);
 	return verdict;
