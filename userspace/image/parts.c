@@ -63,12 +63,12 @@ static int load_binary(struct image *image)
 
 	if (ret == -ENOMEM)
 		return ret;
-	if (ret) {
+	if (ret || !parts->binary) {
 		int state = locate_binary(image->locator, &image->id, &parts->binary);
 
 		if (state < 0)
 			return state;
-		if (state != IMAGE_LOADED) {
+		if (!parts->binary) {
 			parts->state = ret == -ENOEXEC ? IMAGE_DAMAGED : (enum image_state)state;
 			return 0;
 		}
