@@ -6,6 +6,7 @@
  * RAW_REGS: how many words at the start of a struct pt_regs are user ABI. They are the "raw"
  *	registers, and RAW_FP, RAW_SP and RAW_PC index them.
  * NR_REGS, number_registers(): the registers in the order of struct tracecap_stack
+ * raw_register(): which raw register one of those is
  * UCONTEXT_SP: the offset of the stack pointer in a struct ucontext
  * user_abi(): the word size, the red zone and the frame record, of native or of 32-bit code
  * in_user_mode(), in_compat_mode(): tests of raw registers

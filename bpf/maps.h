@@ -7,6 +7,7 @@
 #include "shared.h"
 
 const volatile struct settings settings = {};
+const volatile struct probe_settings probe = {};
 
 __u32 enabled;
 
@@ -40,7 +41,7 @@ struct {
 	__uint(value_size, LIST_IDS_PER_ELEMENT);
 } list_ids SEC(".maps");
 
-/* It carries no data. Writing to it is the only way for a program to wake its reader. */
+/* Writing to it is the only way for a program to wake its reader. It also takes the hits that probe.h says. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } wakeup SEC(".maps");

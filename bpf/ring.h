@@ -4,6 +4,7 @@
 #define BPF_RING_H
 
 #include "arch.h"
+#include "target.h"
 
 struct writer {
 	struct ring_state *ring;
@@ -11,6 +12,17 @@ struct writer {
 	__u8 *data;
 	__u32 size;
 };
+
+static __always_inline struct tracecap_header header_for(enum tracecap_record_type type, __u64 ids)
+{
+	return (struct tracecap_header){
+		.type = type,
+		.cpu = bpf_get_smp_processor_id(),
+		.time = bpf_ktime_get_ns(),
+		.pid = IDS_PID(ids),
+		.tid = IDS_TID(ids),
+	};
+}
 
 static __always_inline bool writer_find(struct writer *w, struct cpu_state *cpu,
 					enum ring_kind kind)

@@ -12,6 +12,7 @@
 #ifndef BPF_SHARED_H
 #define BPF_SHARED_H
 
+#include "../kmod/hits.h"
 #include "../kmod/list_cursor.h"
 #include "../kmod/wait_budget.h"
 #include "../kmod/wake_context.h"
@@ -35,9 +36,57 @@ enum filter {
 #define NO_SLOT 0xffffffffU
 
 /* The most that a record can take, but for the bytes of its snapshot. */
-#define RECORD_BASE_SIZE                                        \
-	(sizeof(struct tracecap_wake) + STACK_MAX_CHAINS_SIZE + \
+#define RECORD_BASE_SIZE                                       \
+	(sizeof(struct tracecap_hit) + STACK_MAX_CHAINS_SIZE + \
 	 TRACECAP_MAX_SEGMENTS * sizeof(struct tracecap_segment))
+
+#define MAX_VALUE_SITES 64
+
+/**
+ * struct value_site - where the value is at one site of a kprobe or uprobe
+ * @number: is added to the register
+ * @page_offset: of the site, which tells it from the others wherever the file is mapped
+ * @reg: by DWARF number, or NO_VALUE_REG for none
+ * @in_memory: the sum is the address of the value
+ */
+struct value_site {
+	__s64 number;
+	__u32 page_offset;
+	__u16 reg;
+	__u16 in_memory;
+};
+
+#define NO_VALUE_REG 0xffff
+
+/**
+ * struct probe_settings - fixed like struct settings
+ * @period: as for hit_period()
+ * @interval: likewise
+ * @counter: the id of the probe
+ * @excluded_pid: the recorder
+ * @stack_flags: what each stack has beside its own
+ * @syscall: the tracepoint is that of a system call, whose kernel half would say nothing
+ * @can_disable_preemption: the kernel lets these programs do so
+ * @value_offset: in a tracepoint's record
+ * @value_size: in bytes, or 0
+ * @value_signed: its type
+ * @nr_sites: entries in @sites
+ * @sites: for the value of a kprobe or uprobe
+ */
+struct probe_settings {
+	__u64 period;
+	__u64 interval;
+	__u32 counter;
+	__u32 excluded_pid;
+	__u32 stack_flags;
+	__u32 syscall;
+	__u32 can_disable_preemption;
+	__u32 value_offset;
+	__u32 value_size;
+	__u32 value_signed;
+	__u64 nr_sites;
+	struct value_site sites[MAX_VALUE_SITES];
+};
 
 /**
  * struct settings - fixed before the programs are loaded
@@ -55,6 +104,7 @@ enum filter {
  * @page_shift: of the machine
  * @wait_stacks: whether switches and wake-ups have stacks at all
  * @lists: whether a process may be given a list to copy
+ * @beside_probes: other programs of the recorder make the kernel withhold samples
  */
 struct settings {
 	__u64 cgroup_id;
@@ -71,6 +121,7 @@ struct settings {
 	__u32 page_shift;
 	__u32 wait_stacks;
 	__u32 lists;
+	__u32 beside_probes;
 };
 
 /*
@@ -114,7 +165,7 @@ enum withheld_check {
  * @hit_target: the last overflow was in a target
  * @timer: the address of a clock's hrtimer, once it has expired
  * @count: the value of a hardware counter at its last overflow
- * @period: its period then
+ * @period: its period then, or that of a clock
  */
 struct withheld {
 	__u32 check;
@@ -135,6 +186,10 @@ struct withheld {
  * @budget: for the stacks of waits and wakers
  * @wake_context: which softirq or timer it serves
  * @withheld: for counting the samples that never reach the program
+ * @hits: of a probe
+ * @in_probe: a program is using @hits and the ring
+ * @unsampled: the probe is not wanted on this CPU
+ * @preempted_lost: hits that came while @in_probe, and found no room in the wakeup map
  */
 struct cpu_state {
 	struct ring_state rings[NR_RINGS];
@@ -146,6 +201,10 @@ struct cpu_state {
 	struct wait_budget budget;
 	struct wake_context wake_context;
 	struct withheld withheld;
+	struct hit_state hits;
+	__u32 in_probe;
+	__u32 unsampled;
+	__u64 preempted_lost;
 };
 
 #endif

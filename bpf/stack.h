@@ -237,22 +237,37 @@ static __always_inline void put_kernel_chain(void *ctx, const struct writer *w, 
 	w->pending->next += size;
 }
 
+/* The verifier lets a program read its context only at constant offsets. */
+static __always_inline void copy_registers(__u64 *to, const __u64 *context)
+{
+#pragma unroll
+	for (int i = 0; i < RAW_REGS; i++)
+		to[i] = READ_ONCE(context[i]);
+}
+
+enum stack_start {
+	START_AT_REGISTERS, /* those that were interrupted, which the pending record has */
+	START_HERE, /* in a tracepoint */
+	START_IN_USER_MODE,
+};
+
 /*
- * Appends a struct tracecap_stack, and returns its flags. For a sample the pending record has the
- * interrupted registers. Without @user no user memory is read.
+ * Appends a struct tracecap_stack, and returns its flags, which start as @flags. Without @user no
+ * user memory is read.
  */
 static __always_inline __u32 put_stack(void *ctx, const struct writer *w, enum ring_kind kind,
-				       bool user)
+				       enum stack_start start, __u32 flags, bool user)
 {
 	struct tracecap_stack *header = writer_take(w, sizeof(*header));
 	struct pending_record *pending = w->pending;
-	bool sample = kind == RING_SAMPLES;
+	bool sample = start == START_AT_REGISTERS;
 
 	if (!header)
 		return 0;
-	pending->stack = (struct tracecap_stack){};
+	pending->stack = (struct tracecap_stack){ .flags = flags };
 	if (!sample || !in_user_mode(pending->regs)) {
-		put_kernel_chain(ctx, w, sample);
+		if (start != START_IN_USER_MODE)
+			put_kernel_chain(ctx, w, sample);
 		user = user && load_user_registers(kind, sample);
 	}
 	if (user)

@@ -1,22 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The BPF back end's programs: they write the records of include/uapi/tracecap.h. */
 #include "context.h"
+#include "probe.h"
 #include "stack.h"
 #include "target.h"
 #include "withheld.h"
 
 char LICENSE[] SEC("license") = "GPL";
-
-static __always_inline struct tracecap_header header_for(enum tracecap_record_type type, __u64 ids)
-{
-	return (struct tracecap_header){
-		.type = type,
-		.cpu = bpf_get_smp_processor_id(),
-		.time = bpf_ktime_get_ns(),
-		.pid = IDS_PID(ids),
-		.tid = IDS_TID(ids),
-	};
-}
 
 /* The loader runs this once, on its own thread, with the argument of arch_init(). */
 SEC("raw_tp")
@@ -59,14 +49,39 @@ int on_fork(__u64 *ctx)
 	return 0;
 }
 
+/* @regs are those that were interrupted, or NULL in the tracepoint of the clock's timer. */
+static __always_inline void put_sample(void *ctx, struct cpu_state *cpu, __u64 ids, __u64 period,
+				       const __u64 *regs, enum stack_start start)
+{
+	struct tracecap_sample *sample;
+	struct writer w;
+
+	cpu->counters.samples++;
+	sample = writer_begin(&w, cpu, RING_SAMPLES, sizeof(*sample), RECORD_BASE_SIZE);
+	if (!sample) {
+		cpu->counters.samples_lost++;
+		return;
+	}
+	*sample = (struct tracecap_sample){
+		.header = header_for(TRACECAP_RECORD_SAMPLE, ids),
+		.period = period,
+		.counter = cpu->counter,
+	};
+	if (start == START_AT_REGISTERS)
+		copy_registers(w.pending->regs, regs);
+	if (put_stack(ctx, &w, RING_SAMPLES, start, start == START_HERE ? TRACECAP_STACK_TIMER : 0,
+		      true) &
+	    TRACECAP_STACK_SNAPSHOT_CUT)
+		cpu->counters.snapshots_cut++;
+	writer_commit(&w, &sample->header);
+}
+
 /* Returning 0 keeps the sample out of the event's own ring. */
 SEC("perf_event")
 int on_overflow(struct overflow *ctx)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct cpu_state *cpu = this_cpu();
-	struct tracecap_sample *sample;
-	struct writer w;
 	bool target;
 	__u64 ids;
 
@@ -76,26 +91,32 @@ int on_overflow(struct overflow *ctx)
 	ids = running_task_ids(task, cpu);
 	target = is_target(task, ids);
 	withheld_track_overflow(ctx, cpu, target);
-	if (!target)
-		return 0;
-	cpu->counters.samples++;
-	sample = writer_begin(&w, cpu, RING_SAMPLES, sizeof(*sample), RECORD_BASE_SIZE);
-	if (!sample) {
-		cpu->counters.samples_lost++;
-		return 0;
-	}
-	*sample = (struct tracecap_sample){
-		.header = header_for(TRACECAP_RECORD_SAMPLE, ids),
-		.period = ctx->period,
-		.counter = cpu->counter,
-	};
-#pragma unroll
-	for (int i = 0; i < RAW_REGS; i++)
-		w.pending->regs[i] = READ_ONCE(ctx->regs[i]);
-	if (put_stack(ctx, &w, RING_SAMPLES, true) & TRACECAP_STACK_SNAPSHOT_CUT)
-		cpu->counters.snapshots_cut++;
-	writer_commit(&w, &sample->header);
+	if (target)
+		put_sample(ctx, cpu, ids, ctx->period, ctx->regs, START_AT_REGISTERS);
 	return 0;
+}
+
+SEC("perf_event")
+int on_probe_overflow(struct overflow *ctx)
+{
+	take_hit(ctx, START_AT_REGISTERS);
+	return 0;
+}
+
+/* These return 1, since 0 would hide the hit from everyone else's perf events too. */
+SEC("tracepoint")
+int on_tracepoint(void *ctx)
+{
+	take_hit(ctx, START_HERE);
+	return 1;
+}
+
+/* The program of a uprobe has the same type. */
+SEC("kprobe")
+int on_kprobe(void *ctx)
+{
+	take_hit(ctx, START_AT_REGISTERS);
+	return 1;
 }
 
 static __always_inline void *begin_sched(struct writer *w, struct cpu_state *cpu, __u32 size)
@@ -124,7 +145,7 @@ static __always_inline bool put_wait_stack(void *ctx, const struct writer *w, __
 
 	if (!policy_room_for_wait_stack(writer_room(w), w->size) || !budget_grants(tid, waker, now))
 		return false;
-	if (!(put_stack(ctx, w, RING_SCHED, user) & TRACECAP_STACK_SNAPSHOT_CUT))
+	if (!(put_stack(ctx, w, RING_SCHED, START_HERE, 0, user) & TRACECAP_STACK_SNAPSHOT_CUT))
 		return true;
 	w->pending->next = end;
 	return false;
@@ -258,14 +279,22 @@ int on_hrtimer_entry(__u64 *ctx)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct cpu_state *cpu = this_cpu();
-	__u64 timer = ctx[0];
+	__u64 timer = ctx[0], ids;
 
 	if (!cpu)
 		return 0;
 	wake_context_expire_hrtimer(&cpu->wake_context, context_level(task), timer);
-	if (enabled && withheld_at_expiry(cpu, task, timer) &&
-	    is_target(task, running_task_ids(task, cpu)))
+	if (!enabled || !withheld_at_expiry(cpu, task, timer))
+		return 0;
+	ids = running_task_ids(task, cpu);
+	if (!is_target(task, ids))
+		return 0;
+	if (settings.beside_probes) {
+		cpu->counters.overflows++;
+		put_sample(ctx, cpu, ids, cpu->withheld.period, NULL, START_HERE);
+	} else {
 		cpu->counters.samples_withheld++;
+	}
 	return 0;
 }
 

@@ -4,7 +4,8 @@
  *
  * While bpf_prog_active is raised on a CPU, as it is during a system call on a BPF map and in the
  * program of a kprobe, bpf_overflow_handler() drops each overflow and counts nothing. The
- * tracepoints of hrtimers still run then, so a clock's losses are counted one by one. Those of a
+ * tracepoints of hrtimers still run then, so a clock's losses are counted one by one; beside a
+ * probe of our own, the sample is taken from there instead. The losses of a
  * hardware counter show at its next overflow, by which it has advanced several periods.
  */
 #ifndef BPF_WITHHELD_H
@@ -44,6 +45,7 @@ static __always_inline void withheld_track_overflow(struct overflow *ctx, struct
 
 	if (state->check == CHECK_TIMER) {
 		state->timer = cpu->wake_context.hrtimer;
+		state->period = ctx->period;
 	} else if (state->check == CHECK_COUNT) {
 		__u64 missed = missed_overflows(ctx, state);
 

@@ -19,8 +19,9 @@
 #include "faults.h"
 #include "sampler.h"
 
-#define SESSION_FLAGS \
-	(TRACECAP_SESSION_SCHED | TRACECAP_SESSION_KERNEL_STACKS | TRACECAP_SESSION_WAKER_TIDS)
+#define SESSION_FLAGS                                                                            \
+	(TRACECAP_SESSION_SCHED | TRACECAP_SESSION_KERNEL_STACKS | TRACECAP_SESSION_WAKER_TIDS | \
+	 TRACECAP_SESSION_PROBE)
 
 /* Pages of file offset from one ring to the next */
 #define RING_STRIDE (TRACECAP_RING_OFFSET(0, 0) >> PAGE_SHIFT)
@@ -118,6 +119,8 @@ static int locked_request(struct session *session, unsigned int command, union a
 	case TRACECAP_IOC_ADD_PROCESS:
 		return arg->id.reserved ? -EINVAL :
 					  targets_add_process(&session->targets, arg->id.id);
+	case TRACECAP_IOC_ADD_THREAD:
+		return arg->id.reserved ? -EINVAL : sampler_add_thread(session, arg->id.id);
 	case TRACECAP_IOC_SET_LIST:
 		return lists_set(&session->lists, session->targets.ns, &arg->list);
 	case TRACECAP_IOC_START:
@@ -160,6 +163,7 @@ static size_t argument_size(unsigned int command)
 		return sizeof(struct tracecap_counter);
 	case TRACECAP_IOC_REMOVE_COUNTER:
 	case TRACECAP_IOC_ADD_PROCESS:
+	case TRACECAP_IOC_ADD_THREAD:
 		return sizeof(struct tracecap_id);
 	case TRACECAP_IOC_START:
 	case TRACECAP_IOC_STOP:
@@ -171,6 +175,14 @@ static size_t argument_size(unsigned int command)
 	default:
 		return 0;
 	}
+}
+
+/* The size that an argument had when the ABI was released. */
+static size_t least_argument_size(unsigned int command)
+{
+	if (command == TRACECAP_IOC_ADD_COUNTER)
+		return offsetof(struct tracecap_counter, config1);
+	return argument_size(command);
 }
 
 static long tracecap_ioctl(struct file *file, unsigned int command, unsigned long address)
@@ -187,7 +199,7 @@ static long tracecap_ioctl(struct file *file, unsigned int command, unsigned lon
 		return -EFAULT;
 	if (command != TRACECAP_IOC_INFO && request.version != faults_abi_version())
 		return -EPROTO;
-	if (request.size < size)
+	if (request.size < least_argument_size(command))
 		return -EINVAL;
 	if (request.size > PAGE_SIZE)
 		return -E2BIG;

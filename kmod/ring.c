@@ -117,6 +117,11 @@ bool ring_readable(struct ring *ring)
 	return ring_data(ring) && ring_used(ring) >= watermark(ring);
 }
 
+size_t ring_room(struct ring *ring)
+{
+	return ring_data(ring) ? ring->size - ring_used(ring) : 0;
+}
+
 /**
  * ring_begin() - start a record
  * @ring: a ring of this CPU, on which the caller stays until ring_commit()

@@ -44,6 +44,7 @@ int ring_alloc(struct ring *ring, int node);
 void ring_destroy(struct ring *ring);
 struct page *ring_page(struct ring *ring, unsigned long index);
 bool ring_readable(struct ring *ring);
+size_t ring_room(struct ring *ring);
 
 bool ring_begin(struct ring *ring, size_t least, struct ring_space *space);
 void ring_commit(struct ring *ring, const struct ring_space *space);

@@ -7,6 +7,7 @@
 /* All of these need the session's lock. */
 int sampler_add(struct session *session, const struct tracecap_counter *spec,
 		const struct cpumask *cpus);
+int sampler_add_thread(struct session *session, u32 tid);
 int sampler_remove(struct session *session, u32 id);
 void sampler_remove_all(struct session *session);
 void sampler_enable(struct session *session);

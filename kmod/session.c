@@ -11,6 +11,7 @@
 #include <linux/vmalloc.h>
 
 #include "faults.h"
+#include "hit_writer.h"
 #include "sampler.h"
 #include "sched.h"
 #include "session.h"
@@ -107,6 +108,7 @@ struct session *session_create(const struct tracecap_config *config)
 	if (!session)
 		return ERR_PTR(-ENOMEM);
 	session->config = *config;
+	session->creator = current->tgid;
 	init_waitqueue_head(&session->readers);
 	mutex_init(&session->lock);
 	INIT_LIST_HEAD(&session->counters);
@@ -138,14 +140,14 @@ int session_start(struct session *session)
 		err = sched_attach(session);
 	if (err)
 		return err;
-	session->state = SESSION_RUNNING;
+	WRITE_ONCE(session->state, SESSION_RUNNING);
 	sampler_enable(session);
 	return 0;
 }
 
 static void stop_producers(struct session *session)
 {
-	session->state = SESSION_STOPPED;
+	WRITE_ONCE(session->state, SESSION_STOPPED);
 	sampler_remove_all(session);
 	sched_detach(session);
 	lists_detach(&session->lists);
@@ -159,6 +161,7 @@ int session_stop(struct session *session)
 	if (session->state != SESSION_RUNNING)
 		return -EBADFD;
 	stop_producers(session);
+	hit_writer_flush(session);
 	return 0;
 }
 

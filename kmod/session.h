@@ -8,6 +8,7 @@
 #include <linux/workqueue.h>
 #include <asm/local.h>
 
+#include "hits.h"
 #include "lists.h"
 #include "ring.h"
 #include "targets.h"
@@ -30,6 +31,8 @@
  * @incoming_pid: which task that was, in the initial namespace
  * @budget: for wait stacks
  * @wake_context: which softirq or timer it serves
+ * @hits: of a probe
+ * @in_probe: a handler is using @hits
  */
 struct session_cpu {
 	struct ring rings[TRACECAP_RING_KINDS];
@@ -46,6 +49,8 @@ struct session_cpu {
 	pid_t incoming_pid;
 	struct wait_budget budget;
 	struct wake_context wake_context;
+	struct hit_state hits;
+	bool in_probe;
 };
 
 enum session_state {
@@ -57,6 +62,7 @@ enum session_state {
 /**
  * struct session - one capture, which lives as long as its file
  * @config: constant
+ * @creator: the process that made it, in the initial namespace
  * @targets: the tasks that it captures
  * @lists: the linked lists that are copied with their stacks
  * @cpus: rings and counts
@@ -74,6 +80,7 @@ enum session_state {
  */
 struct session {
 	struct tracecap_config config;
+	pid_t creator;
 	struct targets targets;
 	struct lists lists;
 	struct session_cpu __percpu *cpus;

@@ -5,6 +5,7 @@
  * Nothing is judged here. A chain goes on for as long as it can be read, and the decoder decides
  * how much of it to believe.
  */
+#include <linux/percpu.h>
 #include <linux/stacktrace.h>
 
 #include "compat.h"
@@ -103,6 +104,27 @@ static bool has_user_half(void)
 	       !(current->flags & (PF_KTHREAD | PF_USER_WORKER | PF_EXITING));
 }
 
+/* While this CPU copies a stack, current_context() of the copier; otherwise zero. */
+static DEFINE_PER_CPU(u32, copier_context);
+
+static u32 current_context(void)
+{
+	return (preempt_count() & (NMI_MASK | HARDIRQ_MASK | SOFTIRQ_OFFSET)) | 1;
+}
+
+/**
+ * stack_write_caused_event() - tell whether a probe was hit by the copying of a stack
+ * @by_trap: the probe is a trap, which in the kernel counts as an NMI
+ *
+ * Return: true if the hit is the module's own work, and not the task's.
+ */
+bool stack_write_caused_event(bool by_trap)
+{
+	u32 copier = this_cpu_read(copier_context);
+
+	return copier && (copier == current_context() || (by_trap && in_nmi()));
+}
+
 /**
  * stack_write() - append a struct tracecap_stack of the current task, and its lists
  * @space: has at least STACK_MAX_CHAINS_SIZE bytes left
@@ -117,10 +139,12 @@ u32 stack_write(struct ring_space *space, const struct stack_request *request)
 	struct pt_regs *regs = request->regs;
 	bool in_kernel = !regs || !user_mode(regs);
 	bool raw_kernel = request->raw_kernel && in_kernel && arch_regs_complete(regs);
-	struct tracecap_stack stack = {};
+	struct tracecap_stack stack = { .flags = request->flags };
+	u32 interrupted = this_cpu_read(copier_context);
 	struct snapshot snapshot;
 	struct user_state user;
 
+	this_cpu_write(copier_context, current_context());
 	if (in_kernel)
 		write_kernel_chain(space, &stack, request);
 
@@ -149,5 +173,6 @@ u32 stack_write(struct ring_space *space, const struct stack_request *request)
 		stack.nr_segments += lists_write(request->lists, space, request->keep_free);
 
 	*out = stack;
+	this_cpu_write(copier_context, interrupted);
 	return stack.flags;
 }

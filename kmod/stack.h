@@ -13,6 +13,7 @@ struct pt_regs;
  * @regs: what a sample interrupted; NULL in a probe
  * @lists: tells which list to copy with the user half
  * @caller: in a probe, its return address, at which the kernel chain starts
+ * @flags: TRACECAP_STACK_* that the stack has beside its own
  * @user: the user half may be read
  * @raw_kernel: take the kernel's registers and stack memory too
  * @snapshot_limit: bytes of user stack memory
@@ -22,6 +23,7 @@ struct stack_request {
 	struct pt_regs *regs;
 	const struct lists *lists;
 	unsigned long caller;
+	u32 flags;
 	bool user;
 	bool raw_kernel;
 	size_t snapshot_limit;
@@ -29,5 +31,6 @@ struct stack_request {
 };
 
 u32 stack_write(struct ring_space *space, const struct stack_request *request);
+bool stack_write_caused_event(bool by_trap);
 
 #endif

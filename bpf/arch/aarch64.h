@@ -35,6 +35,11 @@ static __always_inline struct user_abi user_abi(bool compat)
 	return (struct user_abi){ .word_size = compat ? 4 : 8, .has_frame_record = !compat };
 }
 
+static __always_inline __u64 raw_register(__u64 number)
+{
+	return number;
+}
+
 static __always_inline void number_registers(__u64 *to, const __u64 *raw)
 {
 #pragma unroll

@@ -31,13 +31,19 @@ static __always_inline struct user_abi user_abi(bool compat)
 	};
 }
 
+static const __u8 raw_order[NR_REGS] = { 10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16 };
+
+static __always_inline __u64 raw_register(__u64 number)
+{
+	barrier_var(number);
+	return number < NR_REGS ? raw_order[number] : 0;
+}
+
 static __always_inline void number_registers(__u64 *to, const __u64 *raw)
 {
-	const __u8 order[NR_REGS] = { 10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16 };
-
 #pragma unroll
 	for (int i = 0; i < NR_REGS; i++)
-		to[i] = raw[order[i]];
+		to[i] = raw[raw_order[i]];
 }
 
 static __always_inline bool in_user_mode(const __u64 *raw)

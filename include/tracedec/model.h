@@ -157,17 +157,26 @@ struct tracedec_region {
 	uint64_t names;
 };
 
+#define TRACEDEC_COUNTER_PROBE (1U << 0) /* its periods are hits of a probe, which views count */
+
 /**
  * struct tracedec_counter - an event that was sampled
  * @name: "cycles", "cpu-clock", "sched:sched_switch"
  * @samples: how many have been decoded so far, whatever the filters, with those of idle CPUs
  * @group: the first counter of its group, which may be itself. A fallback event, or the same event
  *	on another kind of core, joins that counter's group and is summed with it.
+ * @lost: samples of its group that were lost, in the group's first counter; 0 if the trace does not
+ *	say which event lost them
+ * @value: what the values of its samples are, such as "arg0"; NULL if they have none
+ * @flags: TRACEDEC_COUNTER_*
  */
 struct tracedec_counter {
 	const char *name;
 	uint64_t samples;
 	const struct tracedec_counter *group;
+	uint64_t lost;
+	const char *value;
+	uint64_t flags;
 };
 
 /**
@@ -185,6 +194,9 @@ struct tracedec_counter {
  * @activity: enum tracedec_activity
  * @verdict: enum tracedec_verdict of @stack
  * @stack_flags: TRACEDEC_STACK_* of @stack
+ * @merged: how many more samples of a probe this one includes. Samples are merged, and have no
+ *	stack, when a ring is nearly full. @period and @value are those of them all.
+ * @value: the value of a probe, summed over the @period hits that the sample stands for
  *
  * Samples arrive in order of @time_ns, and a span arrives when it ends.
  */
@@ -202,6 +214,8 @@ struct tracedec_event {
 	uint16_t activity;
 	uint16_t verdict;
 	uint32_t stack_flags;
+	uint32_t merged;
+	uint64_t value;
 };
 
 /**

@@ -17,7 +17,7 @@ enum tracedec_time {
 };
 
 /**
- * struct tracedec_entry - the sum of the events that agree in the first six members and the last two
+ * struct tracedec_entry - the sum of the events that agree in the first six members, @stack_flags and @cpu
  * @thread: never NULL
  * @stack: NULL for time without a stack
  * @waker: who ended the waits, or NULL
@@ -31,6 +31,7 @@ enum tracedec_time {
  *	running time by the scheduler
  * @stack_flags: TRACEDEC_STACK_* of @stack
  * @cpu: with TRACEDEC_OPEN_CPUS, where the events happened; otherwise, or if that is not known, -1
+ * @value: the sum of the samples' values
  */
 struct tracedec_entry {
 	const struct tracedec_thread *thread;
@@ -45,6 +46,7 @@ struct tracedec_entry {
 	uint64_t wall_ns;
 	uint32_t stack_flags;
 	int32_t cpu;
+	uint64_t value;
 };
 
 /* A thread's time in each scheduler state. It is there without TRACEDEC_OPEN_SPANS too. */
@@ -63,7 +65,8 @@ struct tracedec_thread_time {
  * @start_ns: the start of the range, on the clock of the trace
  * @end_ns: its end
  * @expired_ns: how much of the requested range a live session had already dropped
- * @counter: the group of counters whose samples are summed: the one with the most; NULL if none
+ * @counter: the group of counters whose samples are summed: the one with the most, but a
+ *	clock or a hardware event before any probe; NULL if none
  * @mixed: nonzero if more than one counter of that group has samples, so that entries must be
  *	weighted by &tracedec_entry.ns, not by their counts or periods
  * @samples: samples of @counter, without those of idle CPUs
@@ -76,6 +79,9 @@ struct tracedec_thread_time {
  * @gaps: how many of @samples have a stack with a gap
  * @periods_vary: nonzero if the samples have unequal periods, so that shares must be taken from
  *	&tracedec_entry.period, not from the counts
+ * @others: a profile of each other event that has samples in the range. They hold only samples, have
+ *	no @others themselves, and are freed with this one.
+ * @nr_others: entries in @others
  */
 struct tracedec_profile {
 	uint64_t start_ns;
@@ -92,6 +98,8 @@ struct tracedec_profile {
 	size_t nr_threads;
 	uint64_t gaps;
 	uint64_t periods_vary;
+	const struct tracedec_profile *const *others;
+	size_t nr_others;
 };
 
 /**

@@ -28,6 +28,27 @@ struct tracedec_recorder;
 
 #define TRACEDEC_WAIT_STACKS_ALL UINT32_MAX
 
+#define TRACEDEC_MAX_EVENTS 16
+
+/**
+ * struct tracedec_record_event - one of the events of a recording; zero means the default
+ * @size: sizeof(struct tracedec_record_event)
+ * @name: as &tracedec_record_opts.event, or a probe: "sched:sched_switch", "kprobe:vfs_write",
+ *	"uprobe:libc:malloc", "usdt:libstdc++:libstdcxx:throw", "mem:0x601040/8:w". The hits of the
+ *	recording process itself are left out.
+ * @value: what to store with each hit of a probe: "arg0" to "arg5", or a tracepoint's field
+ * @period: one sample in this many events. By default a probe takes every hit, and any other event
+ *	has the rate of &struct tracedec_record_opts.
+ * @frequency: samples a second on each CPU, instead of @period
+ */
+struct tracedec_record_event {
+	size_t size;
+	const char *name;
+	const char *value;
+	uint64_t period;
+	uint64_t frequency;
+};
+
 /**
  * struct tracedec_record_opts - what to record; zero means the default in every member
  * @size: sizeof(struct tracedec_record_opts)
@@ -53,6 +74,9 @@ struct tracedec_recorder;
  * @notify_arg: passed to @notify
  * @cpus: sample the target only on these CPUs; without another target, every process is one
  * @nr_cpus: entries in @cpus
+ * @events: instead of @event, up to TRACEDEC_MAX_EVENTS events. Each has its own rings. A kprobe or
+ *	uprobe starts a child process, which removes the probe if the caller is killed.
+ * @nr_events: entries in @events
  */
 struct tracedec_record_opts {
 	size_t size;
@@ -74,12 +98,14 @@ struct tracedec_record_opts {
 	void *notify_arg;
 	const int32_t *cpus;
 	size_t nr_cpus;
+	const struct tracedec_record_event *const *events;
+	size_t nr_events;
 };
 
 /**
  * struct tracedec_record_summary - how a recording went; members may be added at the end
  * @backend: "kmod", "bpf" or "perf"
- * @event: the event that was sampled last
+ * @event: the event that was sampled last, or the names of all if there are several
  * @samples: samples stored, without those of idle CPUs
  * @idle: samples of idle CPUs
  * @lost: samples that were taken but did not fit in a ring

@@ -24,6 +24,8 @@ struct tracedec_session;
 #define TRACEDEC_OPEN_IMPORTED_IDLE (1U << 4) /* the same, but only in perf's traces */
 #define TRACEDEC_OPEN_LINES (1U << 5) /* add source lines, without inlined functions */
 #define TRACEDEC_OPEN_CPUS (1U << 6) /* a profile keeps the events of each CPU apart */
+#define TRACEDEC_OPEN_VALUES \
+	(1U << 7) /* a profile is of the first event that has values, if any has */
 
 /* Which frames a stack has, if it holds any of a managed language. */
 enum tracedec_frames {

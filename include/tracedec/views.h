@@ -34,7 +34,8 @@ enum tracedec_by {
 
 enum tracedec_weight {
 	TRACEDEC_WEIGHT_SAMPLES, /* where periods vary, the samples are shared out by period */
-	TRACEDEC_WEIGHT_PERIOD,
+	TRACEDEC_WEIGHT_PERIOD, /* also the default for a probe, whose periods are its hits */
+	TRACEDEC_WEIGHT_VALUE,
 };
 
 #define TRACEDEC_VIEW_JSON (1U << 0) /* a report as one line of JSON */
@@ -122,7 +123,7 @@ struct tracedec_row {
 
 /**
  * struct tracedec_table - the rows of a report, heaviest first
- * @unit: of the weights: "samples", "period" or "us"
+ * @unit: of the weights: "samples", "hits", "period", "value" or "us"
  * @total: the sum of &tracedec_row.self
  * @rows: every row
  * @nr_rows: entries in @rows

@@ -29,6 +29,7 @@ enum tracecap_record_type {
 	TRACECAP_RECORD_SAMPLE = 1,
 	TRACECAP_RECORD_SWITCH = 2,
 	TRACECAP_RECORD_WAKE = 3,
+	TRACECAP_RECORD_HIT = 4,
 };
 
 /**
@@ -57,6 +58,19 @@ struct tracecap_sample {
 	__u64 period;
 	__u32 counter; /* the id that userspace gave the sampling event */
 	__u32 reserved;
+};
+
+/**
+ * struct tracecap_hit - a sample of a probe
+ * @sample: its period is the number of hits that the record stands for
+ * @value: the probe's value, times the period; summed, if samples are merged
+ * @count: 1, or the number of samples of one thread that were merged for lack of room. Such a record
+ *	has no stack, and the time of the first of them.
+ */
+struct tracecap_hit {
+	struct tracecap_sample sample;
+	__u64 value;
+	__u64 count;
 };
 
 enum tracecap_task_state {
@@ -102,6 +116,9 @@ struct tracecap_wake {
 #define TRACECAP_STACK_SNAPSHOT_CUT (1U << 6) /* the snapshot was given up for lack of room */
 #define TRACECAP_STACK_NO_TOP (1U << 7) /* SP is in a stack whose top is not known */
 #define TRACECAP_STACK_KERNEL_ERROR (1U << 8) /* the kernel's unwinder reported an error */
+#define TRACECAP_STACK_TRACEPOINT (1U << 9) /* the kernel chain starts in a tracepoint's handler */
+#define TRACECAP_STACK_TIMER \
+	(1U << 10) /* the chain starts in the interrupt of the sampling timer */
 
 /**
  * struct tracecap_stack - the raw data of one stack
@@ -328,6 +345,7 @@ enum tracecap_target {
 #define TRACECAP_SESSION_SCHED (1U << 0) /* record switches and wake-ups */
 #define TRACECAP_SESSION_KERNEL_STACKS (1U << 1) /* raw kernel stacks; needs CAP_SYS_ADMIN */
 #define TRACECAP_SESSION_WAKER_TIDS (1U << 4) /* give the id of a waker that is no target */
+#define TRACECAP_SESSION_PROBE (1U << 5) /* its one counter is a probe; the creator is no target */
 
 #define TRACECAP_WAIT_STACKS_ALL 0xffffffffU
 
@@ -365,6 +383,11 @@ struct tracecap_config {
 #define TRACECAP_COUNTER_EXCLUDE_KERNEL (1U << 2)
 #define TRACECAP_COUNTER_EXCLUDE_HV (1U << 3)
 
+/* These are only for a session with TRACECAP_SESSION_PROBE. */
+#define TRACECAP_COUNTER_PER_THREAD (1U << 4) /* it is opened by TRACECAP_IOC_ADD_THREAD */
+#define TRACECAP_COUNTER_KPROBE (1U << 5) /* the tracepoint is a kprobe */
+#define TRACECAP_COUNTER_SIGNED_VALUE (1U << 6)
+
 /**
  * struct tracecap_counter - an event to sample
  * @request: size and version
@@ -375,6 +398,11 @@ struct tracecap_config {
  * @config: as in struct perf_event_attr
  * @period: events between samples
  * @cpus: the address of one byte for each CPU, which is not zero if the event is wanted there
+ * @config1: as in struct perf_event_attr. The struct may end before this member.
+ * @config2: likewise
+ * @bp_type: likewise
+ * @value_offset: where a probe's value is in the tracepoint's record
+ * @value_size: its size: 1, 2, 4 or 8; or zero for no value
  */
 struct tracecap_counter {
 	struct tracecap_request request;
@@ -385,9 +413,14 @@ struct tracecap_counter {
 	__u64 config;
 	__u64 period;
 	__u64 cpus;
+	__u64 config1;
+	__u64 config2;
+	__u32 bp_type;
+	__u16 value_offset;
+	__u16 value_size;
 };
 
-/* Names a counter, or a process by its id in the namespace of the session's creator. */
+/* Names a counter, or a process or a thread by its id in the namespace of the session's creator. */
 struct tracecap_id {
 	struct tracecap_request request;
 	__u32 id;
@@ -439,5 +472,6 @@ struct tracecap_status {
 #define TRACECAP_IOC_STOP _IO(TRACECAP_IOC_MAGIC, 0x46) /* struct tracecap_request */
 #define TRACECAP_IOC_STATUS _IO(TRACECAP_IOC_MAGIC, 0x47) /* struct tracecap_status */
 #define TRACECAP_IOC_SET_LIST _IO(TRACECAP_IOC_MAGIC, 0x48) /* struct tracecap_list_request */
+#define TRACECAP_IOC_ADD_THREAD _IO(TRACECAP_IOC_MAGIC, 0x49) /* struct tracecap_id */
 
 #endif /* _UAPI_TRACECAP_H */

@@ -148,7 +148,10 @@ static int parse(FIXTURE_DATA(pmus) * self, const char *text)
 {
 	free(self->event);
 	self->event = NULL;
-	return event_new(text, (struct event_rate){ .period = 100000 }, self->directory, 8,
+	return event_new(&(struct event_request){ .name = text,
+						  .rate.period = 100000,
+						  .pmu_directory = self->directory,
+						  .nr_cpus = 8 },
 			 &self->event, NULL);
 }
 

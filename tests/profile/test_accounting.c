@@ -175,7 +175,7 @@ TEST_F(accounting, an_unsampled_run_that_a_loss_explains_is_reported_as_that_los
 	const struct record loss = {
 		.type = RECORD_LOSS,
 		.time = START + 900 * MS,
-		.loss = { LOSS_SAMPLES, 800, START + 100 * MS },
+		.loss = { LOSS_SAMPLES, 800, START + 100 * MS, 0 },
 	};
 
 	SWITCH(0, NULL, RUNNABLE, A);

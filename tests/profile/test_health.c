@@ -16,7 +16,7 @@ static bool warns_of_switch_ins(u64 count, u64 running_ns, u64 interval_ns)
 	struct health health = {};
 	bool warns;
 
-	if (health_add_loss(&health, &loss) || health_format(&health, &context))
+	if (health_add_loss(&health, &loss, NULL) || health_format(&health, &context))
 		abort();
 	warns = health.entries.count && !strcmp(health.entries.items[0]->code, "switches-missing");
 	health_free(&health);

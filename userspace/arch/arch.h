@@ -12,6 +12,7 @@
 #include "arch/kernel.h"
 #include "arch/libc.h"
 #include "arch/plt.h"
+#include "arch/probes.h"
 #include "arch/runtimes.h"
 
 /* Registers have their DWARF numbers, and the program counter comes after them. */
@@ -95,6 +96,7 @@ struct arch {
 	const struct arch_libc *libc;
 	const struct arch_runtimes *runtimes;
 	const struct arch_kernel *kernel;
+	const struct arch_probes *probes;
 };
 
 extern const struct arch arch_x86_64;

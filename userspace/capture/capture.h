@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The kernel's side of a recording: a back end, the event that it samples, and the side band. */
+/* The kernel's side of a recording: its events, a back end for each, and the side band. */
 #ifndef CAPTURE_CAPTURE_H
 #define CAPTURE_CAPTURE_H
 
@@ -11,12 +11,26 @@
 #define CPUS_PRESENT_PATH "/sys/devices/system/cpu/present"
 
 /**
+ * struct extra_event - an event beside the first, which records the scheduler too
+ * @event: the event
+ * @config: that of its back end
+ * @backend: of the same kind as the first
+ */
+struct extra_event {
+	struct event *event;
+	struct capture_config config;
+	struct backend *backend;
+};
+
+/**
  * struct capture - a zeroed one may be closed
  * @config: what the options came to
  * @backend: the one that was taken
- * @side_band: see sideband.h
+ * @side_band: see side_band.h
  * @rate: of sampling
- * @events: each one that has been sampled; the last still is
+ * @events: the first event, and each that has replaced it; the last is the one that is sampled
+ * @extras: the other events; it never moves
+ * @nr_extras: entries in @extras
  * @named: the user chose the event
  * @nr_counters: ids given out
  * @hotplug_ids: for each CPU, a number that changes when it goes offline or comes online
@@ -34,6 +48,8 @@ struct capture {
 	struct perf_rings side_band;
 	struct event_rate rate;
 	ARRAY(struct event *) events;
+	struct extra_event *extras;
+	size_t nr_extras;
 	bool named;
 	u32 nr_counters;
 	u64 targets_lost;
@@ -50,7 +66,11 @@ struct capture {
 int capture_configure(struct capture *capture, const struct tracedec_record_opts *opts,
 		      struct tracedec_error *err);
 
-/* Opens the side band, a back end and the event. Nothing is sampled until the back end starts. */
+/* Gives @config, which is a copy of the first event's, the ring that suits one of @nr_probes probes. */
+void capture_configure_probe(struct capture_config *config, const struct tracedec_record_opts *opts,
+			     size_t nr_probes);
+
+/* Opens the side band, a back end and the events. Nothing is sampled until the back end starts. */
 int capture_open(struct capture *capture, const struct tracedec_record_opts *opts,
 		 struct tracedec_error *err);
 void capture_close(struct capture *capture);
@@ -60,10 +80,38 @@ static inline const struct event *capture_event(const struct capture *capture)
 	return capture->events.items[capture->events.count - 1];
 }
 
+/* The events are numbered from 0, which is capture_event(). */
+static inline size_t capture_nr_events(const struct capture *capture)
+{
+	return 1 + capture->nr_extras;
+}
+
+static inline const struct event *capture_event_at(const struct capture *capture, size_t index)
+{
+	return index ? capture->extras[index - 1].event : capture_event(capture);
+}
+
+static inline struct backend *capture_backend_at(const struct capture *capture, size_t index)
+{
+	return index ? capture->extras[index - 1].backend : capture->backend;
+}
+
+/* These call the operation of struct backend_ops on the back end of each event. */
+int capture_add_process(struct capture *capture, u32 pid, struct tracedec_error *err);
+int capture_set_list(const struct capture *capture, u32 pid, u32 id,
+		     const struct tracecap_list_walk *walk);
+int capture_start(struct capture *capture, struct tracedec_error *err);
+void capture_stop(struct capture *capture);
+int capture_drain(struct capture *capture, struct record_queue *queue, struct tracedec_error *err);
+void capture_release(struct capture *capture);
+
+/* Whether a new process inherits perf events from its parent, so that it must not get them again. */
+bool capture_is_inherited(const struct capture *capture);
+
 /* The COUNTER_* of the event, as the back end samples it. */
 u32 capture_event_flags(const struct capture *capture);
 
-/* Adds a RECORD_COUNTER for each counter of the event. False if memory ran out. */
+/* Adds a RECORD_COUNTER for each counter of each event. False if memory ran out. */
 bool capture_add_counter_records(const struct capture *capture, struct record_queue *queue);
 
 /* Replaces the event with a new cpu-clock. On failure the old one stays, if it can. */

@@ -25,6 +25,9 @@
 #define SMALLEST_USUAL_RING (512 * KIB)
 #define SMALLEST_RING (64 * KIB)
 #define LARGEST_RING (256 * MIB)
+/* Hits come in bursts of a million a second, so probes share this much, as far as it goes. */
+#define MEMORY_FOR_PROBES (32 * MIB)
+#define LARGEST_PROBE_RING (16 * MIB)
 #define MEMORY_PER_RING_BYTE 48 /* with the other rings, about a thirtieth of the machine's */
 #define LIMIT_PER_RING_BYTE \
 	8 /* and a quarter of what our cgroup may use, which pays for BPF maps */
@@ -152,10 +155,28 @@ static u64 power_of_two_from(u64 size)
 	return BIT(64 - __builtin_clzll(size - 1));
 }
 
-static u64 usual_ring(const struct capture_config *config)
+/* The most memory that the rings of one event may take. */
+static u64 room_for_event(const struct tracedec_record_opts *opts)
 {
-	u64 memory = (u64)sysconf(_SC_PHYS_PAGES) * getpagesize(), size = USUAL_RING;
-	u64 room = min(memory / MEMORY_PER_RING_BYTE, cgroups_memory_limit() / LIMIT_PER_RING_BYTE);
+	u64 memory = (u64)sysconf(_SC_PHYS_PAGES) * getpagesize();
+
+	return min(memory / MEMORY_PER_RING_BYTE, cgroups_memory_limit() / LIMIT_PER_RING_BYTE) /
+	       (opts->nr_events ?: 1);
+}
+
+void capture_configure_probe(struct capture_config *config, const struct tracedec_record_opts *opts,
+			     size_t nr_probes)
+{
+	u64 room = min(room_for_event(opts), (u64)MEMORY_FOR_PROBES / nr_probes);
+
+	while (!opts->ring_size && config->ring_size < LARGEST_PROBE_RING &&
+	       2 * config->ring_size * config->nr_present <= room)
+		config->ring_size *= 2;
+}
+
+static u64 usual_ring(const struct capture_config *config, const struct tracedec_record_opts *opts)
+{
+	u64 room = room_for_event(opts), size = USUAL_RING;
 
 	while (size > SMALLEST_USUAL_RING && size * config->nr_present > room)
 		size /= 2;
@@ -179,9 +200,9 @@ static int choose_sizes(struct capture_config *config, const struct tracedec_rec
 	if (opts->ring_size)
 		config->ring_size = power_of_two_from(opts->ring_size);
 	else if (opts->stack_size)
-		config->ring_size = max(usual_ring(config), power_of_two_from(4 * stack));
+		config->ring_size = max(usual_ring(config, opts), power_of_two_from(4 * stack));
 	else
-		config->ring_size = usual_ring(config);
+		config->ring_size = usual_ring(config, opts);
 
 	/* Part of a deep stack is worth more than a whole one that never fits. */
 	if (opts->stack_size && stack > config->ring_size / 2)
@@ -221,6 +242,7 @@ int capture_configure(struct capture *capture, const struct tracedec_record_opts
 		return fail(err, -EINVAL, "-F and -c both set the rate of sampling; give only one");
 	capture->rate.period = opts->period;
 	capture->rate.frequency = opts->period ? 0 : opts->frequency ?: DEFAULT_FREQUENCY;
+	config->stack_size_given = opts->stack_size;
 	config->sched = !(opts->flags & TRACEDEC_RECORD_NO_SCHED);
 	config->kernel_stacks = opts->flags & TRACEDEC_RECORD_KERNEL_STACKS;
 	config->runtimes = !(opts->flags & TRACEDEC_RECORD_NO_RUNTIMES);

@@ -64,9 +64,9 @@ static bool count_event(struct record_writer *record_writer, const struct record
 {
 	if (event->type == RECORD_SAMPLE) {
 		if (event->tid == TRACECAP_PID_IDLE)
-			record_writer->summary->idle++;
+			record_writer->summary->idle += 1 + event->sample.merged;
 		else
-			record_writer->summary->samples++;
+			record_writer->summary->samples += 1 + event->sample.merged;
 		watchdog_set_current(record_writer->watchdog, event->cpu, event->pid, event->tid);
 	} else if (event->type == RECORD_SWITCH && event->cpu != ID_UNKNOWN) {
 		record_writer->summary->switches++;

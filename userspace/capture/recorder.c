@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -37,6 +38,7 @@
  * @queue: what has been drained and not yet written
  * @record_writer: writes it
  * @summary: the counts so far
+ * @event_names: behind the summary's
  * @host: the first record
  * @wakeup_fd: an eventfd that ends the wait for the next drain
  * @stopped: set by recorder_stop()
@@ -55,6 +57,7 @@ struct recorder {
 	struct record_queue queue;
 	struct record_writer record_writer;
 	struct tracedec_record_summary summary;
+	char event_names[1024];
 	struct host_record host;
 	int wakeup_fd;
 	bool stopped;
@@ -138,11 +141,10 @@ int recorder_new(const struct tracedec_record_opts *opts, bool quiet_stdout,
 
 static int drain(struct recorder *recorder, u64 limit, struct tracedec_error *err)
 {
-	struct backend *backend = recorder->capture.backend;
 	int ret;
 
 	recorder->queue.limit = max(limit, recorder->record_writer.written);
-	ret = backend->ops->drain(backend, &recorder->queue, err);
+	ret = capture_drain(&recorder->capture, &recorder->queue, err);
 	return ret ?: side_band_drain(&recorder->capture.side_band, &recorder->queue, err);
 }
 
@@ -174,7 +176,7 @@ int recorder_start(struct recorder *recorder, struct tracedec_error *err)
 	if (!recorder->supervisor.watchdog)
 		return fail_memory(err);
 	recorder->record_writer.watchdog = recorder->supervisor.watchdog;
-	ret = capture->backend->ops->start(capture->backend, err);
+	ret = capture_start(capture, err);
 	if (ret)
 		return ret;
 	recorder->host.realtime = clock_read(CLOCK_REALTIME);
@@ -192,10 +194,9 @@ int recorder_start(struct recorder *recorder, struct tracedec_error *err)
 
 static int write_queue(struct recorder *recorder, struct tracedec_error *err)
 {
-	struct backend *backend = recorder->capture.backend;
 	int ret = record_writer_write(&recorder->record_writer, &recorder->queue, err);
 
-	backend->ops->release(backend);
+	capture_release(&recorder->capture);
 	perf_rings_release(&recorder->capture.side_band);
 	return ret;
 }
@@ -245,20 +246,23 @@ static u64 next_drain(const struct recorder *recorder, const struct recorder_out
 /* Waits until @deadline, or until there is work. Returns false if the recording is over. */
 static bool wait_for_drain(struct recorder *recorder, u64 deadline)
 {
-	struct pollfd fds[] = {
+	struct pollfd fds[3 + TRACEDEC_MAX_EVENTS] = {
 		{ .fd = recorder->wakeup_fd, .events = POLLIN },
 		{ .fd = recorder->command.pid ? recorder->command.pidfd : -1, .events = POLLIN },
-		{ .fd = recorder->capture.backend->poll_fd, .events = POLLIN },
 		{ .fd = recorder->capture.side_band.poll_fd, .events = POLLIN },
 	};
 	u64 now = clock_now(), end = UINT64_MAX, wait;
+	size_t nr_fds = 3;
 	eventfd_t count;
 
+	for (size_t i = 0; i < capture_nr_events(&recorder->capture); i++)
+		fds[nr_fds++] =
+			(struct pollfd){ .fd = capture_backend_at(&recorder->capture, i)->poll_fd,
+					 .events = POLLIN };
 	if (recorder->duration_ns)
 		end = add_capped(recorder->start, recorder->duration_ns);
 	wait = min(deadline, end) > now ? min(deadline, end) - now : 0;
-	ppoll(fds, ARRAY_SIZE(fds), &(struct timespec){ wait / NSEC_PER_SEC, wait % NSEC_PER_SEC },
-	      NULL);
+	ppoll(fds, nr_fds, &(struct timespec){ wait / NSEC_PER_SEC, wait % NSEC_PER_SEC }, NULL);
 	if (fds[0].revents)
 		eventfd_read(recorder->wakeup_fd, &count);
 	return !__atomic_load_n(&recorder->stopped, __ATOMIC_RELAXED) && !fds[1].revents &&
@@ -310,14 +314,13 @@ static int finish(struct recorder *recorder, struct recorder_output *output,
 static int record(struct recorder *recorder, struct recorder_output *output,
 		  struct tracedec_error *err)
 {
-	struct backend *backend = recorder->capture.backend;
 	int ret = record_writer_begin(&recorder->record_writer, &recorder->host, err);
 
 	if (!ret)
 		ret = supervisor_report_limits(&recorder->supervisor, err);
 	if (!ret)
 		ret = drain_until_stopped(recorder, output, err);
-	backend->ops->stop(backend);
+	capture_stop(&recorder->capture);
 	perf_rings_stop(&recorder->capture.side_band);
 	return ret ?: finish(recorder, output, err);
 }
@@ -368,9 +371,15 @@ int recorder_cache_binaries(struct recorder *recorder, struct tracedec_error *er
 struct tracedec_record_summary *recorder_summary(struct recorder *recorder)
 {
 	struct tracedec_record_summary *summary = &recorder->summary;
+	size_t used = 0;
 
+	for (size_t i = 0;
+	     i < capture_nr_events(&recorder->capture) && used < sizeof(recorder->event_names); i++)
+		used += snprintf(recorder->event_names + used, sizeof(recorder->event_names) - used,
+				 "%s%s", i ? ", " : "",
+				 capture_event_at(&recorder->capture, i)->name);
 	summary->backend = recorder->capture.backend->ops->name;
-	summary->event = capture_event(&recorder->capture)->name;
+	summary->event = recorder->event_names;
 	summary->lost = recorder->supervisor.samples_lost;
 	summary->duration_ns = recorder->record_writer.written - recorder->start;
 	if (*recorder->command.name)

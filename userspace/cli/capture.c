@@ -53,11 +53,79 @@ static int parse_wait_stacks(struct tracedec_record_opts *opts, const char *text
 	return status;
 }
 
+/* A comma ends an event, but not in the terms of a PMU or in the name of a C++ function. */
+static size_t event_length(const char *text)
+{
+	bool in_terms = false, has_colon = false;
+	size_t length;
+	int depth = 0;
+
+	for (length = 0; text[length] && (text[length] != ',' || depth > 0 || in_terms); length++) {
+		has_colon |= text[length] == ':';
+		in_terms ^= text[length] == '/' && !has_colon;
+		depth += !!strchr("(<[", text[length]) - !!strchr(")>]", text[length]);
+	}
+	return length;
+}
+
+static int add_events(struct cli_capture *capture, const char *text)
+{
+	size_t *count = &capture->opts.nr_events;
+
+	cli_option_adds();
+	capture->last_events = *count;
+	do {
+		size_t length = event_length(text);
+		struct tracedec_record_event *event = &capture->events[*count];
+
+		if (*count == TRACEDEC_MAX_EVENTS)
+			return cli_error("-e: a recording has at most %d events",
+					 TRACEDEC_MAX_EVENTS);
+		*event = (struct tracedec_record_event){ .size = sizeof(*event),
+							 .name = strndup(text, length) };
+		if (!event->name)
+			return cli_error("out of memory");
+		capture->event_list[(*count)++] = event;
+		text += length;
+	} while (*text++);
+	return 0;
+}
+
+/* Takes -F, -c or --value for the events of the last -e. */
+static void set_event_option(struct cli_capture *capture, int opt, u64 number)
+{
+	for (size_t i = capture->last_events; i < capture->opts.nr_events; i++) {
+		struct tracedec_record_event *event = &capture->events[i];
+		u64 *rate = opt == 'F' ? &event->frequency : &event->period;
+
+		if (opt == OPT_VALUE ? !event->value : !*rate)
+			cli_option_adds();
+		if (opt == OPT_VALUE)
+			event->value = optarg;
+		else
+			*rate = number;
+	}
+}
+
+static int parse_rate(struct cli_capture *capture, int opt)
+{
+	u64 number = 0;
+	int status = cli_parse_number(opt == 'F' ? "-F" : "-c", optarg, 1,
+				      opt == 'F' ? UINT32_MAX : INT64_MAX, &number);
+
+	if (capture->opts.nr_events)
+		set_event_option(capture, opt, number);
+	else if (opt == 'F')
+		capture->opts.frequency = number;
+	else
+		capture->opts.period = number;
+	return status;
+}
+
 int cli_capture_option(struct cli_capture *capture, int opt)
 {
 	static const char *const backends[] = { "auto", "kmod", "bpf", "perf", NULL };
 	struct tracedec_record_opts *opts = &capture->opts;
-	u64 number = 0;
 	u32 choice;
 	int status;
 
@@ -75,15 +143,15 @@ int cli_capture_option(struct cli_capture *capture, int opt)
 		opts->cgroup = optarg;
 		return 0;
 	case 'F':
-		status = cli_parse_number("-F", optarg, 1, UINT32_MAX, &number);
-		opts->frequency = number;
-		return status;
 	case 'c':
-		return cli_parse_number("-c", optarg, 1, INT64_MAX, &opts->period);
+		return parse_rate(capture, opt);
 	case 'e':
-		if (opts->event)
-			return cli_error("-e is given twice; a recording has one event");
-		opts->event = optarg;
+		return add_events(capture, optarg);
+	case OPT_VALUE:
+		if (!opts->nr_events)
+			return cli_error(
+				"--value follows the -e of its probe, as in -e uprobe:libc:malloc --value arg0");
+		set_event_option(capture, opt, 0);
 		return 0;
 	case 'd':
 		status = cli_parse_duration("-d", optarg, &opts->duration_ns);
@@ -125,6 +193,7 @@ void cli_capture_operands(struct cli_capture *capture, int argc, char **argv)
 	capture->opts.size = sizeof(capture->opts);
 	capture->opts.pids = capture->pids;
 	capture->opts.cpus = capture->cpus;
+	capture->opts.events = capture->event_list;
 	if (optind < argc)
 		capture->opts.command = (const char *const *)argv + optind;
 }
@@ -133,4 +202,6 @@ void cli_capture_free(struct cli_capture *capture)
 {
 	free(capture->pids);
 	free(capture->cpus);
+	for (size_t i = 0; i < capture->opts.nr_events; i++)
+		free((char *)capture->events[i].name);
 }

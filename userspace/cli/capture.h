@@ -19,6 +19,7 @@ enum {
 	OPT_NO_RUNTIMES,
 	OPT_WAIT_STACKS,
 	OPT_KEEP,
+	OPT_VALUE,
 };
 
 #define CAPTURE_LETTERS "ap:G:C:F:c:e:d:m:g"
@@ -32,6 +33,7 @@ enum {
 	{ "freq", required_argument, NULL, 'F' }, \
 	{ "count", required_argument, NULL, 'c' }, \
 	{ "event", required_argument, NULL, 'e' }, \
+	{ "value", required_argument, NULL, OPT_VALUE }, \
 	{ "duration", required_argument, NULL, 'd' }, \
 	{ "ring-size", required_argument, NULL, 'm' }, \
 	{ "backend", required_argument, NULL, OPT_BACKEND }, \
@@ -53,9 +55,14 @@ enum {
 	"                         other target, every process\n"                                      \
 	"\nSampling:\n"                                                                               \
 	"  -e, --event EVENT      cycles, cpu-clock, cache-misses, rNNN, ...; add :u or :k for one\n" \
-	"                         mode (default: cycles if they work, else cpu-clock)\n"              \
+	"                         mode (default: cycles if they work, else cpu-clock). Or a probe:\n" \
+	"                         a tracepoint, kprobe:FUNCTION, uprobe:FILE:FUNCTION,\n"             \
+	"                         usdt:FILE:PROVIDER:NAME or mem:ADDRESS. May be repeated.\n"         \
+	"      --value WHAT       store this with each hit of the probe before it: arg0 to arg5,\n"   \
+	"                         or a field that \"tracedec list\" shows\n"                          \
 	"  -F, --freq HZ          samples a second on each CPU (default: 999)\n"                      \
-	"  -c, --count PERIOD     one sample in PERIOD events instead\n"                              \
+	"  -c, --count PERIOD     one sample in PERIOD events instead. After an -e, -F and -c are\n"  \
+	"                         that event's; without them a probe takes every hit\n"               \
 	"  -d, --duration TIME    stop after this long: 500ms, 10s\n"                                 \
 	"      --backend NAME     auto, kmod, bpf or perf\n"                                          \
 	"  -m, --ring-size SIZE   the ring of each CPU (default: 4M, less if memory is short)\n"      \
@@ -74,6 +81,9 @@ struct cli_capture {
 	struct tracedec_record_opts opts;
 	s32 *pids;
 	s32 *cpus;
+	struct tracedec_record_event events[TRACEDEC_MAX_EVENTS];
+	const struct tracedec_record_event *event_list[TRACEDEC_MAX_EVENTS];
+	size_t last_events; /* the first of the events that the last -e named */
 };
 
 /* Takes one of CAPTURE_OPTIONS. Returns an exit status. */

@@ -17,6 +17,7 @@ int cmd_validate(int argc, char **argv);
 int cmd_top(int argc, char **argv);
 int cmd_info(int argc, char **argv);
 int cmd_doctor(int argc, char **argv);
+int cmd_list(int argc, char **argv);
 int cmd_pack(int argc, char **argv);
 
 #endif

@@ -21,6 +21,7 @@ static const struct command {
 	{ "export", cmd_export, "write a flame graph, folded stacks or another viewer's format" },
 	{ "validate", cmd_validate, "check the stacks, and name the functions that break them" },
 	{ "top", cmd_top, "show the hottest functions as they run" },
+	{ "list", cmd_list, "show the events that can be recorded" },
 	{ "info", cmd_info, "describe a trace" },
 	{ "doctor", cmd_doctor, "test what this machine can record, and say how to fix the rest" },
 	{ "pack", cmd_pack, "make a trace readable on another machine" },

@@ -4,7 +4,7 @@
 int cli_weights_option(struct cli_weights *weights, int opt)
 {
 	static const char *const times[] = { "cpu", "blocked", "wall", "runnable", NULL };
-	static const char *const weight_names[] = { "samples", "period", NULL };
+	static const char *const weight_names[] = { "samples", "period", "value", NULL };
 
 	switch (opt) {
 	case OPT_TIME:
@@ -35,6 +35,8 @@ int cli_weights_finish(struct cli_weights *weights)
 		return cli_error("only samples have a context; drop --by, or use --time cpu");
 	if (opts->weight == TRACEDEC_WEIGHT_PERIOD && opts->time != TRACEDEC_TIME_CPU)
 		return cli_error("only samples have a period; drop --weight, or use --time cpu");
+	if (opts->weight == TRACEDEC_WEIGHT_VALUE && opts->time != TRACEDEC_TIME_CPU)
+		return cli_error("only samples have a value; drop --weight, or use --time cpu");
 	return 0;
 }
 

@@ -22,8 +22,9 @@ enum {
 
 #define WEIGHT_HELP                                                                                          \
 	"      --time KIND        cpu (samples; the default), or blocked, runnable or wall (microseconds)\n" \
-	"      --weight WHAT      period: count the events; samples: count each sample alike.\n"             \
-	"                         By default the samples are shared out by period\n"                         \
+	"      --weight WHAT      period: count the events; samples: count each sample alike;\n"             \
+	"                         value: sum what record --value stored. By default the samples\n"           \
+	"                         are shared out by period, and a probe's hits are counted\n"                \
 	"      --wakers           show who ended each wait; blocked time unless --time is wall\n"
 
 #define BY_HELP                                                                                       \
@@ -42,6 +43,12 @@ int cli_weights_option(struct cli_weights *weights, int opt);
 int cli_weights_finish(struct cli_weights *weights);
 
 int cli_parse_by(const char *text, u32 *by);
+
+/* The TRACEDEC_OPEN_* that such weights need. */
+static inline u32 cli_open_flags_for_weight(enum tracedec_weight weight)
+{
+	return weight == TRACEDEC_WEIGHT_VALUE ? TRACEDEC_OPEN_VALUES : 0;
+}
 
 /* The TRACEDEC_OPEN_* that such rows need. */
 u32 cli_open_flags_for(enum tracedec_by by);

@@ -17,14 +17,26 @@ int view_copy_opts(struct tracedec_view_opts *ours, const struct tracedec_view_o
 	if (ret)
 		return ret;
 	if (ours->flags & ~KNOWN_FLAGS || ours->time > TRACEDEC_TIME_RUNNABLE ||
-	    ours->weight > TRACEDEC_WEIGHT_PERIOD || ours->by > TRACEDEC_BY_CONTEXT)
+	    ours->weight > TRACEDEC_WEIGHT_VALUE || ours->by > TRACEDEC_BY_CONTEXT)
 		return fail(err, -EINVAL, "a view's options hold a value that this library lacks");
 	return 0;
 }
 
+bool view_counts_hits(const struct view *view)
+{
+	const struct tracedec_counter *counter = view->profile->counter;
+
+	return counter && counter->flags & TRACEDEC_COUNTER_PROBE &&
+	       view->opts.time == TRACEDEC_TIME_CPU &&
+	       view->opts.weight == TRACEDEC_WEIGHT_SAMPLES &&
+	       !(view->opts.flags & TRACEDEC_VIEW_UNWEIGHTED);
+}
+
 bool view_weighs_by_period(const struct view *view)
 {
-	return view->opts.weight == TRACEDEC_WEIGHT_PERIOD ||
+	if (view->opts.weight == TRACEDEC_WEIGHT_VALUE)
+		return false;
+	return view->opts.weight == TRACEDEC_WEIGHT_PERIOD || view_counts_hits(view) ||
 	       (view->profile->periods_vary && !(view->opts.flags & TRACEDEC_VIEW_UNWEIGHTED));
 }
 
@@ -38,6 +50,8 @@ static u64 raw_weight(const struct view *view, const struct tracedec_entry *entr
 		return entry->activity == TRACEDEC_RUNNABLE ? entry->ns : 0;
 	if (entry->activity != TRACEDEC_SAMPLE)
 		return 0;
+	if (view->opts.weight == TRACEDEC_WEIGHT_VALUE)
+		return entry->value;
 	if (view->profile->mixed)
 		return entry->ns;
 	return view_weighs_by_period(view) ? entry->period : entry->count;
@@ -58,13 +72,25 @@ static void rescale(struct view *view, u64 numerator, u64 denominator)
 	}
 }
 
+static int check_value(const struct view *view, struct tracedec_error *err)
+{
+	const struct tracedec_counter *counter = view->profile->counter;
+
+	if (view->opts.weight != TRACEDEC_WEIGHT_VALUE || !counter || counter->value)
+		return 0;
+	return fail(
+		err, -EINVAL,
+		"the samples of %s have no value; record a probe with --value, as in \"-e uprobe:libc:malloc --value arg0\"",
+		counter->name);
+}
+
 int view_init(struct view *view, const struct tracedec_profile *profile,
 	      const struct tracedec_view_opts *opts, struct tracedec_error *err)
 {
 	int ret;
 
 	*view = (struct view){ .profile = profile, .unit = "samples" };
-	ret = view_copy_opts(&view->opts, opts, err);
+	ret = view_copy_opts(&view->opts, opts, err) ?: check_value(view, err);
 	if (ret)
 		return ret;
 	view->weights = calloc(profile->nr_entries + 1, sizeof(*view->weights));
@@ -75,13 +101,17 @@ int view_init(struct view *view, const struct tracedec_profile *profile,
 		if (__builtin_add_overflow(view->total, view->weights[i], &view->total))
 			return fail(
 				err, -EOVERFLOW,
-				"the trace's periods or times add up to more than 64 bits hold; count samples instead");
+				"the trace's periods, values or times add up to more than 64 bits hold; count samples instead");
 	}
 	if (view->opts.time != TRACEDEC_TIME_CPU) {
 		view->unit = "us";
 		rescale(view, 1, NSEC_PER_USEC);
 	} else if (view->opts.weight == TRACEDEC_WEIGHT_PERIOD) {
 		view->unit = "period";
+	} else if (view->opts.weight == TRACEDEC_WEIGHT_VALUE) {
+		view->unit = "value";
+	} else if (view_counts_hits(view)) {
+		view->unit = "hits";
 	} else if ((profile->mixed || view_weighs_by_period(view)) && view->total) {
 		/* The samples are shared out by CPU time or period, and still add up to their number. */
 		rescale(view, profile->samples, view->total);
@@ -109,6 +139,10 @@ const char *view_heading(const struct view *view)
 
 	if (view->opts.time != TRACEDEC_TIME_CPU)
 		return times[view->opts.time];
+	if (view->opts.weight == TRACEDEC_WEIGHT_VALUE)
+		return "Value";
+	if (view_counts_hits(view))
+		return "Hits";
 	return view->opts.weight == TRACEDEC_WEIGHT_PERIOD ? "Period" : "Samples";
 }
 

@@ -18,7 +18,7 @@
 struct view {
 	struct tracedec_view_opts opts;
 	const struct tracedec_profile *profile;
-	const char *unit; /* "samples", "period" or "us" */
+	const char *unit; /* as in struct tracedec_table */
 	u64 *weights; /* by entry; 0 for those that are no part of the view */
 	u64 total;
 };
@@ -34,6 +34,9 @@ void view_free(struct view *view);
 
 /* Whether a sample weighs as much as its period, unless the profile is mixed. */
 bool view_weighs_by_period(const struct view *view);
+
+/* Whether the weights are the hits of a probe, which is the default for one. */
+bool view_counts_hits(const struct view *view);
 
 /* A weight for people: a count, or a time with its unit. */
 struct number_text view_format_weight(const struct view *view, u64 weight);

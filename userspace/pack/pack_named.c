@@ -136,7 +136,8 @@ static const struct tracedec_stack *fill_record(const struct named_packer *pack,
 	event->comm = name_thread(pack, decoded->thread, &event->pid, &event->tid);
 	if (decoded->type == RECORD_SAMPLE) {
 		event->sample = (struct sample_record){ decoded->period, decoded->counter,
-							decoded->counter_name };
+							decoded->counter_name, decoded->value,
+							decoded->merged };
 	} else {
 		event->sched.state = decoded->state;
 		event->sched.next_comm = name_thread(pack, decoded->next, &event->sched.next_pid,

@@ -134,7 +134,8 @@ int accounting_side_band(struct accounting *accounting, const struct record *rec
 	case RECORD_COUNTER:
 		return take_counter(accounting, &record->counter);
 	case RECORD_LOSS:
-		return health_add_loss(&accounting->health, record);
+		return health_add_loss(&accounting->health, record,
+				       counters_count_loss(&accounting->counters, &record->loss));
 	case RECORD_NOTE:
 		return health_add_note(&accounting->health, record->note.code,
 				       record->note.message);
@@ -182,11 +183,13 @@ static int add_sample(struct accounting *accounting, const struct decoded_event 
 		.activity = TRACEDEC_SAMPLE,
 		.verdict = decoded->verdict,
 		.stack_flags = decoded->stack_flags,
+		.merged = decoded->merged,
+		.value = decoded->value,
 	};
 	bool idle = !sample.thread || sample.thread->tid == TRACECAP_PID_IDLE;
 
-	accounting->status.idle += !sample.thread;
-	accounting->status.samples += !!sample.thread;
+	accounting->status.idle += sample.thread ? 0 : 1ULL + sample.merged;
+	accounting->status.samples += sample.thread ? 1ULL + sample.merged : 0;
 	accounting->has_cpus |= sample.cpu >= 0;
 	accounting->coverage.is_partial |= sample.cpu < 0 && counter->flags & COUNTER_TICKS;
 	if (!idle && sample.cpu >= 0 && counter->flags & COUNTER_TICKS &&
@@ -246,15 +249,24 @@ int accounting_open_spans(struct accounting *accounting)
 static int check_event(const struct accounting *accounting, struct tracedec_error *err)
 {
 	const char *event = accounting->filters->event;
+	const struct tracedec_counter *found = NULL;
 	struct buffer names = {};
 	int ret;
 
 	if (!event)
 		return 0;
 	array_for_each(counter, &accounting->counters.list) {
-		if (counter_answers_to(*counter, event))
-			return 0;
+		if (!counter_answers_to(*counter, event))
+			continue;
+		if (found && (found->flags & (*counter)->flags & TRACEDEC_COUNTER_PROBE) &&
+		    !counters_named(&accounting->counters, event))
+			return fail(err, -EINVAL,
+				    "both %s and %s are called \"%s\"; give --event the whole name",
+				    found->name, (*counter)->name, event);
+		found = *counter;
 	}
+	if (found)
+		return 0;
 	array_for_each(counter, &accounting->counters.list)
 		buffer_printf(&names, "%s%s", names.size ? ", " : "", (*counter)->name);
 	ret = fail(err, -ENOENT, "the trace has no event called \"%s\"; it has %s", event,
@@ -283,6 +295,7 @@ int accounting_update_status(struct accounting *accounting)
 		.host_flags = accounting->host_flags,
 		.user_only = accounting->user_only,
 		.imported = accounting->imported,
+		.several_events = counters_groups(&accounting->counters) > 1,
 	};
 	int ret;
 

@@ -68,9 +68,8 @@ int accumulator_finish(struct accumulator *accumulator, const struct tracedec_co
 
 	if (!profile)
 		return fail_memory(err);
+	aggregate_set_range(accumulator->whole, start, end);
 	accumulator->profile = *profile;
-	accumulator->profile.start_ns = start;
-	accumulator->profile.end_ns = end;
 	if (!timeline_finish(&accumulator->timeline))
 		return fail_memory(err);
 	if (!time_buckets_enabled(&accumulator->buckets))

@@ -44,6 +44,7 @@ struct aggregate {
 	struct table counters;
 	ARRAY(const struct tracedec_entry *) entry_list;
 	ARRAY(const struct tracedec_thread_time *) thread_list;
+	ARRAY(struct tracedec_profile *) others; /* each is followed by its list of entries */
 };
 
 struct aggregate *aggregate_new(u64 start, u64 end, bool spans, bool cpus)
@@ -94,6 +95,9 @@ void aggregate_free(struct aggregate *aggregate)
 	table_free(&aggregate->counters);
 	array_free(&aggregate->entry_list);
 	array_free(&aggregate->thread_list);
+	array_for_each(other, &aggregate->others)
+		free(*other);
+	array_free(&aggregate->others);
 	free(aggregate);
 }
 
@@ -128,12 +132,13 @@ static struct tracedec_entry *entry_of(struct aggregate *aggregate,
 static int add_sample(struct aggregate *aggregate, const struct tracedec_event *sample)
 {
 	struct counter_sum *counter = table_add(&aggregate->counters, &sample->counter);
+	u64 count = 1ULL + sample->merged;
 	struct tracedec_entry *entry;
 
 	if (!counter)
 		return -ENOMEM;
 	if (!sample->thread) {
-		counter->idle++;
+		counter->idle += count;
 		return 0;
 	}
 	entry = entry_of(aggregate, sample);
@@ -144,10 +149,11 @@ static int add_sample(struct aggregate *aggregate, const struct tracedec_event *
 		counter->samples ? min(counter->least_period, sample->period) : sample->period;
 	counter->most_period = max(counter->most_period, sample->period);
 	counter->period = add_capped(counter->period, sample->period);
-	counter->samples++;
+	counter->samples += count;
 	counter->without_duration += !sample->duration_ns;
-	entry->count++;
+	entry->count += count;
 	entry->period += sample->period;
+	entry->value = add_capped(entry->value, sample->value);
 	entry->ns += sample->duration_ns;
 	return 0;
 }
@@ -219,6 +225,11 @@ static struct counter_sum group_sum(const struct aggregate *aggregate,
 	return total;
 }
 
+static bool is_probe(const struct tracedec_counter *counter)
+{
+	return counter->flags & TRACEDEC_COUNTER_PROBE;
+}
+
 static const struct tracedec_counter *largest_group(const struct aggregate *aggregate)
 {
 	struct counter_sum best = {};
@@ -227,8 +238,10 @@ static const struct tracedec_counter *largest_group(const struct aggregate *aggr
 
 	table_for_each(sum, &aggregate->counters) {
 		struct counter_sum total = group_sum(aggregate, sum->counter->group, &members);
+		int order =
+			best.counter ? compare(is_probe(best.counter), is_probe(total.counter)) : 1;
 
-		if (total.samples + total.idle > best.samples + best.idle)
+		if ((order ?: compare(total.samples + total.idle, best.samples + best.idle)) > 0)
 			best = total;
 	}
 	return best.counter;
@@ -237,6 +250,13 @@ static const struct tracedec_counter *largest_group(const struct aggregate *aggr
 static bool is_chosen_sample(const struct aggregate *aggregate, const struct sum *sum)
 {
 	return sum->group && sum->group == aggregate->profile.counter;
+}
+
+static void count_verdict(struct tracedec_profile *profile, const struct tracedec_entry *entry)
+{
+	profile->verdicts[entry->verdict] += entry->count;
+	if (entry->stack_flags & TRACEDEC_STACK_GAP)
+		profile->gaps += entry->count;
 }
 
 static bool count_samples(struct aggregate *aggregate)
@@ -254,9 +274,7 @@ static bool count_samples(struct aggregate *aggregate)
 		thread->time.last_ns = max(thread->time.last_ns, sum->last_ns);
 		thread->time.samples += sum->entry.count;
 		thread->sampled_ns += sum->entry.ns;
-		aggregate->profile.verdicts[sum->entry.verdict] += sum->entry.count;
-		if (sum->stack_flags & TRACEDEC_STACK_GAP)
-			aggregate->profile.gaps += sum->entry.count;
+		count_verdict(&aggregate->profile, &sum->entry);
 	}
 	return true;
 }
@@ -264,7 +282,8 @@ static bool count_samples(struct aggregate *aggregate)
 /* Samples of a tracepoint or of cache misses do not say where the time went. */
 static bool counts_time(const struct tracedec_counter *counter)
 {
-	return strstr(counter->name, "cycles") || strstr(counter->name, "-clock");
+	return !is_probe(counter) &&
+	       (strstr(counter->name, "cycles") || strstr(counter->name, "-clock"));
 }
 
 /*
@@ -343,20 +362,84 @@ static bool make_lists(struct aggregate *aggregate)
 	return true;
 }
 
-const struct tracedec_profile *aggregate_finish(struct aggregate *aggregate,
-						const struct tracedec_counter *counter)
+static void set_totals(struct tracedec_profile *profile, const struct aggregate *aggregate,
+		       const struct tracedec_counter *group)
 {
-	struct tracedec_profile *profile = &aggregate->profile;
-	struct counter_sum total;
 	unsigned int members;
+	struct counter_sum total = group_sum(aggregate, group, &members);
 
-	profile->counter = counter ? counter->group : largest_group(aggregate);
-	total = group_sum(aggregate, profile->counter, &members);
+	profile->counter = group;
 	profile->samples = total.samples;
 	profile->idle = total.idle;
 	profile->mixed = members > 1 && !total.without_duration;
 	profile->periods_vary = total.least_period < total.most_period && total.period < UINT64_MAX;
-	if (!count_samples(aggregate) || !make_lists(aggregate))
+}
+
+static bool has_profile(const struct aggregate *aggregate, const struct tracedec_counter *group)
+{
+	array_for_each(other, &aggregate->others) {
+		if ((*other)->counter == group)
+			return true;
+	}
+	return group == aggregate->profile.counter;
+}
+
+static bool add_other_profile(struct aggregate *aggregate, const struct tracedec_counter *group)
+{
+	const struct tracedec_entry **entries;
+	struct tracedec_profile *profile;
+	const struct sum *sum;
+	size_t count = 0;
+
+	table_for_each(sum, &aggregate->sums)
+		count += sum->group == group;
+	profile = calloc(1, sizeof(*profile) + count * sizeof(*entries));
+	if (!profile || !array_push(&aggregate->others, profile)) {
+		free(profile);
+		return false;
+	}
+	profile->entries = entries = (const struct tracedec_entry **)(profile + 1);
+	set_totals(profile, aggregate, group);
+	table_for_each(sum, &aggregate->sums) {
+		if (sum->group != group)
+			continue;
+		entries[profile->nr_entries++] = &sum->entry;
+		count_verdict(profile, &sum->entry);
+	}
+	return true;
+}
+
+static bool add_other_profiles(struct aggregate *aggregate)
+{
+	const struct counter_sum *sum;
+
+	table_for_each(sum, &aggregate->counters) {
+		if (sum->samples && !has_profile(aggregate, sum->counter->group) &&
+		    !add_other_profile(aggregate, sum->counter->group))
+			return false;
+	}
+	aggregate->profile.others = (const struct tracedec_profile **)aggregate->others.items;
+	aggregate->profile.nr_others = aggregate->others.count;
+	return true;
+}
+
+void aggregate_set_range(struct aggregate *aggregate, u64 start, u64 end)
+{
+	array_for_each(other, &aggregate->others) {
+		(*other)->start_ns = start;
+		(*other)->end_ns = end;
+	}
+	aggregate->profile.start_ns = start;
+	aggregate->profile.end_ns = end;
+}
+
+const struct tracedec_profile *aggregate_finish(struct aggregate *aggregate,
+						const struct tracedec_counter *counter)
+{
+	struct tracedec_profile *profile = &aggregate->profile;
+
+	set_totals(profile, aggregate, counter ? counter->group : largest_group(aggregate));
+	if (!count_samples(aggregate) || !make_lists(aggregate) || !add_other_profiles(aggregate))
 		return NULL;
 	profile->entries = aggregate->entry_list.items;
 	profile->nr_entries = aggregate->entry_list.count;

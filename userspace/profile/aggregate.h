@@ -30,6 +30,9 @@ int aggregate_add(struct aggregate *aggregate, const struct tracedec_event *even
 const struct tracedec_profile *aggregate_finish(struct aggregate *aggregate,
 						const struct tracedec_counter *counter);
 
+/* Sets the range that the finished profiles claim. */
+void aggregate_set_range(struct aggregate *aggregate, u64 start, u64 end);
+
 /* These mark the interned objects that their argument refers to, for intern_sweep(). */
 void aggregate_mark_reachable(const struct aggregate *aggregate);
 void event_mark_reachable(const struct tracedec_event *event);

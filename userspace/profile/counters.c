@@ -21,10 +21,10 @@ static struct counter *find(const struct counters *counters, u32 id, const char 
 	return NULL;
 }
 
-static struct counter *add(struct counters *counters, u32 id, const char *name)
+static struct counter *add(struct counters *counters, u32 id, const char *name, const char *value)
 {
-	size_t size = strlen(name) + 1;
-	struct counter *counter = calloc(1, sizeof(*counter) + size);
+	size_t size = strlen(name) + 1, value_size = value && *value ? strlen(value) + 1 : 0;
+	struct counter *counter = calloc(1, sizeof(*counter) + size + value_size);
 
 	if (!counter || !array_push(&counters->list, &counter->public)) {
 		free(counter);
@@ -33,6 +33,8 @@ static struct counter *add(struct counters *counters, u32 id, const char *name)
 	counter->id = id;
 	counter->public.name = memcpy(counter->name, name, size);
 	counter->public.group = &counter->public;
+	if (value_size)
+		counter->public.value = memcpy(counter->name + size, value, value_size);
 	return counter;
 }
 
@@ -43,10 +45,11 @@ int counters_define(struct counters *counters, const struct counter_record *reco
 
 	if (record->id >= MAX_COUNTERS || find(counters, record->id, NULL))
 		return 0;
-	counter = add(counters, record->id, record->name);
+	counter = add(counters, record->id, record->name, record->value);
 	if (!counter)
 		return -ENOMEM;
 	counter->flags = record->flags;
+	counter->public.flags = record->flags & COUNTER_PROBE ? TRACEDEC_COUNTER_PROBE : 0;
 	counter->frequency = record->frequency;
 	counter->period = record->period;
 	if (leader)
@@ -90,16 +93,29 @@ int counters_count(struct counters *counters, const struct decoded_event *sample
 			return fail(err, -E2BIG,
 				    "the trace has more than %d events, which is the limit",
 				    MAX_COUNTERS);
-		counter = add(counters, id, sample->counter_name ?: "[unknown event]");
+		counter = add(counters, id, sample->counter_name ?: "[unknown event]", NULL);
 		if (!counter)
 			return fail_memory(err);
 		counter->interned_name = sample->counter_name;
 		describe_by_name(counters, counter);
 	}
-	counter->public.samples++;
+	counter->public.samples += 1ULL + sample->merged;
 	counters->last = counter;
 	*found = counter;
 	return 0;
+}
+
+const struct tracedec_counter *counters_count_loss(struct counters *counters,
+						   const struct loss_record *loss)
+{
+	struct counter *counter = loss->counter ? find(counters, loss->counter - 1, NULL) : NULL;
+
+	if (!counter)
+		return NULL;
+	counter = counter_of(counter->public.group);
+	if (loss->cause == LOSS_SAMPLES || loss->cause == LOSS_WITHHELD)
+		counter->public.lost += loss->count;
+	return &counter->public;
 }
 
 u64 counter_duration(const struct counter *counter, u64 period)
@@ -119,12 +135,44 @@ static bool is_spelled(const char *full, const char *name)
 	return !strncmp(full, name, len) && (!full[len] || full[len] == ':' || full[len] == '/');
 }
 
+/* Whether @name is all that follows one of the colons in the name of a probe, but for an offset. */
+static bool names_function(const char *full, const char *name)
+{
+	size_t len = strlen(name);
+
+	for (const char *at = strchr(full, ':'); at; at = strchr(at + 1, ':')) {
+		if (!strncmp(at + 1, name, len) && (!at[1 + len] || at[1 + len] == '+'))
+			return true;
+	}
+	return false;
+}
+
 bool counter_answers_to(const struct tracedec_counter *counter, const char *name)
 {
 	const char *event = after_core_kind(counter->name);
 
+	if (counter->flags & TRACEDEC_COUNTER_PROBE)
+		return !strcmp(counter->name, name) || names_function(counter->name, name);
 	return is_spelled(counter->name, name) ||
 	       (event ? is_spelled(event + 1, name) : is_spelled(counter->group->name, name));
+}
+
+size_t counters_groups(const struct counters *counters)
+{
+	size_t count = 0;
+
+	array_for_each(counter, &counters->list)
+		count += (*counter)->group == *counter;
+	return count;
+}
+
+const struct tracedec_counter *counters_first_with_values(const struct counters *counters)
+{
+	array_for_each(counter, &counters->list) {
+		if ((*counter)->value)
+			return *counter;
+	}
+	return NULL;
 }
 
 const struct tracedec_counter *counters_named(const struct counters *counters, const char *name)

@@ -12,7 +12,7 @@ struct counter {
 	u64 frequency;
 	u64 period;
 	const char *interned_name; /* in text, whose sessions never sweep */
-	char name[];
+	char name[]; /* and after it the text of &tracedec_counter.value */
 };
 
 /* It is empty when zeroed. */
@@ -30,13 +30,24 @@ int counters_define(struct counters *counters, const struct counter_record *reco
 int counters_count(struct counters *counters, const struct decoded_event *sample,
 		   const struct counter **found, struct tracedec_error *err);
 
+/* Counts the samples that a loss cost. Returns the counter that lost them, or NULL if not known. */
+const struct tracedec_counter *counters_count_loss(struct counters *counters,
+						   const struct loss_record *loss);
+
 /* The CPU time that a sample stands for, or 0 if that is not known. */
 u64 counter_duration(const struct counter *counter, u64 period);
 
 /*
- * Returns whether --event @name selects @counter. "cycles" also selects its group and "cycles:u".
+ * Returns whether --event @name selects @counter. "cycles" also selects its group and "cycles:u", and
+ * "malloc" selects "uprobe:libc:malloc".
  */
 bool counter_answers_to(const struct tracedec_counter *counter, const char *name);
+
+/* The number of groups, which is that of the events that the user asked for. */
+size_t counters_groups(const struct counters *counters);
+
+/* Returns NULL if none has. */
+const struct tracedec_counter *counters_first_with_values(const struct counters *counters);
 
 /* The counter that has exactly this name, or NULL. */
 const struct tracedec_counter *counters_named(const struct counters *counters, const char *name);

@@ -23,11 +23,13 @@ void health_free(struct health *health)
 	arena_free(&health->entry_text);
 }
 
-int health_add_loss(struct health *health, const struct record *record)
+int health_add_loss(struct health *health, const struct record *record,
+		    const struct tracedec_counter *counter)
 {
 	const struct loss loss = {
 		.cause = record->loss.cause,
 		.cpu = record->cpu < MAX_CPUS ? (s32)record->cpu : -1,
+		.counter = counter,
 		.count = record->loss.count,
 		.start = record->loss.since ? min(record->loss.since, record->time) : record->time,
 		.end = record->time,
@@ -39,7 +41,7 @@ int health_add_loss(struct health *health, const struct record *record)
 	for (size_t i = health->losses.count; i--;) {
 		struct loss *last = &health->losses.items[i];
 
-		if (last->cause != loss.cause || last->cpu != loss.cpu)
+		if (last->cause != loss.cause || last->cpu != loss.cpu || last->counter != counter)
 			continue;
 		if (loss.start > last->end + LOSS_SLACK && health->losses.count < MAX_LOSSES)
 			break;

@@ -13,6 +13,7 @@
 struct loss {
 	enum loss_cause cause;
 	s32 cpu;
+	const struct tracedec_counter *counter; /* that lost them, or NULL */
 	u64 count;
 	u64 start;
 	u64 end;
@@ -48,12 +49,14 @@ struct health_context {
 	u32 host_flags;
 	bool user_only;
 	bool imported;
+	bool several_events;
 };
 
 void health_free(struct health *health);
 
 /* These return 0 or -ENOMEM. */
-int health_add_loss(struct health *health, const struct record *record);
+int health_add_loss(struct health *health, const struct record *record,
+		    const struct tracedec_counter *counter);
 int health_add_note(struct health *health, const char *code, const char *message);
 int health_add_missing_file(struct health *health, const struct tracedec_module *module);
 

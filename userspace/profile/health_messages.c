@@ -169,23 +169,56 @@ static const struct {
 			    "it runs no BPF program while another runs or a system call uses a BPF map, so the time in those is missing; record with --backend kmod or --backend perf" },
 };
 
-static void format_losses(struct health_formatter *formatter, enum loss_cause cause)
+static bool is_of_probe(const struct loss *loss)
 {
+	return loss->counter && loss->counter->flags & TRACEDEC_COUNTER_PROBE;
+}
+
+static const char *advice_for(const struct loss *loss)
+{
+	if (is_of_probe(loss) && loss->cause == LOSS_SAMPLES)
+		return "the probe fired faster than it could be stored, so its totals are too low; give the rings more room with -m, or take one hit in N with -c";
+	if (is_of_probe(loss) && loss->cause == LOSS_SNAPSHOTS)
+		return "the probe fired faster than its stacks could be stored; the totals include these hits, but not their callers; give the rings more room with -m, or take one hit in N with -c";
+	return loss_messages[loss->cause].advice;
+}
+
+/* Formats the losses that have the cause and the counter of @first. */
+static void format_losses_like(struct health_formatter *formatter, const struct loss *first)
+{
+	enum loss_cause cause = first->cause;
 	struct extent extent = {};
 
 	array_for_each(loss, &formatter->health->losses) {
-		if (loss->cause == cause && loss_matters(formatter, loss))
+		if (loss->cause == cause && loss->counter == first->counter &&
+		    loss_matters(formatter, loss))
 			extent_add(&extent, loss->cpu, loss->start, loss->end, loss->count);
 	}
 	if (!extent.amount)
 		return;
+	if (first->counter && formatter->context->several_events)
+		append(formatter, "%s: ", first->counter->name);
 	if (loss_messages[cause].in_ns)
 		append(formatter, "%.2f s %s", seconds(extent.amount), loss_messages[cause].what);
 	else
 		append(formatter, "%" PRIu64 " %s", extent.amount, loss_messages[cause].what);
 	append_extent(formatter, &extent);
-	append(formatter, ": %s", loss_messages[cause].advice);
+	append(formatter, ": %s", advice_for(first));
 	end_message(formatter, loss_messages[cause].code);
+}
+
+static void format_losses(struct health_formatter *formatter, enum loss_cause cause)
+{
+	array_for_each(loss, &formatter->health->losses) {
+		const struct loss *first = formatter->health->losses.items;
+
+		if (loss->cause != cause)
+			continue;
+		while (first->cause != cause || first->counter != loss->counter)
+			first++;
+		if (first == loss)
+			format_losses_like(formatter, first);
+	}
 }
 
 /* Returns whether a reported loss explains missing samples on @cpu between @start and @end. */
@@ -195,7 +228,8 @@ static bool is_explained(const struct health_formatter *formatter, s32 cpu, u64 
 		if ((loss->cause == LOSS_SAMPLES || loss->cause == LOSS_SCHED ||
 		     loss->cause == LOSS_WITHHELD || loss->cause == LOSS_THROTTLED ||
 		     loss->cause == LOSS_MULTIPLEXED) &&
-		    (loss->cpu == cpu || loss->cpu < 0) && loss->start <= end && loss->end >= start)
+		    !is_of_probe(loss) && (loss->cpu == cpu || loss->cpu < 0) &&
+		    loss->start <= end && loss->end >= start)
 			return true;
 	}
 	return false;

@@ -39,6 +39,9 @@ static int finish(struct tracedec_session *session, struct accumulator *accumula
 {
 	const struct accounting *accounting = &session->accounting;
 
+	if (!counter && !session->shared.opts.event &&
+	    session->shared.opts.flags & TRACEDEC_OPEN_VALUES)
+		counter = counters_first_with_values(&accounting->counters);
 	start = max(start, accounting_from(accounting));
 	end = min(end, accounting_until(accounting));
 	end = min(end, accounting->status.end_ns);

@@ -7,7 +7,7 @@
 #define KNOWN_FLAGS                                                               \
 	(TRACEDEC_OPEN_INLINE | TRACEDEC_OPEN_ADDRESSES | TRACEDEC_OPEN_SPANS |   \
 	 TRACEDEC_OPEN_IDLE | TRACEDEC_OPEN_IMPORTED_IDLE | TRACEDEC_OPEN_LINES | \
-	 TRACEDEC_OPEN_CPUS)
+	 TRACEDEC_OPEN_CPUS | TRACEDEC_OPEN_VALUES)
 
 /* The states of threads that have exited are dropped after this many decoded events. */
 #define EVENTS_PER_EXPIRY 65536

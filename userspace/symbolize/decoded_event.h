@@ -15,11 +15,13 @@
  * @region: of the innermost JIT frame in @stack
  * @missing: the innermost module in @stack whose file is not at hand
  * @period: of a sample
+ * @value: likewise
  * @kernel_pc: the instruction at which a sample hit the kernel, or 0
  * @counter_name: of a sample that has no @counter
  * @next: in a switch, the thread that is switched in, or NULL
  * @waker: in a wake-up
  * @counter: of a sample
+ * @merged: likewise
  * @cpu: or -1
  * @index: counts the events of the block, in the order in which they were decoded
  * @inspection: where the inspector's result starts in &decoded_events.inspections
@@ -36,6 +38,7 @@ struct decoded_event {
 	const struct tracedec_region *region;
 	const struct tracedec_module *missing;
 	u64 period;
+	u64 value;
 	u64 kernel_pc;
 	union {
 		const char *counter_name;
@@ -43,6 +46,7 @@ struct decoded_event {
 		const struct tracedec_waker *waker;
 	};
 	u32 counter;
+	u32 merged;
 	s32 cpu;
 	u32 index;
 	u32 inspection;

@@ -278,6 +278,8 @@ static int resolve_sample(struct resolver *resolver, const struct record *record
 	u32 idle_flags = TRACEDEC_OPEN_IDLE | (shared->imported ? TRACEDEC_OPEN_IMPORTED_IDLE : 0);
 
 	decoded->period = record->sample.period;
+	decoded->value = record->sample.value;
+	decoded->merged = record->sample.merged;
 	decoded->kernel_pc = kernel_pc_of(record->stack);
 	decoded->counter = record->sample.counter;
 	decoded->counter_name =

@@ -145,6 +145,8 @@ struct sample_record {
 	u64 period;
 	u32 counter; /* the id of a RECORD_COUNTER, unless @counter_name is set */
 	const char *counter_name; /* NULL but in text, which announces no counters */
+	u64 value; /* of a probe, summed over the @period hits that the sample stands for */
+	u64 merged; /* how many more samples without a stack this one includes */
 };
 
 /* Either side may be ID_UNKNOWN, so a switch-in and a switch-out can be records of their own. */
@@ -191,6 +193,7 @@ struct host_record {
 #define COUNTER_KERNEL_ONLY (1U << 2)
 #define COUNTER_NMI (1U << 3) /* it samples code that runs with interrupts off */
 #define COUNTER_TICKS (1U << 4) /* it advances whenever a CPU is busy: a clock, or cycles */
+#define COUNTER_PROBE (1U << 5) /* periods are hits of a tracepoint, a breakpoint or the like */
 
 struct counter_record {
 	u32 id; /* below MAX_COUNTERS */
@@ -199,6 +202,7 @@ struct counter_record {
 	u64 frequency; /* in hertz, or 0 if @period is fixed */
 	u64 period;
 	const char *name;
+	const char *value; /* what the values of its samples are, such as "arg0"; or NULL or "" */
 };
 
 enum thread_change {
@@ -283,6 +287,7 @@ struct loss_record {
 	enum loss_cause cause;
 	u64 count;
 	u64 since;
+	u32 counter; /* one more than the id of the counter that lost them, or 0 if not known */
 };
 
 /* A warning that only the producer can format, such as "event-fallback" or "file-truncated". */

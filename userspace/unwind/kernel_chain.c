@@ -23,6 +23,29 @@ static u32 count_probe_frames(struct layout *symbols, const struct raw_stack *st
 	return count;
 }
 
+/* A sample that was taken in the tracepoint of its timer starts with the frames of that interrupt. */
+static u32 count_interrupt_frames(struct layout *symbols, const struct raw_stack *stack)
+{
+	u32 count = 0;
+
+	for (u32 i = 0; i < stack->nr_kernel; i++) {
+		const struct mapping *mapping = layout_find(symbols, stack->kernel[i] - 1);
+
+		if (mapping && arch_is_interrupt_entry(mapping->symbol))
+			count = i + 1;
+		else if (count)
+			break;
+	}
+	return count;
+}
+
+static u32 count_own_frames(struct layout *symbols, const struct raw_stack *stack, bool in_probe)
+{
+	if (stack->flags & TRACECAP_STACK_TIMER)
+		return count_interrupt_frames(symbols, stack);
+	return in_probe ? count_probe_frames(symbols, stack) : 0;
+}
+
 /* A function's first byte may come after a symbol that only names its padding. */
 static bool is_padding(const struct mapping *symbol)
 {
@@ -87,7 +110,8 @@ int unwind_kernel_chain(struct pc_cache *pc_cache, struct layout *symbols, struc
 		return 0;
 	if (!array_reserve(&result->frames, stack->nr_kernel))
 		return -ENOMEM;
-	for (u32 i = in_probe ? count_probe_frames(symbols, stack) : 0; i < stack->nr_kernel; i++) {
+	in_probe |= stack->flags & (TRACECAP_STACK_TRACEPOINT | TRACECAP_STACK_TIMER);
+	for (u32 i = count_own_frames(symbols, stack, in_probe); i < stack->nr_kernel; i++) {
 		u64 pc = stack->kernel[i];
 		const struct mapping *mapping = layout_find(symbols, pc - !!i);
 		bool interrupted;

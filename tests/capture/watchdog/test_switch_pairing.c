@@ -28,7 +28,9 @@ FIXTURE_SETUP(watched)
 {
 	static const struct backend_ops ops = { .status = give_status };
 
-	ASSERT_EQ(0, event_new("page-faults", (struct event_rate){ .period = 1 }, "", NR_CPUS,
+	ASSERT_EQ(0, event_new(&(struct event_request){ .name = "page-faults",
+							.rate.period = 1,
+							.nr_cpus = NR_CPUS },
 			       &self->event, NULL));
 	memset(self->present, true, sizeof(self->present));
 	self->backend.ops = &ops;

@@ -4,7 +4,7 @@
 
 #include "arch/arm64/arm64.h"
 
-static const char *const reg_names[NR_REGS] = {
+const char *const arm64_reg_names[NR_REGS] = {
 	"x0",  "x1",  "x2",  "x3",  "x4",  "x5",  "x6",	 "x7",	"x8",  "x9",  "x10",
 	"x11", "x12", "x13", "x14", "x15", "x16", "x17", "x18", "x19", "x20", "x21",
 	"x22", "x23", "x24", "x25", "x26", "x27", "x28", "x29", "x30", "sp",  "pc",
@@ -30,7 +30,7 @@ const struct arch arch_arm64 = {
 	.return_column = LR,
 	.syscall_result = 0,
 	.callee_saved = BIT(FP + 1) - BIT(19),
-	.reg_names = reg_names,
+	.reg_names = arm64_reg_names,
 	.call_push_size = 0,
 	.stack_alignment = 16,
 	.red_zone = 0,
@@ -45,4 +45,5 @@ const struct arch arch_arm64 = {
 	.libc = &arm64_libc,
 	.runtimes = &arm64_runtimes,
 	.kernel = &arm64_kernel,
+	.probes = &arm64_probes,
 };

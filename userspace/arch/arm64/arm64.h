@@ -22,5 +22,7 @@ extern const struct arch_plt arm64_plt;
 extern const struct arch_libc arm64_libc;
 extern const struct arch_runtimes arm64_runtimes;
 extern const struct arch_kernel arm64_kernel;
+extern const struct arch_probes arm64_probes;
+extern const char *const arm64_reg_names[NR_REGS];
 
 #endif

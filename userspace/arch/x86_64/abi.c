@@ -43,4 +43,5 @@ const struct arch arch_x86_64 = {
 	.libc = &x86_64_libc,
 	.runtimes = &x86_64_runtimes,
 	.kernel = &x86_64_kernel,
+	.probes = &x86_64_probes,
 };

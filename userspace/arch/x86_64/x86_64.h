@@ -33,5 +33,6 @@ extern const struct arch_plt x86_64_plt;
 extern const struct arch_libc x86_64_libc;
 extern const struct arch_runtimes x86_64_runtimes;
 extern const struct arch_kernel x86_64_kernel;
+extern const struct arch_probes x86_64_probes;
 
 #endif

@@ -6,6 +6,9 @@
  * drain() and release(), stop(), a last drain(), close(). Counters may come and go between drains.
  * One thread makes the calls at a time, but not always the same one.
  *
+ * An open back end records one event. A recording of several opens it once for each, so that they
+ * share neither rings nor counts.
+ *
  * The side band, /proc and a command's time before its exec are the recorder's business.
  */
 #ifndef CAPTURE_BACKEND_BACKEND_H
@@ -13,6 +16,7 @@
 
 #include <linux/perf_event.h>
 
+#include "arch/probes.h"
 #include "capture/record_queue.h"
 
 enum target_kind {
@@ -39,6 +43,9 @@ enum target_kind {
  * @runtimes: read the frames of managed runtimes; only then is set_list() called
  * @on_exec: the one target is a command that has yet to exec; what precedes that is not wanted,
  *	but the recorder drops it if the back end cannot
+ * @stack_size_given: the user chose @stack_size
+ * @probe: the one counter that will be added, if that is a probe; or NULL
+ * @beside_probes: the recording has tracepoints or kprobes
  */
 struct capture_config {
 	enum target_kind target;
@@ -53,22 +60,76 @@ struct capture_config {
 	bool kernel_stacks;
 	bool runtimes;
 	bool on_exec;
+	bool stack_size_given;
+	bool beside_probes;
+	const struct counter_spec *probe;
+};
+
+/* A probe is an event whose hits are counted exactly, and are not a measure of time. */
+enum probe_kind {
+	PROBE_NONE,
+	PROBE_SOFTWARE, /* one of perf's software events that the scheduler or a fault raises */
+	PROBE_BREAKPOINT,
+	PROBE_TRACEPOINT, /* for perf, this and the rest are all tracepoints */
+	PROBE_SYSCALL,
+	PROBE_KPROBE,
+	PROBE_UPROBE,
+};
+
+#define MAX_PROBE_SITES 64
+
+/* One of the instructions that a kprobe or uprobe is on, and where the value is at that point. */
+struct probe_site {
+	u64 offset; /* in the file of a uprobe */
+	u64 semaphore; /* the offset in that file of a USDT probe's reference count, or 0 */
+	struct operand value;
+};
+
+/**
+ * struct probe_spec - what a back end must know of a probe
+ * @kind: PROBE_NONE if the counter is not a probe
+ * @value_offset: where the value is in the tracepoint's record
+ * @value_size: its bytes, or 0 if there is none
+ * @value_signed: its type
+ * @nr_sites: entries in @sites
+ * @sites: for BPF, which gets the registers of a kprobe or uprobe in place of a record
+ */
+struct probe_spec {
+	enum probe_kind kind;
+	u16 value_offset;
+	u8 value_size;
+	bool value_signed;
+	unsigned int nr_sites;
+	const struct probe_site *sites;
 };
 
 /**
  * struct counter_spec - an event to sample; it outlives its counter
  * @id: goes into the samples
  * @name: for messages
- * @attr: only size, type, config, exclude_user, exclude_kernel, exclude_hv, freq and sample_period
- *	(or sample_freq) are set
+ * @attr: only size, type, config, config1, config2, bp_type, exclude_user, exclude_kernel,
+ *	exclude_hv, freq and sample_period (or sample_freq) are set
  * @cpus: whether each of the config's CPUs has this PMU, or NULL if all have
+ * @probe: what kind of probe it is
  */
 struct counter_spec {
 	u32 id;
 	const char *name;
 	struct perf_event_attr attr;
 	const bool *cpus;
+	struct probe_spec probe;
 };
+
+/*
+ * Whether a probe is opened on each thread of the targets, and inherited. A uprobe or a breakpoint
+ * of a CPU would trap every process that comes by, and the target filter would come too late.
+ */
+static inline bool probe_is_per_thread(const struct capture_config *config)
+{
+	return config->probe && config->target == TARGET_PROCESSES &&
+	       (config->probe->probe.kind == PROBE_UPROBE ||
+		config->probe->probe.kind == PROBE_BREAKPOINT);
+}
 
 /**
  * struct cpu_status - the running totals of one CPU, over all counters past and present
@@ -145,6 +206,9 @@ struct backend_ops {
 
 	/* Fills in the zeroed @status of each of the config's CPUs; some ten times a second. */
 	void (*status)(struct backend *backend, struct cpu_status *status);
+
+	/* How many hits of a probe, in any process, the kernel skipped. NULL if it skips none. */
+	u64 (*skipped_hits)(struct backend *backend);
 
 	/* A CPU has come online, or has been away. NULL if the back end follows hotplug itself. */
 	int (*cpu_online)(struct backend *backend, u32 cpu, struct tracedec_error *err);

@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The BPF back end: loads the programs of bpf/, gives them perf events, and reads their rings. */
 #include <bpf/bpf.h>
+#include <linux/membarrier.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/buffer.h"
+#include "capture/backend/bpf_probe.h"
 #include "capture/backend/bpf_support.h"
 #include "capture/privilege.h"
 #include "capture/backend/ring.h"
@@ -17,6 +21,7 @@
 #include "bpf/tracecap.skel.h"
 
 #define WAKEUP_BYTES_PER_CPU 128
+#define PREEMPTED_HITS_SIZE (2 * MIB)
 
 struct mapping {
 	void *start;
@@ -35,6 +40,9 @@ struct mapping {
  * @list_id_map: likewise
  * @rings: NR_RINGS for each CPU
  * @specs: the counters, for CPUs that come online
+ * @probe: attaches the program of a probe
+ * @preempted_hits: the records that the current drain has taken from the wakeup map
+ * @nr_preempted: how many have come that way, for each CPU
  * @started: between start() and stop()
  */
 struct bpf_backend {
@@ -48,6 +56,9 @@ struct bpf_backend {
 	struct mapping list_id_map;
 	struct ring *rings;
 	ARRAY(const struct counter_spec *) specs;
+	struct bpf_probe probe;
+	struct buffer preempted_hits;
+	u64 *nr_preempted;
 	bool started;
 };
 
@@ -63,6 +74,9 @@ static void bpf_close(struct backend *backend)
 	struct bpf_backend *bpf = to_bpf(backend);
 
 	perf_rings_close(&bpf->counters);
+	bpf_probe_close(&bpf->probe);
+	buffer_free(&bpf->preempted_hits);
+	free(bpf->nr_preempted);
 	ring_buffer__free(bpf->wakeup);
 	if (bpf->list_id_map.start)
 		munmap(bpf->list_id_map.start, bpf->list_id_map.size);
@@ -84,13 +98,18 @@ static u32 overhang(const struct capture_config *config, enum ring_kind kind)
 	return ALIGN_UP(RECORD_BASE_SIZE + (stacks ? memory : 0), COPY_SIZE);
 }
 
-static int choose_settings(struct settings *settings, const struct capture_config *config,
-			   struct tracedec_error *err)
+static int choose_settings(struct settings *settings, struct probe_settings *probe,
+			   const struct capture_config *config, struct tracedec_error *err)
 {
 	long depth = sysfile_kernel("perf_event_max_stack", PERF_MAX_STACK_DEPTH);
 	struct bpf_kernel_layout layout = bpf_kernel_layout();
+	int ret = config->probe ? bpf_probe_settings(config->probe, probe, err) : 0;
 	struct stat cgroup = {};
 
+	if (ret)
+		return ret;
+	probe->can_disable_preemption = layout.can_disable_preemption && config->probe &&
+					config->probe->attr.type == PERF_TYPE_TRACEPOINT;
 	if (config->target == TARGET_CGROUP && fstat(config->cgroup_fd, &cgroup))
 		return fail_errno(err, "cannot identify the cgroup: %m");
 	*settings = (struct settings){
@@ -108,6 +127,7 @@ static int choose_settings(struct settings *settings, const struct capture_confi
 		.page_shift = __builtin_ctz(getpagesize()),
 		.wait_stacks = !!config->wait_stacks,
 		.lists = config->runtimes,
+		.beside_probes = config->beside_probes && !config->probe,
 	};
 	if (config->wait_stacks)
 		settings->wait_stack_cost = wait_budget_cost(config->wait_stacks);
@@ -116,6 +136,45 @@ static int choose_settings(struct settings *settings, const struct capture_confi
 		settings->ring_bytes += settings->ring_size[kind] + overhang(config, kind);
 	}
 	return 0;
+}
+
+/* The program that takes the hits or the samples. */
+static struct bpf_program *event_program(const struct bpf_backend *bpf)
+{
+	switch (bpf->config->probe ? bpf->config->probe->probe.kind : PROBE_NONE) {
+	case PROBE_NONE:
+		return bpf->skeleton->progs.on_overflow;
+	case PROBE_SOFTWARE:
+	case PROBE_BREAKPOINT:
+		return bpf->skeleton->progs.on_probe_overflow;
+	case PROBE_TRACEPOINT:
+	case PROBE_SYSCALL:
+		return bpf->skeleton->progs.on_tracepoint;
+	default:
+		return bpf->skeleton->progs.on_kprobe;
+	}
+}
+
+static void choose_programs(struct bpf_backend *bpf)
+{
+	const struct capture_config *config = bpf->config;
+	struct tracecap_bpf *skeleton = bpf->skeleton;
+
+	bpf_program__set_autoload(skeleton->progs.on_overflow, false);
+	bpf_program__set_autoload(skeleton->progs.on_probe_overflow, false);
+	bpf_program__set_autoload(skeleton->progs.on_tracepoint, false);
+	bpf_program__set_autoload(skeleton->progs.on_kprobe, false);
+	bpf_program__set_autoload(event_program(bpf), true);
+	bpf_program__set_autoload(skeleton->progs.on_fork,
+				  config->target == TARGET_PROCESSES || config->runtimes);
+	bpf_program__set_autoload(skeleton->progs.on_switch, config->sched);
+	bpf_program__set_autoload(skeleton->progs.on_waking, config->sched);
+	bpf_program__set_autoload(skeleton->progs.on_new_task, config->sched);
+	bpf_program__set_autoload(skeleton->progs.on_softirq_raise, config->sched);
+	bpf_program__set_autoload(skeleton->progs.on_softirq_entry, config->sched);
+	bpf_program__set_autoload(skeleton->progs.on_hrtimer_entry,
+				  config->sched || !config->probe);
+	bpf_program__set_autoload(skeleton->progs.on_hrtimer_exit, config->sched || !config->probe);
 }
 
 static int size_maps(struct bpf_backend *bpf)
@@ -127,19 +186,15 @@ static int size_maps(struct bpf_backend *bpf)
 	long pids = config->runtimes ? sysfile_kernel("pid_max", MAX_PIDS) : 1;
 	int ret;
 
+	if (config->probe && config->probe->probe.kind == PROBE_UPROBE &&
+	    !skeleton->rodata->probe.can_disable_preemption)
+		wakeup = PREEMPTED_HITS_SIZE;
 	while (wakeup < slots * WAKEUP_BYTES_PER_CPU)
 		wakeup *= 2;
 	bpf->cpu_map.size = config->nr_cpus * sizeof(struct cpu_state);
 	bpf->ring_map.size = (size_t)slots * element;
 	bpf->list_id_map.size = ALIGN_UP(pids, LIST_IDS_PER_ELEMENT);
 
-	bpf_program__set_autoload(skeleton->progs.on_fork,
-				  config->target == TARGET_PROCESSES || config->runtimes);
-	bpf_program__set_autoload(skeleton->progs.on_switch, config->sched);
-	bpf_program__set_autoload(skeleton->progs.on_waking, config->sched);
-	bpf_program__set_autoload(skeleton->progs.on_new_task, config->sched);
-	bpf_program__set_autoload(skeleton->progs.on_softirq_raise, config->sched);
-	bpf_program__set_autoload(skeleton->progs.on_softirq_entry, config->sched);
 	ret = bpf_map__set_max_entries(skeleton->maps.cpus, config->nr_cpus);
 	if (!ret)
 		ret = bpf_map__set_max_entries(skeleton->maps.rings, slots);
@@ -161,8 +216,12 @@ static int map_array(struct mapping *mapping, const struct bpf_map *map, int pro
 	return 0;
 }
 
-static int ignore_wakeup(void *arg, void *data, size_t size)
+static int take_wakeup(void *arg, void *data, size_t size)
 {
+	struct bpf_backend *bpf = arg;
+
+	if (size == sizeof(struct tracecap_hit))
+		buffer_append(&bpf->preempted_hits, data, size);
 	return 0;
 }
 
@@ -182,6 +241,8 @@ static int map_rings(struct bpf_backend *bpf)
 	element = bpf->ring_map.start;
 	for (u32 cpu = 0, slot = 0; cpu < bpf->config->nr_cpus; cpu++) {
 		cpu_state(bpf, cpu)->slot = bpf->config->present[cpu] ? slot++ : NO_SLOT;
+		if (bpf->config->probe && bpf->config->probe->cpus)
+			cpu_state(bpf, cpu)->unsampled = !bpf->config->probe->cpus[cpu];
 		if (!bpf->config->present[cpu])
 			continue;
 		for (unsigned int kind = 0; kind < NR_RINGS; kind++) {
@@ -193,8 +254,7 @@ static int map_rings(struct bpf_backend *bpf)
 		}
 		element += settings->ring_bytes + COPY_SIZE;
 	}
-	bpf->wakeup =
-		ring_buffer__new(bpf_map__fd(skeleton->maps.wakeup), ignore_wakeup, NULL, NULL);
+	bpf->wakeup = ring_buffer__new(bpf_map__fd(skeleton->maps.wakeup), take_wakeup, bpf, NULL);
 	return bpf->wakeup ? 0 : -errno;
 }
 
@@ -222,9 +282,11 @@ static int load(struct bpf_backend *bpf, struct tracedec_error *err)
 	bpf->skeleton = tracecap_bpf__open();
 	if (!bpf->skeleton)
 		return explain_load(-errno, err);
-	ret = choose_settings(&bpf->skeleton->rodata->settings, bpf->config, err);
+	ret = choose_settings(&bpf->skeleton->rodata->settings, &bpf->skeleton->rodata->probe,
+			      bpf->config, err);
 	if (ret)
 		return ret;
+	choose_programs(bpf);
 	ret = size_maps(bpf) ?: tracecap_bpf__load(bpf->skeleton) ?: map_rings(bpf);
 	if (!ret)
 		ret = bpf_prog_test_run_opts(bpf_program__fd(bpf->skeleton->progs.init_from_loader),
@@ -257,13 +319,17 @@ static int bpf_open(const struct capture_config *config, struct backend **backen
 		return fail_memory(err);
 	bpf->config = config;
 	bpf->rings = calloc((size_t)config->nr_cpus * NR_RINGS, sizeof(*bpf->rings));
-	ret = bpf->rings ? perf_rings_open(&bpf->counters, config, 0, 0, err) : fail_memory(err);
+	bpf->nr_preempted = calloc(config->nr_cpus, sizeof(*bpf->nr_preempted));
+	ret = bpf->rings && bpf->nr_preempted ? perf_rings_open(&bpf->counters, config, 0, 0, err) :
+						fail_memory(err);
 	if (!ret)
 		ret = load_quietly(bpf, err);
 	if (ret) {
 		bpf_close(&bpf->backend);
 		return ret;
 	}
+	bpf->probe = (struct bpf_probe){ .config = config,
+					 .program = bpf_program__fd(event_program(bpf)) };
 	bpf->backend = (struct backend){
 		.ops = &backend_bpf,
 		.poll_fd = ring_buffer__epoll_fd(bpf->wakeup),
@@ -287,7 +353,7 @@ static enum withheld_check withheld_check_for(const struct perf_event_attr *attr
 
 static int attach_counter(struct bpf_backend *bpf, const struct counter_spec *spec, u32 cpu)
 {
-	int program = bpf_program__fd(bpf->skeleton->progs.on_overflow);
+	int program = bpf_program__fd(event_program(bpf));
 	struct perf_ring_source source = {
 		.attr = spec->attr,
 		.tag = spec->id,
@@ -298,6 +364,12 @@ static int attach_counter(struct bpf_backend *bpf, const struct counter_spec *sp
 	size_t first = bpf->counters.events.count;
 	int ret;
 
+	if (spec->probe.kind && !bpf_probe_is_per_cpu(bpf->config))
+		return cpu == PERF_RINGS_ALL ? bpf_probe_attach(&bpf->probe) : 0;
+	if (spec->probe.kind) {
+		source.attr.freq = 0;
+		source.attr.sample_period = 1;
+	}
 	source.attr.disabled = 1;
 	ret = perf_rings_attach(&bpf->counters, &source);
 	for (size_t i = first; !ret && i < bpf->counters.events.count; i++) {
@@ -350,11 +422,15 @@ static int bpf_cpu_online(struct backend *backend, u32 cpu, struct tracedec_erro
 
 static int bpf_add_process(struct backend *backend, u32 pid, struct tracedec_error *err)
 {
+	struct bpf_backend *bpf = to_bpf(backend);
+	int ret;
+
 	if (pid >= MAX_PIDS || (kill(pid, 0) && errno == ESRCH))
 		return fail(err, -ESRCH, "cannot record process %u: %m", pid);
-	__atomic_fetch_or(&to_bpf(backend)->skeleton->bss->target_bits[pid / 64], BIT(pid % 64),
+	__atomic_fetch_or(&bpf->skeleton->bss->target_bits[pid / 64], BIT(pid % 64),
 			  __ATOMIC_SEQ_CST);
-	return 0;
+	ret = probe_is_per_thread(bpf->config) ? bpf_probe_add_process(&bpf->probe, pid) : 0;
+	return ret ? privilege_explain(ret, "put a probe into a process", err) : 0;
 }
 
 static int bpf_set_list(struct backend *backend, u32 pid, u32 id,
@@ -386,11 +462,46 @@ static int bpf_start(struct backend *backend, struct tracedec_error *err)
 	return 0;
 }
 
-/* Disabling an event interrupts its CPU, which waits for any of our programs there to end. */
+/*
+ * Disabling an event interrupts its CPU, which waits for any of our programs there to end. A probe may
+ * have no such events, but its program runs under RCU, for which the global membarrier() waits.
+ */
 static void bpf_stop(struct backend *backend)
 {
 	set_enabled(to_bpf(backend), false);
 	perf_rings_stop(&to_bpf(backend)->counters);
+	if (to_bpf(backend)->config->probe)
+		syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0);
+}
+
+/* Adds a hit that is not in a ring, and so cannot wait for a later drain. */
+static int add_loose_hit(struct tracecap_hit hit, struct record_queue *queue,
+			 struct tracedec_error *err)
+{
+	struct ring ring = { .data = (const u8 *)&hit, .size = COPY_SIZE, .mapped = sizeof(hit) };
+
+	hit.sample.header.time = min((u64)hit.sample.header.time, queue->limit);
+	return ring_drain(&ring, sizeof(hit), queue, err);
+}
+
+static int drain_loose_hits(struct bpf_backend *bpf, struct record_queue *queue,
+			    struct tracedec_error *err)
+{
+	const struct tracecap_hit *hits = (const void *)bpf->preempted_hits.data;
+	int ret = bpf->preempted_hits.failed ? fail_memory(err) : 0;
+
+	for (size_t i = 0; !ret && i < bpf->preempted_hits.size / sizeof(*hits); i++) {
+		bpf->nr_preempted[hits[i].sample.header.cpu % bpf->config->nr_cpus]++;
+		ret = add_loose_hit(hits[i], queue, err);
+	}
+	buffer_clear(&bpf->preempted_hits);
+	for (u32 cpu = 0; !ret && !bpf->started && cpu < bpf->config->nr_cpus; cpu++) {
+		struct tracecap_hit *merged = &cpu_state(bpf, cpu)->hits.merged;
+
+		ret = merged->count ? add_loose_hit(*merged, queue, err) : 0;
+		merged->count = 0;
+	}
+	return ret;
 }
 
 static int bpf_drain(struct backend *backend, struct record_queue *queue,
@@ -409,6 +520,7 @@ static int bpf_drain(struct backend *backend, struct record_queue *queue,
 					 __atomic_load_n(&state->head, __ATOMIC_ACQUIRE), queue,
 					 err);
 	}
+	ret = ret ?: drain_loose_hits(bpf, queue, err);
 	return ret ?: perf_rings_drain(&bpf->counters, queue, NULL, NULL, err);
 }
 
@@ -434,10 +546,24 @@ static void bpf_status(struct backend *backend, struct cpu_status *status)
 	for (u32 cpu = 0; cpu < bpf->config->nr_cpus; cpu++) {
 		status[cpu].counters = cpu_state(bpf, cpu)->counters;
 		status[cpu].counters.throttles = bpf->counters.per_cpu[cpu].throttles;
+		status[cpu].counters.snapshots_cut += bpf->nr_preempted[cpu];
+		status[cpu].counters.samples_lost += cpu_state(bpf, cpu)->preempted_lost;
 	}
 	/* Reading an event interrupts its CPU, and a software event is never off the PMU. */
 	if (bpf->specs.count && bpf->specs.items[0]->attr.type != PERF_TYPE_SOFTWARE)
 		perf_rings_off_pmu(&bpf->counters, status);
+}
+
+/* The kernel counts them since Linux 6.7. */
+static u64 bpf_skipped_hits(struct backend *backend)
+{
+	struct bpf_backend *bpf = to_bpf(backend);
+	struct bpf_prog_info info = {};
+	u32 size = sizeof(info);
+
+	if (bpf->config->probe)
+		bpf_obj_get_info_by_fd(bpf->probe.program, &info, &size);
+	return info.recursion_misses;
 }
 
 const struct backend_ops backend_bpf = {
@@ -453,5 +579,6 @@ const struct backend_ops backend_bpf = {
 	.drain = bpf_drain,
 	.release = bpf_release,
 	.status = bpf_status,
+	.skipped_hits = bpf_skipped_hits,
 	.cpu_online = bpf_cpu_online,
 };

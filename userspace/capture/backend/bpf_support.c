@@ -98,6 +98,22 @@ static s64 find_per_cpu(const struct btf *btf, const struct btf_type *section, c
 	return -1;
 }
 
+/*
+ * bpf_preempt_disable() came with Linux 6.10, but until 6.15 no global function could be called after
+ * it. The verifier has known since then which of them might sleep.
+ */
+static bool can_disable_preemption(const struct btf *btf)
+{
+	s32 id = btf ? btf__find_by_name_kind(btf, "bpf_subprog_info", BTF_KIND_STRUCT) : 0;
+	const struct btf_type *type = id > 0 ? btf__type_by_id(btf, id) : NULL;
+
+	for (u32 i = 0; type && i < btf_vlen(type); i++) {
+		if (!strcmp(btf__name_by_offset(btf, btf_members(type)[i].name_off), "might_sleep"))
+			return true;
+	}
+	return false;
+}
+
 struct bpf_kernel_layout bpf_kernel_layout(void)
 {
 	struct btf *btf = btf__parse_raw(BTF_PATH);
@@ -113,6 +129,7 @@ struct bpf_kernel_layout bpf_kernel_layout(void)
 		.prog_active_offset = queue < 0 || active < 0 ? 0 : active - queue,
 		.counts_irq_disabling =
 			find_per_cpu(btf, section, "local_interrupt_disable_state") >= 0,
+		.can_disable_preemption = can_disable_preemption(btf),
 	};
 
 	btf__free(btf);

@@ -27,11 +27,12 @@ bool bpf_is_permitted(void);
 /* Checks privileges, BTF, lockdown and the kernel's version. */
 int bpf_check_support(struct tracedec_error *err);
 
-/* What the kernel's BTF says of its per-CPU variables. The members are those of struct settings. */
+/* What the kernel's BTF says of its per-CPU variables. The members are those of the settings. */
 struct bpf_kernel_layout {
 	s64 preempt_count_offset;
 	s64 prog_active_offset;
 	bool counts_irq_disabling;
+	bool can_disable_preemption;
 };
 
 struct bpf_kernel_layout bpf_kernel_layout(void);

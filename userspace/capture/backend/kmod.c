@@ -12,6 +12,8 @@
 
 #include "capture/backend/backend.h"
 #include "capture/backend/ring.h"
+#include "capture/privilege.h"
+#include "capture/targets/proc.h"
 
 #define DEVICE "/dev/tracecap"
 #define REQUEST(type)                              \
@@ -21,6 +23,7 @@
 
 struct kmod {
 	struct backend base;
+	const struct capture_config *config;
 	u32 nr_cpus;
 	u32 known_flags; /* the TRACECAP_SESSION_* that the module has */
 	struct tracecap_ring_control *controls;
@@ -78,6 +81,11 @@ static int check_version(struct kmod *kmod, const struct capture_config *config,
 			    "the loaded tracecap.ko has ABI version %u and this tracedec needs "
 			    "version %u; load the module that came with it, or use --backend bpf",
 			    info.abi_version, TRACECAP_ABI_VERSION);
+	if (config->probe && !(info.flags & TRACECAP_SESSION_PROBE))
+		return fail(
+			err, -EPROTO,
+			"the loaded tracecap.ko is too old for %s; load the module that came with this tracedec, or use --backend bpf or --backend perf",
+			config->probe->name);
 	kmod->known_flags = info.flags;
 	kmod->nr_cpus = min(info.nr_cpus, config->nr_cpus);
 	return 0;
@@ -126,6 +134,7 @@ static int configure(struct kmod *kmod, const struct capture_config *config,
 		.request = REQUEST(request),
 		.flags = (config->sched ? TRACECAP_SESSION_SCHED : 0) |
 			 (kmod->known_flags & TRACECAP_SESSION_WAKER_TIDS) |
+			 (config->probe ? TRACECAP_SESSION_PROBE : 0) |
 			 (config->kernel_stacks ? TRACECAP_SESSION_KERNEL_STACKS : 0),
 		.target = config->target,
 		.cgroup_fd = config->target == TARGET_CGROUP ? config->cgroup_fd : 0,
@@ -178,6 +187,7 @@ static int kmod_open(const struct capture_config *config, struct backend **backe
 	if (!kmod)
 		return fail_memory(err);
 	kmod->base.ops = &backend_kmod;
+	kmod->config = config;
 	ret = kmod->base.poll_fd = open_device(err);
 	if (ret >= 0)
 		ret = check_version(kmod, config, err);
@@ -201,12 +211,22 @@ static int kmod_add_counter(struct backend *backend, const struct counter_spec *
 		.flags = (attr->freq ? TRACECAP_COUNTER_FREQUENCY : 0) |
 			 (attr->exclude_user ? TRACECAP_COUNTER_EXCLUDE_USER : 0) |
 			 (attr->exclude_kernel ? TRACECAP_COUNTER_EXCLUDE_KERNEL : 0) |
-			 (attr->exclude_hv ? TRACECAP_COUNTER_EXCLUDE_HV : 0),
+			 (attr->exclude_hv ? TRACECAP_COUNTER_EXCLUDE_HV : 0) |
+			 (probe_is_per_thread(kmod_of(backend)->config) ?
+				  TRACECAP_COUNTER_PER_THREAD :
+				  0) |
+			 (spec->probe.kind == PROBE_KPROBE ? TRACECAP_COUNTER_KPROBE : 0) |
+			 (spec->probe.value_signed ? TRACECAP_COUNTER_SIGNED_VALUE : 0),
 		.type = attr->type,
 		.config = attr->config,
 		.period = attr->sample_period,
 		.nr_cpus = spec->cpus ? kmod_of(backend)->nr_cpus : 0,
 		.cpus = (uintptr_t)spec->cpus,
+		.config1 = attr->config1,
+		.config2 = attr->config2,
+		.bp_type = attr->bp_type,
+		.value_offset = spec->probe.value_offset,
+		.value_size = spec->probe.value_size,
 	};
 
 	if (ioctl(backend->poll_fd, TRACECAP_IOC_ADD_COUNTER, &counter))
@@ -221,13 +241,30 @@ static void kmod_remove_counter(struct backend *backend, u32 id)
 	ioctl(backend->poll_fd, TRACECAP_IOC_REMOVE_COUNTER, &counter);
 }
 
+static int add_threads(struct kmod *kmod, u32 pid, struct tracedec_error *err)
+{
+	struct id_list tids = {};
+	int ret = proc_list_threads(pid, kmod->config->on_exec, &tids);
+
+	for (size_t i = 0; !ret && i < tids.count; i++) {
+		struct tracecap_id thread = { .request = REQUEST(thread), .id = tids.items[i] };
+
+		if (ioctl(kmod->base.poll_fd, TRACECAP_IOC_ADD_THREAD, &thread) && errno != ESRCH)
+			ret = -errno;
+	}
+	array_free(&tids);
+	return ret ? privilege_explain(ret, "put a probe into a process", err) : 0;
+}
+
 static int kmod_add_process(struct backend *backend, u32 pid, struct tracedec_error *err)
 {
 	struct tracecap_id process = { .request = REQUEST(process), .id = pid };
 
 	if (ioctl(backend->poll_fd, TRACECAP_IOC_ADD_PROCESS, &process))
 		return fail_errno(err, "cannot record process %u: %m", pid);
-	return 0;
+	return probe_is_per_thread(kmod_of(backend)->config) ?
+		       add_threads(kmod_of(backend), pid, err) :
+		       0;
 }
 
 static int kmod_set_list(struct backend *backend, u32 pid, u32 id,

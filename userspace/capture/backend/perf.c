@@ -16,10 +16,12 @@
 #include "capture/privilege.h"
 #include "capture/targets/proc.h"
 #include "base/sysfile.h"
-#include "capture/backend/perf_rings.h"
+#include "capture/backend/perf_hits.h"
 
 #define LARGEST_SNAPSHOT 65528 /* the size of a perf record has 16 bits */
 #define SMALLEST_SNAPSHOT (8 * KIB)
+#define PROBE_SNAPSHOT \
+	(16 * KIB) /* unless the user asks for more, which leaves room for fewer hits */
 #define SAMPLES_IN_RING 32 /* at least, if the snapshot can shrink so far */
 #define SMALLEST_RING (32 * KIB)
 #define LOCKED_SWITCH_RING (64 * KIB)
@@ -47,11 +49,13 @@ struct perf_backend {
 	u64 regs_mask;
 	struct perf_rings samples;
 	struct perf_rings switches;
+	struct perf_hits hits;
 	struct perf_cpu *cpus;
 	ARRAY(const struct counter_spec *) specs;
 	struct id_list pids;
 	bool started;
 	bool in_pid_namespace;
+	char filter[32];
 	char limits[320];
 };
 
@@ -63,6 +67,7 @@ static void perf_close(struct backend *backend)
 
 	perf_rings_close(&perf->samples);
 	perf_rings_close(&perf->switches);
+	perf_hits_close(&perf->hits);
 	array_free(&perf->specs);
 	array_free(&perf->pids);
 	free(perf->cpus);
@@ -99,15 +104,21 @@ static int attach_switches(struct perf_backend *perf, u32 tid, u32 cpu)
 static struct perf_event_attr sampling_attr(const struct perf_backend *perf,
 					    const struct counter_spec *spec)
 {
-	struct perf_event_attr attr = spec->attr;
+	struct perf_event_attr attr = spec->probe.kind ? perf_hits_attr(spec) : spec->attr;
 
 	/* If it is to report its period, a software event ignores the one that it was given. */
-	attr.sample_type = PERF_RINGS_SAMPLE_TYPE | (attr.freq ? PERF_SAMPLE_PERIOD : 0) |
-			   PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr.sample_type |= PERF_RINGS_SAMPLE_TYPE | (attr.freq ? PERF_SAMPLE_PERIOD : 0) |
+			    PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	attr.sample_regs_user = perf->regs_mask;
 	attr.sample_stack_user = perf->backend.stack_limit;
 	attr.sample_max_stack = perf->backend.chain_limit;
 	return attr;
+}
+
+static bool is_raised_in_kernel(const struct counter_spec *spec)
+{
+	return spec->probe.kind == PROBE_SOFTWARE || spec->probe.kind == PROBE_TRACEPOINT ||
+	       spec->probe.kind == PROBE_KPROBE;
 }
 
 static int attach_counter(struct perf_backend *perf, const struct counter_spec *spec, u32 tid,
@@ -115,9 +126,10 @@ static int attach_counter(struct perf_backend *perf, const struct counter_spec *
 {
 	struct perf_ring_source source = source_for(perf, sampling_attr(perf, spec), tid, cpu);
 	struct perf_event_attr *attr = &source.attr;
+	int ret;
 
 	if (perf->backend.host_flags & HOST_USER_ONLY) {
-		if (attr->exclude_user)
+		if (attr->exclude_user || is_raised_in_kernel(spec))
 			return -EACCES;
 		attr->exclude_kernel = attr->exclude_hv = 1;
 		/* Later stable kernels refuse a call chain without this, even of user mode alone. */
@@ -125,7 +137,13 @@ static int attach_counter(struct perf_backend *perf, const struct counter_spec *
 	}
 	source.tag = spec->id;
 	source.cpus = spec->cpus;
-	return perf_rings_attach(&perf->samples, &source);
+	source.filter = attr->type == PERF_TYPE_TRACEPOINT && *perf->filter ? perf->filter : NULL;
+	ret = perf_rings_attach(&perf->samples, &source);
+	if (ret || !perf->hits.spec)
+		return ret;
+	attr->sample_type = perf_hits_attr(spec).sample_type;
+	attr->sample_regs_user = attr->sample_stack_user = 0;
+	return perf_rings_attach(&perf->hits.rings, &source);
 }
 
 /*
@@ -156,12 +174,7 @@ static int perf_add_process(struct backend *backend, u32 pid, struct tracedec_er
 		if (*known == pid)
 			return 0;
 	}
-	if (perf->config->on_exec && !perf->started)
-		ret = array_push(&tids, pid) ? 0 : -ENOMEM;
-	else
-		ret = sysfile_list(&tids, "/proc/%u/task", pid);
-	if (ret == -ENOENT)
-		ret = -ESRCH;
+	ret = proc_list_threads(pid, perf->config->on_exec && !perf->started, &tids);
 	if (!ret && !array_push(&perf->pids, pid))
 		ret = -ENOMEM;
 	if (!ret && !perf->started)
@@ -204,7 +217,7 @@ static int perf_add_counter(struct backend *backend, const struct counter_spec *
 
 	if (perf->config->target != TARGET_PROCESSES)
 		ret = attach_counter(perf, spec, 0, PERF_RINGS_ALL);
-	else if (!perf->started)
+	else if (!perf->started && !spec->probe.kind)
 		ret = try_counter(perf, spec);
 	if (!ret && !array_push(&perf->specs, spec))
 		ret = -ENOMEM;
@@ -233,6 +246,7 @@ static int perf_cpu_online(struct backend *backend, u32 cpu, struct tracedec_err
 		return 0;
 	perf_rings_detach(&perf->samples, PERF_RINGS_ALL, cpu);
 	perf_rings_detach(&perf->switches, PERF_RINGS_ALL, cpu);
+	perf_rings_detach(&perf->hits.rings, PERF_RINGS_ALL, cpu);
 	ret = attach_switches(perf, 0, cpu);
 	for (size_t i = 0; !ret && i < perf->specs.count; i++)
 		ret = attach_counter(perf, perf->specs.items[i], 0, cpu);
@@ -265,6 +279,11 @@ static void describe(struct perf_backend *perf)
 			      (may_sample_kernel() ? 0 : HOST_USER_ONLY);
 	backend->stack_limit = min(fits, (u64)LARGEST_SNAPSHOT);
 	backend->stack_limit = min(backend->stack_limit, config->stack_size);
+	if (config->probe && !config->stack_size_given)
+		backend->stack_limit = min(backend->stack_limit, (u32)PROBE_SNAPSHOT);
+	/* The recorder's own hits are dropped when they are read, but would keep it busy. */
+	if (config->probe && config->target != TARGET_PROCESSES && !perf->in_pid_namespace)
+		snprintf(perf->filter, sizeof(perf->filter), "common_pid != %d", gettid());
 	backend->chain_limit =
 		min(sysfile_kernel("perf_event_max_stack", PERF_MAX_STACK_DEPTH), UINT16_MAX);
 	snprintf(perf->limits, sizeof(perf->limits),
@@ -287,6 +306,10 @@ static int open_rings(struct perf_backend *perf, struct tracedec_error *err)
 				      err);
 	if (!ret)
 		ret = perf_rings_join(&perf->samples, &perf->switches, err);
+	if (!ret && config->probe)
+		ret = perf_hits_open(&perf->hits, config, err);
+	if (!ret && perf->hits.spec)
+		ret = perf_rings_join(&perf->samples, &perf->hits.rings, err);
 	if (ret || config->target == TARGET_PROCESSES)
 		return ret;
 	ret = attach_switches(perf, 0, PERF_RINGS_ALL);
@@ -330,21 +353,25 @@ static int perf_start(struct backend *backend, struct tracedec_error *err)
 	perf->started = true;
 	if (!perf->config->on_exec) {
 		perf_rings_enable(&perf->switches);
+		perf_rings_enable(&perf->hits.rings);
 		perf_rings_enable(&perf->samples);
+		perf->hits.start = clock_now();
 	}
 	return 0;
 }
 
 static void perf_stop(struct backend *backend)
 {
+	to_perf(backend)->hits.end = clock_now();
 	perf_rings_stop(&to_perf(backend)->samples);
+	perf_rings_stop(&to_perf(backend)->hits.rings);
 	perf_rings_stop(&to_perf(backend)->switches);
 }
 
 /* Returns NULL if memory ran out. */
-static const struct raw_stack *parse_stack(const struct perf_backend *perf,
-					   const struct perf_event_attr *attr,
-					   const struct perf_sample *sample, struct arena *arena)
+static struct raw_stack *parse_stack(const struct perf_backend *perf,
+				     const struct perf_event_attr *attr,
+				     const struct perf_sample *sample, struct arena *arena)
 {
 	struct perf_stack *stack = arena_alloc(arena, perf_stack_size(sample));
 	struct raw_stack *raw;
@@ -369,9 +396,11 @@ static int parse_sample(void *arg, const struct perf_record *from, const struct 
 	const struct counter_spec *spec = origin->time >= cpu->since ? cpu->spec : cpu->earlier;
 	struct perf_event_attr attr;
 	struct perf_sample sample;
+	struct raw_stack *stack;
 	struct record *record;
 
-	if (from->type != PERF_RECORD_SAMPLE || !spec)
+	if (from->type != PERF_RECORD_SAMPLE || !spec ||
+	    (spec->probe.kind && !perf_hits_wanted(&perf->hits, origin)))
 		return 0;
 	cpu->overflows++;
 	/* A task outside our namespace is no target, and has the ids of an idle CPU. */
@@ -387,8 +416,12 @@ static int parse_sample(void *arg, const struct perf_record *from, const struct 
 	cpu->samples++;
 	record->sample.counter = spec->id;
 	record->sample.period = sample.period;
-	record->stack = parse_stack(perf, &attr, &sample, &queue->arena);
-	return record->stack ? 0 : -ENOMEM;
+	record->stack = stack = parse_stack(perf, &attr, &sample, &queue->arena);
+	if (!stack || (spec->probe.kind && !perf_hits_take(&perf->hits, spec, &sample, record)))
+		return -ENOMEM;
+	if (spec->probe.kind == PROBE_TRACEPOINT || spec->probe.kind == PROBE_SOFTWARE)
+		stack->flags |= TRACECAP_STACK_TRACEPOINT;
+	return 0;
 }
 
 static int parse_switch(void *arg, const struct perf_record *from, const struct perf_origin *origin,
@@ -417,7 +450,8 @@ static int perf_drain(struct backend *backend, struct record_queue *queue,
 	int ret;
 
 	ret = perf_rings_drain(&perf->switches, queue, parse_switch, NULL, err);
-	return ret ?: perf_rings_drain(&perf->samples, queue, parse_sample, perf, err);
+	ret = ret ?: perf_rings_drain(&perf->samples, queue, parse_sample, perf, err);
+	return ret || !perf->hits.spec ? ret : perf_hits_drain(&perf->hits, queue, err);
 }
 
 static void perf_release(struct backend *backend)
@@ -433,7 +467,9 @@ static void perf_status(struct backend *backend, struct cpu_status *status)
 	for (u32 cpu = 0; cpu < perf->config->nr_cpus; cpu++) {
 		struct tracecap_counters *counters = &status[cpu].counters;
 
-		counters->samples_lost = perf_rings_lost(&perf->samples, cpu);
+		counters->samples_lost =
+			perf_rings_lost(perf->hits.spec ? &perf->hits.rings : &perf->samples, cpu);
+		counters->snapshots_cut = perf->hits.spec ? perf->hits.without_stacks[cpu] : 0;
 		counters->samples = perf->cpus[cpu].samples + counters->samples_lost;
 		counters->overflows = perf->cpus[cpu].overflows + counters->samples_lost;
 		counters->throttles = perf->samples.per_cpu[cpu].throttles;

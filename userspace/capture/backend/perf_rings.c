@@ -177,7 +177,8 @@ static int attach_cpu(struct perf_rings *rings, const struct perf_ring_source *s
 		fd = perf_event_open_retrying(attr, attr.inherit ? (int)source->tid : -1, cpu, 0);
 	if (fd < 0)
 		return fd;
-	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, rings->per_cpu[cpu].fd)) {
+	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, rings->per_cpu[cpu].fd) ||
+	    (source->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, source->filter))) {
 		ret = -errno;
 		close(fd);
 		return ret;

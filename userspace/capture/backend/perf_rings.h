@@ -86,6 +86,7 @@ int perf_rings_join(struct perf_rings *rings, const struct perf_rings *other,
  * @only_cpu: one CPU, or PERF_RINGS_ALL
  * @target: TARGET_PROCESSES for the thread @tid and its future children
  * @tid: see @target
+ * @filter: for a tracepoint, in the syntax of ftrace; or NULL
  */
 struct perf_ring_source {
 	struct perf_event_attr attr;
@@ -94,6 +95,7 @@ struct perf_ring_source {
 	u32 only_cpu;
 	enum target_kind target;
 	u32 tid;
+	const char *filter;
 };
 
 /* Opens an event on each CPU. Returns 0, or what perf_event_open() did; some may then be open. */

@@ -54,6 +54,23 @@ static int parse_stack(struct cursor *cur, struct arena *arena, const struct raw
 	return cur->failed ? -EBADMSG : 0;
 }
 
+static int parse_hit(struct cursor *cur, struct record *record)
+{
+	struct tracecap_hit hit;
+
+	if (!cursor_read(cur, &hit, sizeof(hit)) || hit.sample.counter >= MAX_COUNTERS ||
+	    !hit.count || hit.count > UINT32_MAX)
+		return -EBADMSG;
+	record->type = RECORD_SAMPLE;
+	record->sample = (struct sample_record){
+		.period = hit.sample.period,
+		.counter = hit.sample.counter,
+		.value = hit.value,
+		.merged = hit.count - 1,
+	};
+	return 0;
+}
+
 static int parse_body(struct cursor *cur, struct arena *arena, struct record *record)
 {
 	struct tracecap_sample sample;
@@ -64,7 +81,8 @@ static int parse_body(struct cursor *cur, struct arena *arena, struct record *re
 	case RECORD_SAMPLE:
 		if (!cursor_read(cur, &sample, sizeof(sample)) || sample.counter >= MAX_COUNTERS)
 			return -EBADMSG;
-		record->sample = (struct sample_record){ sample.period, sample.counter, NULL };
+		record->sample = (struct sample_record){ .period = sample.period,
+							 .counter = sample.counter };
 		return 0;
 	case RECORD_SWITCH:
 		if (!cursor_read(cur, &sched, sizeof(sched)) || sched.state > TRACECAP_STATE_DEAD)
@@ -106,7 +124,8 @@ static int parse_record(struct cursor *cur, struct record_queue *queue)
 				  header.tid);
 	if (!record)
 		return -ENOMEM;
-	ret = parse_body(cur, &queue->arena, record);
+	ret = header.type == TRACECAP_RECORD_HIT ? parse_hit(cur, record) :
+						   parse_body(cur, &queue->arena, record);
 	if (!ret && cursor_left(cur))
 		ret = parse_stack(cur, &queue->arena, &record->stack);
 	if (ret)
@@ -127,7 +146,7 @@ static int drain_one(struct ring *ring, u64 head, struct record_queue *queue)
 
 	if (body.failed || !size || size % 8)
 		return -EBADMSG;
-	if (type >= TRACECAP_RECORD_SAMPLE && type <= TRACECAP_RECORD_WAKE)
+	if (type >= TRACECAP_RECORD_SAMPLE && type <= TRACECAP_RECORD_HIT)
 		ret = parse_record(&body, queue);
 	if (!ret)
 		ring->tail += size;

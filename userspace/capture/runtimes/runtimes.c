@@ -157,7 +157,7 @@ static int set_list(struct runtime_process *process, const struct tracecap_list_
 	if (!entry && runtimes->walks.count < TRACECAP_MAX_LIST_WALKS)
 		entry = table_add(&runtimes->walks, walk);
 	id = entry ? (int)table_index(&runtimes->walks, entry) + 1 : 0;
-	ret = id ? backend->ops->set_list(backend, process->pid, id, walk) : -ENOSPC;
+	ret = id ? capture_set_list(runtimes->capture, process->pid, id, walk) : -ENOSPC;
 	/* A process that has ended may still have events, with its parent's list. */
 	if (!ret || ret == -ESRCH)
 		return id;
@@ -172,10 +172,8 @@ static int set_list(struct runtime_process *process, const struct tracecap_list_
 /* A list outlasts an exec, and the next program has nothing at its head. */
 static void clear_list(struct runtimes *runtimes, u32 pid)
 {
-	struct backend *backend = runtimes->capture->backend;
-
 	if (runtimes->walks.count)
-		backend->ops->set_list(backend, pid, 0, NULL);
+		capture_set_list(runtimes->capture, pid, 0, NULL);
 }
 
 static const struct runtime_host host = {

@@ -121,6 +121,16 @@ static void unescape_path(char *path)
 }
 
 /* "55d0c0a00000-55d0c0a21000 r-xp 00002000 fe:01 1234    /usr/bin/cat" */
+int proc_list_threads(u32 pid, bool before_exec, struct id_list *tids)
+{
+	int ret;
+
+	if (before_exec)
+		return array_push(tids, pid) ? 0 : -ENOMEM;
+	ret = sysfile_list(tids, "/proc/%u/task", pid);
+	return ret == -ENOENT ? -ESRCH : ret;
+}
+
 bool proc_parse_map(char *line, struct map_record *map, int *protection)
 {
 	unsigned long major;

@@ -3,6 +3,7 @@
 #ifndef CAPTURE_TARGETS_PROC_H
 #define CAPTURE_TARGETS_PROC_H
 
+#include "base/sysfile.h"
 #include "capture/record_queue.h"
 
 /* Part of /proc/PID/task/TID/stat. Times are in nanoseconds, but as coarse as a tick. */
@@ -37,6 +38,9 @@ bool proc_stat(u32 pid, u32 tid, struct proc_stat *stat);
 
 /* The process that a thread belongs to, or 0 if it is gone. */
 u32 proc_process_of(u32 tid);
+
+/* Lists the threads of a process; a command that waits for its exec has one. -ESRCH if it is gone. */
+int proc_list_threads(u32 pid, bool before_exec, struct id_list *tids);
 
 /* Takes a line of /proc/PID/maps. The path is left in @line, and the kind is not set. */
 bool proc_parse_map(char *line, struct map_record *map, int *protection);

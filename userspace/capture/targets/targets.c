@@ -35,7 +35,7 @@ static int attach_process(struct targets *targets, u32 pid, bool on_exec,
 	struct capture *capture = targets->capture;
 	int ret = side_band_add_process(&capture->side_band, pid, on_exec, err);
 
-	return ret ?: capture->backend->ops->add_process(capture->backend, pid, err);
+	return ret ?: capture_add_process(capture, pid, err);
 }
 
 /* Takes the result of an attach whose failure does not end the recording. */
@@ -108,7 +108,7 @@ static int attach_running(struct targets *targets, const struct tracedec_record_
 {
 	bool children = !(opts->flags & TRACEDEC_RECORD_NO_CHILDREN);
 	/* Counters of tasks are inherited, and must not be added a second time. */
-	int passes = targets->capture->backend->host_flags & HOST_PER_TASK ? 1 : ATTACH_PASSES;
+	int passes = capture_is_inherited(targets->capture) ? 1 : ATTACH_PASSES;
 	u32 done = 0, named;
 	int ret;
 
@@ -153,7 +153,7 @@ static int list_members(const char *folder, struct id_list *pids)
 	return ret;
 }
 
-static int list_cgroup(char *path, struct id_list *pids)
+int targets_list_cgroup(char *path, struct id_list *pids)
 {
 	FTS *walk = fts_open((char *[]){ path, NULL },
 			     FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL);
@@ -174,7 +174,7 @@ static int find_all(struct targets *targets, struct tracedec_error *err)
 {
 	char *cgroup = targets->capture->cgroup_path;
 	struct id_list pids = {};
-	int ret = cgroup ? list_cgroup(cgroup, &pids) : sysfile_list(&pids, "/proc");
+	int ret = cgroup ? targets_list_cgroup(cgroup, &pids) : sysfile_list(&pids, "/proc");
 
 	array_for_each(pid, &pids) {
 		if (*pid && !table_add(&targets->known, pid))

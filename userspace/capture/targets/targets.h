@@ -11,6 +11,7 @@
 
 #include <poll.h>
 
+#include "base/sysfile.h"
 #include "base/table.h"
 #include "capture/capture.h"
 
@@ -37,6 +38,9 @@ int targets_attach(struct targets *targets, struct capture *capture,
 		   const struct tracedec_record_opts *opts, u32 command, struct record_queue *queue,
 		   struct tracedec_error *err);
 void targets_free(struct targets *targets);
+
+/* Appends the processes in a cgroup and below it. Returns 0, or a negative errno value. */
+int targets_list_cgroup(char *path, struct id_list *pids);
 
 /* Is a side-band record about a target, or about the recording itself? */
 bool targets_match(const struct targets *targets, const struct record *record);

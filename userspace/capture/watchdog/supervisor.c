@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "capture/events/dynamic_event.h"
 #include "capture/watchdog/supervisor.h"
 
 void supervisor_notify(const struct supervisor *supervisor, const char *code, const char *message)
@@ -18,6 +19,22 @@ static int note(struct supervisor *supervisor, const char *code, const char *mes
 	return record_queue_note(supervisor->queue, code, message) ? 0 : fail_memory(err);
 }
 
+static int report_event_limits(struct supervisor *supervisor, const struct event *event,
+			       struct tracedec_error *err)
+{
+	char message[256];
+
+	if (event->warning.code)
+		return note(supervisor, "hits-missing", event->warning.message, err);
+	if (!event->lowered_from)
+		return 0;
+	snprintf(message, sizeof(message),
+		 "sampling at %llu Hz, not %u: that is all that "
+		 "kernel.perf_event_max_sample_rate allows; raise it with sysctl",
+		 event->specs[0].attr.sample_freq, event->lowered_from);
+	return note(supervisor, "throttled", message, err);
+}
+
 int supervisor_report_limits(struct supervisor *supervisor, struct tracedec_error *err)
 {
 	const struct capture *capture = supervisor->capture;
@@ -32,14 +49,9 @@ int supervisor_report_limits(struct supervisor *supervisor, struct tracedec_erro
 			 *bpf_refused ? "; " : "", bpf_refused);
 		supervisor_notify(supervisor, "backend-limits", message);
 	}
-	if (event->lowered_from) {
-		int ret;
+	for (size_t i = 0; i < capture_nr_events(capture); i++) {
+		int ret = report_event_limits(supervisor, capture_event_at(capture, i), err);
 
-		snprintf(message, sizeof(message),
-			 "sampling at %llu Hz, not %u: that is all that "
-			 "kernel.perf_event_max_sample_rate allows; raise it with sysctl",
-			 event->specs[0].attr.sample_freq, event->lowered_from);
-		ret = note(supervisor, "throttled", message, err);
 		if (ret)
 			return ret;
 	}
@@ -61,7 +73,7 @@ static int handle_silence(struct supervisor *supervisor, const struct watchdog_r
 {
 	struct capture *capture = supervisor->capture;
 	const struct event *event = capture_event(capture);
-	char silence[320], message[sizeof(silence) + sizeof(err->message) + 64];
+	char silence[EVENT_NAME_SIZE + 320], message[sizeof(silence) + sizeof(err->message) + 64];
 	struct tracedec_error why;
 	int ret;
 
@@ -100,6 +112,47 @@ static int handle_silence(struct supervisor *supervisor, const struct watchdog_r
 	return note(supervisor, "event-fallback", message, err);
 }
 
+static void warn_of_hot_probe(struct supervisor *supervisor, const struct watchdog_report *report)
+{
+	enum loss_cause cause = report->lost[LOSS_SAMPLES] ? LOSS_SAMPLES : LOSS_SNAPSHOTS;
+	char message[EVENT_NAME_SIZE + 256];
+
+	if (supervisor->warned & BIT(cause))
+		return;
+	supervisor->warned |= BIT(cause);
+	snprintf(
+		message, sizeof(message),
+		"%s fires faster than it can be stored, so %s; raise -m, or take one hit in N with -c",
+		report->losing->name,
+		cause == LOSS_SAMPLES ? "hits are being lost" :
+					"some hits are counted without their stacks");
+	supervisor_notify(supervisor, cause == LOSS_SAMPLES ? "samples-lost" : "stacks-cut",
+			  message);
+}
+
+/* The kernel does not say in which process these were, so they are not counted as lost. */
+static int warn_of_skipped_hits(struct supervisor *supervisor, size_t index,
+				struct tracedec_error *err)
+{
+	const struct event *event = capture_event_at(supervisor->capture, index);
+	struct backend *backend = capture_backend_at(supervisor->capture, index);
+	u64 in_bpf = backend->ops->skipped_hits ? backend->ops->skipped_hits(backend) : 0;
+	u64 in_kprobe = event->specs[0].probe.kind == PROBE_KPROBE ?
+				dynamic_event_missed(event->definition) :
+				0;
+	char message[EVENT_NAME_SIZE + 384];
+
+	if (!in_bpf && !in_kprobe)
+		return 0;
+	snprintf(
+		message, sizeof(message),
+		"the kernel skipped %" PRIu64
+		" hits of %s, in any process, because they came while %s ran on their CPU; they may be the recorder's own work, or interrupts%s",
+		in_bpf + in_kprobe, event->name, in_bpf ? "a BPF program" : "a kprobe",
+		in_bpf ? "; --backend kmod and --backend perf keep the latter" : "");
+	return note(supervisor, "hits-missing", message, err);
+}
+
 /* The report has the numbers; this is so that the user can stop and try again. */
 static void warn_of_losses(struct supervisor *supervisor, const struct watchdog_report *report)
 {
@@ -116,6 +169,8 @@ static void warn_of_losses(struct supervisor *supervisor, const struct watchdog_
 		  "kernel.perf_event_max_sample_rate" },
 	};
 
+	if (report->losing && event_is_probe(report->losing))
+		warn_of_hot_probe(supervisor, report);
 	for (size_t i = 0; i < ARRAY_SIZE(warnings); i++) {
 		if (report->lost[warnings[i].cause] &&
 		    !(supervisor->warned & BIT(warnings[i].cause))) {
@@ -146,6 +201,8 @@ int supervisor_check(struct supervisor *supervisor, bool last, struct tracedec_e
 	int returned = last ? 0 : capture_follow_hotplug(supervisor->capture, err);
 	int ret = returned < 0 ? returned : warn_of_added_cpu(supervisor, err);
 
+	for (size_t i = 0; !ret && last && i < capture_nr_events(supervisor->capture); i++)
+		ret = warn_of_skipped_hits(supervisor, i, err);
 	if (ret)
 		return ret;
 	supervisor->checked = supervisor->queue->limit;

@@ -51,6 +51,7 @@ struct watchdog {
 	u32 nr_cpus;
 	u64 checked;
 	struct cpu_status *status;
+	struct cpu_status *extra_status; /* at the last check, for each CPU of each extra event */
 	u64 *busy_ns;
 	bool busy_read;
 	bool proc_usable;
@@ -78,7 +79,9 @@ struct watchdog *watchdog_new(struct capture *capture, u64 now)
 	watchdog->status = calloc(nr_cpus, sizeof(*watchdog->status));
 	watchdog->busy_ns = calloc(nr_cpus, sizeof(*watchdog->busy_ns));
 	watchdog->stat = calloc(nr_cpus + 1, STAT_LINE_SIZE);
-	if (watchdog->status && watchdog->busy_ns && watchdog->stat)
+	watchdog->extra_status =
+		calloc(nr_cpus * capture->nr_extras + 1, sizeof(*watchdog->extra_status));
+	if (watchdog->status && watchdog->extra_status && watchdog->busy_ns && watchdog->stat)
 		return watchdog;
 	watchdog_free(watchdog);
 	return NULL;
@@ -89,6 +92,7 @@ void watchdog_free(struct watchdog *watchdog)
 	if (!watchdog)
 		return;
 	free(watchdog->status);
+	free(watchdog->extra_status);
 	free(watchdog->busy_ns);
 	free(watchdog->stat);
 	table_free(&watchdog->off_cpu);
@@ -214,8 +218,9 @@ static u64 silence_timeout(const struct watchdog *watchdog)
 	return max(SILENCE_NS, SILENT_PERIODS * period);
 }
 
-static bool add_loss(struct record_queue *queue, u32 cpu, enum loss_cause cause, u64 count,
-		     u64 since)
+/* @event is the one that lost them, or NULL if the loss is not that of an event. */
+static bool add_loss(struct record_queue *queue, u32 cpu, const struct event *event,
+		     enum loss_cause cause, u64 count, u64 since)
 {
 	struct record *record;
 
@@ -223,13 +228,14 @@ static bool add_loss(struct record_queue *queue, u32 cpu, enum loss_cause cause,
 		return true;
 	record = record_queue_add_global(queue, RECORD_LOSS, cpu);
 	if (record)
-		record->loss = (struct loss_record){ cause, count, since };
+		record->loss =
+			(struct loss_record){ cause, count, since, event ? event->group + 1 : 0 };
 	return record;
 }
 
 static bool record_silence(struct cpu_watch *watch, u32 cpu, struct record_queue *queue)
 {
-	bool ok = add_loss(queue, cpu, LOSS_SILENT, watch->silent_ns, watch->quiet_since);
+	bool ok = add_loss(queue, cpu, NULL, LOSS_SILENT, watch->silent_ns, watch->quiet_since);
 
 	watch->silent_ns = 0;
 	watch->quiet_since = queue->limit;
@@ -239,6 +245,33 @@ static bool record_silence(struct cpu_watch *watch, u32 cpu, struct record_queue
 static u64 growth(u64 now, u64 before)
 {
 	return now > before ? now - before : 0;
+}
+
+static bool is_loss_of_event(enum loss_cause cause)
+{
+	return cause == LOSS_SAMPLES || cause == LOSS_SNAPSHOTS || cause == LOSS_THROTTLED ||
+	       cause == LOSS_MULTIPLEXED || cause == LOSS_WITHHELD;
+}
+
+static bool add_losses(const struct watchdog *watchdog, u32 cpu, const struct event *event,
+		       const u64 *lost, struct record_queue *queue, struct watchdog_report *report)
+{
+	bool ok = true;
+
+	if (lost[LOSS_SAMPLES] || lost[LOSS_SNAPSHOTS])
+		report->losing = event;
+	for (unsigned int cause = 0; cause < NR_LOSS_CAUSES; cause++) {
+		report->lost[cause] += lost[cause];
+		ok = ok && add_loss(queue, cpu, is_loss_of_event(cause) ? event : NULL, cause,
+				    lost[cause], watchdog->checked);
+	}
+	return ok;
+}
+
+/* The two times of an event are not taken at quite the same moment. */
+static u64 multiplexed_ns(const struct event *event, u64 off_pmu_ns, u64 elapsed)
+{
+	return event->hardware && off_pmu_ns >= elapsed / 100 ? off_pmu_ns : 0;
 }
 
 static bool check_cpu(struct watchdog *watchdog, u32 cpu, struct record_queue *queue,
@@ -273,9 +306,8 @@ static bool check_cpu(struct watchdog *watchdog, u32 cpu, struct record_queue *q
 	 */
 	if (!per_task && (busy < elapsed / 4 || lost[LOSS_THROTTLED] < 2))
 		lost[LOSS_THROTTLED] = 0;
-	/* The two times of an event are not taken at quite the same moment. */
-	if (lost[LOSS_MULTIPLEXED] < elapsed / 100 || !capture_event(watchdog->capture)->hardware)
-		lost[LOSS_MULTIPLEXED] = 0;
+	lost[LOSS_MULTIPLEXED] =
+		multiplexed_ns(capture_event(watchdog->capture), lost[LOSS_MULTIPLEXED], elapsed);
 
 	if (!watch->quiet) {
 		watch->alarmed = false;
@@ -295,13 +327,44 @@ static bool check_cpu(struct watchdog *watchdog, u32 cpu, struct record_queue *q
 	if (watch->alarmed)
 		ok = record_silence(watch, cpu, queue);
 
-	for (unsigned int cause = 0; cause < NR_LOSS_CAUSES; cause++) {
-		report->lost[cause] += lost[cause];
-		ok = ok && add_loss(queue, cpu, cause, lost[cause], watchdog->checked);
-	}
+	ok = ok && add_losses(watchdog, cpu, capture_event(watchdog->capture), lost, queue, report);
 	watch->status = *status;
 	watch->side_band_lost = side_band_lost;
 	watch->switch_ins_missed = 0;
+	return ok;
+}
+
+/* An event beside the first is not watched for silence, and its clock is throttled on idle CPUs. */
+static bool check_extra_event(struct watchdog *watchdog, size_t index, struct record_queue *queue,
+			      struct watchdog_report *report)
+{
+	const struct extra_event *extra = &watchdog->capture->extras[index];
+	struct cpu_status *before = &watchdog->extra_status[index * watchdog->nr_cpus];
+	struct cpu_status *now = watchdog->status;
+	bool ok = true;
+
+	memset(now, 0, watchdog->nr_cpus * sizeof(*now));
+	extra->backend->ops->status(extra->backend, now);
+	for (u32 cpu = 0; ok && cpu < watchdog->nr_cpus; cpu++, now++, before++) {
+		const u64 lost[NR_LOSS_CAUSES] = {
+			[LOSS_SAMPLES] =
+				growth(now->counters.samples_lost, before->counters.samples_lost),
+			[LOSS_SNAPSHOTS] =
+				growth(now->counters.snapshots_cut, before->counters.snapshots_cut),
+			[LOSS_THROTTLED] =
+				extra->event->flags & COUNTER_CLOCK ?
+					0 :
+					growth(now->counters.throttles, before->counters.throttles),
+			[LOSS_MULTIPLEXED] = multiplexed_ns(
+				extra->event, growth(now->off_pmu_ns, before->off_pmu_ns),
+				queue->limit - watchdog->checked),
+			[LOSS_WITHHELD] = growth(now->counters.samples_withheld,
+						 before->counters.samples_withheld),
+		};
+
+		ok = add_losses(watchdog, cpu, extra->event, lost, queue, report);
+		*before = *now;
+	}
 	return ok;
 }
 
@@ -321,9 +384,11 @@ bool watchdog_check(struct watchdog *watchdog, struct record_queue *queue,
 		if (watchdog->capture->present[cpu])
 			ok = check_cpu(watchdog, cpu, queue, report);
 	}
+	for (size_t i = 0; ok && i < watchdog->capture->nr_extras; i++)
+		ok = check_extra_event(watchdog, i, queue, report);
 	report->lost[LOSS_TARGETS] = watchdog->capture->targets_lost;
 	watchdog->capture->targets_lost = 0;
-	ok = ok && add_loss(queue, ID_UNKNOWN, LOSS_TARGETS, report->lost[LOSS_TARGETS],
+	ok = ok && add_loss(queue, ID_UNKNOWN, NULL, LOSS_TARGETS, report->lost[LOSS_TARGETS],
 			    watchdog->checked);
 	watchdog->checked = queue->limit;
 	return ok;

@@ -17,6 +17,7 @@ struct watchdog;
 /**
  * struct watchdog_report - what a check has found
  * @lost: by cause, since the last check
+ * @losing: the last event that lost samples or snapshots, or NULL
  * @silent: the number of CPUs that have just been found silent
  * @silent_cpu: the first of them
  * @silent_ns: how long that one has been busy without an overflow
@@ -24,6 +25,7 @@ struct watchdog;
  */
 struct watchdog_report {
 	u64 lost[NR_LOSS_CAUSES];
+	const struct event *losing;
 	u32 silent;
 	u32 silent_cpu;
 	u64 silent_ns;

@@ -179,7 +179,8 @@ static int run_export(struct request *request)
 		return cli_error("%s output is not for a terminal; give -o FILE", format->name);
 	if (!opts->title && strcmp(input->path, "-"))
 		opts->title = basename(input->path);
-	if (cli_input_open(input, format->open_flags | spans) ||
+	if (cli_input_open(input,
+			   format->open_flags | spans | cli_open_flags_for_weight(opts->weight)) ||
 	    cli_output_open(&output, request->path, input->path))
 		return EXIT_UNUSABLE;
 	if (write_format(format, input->session, opts, output.stream, &err))

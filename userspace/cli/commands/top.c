@@ -139,11 +139,13 @@ static int start(struct top *top, struct tracedec_error *err)
 {
 	struct tracedec_record_opts *record = &top->capture.opts;
 	bool spans = top->screen || top->weights.opts.time != TRACEDEC_TIME_CPU;
-	const struct tracedec_open_opts decode = { .size = sizeof(decode),
-						   .flags =
-							   (spans ? TRACEDEC_OPEN_SPANS : 0) |
-							   cli_open_flags_for(top->weights.opts.by),
-						   .frames = top->frames };
+	const struct tracedec_open_opts decode = {
+		.size = sizeof(decode),
+		.flags = (spans ? TRACEDEC_OPEN_SPANS : 0) |
+			 cli_open_flags_for(top->weights.opts.by) |
+			 cli_open_flags_for_weight(top->weights.opts.weight),
+		.frames = top->frames
+	};
 	const struct tracedec_live_opts retain = {
 		.size = sizeof(retain),
 		.flags = top->screen ? TRACEDEC_LIVE_SAVE : 0,

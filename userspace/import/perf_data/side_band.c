@@ -164,7 +164,7 @@ static int convert_kernel_symbol(struct conversion *conv)
 static int deliver_loss(struct conversion *conv, enum loss_cause cause, u64 count)
 {
 	conv->record.type = RECORD_LOSS;
-	conv->record.loss = (struct loss_record){ cause, count, conv->record.time };
+	conv->record.loss = (struct loss_record){ cause, count, conv->record.time, 0 };
 	return count ? deliver(conv) : 0;
 }
 

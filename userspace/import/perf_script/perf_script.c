@@ -179,7 +179,7 @@ static int script_release(struct source *source, struct block *base, struct reco
 	struct record record = record_of_trace(RECORD_LOSS, block->stats.last_time);
 	struct script *script = script_of(source);
 
-	record.loss = (struct loss_record){ LOSS_SAMPLES, block->stats.lost, record.time };
+	record.loss = (struct loss_record){ LOSS_SAMPLES, block->stats.lost, record.time, 0 };
 	add_stats(&script->stats, &block->stats);
 	put_block(script, block);
 	return sink && record.loss.count ? sink->put(sink, &record, err) : 0;

@@ -70,7 +70,9 @@ static u64 parts_of(const struct view *view, const struct tracedec_event *event)
 		return event->duration_ns;
 	if (view->opts.time != TRACEDEC_TIME_CPU)
 		return event->duration_ns ?: 1;
-	return view_weighs_by_period(view) ? event->period : 1;
+	if (view->opts.weight == TRACEDEC_WEIGHT_VALUE)
+		return event->value;
+	return view_weighs_by_period(view) ? event->period : 1ULL + event->merged;
 }
 
 static struct share *share_of(const struct table *shares, const struct tracedec_event *event)

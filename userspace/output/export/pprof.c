@@ -284,12 +284,14 @@ static void write_types(struct pprof *pprof, const struct view *views, u32 weigh
 			   "microseconds");
 		return;
 	}
+	if (weight == TRACEDEC_WEIGHT_VALUE)
+		name = "value";
 	write_type(pprof, PROFILE_SAMPLE_TYPE, "samples", "count");
 	write_type(pprof, PROFILE_SAMPLE_TYPE, name, unit);
 	write_type(pprof, PROFILE_PERIOD_TYPE, name, unit);
 	proto_number(&pprof->profile, PROFILE_PERIOD, views[1].total / (views[0].total ?: 1));
 	proto_number(&pprof->profile, PROFILE_DEFAULT_SAMPLE_TYPE,
-		     string_of(pprof, weight == TRACEDEC_WEIGHT_PERIOD ? name : "samples"));
+		     string_of(pprof, weight == TRACEDEC_WEIGHT_SAMPLES ? "samples" : name));
 }
 
 /* pprof takes the first mapping for the program: let it be the heaviest that is no library. */
@@ -398,7 +400,8 @@ int tracedec_export_pprof(struct tracedec_session *session, const struct tracede
 			.size = sizeof(column),
 			.flags = ours.flags & TRACEDEC_VIEW_UNWEIGHTED,
 			.time = ours.time,
-			.weight = i ? TRACEDEC_WEIGHT_PERIOD : TRACEDEC_WEIGHT_SAMPLES,
+			.weight =
+				i ? ours.weight ?: TRACEDEC_WEIGHT_PERIOD : TRACEDEC_WEIGHT_SAMPLES,
 		};
 
 		ret = view_init(&views[i], profile, &column, err);

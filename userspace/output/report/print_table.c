@@ -16,12 +16,18 @@ struct table_printer {
 	size_t module_width;
 };
 
-static void print_heading(const struct table_printer *printer)
+const char *rows_heading(enum tracedec_by by)
 {
 	static const char *const names[] = {
 		"Function",	     "Module", "Thread", "Process", "Cgroup", "Module",
 		"Function and line", "Comm",   "CPU",	 "Context"
 	};
+
+	return names[by];
+}
+
+static void print_heading(const struct table_printer *printer)
+{
 	FILE *out = printer->out;
 
 	fputs(view_style(printer->view, STYLE_BOLD), out);
@@ -37,7 +43,7 @@ static void print_heading(const struct table_printer *printer)
 		fprintf(out, "%9s  %7s  ", "Processes", "Threads");
 	if (rows_are_functions(printer->by))
 		fprintf(out, "%-*s  ", (int)printer->module_width, "Module");
-	fprintf(out, "%s%s\n", names[printer->by], view_style(printer->view, STYLE_PLAIN));
+	fprintf(out, "%s%s\n", rows_heading(printer->by), view_style(printer->view, STYLE_PLAIN));
 }
 
 static int print_id(FILE *out, s32 id)

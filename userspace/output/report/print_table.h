@@ -13,6 +13,9 @@ void rows_print(FILE *out, const struct view *view, const struct rows *rows, enu
 		bool scheduled);
 
 /* Writes the member "rows". */
+/* The heading of the column of names. */
+const char *rows_heading(enum tracedec_by by);
+
 void rows_json(struct json *json, const struct rows *rows, enum tracedec_by by);
 
 /* Writes the members that hold a row's time by the scheduler. */

@@ -5,6 +5,7 @@
  */
 #include "output/report/calls.h"
 #include "output/report/cpu_rows.h"
+#include "output/report/event_columns.h"
 #include "output/report/print_delays.h"
 #include "output/report/print_table.h"
 #include "output/report/slow_slices.h"
@@ -20,6 +21,7 @@ struct report {
 	const struct tracedec_status *status;
 	enum tracedec_by by;
 	struct rows rows;
+	struct event_columns columns;
 	struct calls *calls;
 	struct wakers wakers;
 	struct idle_threads idle;
@@ -47,6 +49,16 @@ static bool sets_idle_threads_apart(const struct report *report)
 	       !(report->view.opts.flags & (TRACEDEC_VIEW_JSON | TRACEDEC_VIEW_NO_SUMMARY));
 }
 
+/* perf's traces may have any number of events, and the scheduler's among them. */
+static bool has_columns(const struct report *report)
+{
+	const struct view *view = &report->view;
+
+	return view->profile->nr_others && *report->status->backend &&
+	       view->opts.time == TRACEDEC_TIME_CPU && !report->calls && !report->slices.whole &&
+	       report->by != TRACEDEC_BY_JIT && !(view->opts.flags & TRACEDEC_VIEW_NO_SUMMARY);
+}
+
 /* What the tables are made of. */
 static const struct view *main_view(const struct report *report)
 {
@@ -70,6 +82,8 @@ static int sum_sections(struct report *report, struct tracedec_error *err)
 		ret = ret ?: wakers_sum(&report->idle_wakers, &report->idle.view, err);
 	if (!report->calls || is_json(report))
 		ret = ret ?: rows_sum(&report->rows, main_view(report), report->by, err);
+	if (has_columns(report))
+		ret = ret ?: event_columns_sum(&report->columns, view, report->by, err);
 	if (report->slices.whole)
 		ret = ret ?: slow_slices_init(&report->slow, view, &report->slices, err);
 	if (has_wakers(report))
@@ -88,6 +102,8 @@ static int write_json(const struct report *report, FILE *out, struct tracedec_er
 	if (summary_explain_empty(&report->view, report->status, &why))
 		json_string(&json, "note", why.message);
 	rows_json(&json, &report->rows, report->by);
+	if (has_columns(report))
+		event_columns_json(&json, &report->columns, report->by);
 	if (report->calls)
 		calls_json(&json, report->calls);
 	if (has_wakers(report))
@@ -108,7 +124,7 @@ static int write_text(const struct report *report, FILE *out, struct tracedec_er
 	struct tracedec_error why;
 
 	if (!(view->opts.flags & TRACEDEC_VIEW_NO_SUMMARY))
-		summary_print(out, view, report->status);
+		summary_print(out, view, report->status, has_columns(report));
 	if (summary_explain_empty(view, report->status, &why))
 		fprintf(out, "Note: %s.\n%s", why.message, report->rows.all.count ? "\n" : "");
 	if (!report->calls)
@@ -118,6 +134,8 @@ static int write_text(const struct report *report, FILE *out, struct tracedec_er
 		calls_print(out, report->calls);
 	else if (report->slices.whole)
 		slow_slices_print(out, &report->slow);
+	else if (has_columns(report))
+		event_columns_print(out, &report->columns, report->by);
 	else if (report->by == TRACEDEC_BY_JIT)
 		regions_print(out, view, &report->rows);
 	else if (report->rows.all.count)
@@ -173,6 +191,7 @@ int tracedec_report(struct tracedec_session *session, const struct tracedec_prof
 	idle_threads_free(&report.idle);
 	run_delays_free(&report.delays);
 	calls_free(report.calls);
+	event_columns_free(&report.columns);
 	rows_free(&report.rows);
 	view_free(&report.view);
 	tracedec_profile_free(report.own_profile);

@@ -66,9 +66,38 @@ static const char *weighted_by(const struct view *view)
 {
 	if (view->profile->mixed)
 		return "CPU time";
+	if (view_counts_hits(view))
+		return NULL;
 	if (view->opts.time != TRACEDEC_TIME_CPU || !view->profile->periods_vary)
 		return NULL;
 	return view_weighs_by_period(view) ? "period" : NULL;
+}
+
+/* The losses of the profile's event: all but those that the trace says are another's. */
+static u64 lost_samples(const struct tracedec_profile *profile,
+			const struct tracedec_status *status)
+{
+	u64 lost = status->lost;
+
+	for (size_t i = 0; profile->counter && i < status->nr_counters; i++) {
+		if (status->counters[i]->group != profile->counter->group)
+			lost -= min(lost, status->counters[i]->lost);
+	}
+	return lost;
+}
+
+/* What the samples of a probe stand for, where that is more than their number. */
+static void print_probe_total(FILE *out, const struct view *view)
+{
+	const struct tracedec_counter *counter = view->profile->counter;
+
+	if (view_counts_hits(view) && view->total != view->profile->samples)
+		fprintf(out, " (for %s hits)", text_count(view->total).text);
+	if (view->opts.weight == TRACEDEC_WEIGHT_VALUE && counter) {
+		fputs(" (", out);
+		text_print(out, counter->value);
+		fprintf(out, " sums to %s)", text_count(view->total).text);
+	}
 }
 
 static void print_samples(FILE *out, const struct view *view, const struct tracedec_status *status)
@@ -85,11 +114,12 @@ static void print_samples(FILE *out, const struct view *view, const struct trace
 			joint = " and ";
 		}
 	}
+	print_probe_total(out, view);
 	if (weighted_by(view))
 		fprintf(out, " (weighted by %s)", weighted_by(view));
 	if (profile->end_ns > profile->start_ns)
 		fprintf(out, " in %s", text_duration(profile->end_ns - profile->start_ns).text);
-	fprintf(out, ", %s lost", text_count(status->lost).text);
+	fprintf(out, ", %s lost", text_count(lost_samples(profile, status)).text);
 	if (profile->idle)
 		fprintf(out, "; %s more on idle CPUs", text_count(profile->idle).text);
 	putc('\n', out);
@@ -129,14 +159,16 @@ static void print_thread_time(FILE *out, const struct view *view)
 }
 
 static void print_other_events(FILE *out, const struct view *view,
-			       const struct tracedec_status *status)
+			       const struct tracedec_status *status, bool shows_all_events)
 {
 	bool any = false;
 
 	for (size_t i = 0; i < status->nr_counters; i++) {
 		const struct tracedec_counter *counter = status->counters[i];
 
-		if (is_counted(view, counter) || !counter->samples)
+		if (is_counted(view, counter) ||
+		    (counter->samples ? shows_all_events :
+					!(counter->flags & TRACEDEC_COUNTER_PROBE)))
 			continue;
 		if (!any)
 			begin_line(out, view, STYLE_BOLD, "Events");
@@ -149,14 +181,15 @@ static void print_other_events(FILE *out, const struct view *view,
 		fputs("; choose one with --event\n", out);
 }
 
-void summary_print(FILE *out, const struct view *view, const struct tracedec_status *status)
+void summary_print(FILE *out, const struct view *view, const struct tracedec_status *status,
+		   bool shows_all_events)
 {
 	print_samples(out, view, status);
 	if (view->profile->samples)
 		print_verdicts(out, view);
 	if (status->switches)
 		print_thread_time(out, view);
-	print_other_events(out, view, status);
+	print_other_events(out, view, status, shows_all_events);
 	if (view->profile->expired_ns) {
 		begin_line(out, view, STYLE_WARNING, "Warning");
 		fprintf(out, "the first %s asked for are no longer retained\n",
@@ -181,6 +214,11 @@ static void json_counts(struct json *json, const struct tracedec_profile *profil
 		json_object(json, NULL);
 		json_string(json, "name", status->counters[i]->name);
 		json_u64(json, "samples", status->counters[i]->samples);
+		if (status->counters[i]->lost ||
+		    status->counters[i]->flags & TRACEDEC_COUNTER_PROBE)
+			json_u64(json, "lost", status->counters[i]->lost);
+		if (status->counters[i]->value)
+			json_string(json, "value", status->counters[i]->value);
 		json_object_end(json);
 	}
 	json_array_end(json);
@@ -188,7 +226,7 @@ static void json_counts(struct json *json, const struct tracedec_profile *profil
 
 	json_object(json, "samples");
 	json_u64(json, "total", profile->samples);
-	json_u64(json, "lost", status->lost);
+	json_u64(json, "lost", lost_samples(profile, status));
 	json_u64(json, "idle", profile->idle);
 	json_object_end(json);
 
@@ -223,6 +261,17 @@ void summary_json(struct json *json, const struct view *view, const struct trace
 		json_string(json, "weighted_by", weighted_by(view));
 }
 
+/* Returns a probe if the trace has only probes, and none has a sample. */
+static const struct tracedec_counter *unhit_probe(const struct tracedec_status *status)
+{
+	for (size_t i = 0; i < status->nr_counters; i++) {
+		if (status->counters[i]->samples ||
+		    !(status->counters[i]->flags & TRACEDEC_COUNTER_PROBE))
+			return NULL;
+	}
+	return status->nr_counters ? status->counters[0] : NULL;
+}
+
 int summary_explain_empty(const struct view *view, const struct tracedec_status *status,
 			  struct tracedec_error *why)
 {
@@ -236,6 +285,16 @@ int summary_explain_empty(const struct view *view, const struct tracedec_status 
 		return fail(
 			why, -ENODATA,
 			"the trace has no context switches, so no waits; record with tracedec and without --no-sched, or use --time cpu");
+	if (cpu && profile->samples && view->opts.weight == TRACEDEC_WEIGHT_VALUE)
+		return fail(
+			why, -ENODATA,
+			"the values of all %s samples are zero or negative; record another --value, or drop --weight",
+			text_count(profile->samples).text);
+	if (cpu && !profile->samples && unhit_probe(status))
+		return fail(
+			why, -ENODATA,
+			"%s was not hit; check that the targets run that code, and for a uprobe that they map that very file",
+			unhit_probe(status)->name);
 	if (cpu && profile->samples)
 		return fail(why, -ENODATA,
 			    "the trace gives no period for its %s samples; use --weight samples",

@@ -20,7 +20,8 @@ void summary_print_health(FILE *out, const struct tracedec_health *health);
 void summary_json_health(struct json *json, const struct tracedec_health *const *health,
 			 size_t count);
 
-void summary_print(FILE *out, const struct view *view, const struct tracedec_status *status);
+void summary_print(FILE *out, const struct view *view, const struct tracedec_status *status,
+		   bool shows_all_events);
 
 /* Writes the members from "version" to "total". */
 void summary_json(struct json *json, const struct view *view, const struct tracedec_status *status);

@@ -141,7 +141,8 @@ static int put_losses(const struct dropped *dropped, struct record_sink *sink,
 	for (int cause = 0; !ret && cause < NR_LOSS_CAUSES; cause++) {
 		struct record loss = record_of_trace(RECORD_LOSS, dropped->until);
 
-		loss.loss = (struct loss_record){ cause, dropped->counts[cause], dropped->since };
+		loss.loss =
+			(struct loss_record){ cause, dropped->counts[cause], dropped->since, 0 };
 		if (loss.loss.count)
 			ret = sink->put(sink, &loss, err);
 	}

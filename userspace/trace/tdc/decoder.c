@@ -309,7 +309,16 @@ static int get_event(struct decoder *decoder, struct record *event)
 	event->stack = fields & EVENT_STACK ? &decoder->stack : NULL;
 	name = fields & EVENT_NAME ? cursor_string(&decoder->body) : NULL;
 	if (event->type == RECORD_SAMPLE) {
-		event->sample = (struct sample_record){ thread->period, thread->counter, name };
+		event->sample = (struct sample_record){ .period = thread->period,
+							.counter = thread->counter,
+							.counter_name = name };
+		if (fields & EVENT_VALUE) {
+			event->sample.value = cursor_varint(&decoder->words.streams[STREAM_VALUES]);
+			event->sample.merged =
+				cursor_varint(&decoder->words.streams[STREAM_VALUES]);
+		}
+		if (event->sample.merged >= UINT32_MAX)
+			return -E2BIG;
 	} else if (event->type == RECORD_SWITCH) {
 		ret = get_other_thread(decoder, &event->sched.next_pid, &event->sched.next_tid);
 		state = get_number(decoder);

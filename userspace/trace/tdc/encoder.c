@@ -330,7 +330,8 @@ static u32 fields_of(const struct record *event, const struct thread_history *th
 	return (event->cpu != thread->cpu ? EVENT_CPU : 0) | (event->stack ? EVENT_STACK : 0) |
 	       (event->comm ? EVENT_COMM : 0) | (name_of(event) ? EVENT_NAME : 0) |
 	       (sample && event->sample.period != thread->period ? EVENT_PERIOD : 0) |
-	       (sample && event->sample.counter != thread->counter ? EVENT_COUNTER : 0);
+	       (sample && event->sample.counter != thread->counter ? EVENT_COUNTER : 0) |
+	       (sample && (event->sample.value || event->sample.merged) ? EVENT_VALUE : 0);
 }
 
 static int put_event(struct encoder *encoder, const struct record *event)
@@ -359,6 +360,10 @@ static int put_event(struct encoder *encoder, const struct record *event)
 	if (fields & EVENT_COUNTER) {
 		thread->counter = event->sample.counter;
 		put_number(encoder, thread->counter);
+	}
+	if (fields & EVENT_VALUE) {
+		buffer_varint(&encoder->words.streams[STREAM_VALUES], event->sample.value);
+		buffer_varint(&encoder->words.streams[STREAM_VALUES], event->sample.merged);
 	}
 	if (fields & EVENT_COMM)
 		put_string(out, event->comm);

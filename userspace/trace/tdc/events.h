@@ -12,6 +12,8 @@
 #define EVENT_PERIOD (1U << 3)
 #define EVENT_COUNTER (1U << 4)
 #define EVENT_NAME (1U << 5) /* of a sample's counter, or of the thread that is switched to */
+#define EVENT_VALUE \
+	(1U << 6) /* a sample has a value and a count of merged samples in STREAM_VALUES */
 
 struct encoder;
 struct decoder;

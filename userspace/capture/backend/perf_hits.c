@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <unistd.h>
+
+#include "capture/backend/perf_hits.h"
+#include "capture/targets/proc.h"
+
+#include "../kmod/hits.h"
+
+/* The twin of a hit is written within microseconds, unless a hypervisor holds the CPU up. */
+#define TWIN_DELAY_NS (10 * NSEC_PER_MSEC)
+#define SMALLEST_RING MIB
+
+struct twin_count {
+	u64 value;
+	u64 tid;
+	u64 count;
+};
+
+int perf_hits_open(struct perf_hits *hits, const struct capture_config *config,
+		   struct tracedec_error *err)
+{
+	const struct counter_spec *spec = config->probe;
+	u64 size = config->stack_size < 4 * KIB ? config->ring_size : config->ring_size / 4;
+
+	hits->excluded_pid = getpid();
+	hits->in_pid_namespace = proc_in_pid_namespace();
+	/* A second breakpoint would take a second of the few debug registers. */
+	if (spec->attr.freq || spec->attr.sample_period != 1 ||
+	    spec->probe.kind == PROBE_BREAKPOINT)
+		return 0;
+	hits->spec = spec;
+	hits->with_stacks = TABLE(struct twin_count, tid);
+	hits->without_stacks = calloc(config->nr_cpus, sizeof(*hits->without_stacks));
+	if (!hits->without_stacks)
+		return fail_memory(err);
+	return perf_rings_open(&hits->rings, config, max(size, (u64)SMALLEST_RING), 0, err);
+}
+
+void perf_hits_close(struct perf_hits *hits)
+{
+	perf_rings_close(&hits->rings);
+	table_free(&hits->with_stacks);
+	free(hits->without_stacks);
+}
+
+struct perf_event_attr perf_hits_attr(const struct counter_spec *spec)
+{
+	struct perf_event_attr attr = spec->attr;
+
+	/* With its period, a tracepoint that counts nanoseconds makes one sample for each hit too. */
+	attr.sample_type = PERF_RINGS_SAMPLE_TYPE | (spec->probe.value_size ? PERF_SAMPLE_RAW : 0) |
+			   (attr.freq || attr.sample_period == 1 ? PERF_SAMPLE_PERIOD : 0);
+	return attr;
+}
+
+bool perf_hits_wanted(const struct perf_hits *hits, const struct perf_origin *origin)
+{
+	return origin->pid != hits->excluded_pid && origin->time >= hits->start &&
+	       (!hits->end || origin->time < hits->end);
+}
+
+static struct sample_record hit_of(const struct counter_spec *spec,
+				   const struct perf_sample *sample)
+{
+	u64 period = spec->attr.freq ? sample->period : spec->attr.sample_period, bits = 0;
+	struct cursor raw = sample->raw;
+
+	cursor_take(&raw, spec->probe.value_offset);
+	if (spec->probe.value_size)
+		cursor_read(&raw, &bits, spec->probe.value_size);
+	return (struct sample_record){
+		.period = period,
+		.counter = spec->id,
+		.value = period * hit_value(bits, spec->probe.value_size, spec->probe.value_signed),
+	};
+}
+
+bool perf_hits_take(struct perf_hits *hits, const struct counter_spec *spec,
+		    const struct perf_sample *sample, struct record *record)
+{
+	struct twin_count *twins;
+
+	record->sample = hit_of(spec, sample);
+	if (!hits->spec)
+		return true;
+	twins = table_add(&hits->with_stacks,
+			  &(struct twin_count){ record->sample.value, record->tid, 0 });
+	if (twins)
+		twins->count++;
+	return twins;
+}
+
+static int parse_hit(void *arg, const struct perf_record *from, const struct perf_origin *origin,
+		     struct record_queue *queue)
+{
+	struct perf_hits *hits = arg;
+	const struct perf_event_attr attr = perf_hits_attr(hits->spec);
+	struct perf_sample sample;
+	struct twin_count *twins;
+	struct sample_record hit;
+	struct record *record;
+
+	if (from->type != PERF_RECORD_SAMPLE || !perf_hits_wanted(hits, origin) ||
+	    (hits->in_pid_namespace && origin->tid == TRACECAP_PID_IDLE))
+		return 0;
+	if (!perf_sample_parse(&attr, from, &sample))
+		return -EBADMSG;
+	hit = hit_of(hits->spec, &sample);
+	twins = table_find(&hits->with_stacks, &(struct twin_count){ hit.value, origin->tid, 0 });
+	if (twins) {
+		if (!--twins->count)
+			table_remove(&hits->with_stacks, twins);
+		return 0;
+	}
+	record = record_queue_add(queue, RECORD_SAMPLE, origin->time, origin->cpu, origin->pid,
+				  origin->tid);
+	if (!record)
+		return -ENOMEM;
+	record->sample = hit;
+	hits->without_stacks[origin->cpu]++;
+	return 0;
+}
+
+int perf_hits_drain(struct perf_hits *hits, struct record_queue *queue, struct tracedec_error *err)
+{
+	u64 limit = queue->limit;
+	int ret;
+
+	queue->limit -= hits->end ? 0 : min(limit, TWIN_DELAY_NS);
+	ret = perf_rings_drain(&hits->rings, queue, parse_hit, hits, err);
+	queue->limit = limit;
+	/* Nothing points into these rings. */
+	perf_rings_release(&hits->rings);
+	return ret;
+}
