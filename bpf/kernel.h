@@ -76,6 +76,11 @@ struct sched_entity {
 	struct cfs_rq *cfs_rq;
 };
 
+struct uprobe_task {
+	unsigned long vaddr;
+	unsigned long xol_vaddr;
+};
+
 /* The members that only one machine has are in its file in arch/. */
 struct task_struct {
 	unsigned int __state;
@@ -91,6 +96,7 @@ struct task_struct {
 	unsigned long sas_ss_sp;
 	unsigned long sas_ss_size;
 	struct css_set *cgroups;
+	struct uprobe_task *utask;
 };
 
 #pragma clang attribute pop

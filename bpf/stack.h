@@ -152,6 +152,14 @@ __noinline __u64 plan_snapshot(__u32 kind)
 				 settings.stack_limit - size);
 }
 
+static __always_inline void leave_uprobe_slot(__u64 *pc)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (bpf_core_field_exists(task->utask) && task->utask)
+		*pc = policy_uprobe_pc(*pc, task->utask->xol_vaddr, task->utask->vaddr);
+}
+
 /* Appends the pending record's registers, and the chain and the snapshot that start from them. */
 __noinline int put_user_stack(__u32 kind)
 {
@@ -167,6 +175,7 @@ __noinline int put_user_stack(__u32 kind)
 	if (!regs)
 		return 0;
 	number_registers(regs, pending->regs);
+	leave_uprobe_slot(&regs[NR_REGS - 1]);
 	pending->stack.nr_regs = NR_REGS;
 	compat = in_compat_mode(pending->regs);
 	if (compat)

@@ -37,6 +37,7 @@
 #define MAX_THREAD_STACK (8 << 20) /* an SP further from the thread pointer is a fiber's */
 #define NO_TOP_SIZE (32 << 10) /* what is copied of a goroutine's or a fiber's stack */
 #define MAX_SIGNAL_FRAME (96 << 10) /* with the state of AMX, or of SME */
+#define MAX_INSTRUCTION_SIZE 16
 #define MAX_MISSING_PAGES 256 /* each costs a fault, with interrupts off */
 
 /**
@@ -108,6 +109,15 @@ static __always_inline bool policy_may_be_address(__u64 value)
 static __always_inline bool policy_may_be_frame(const struct user_abi *abi, __u64 fp)
 {
 	return abi->has_frame_record && policy_may_be_address(fp) && !(fp & (abi->word_size - 1));
+}
+
+/*
+ * A uprobe's instruction is single-stepped in a copy at @slot, which has no name and no unwind rule.
+ * Returns the address in the program that @pc stands for.
+ */
+static __always_inline __u64 policy_uprobe_pc(__u64 pc, __u64 slot, __u64 original)
+{
+	return slot && pc - slot < MAX_INSTRUCTION_SIZE ? original + (pc - slot) : pc;
 }
 
 /* Whether the chain goes on from the frame @fp to the frame @next. */

@@ -7,6 +7,7 @@
  */
 #include <linux/percpu.h>
 #include <linux/stacktrace.h>
+#include <linux/uprobes.h>
 
 #include "compat.h"
 #include "lists.h"
@@ -104,6 +105,16 @@ static bool has_user_half(void)
 	       !(current->flags & (PF_KTHREAD | PF_USER_WORKER | PF_EXITING));
 }
 
+static void leave_uprobe_slot(u64 *pc)
+{
+#ifdef CONFIG_UPROBES
+	const struct uprobe_task *utask = READ_ONCE(current->utask);
+
+	if (utask)
+		*pc = policy_uprobe_pc(*pc, utask->xol_vaddr, utask->vaddr);
+#endif
+}
+
 /* While this CPU copies a stack, current_context() of the copier; otherwise zero. */
 static DEFINE_PER_CPU(u32, copier_context);
 
@@ -148,10 +159,12 @@ u32 stack_write(struct ring_space *space, const struct stack_request *request)
 	if (in_kernel)
 		write_kernel_chain(space, &stack, request);
 
-	if (request->user && has_user_half() && arch_user_state(space->pos, &user, regs))
+	if (request->user && has_user_half() && arch_user_state(space->pos, &user, regs)) {
 		stack.nr_regs = arch_nr_regs;
-	else
+		leave_uprobe_slot((u64 *)space->pos + arch_nr_regs - 1);
+	} else {
 		stack.flags |= TRACECAP_STACK_NO_USER;
+	}
 	space_take(space, stack.nr_regs * sizeof(u64));
 
 	if (raw_kernel) {

@@ -168,7 +168,7 @@ static int push_event(struct capture *capture, const char *name, struct event_ra
 }
 
 /* A probe has the rings that suit it, and only the first event records the scheduler. */
-static void configure_events(struct capture *capture, const struct tracedec_record_opts *opts)
+static bool configure_events(struct capture *capture, const struct tracedec_record_opts *opts)
 {
 	size_t nr_probes = 0;
 
@@ -192,7 +192,11 @@ static void configure_events(struct capture *capture, const struct tracedec_reco
 			config->probe = event->specs;
 			capture_configure_probe(config, opts, nr_probes);
 		}
+		if (probe_is_per_thread(config) && config->probe->probe.kind == PROBE_UPROBE &&
+		    !array_push(&capture->inheritance.uprobes, config->probe))
+			return false;
 	}
+	return true;
 }
 
 /* The watchdog watches the first event, so that is one that measures time if there is any. */
@@ -221,8 +225,7 @@ static int take_named_events(struct capture *capture, const struct tracedec_reco
 		else
 			capture->extras[capture->nr_extras++].event = events[i];
 	}
-	configure_events(capture, opts);
-	return 0;
+	return configure_events(capture, opts) ? 0 : fail_memory(err);
 }
 
 static void pop_event(struct capture *capture)
@@ -363,6 +366,7 @@ bool capture_add_counter_records(const struct capture *capture, struct record_qu
 void capture_close(struct capture *capture)
 {
 	close_backends(capture);
+	uprobe_inheritance_free(&capture->inheritance);
 	perf_rings_close(&capture->side_band);
 	if (capture->cgroup_path && capture->config.cgroup_fd >= 0)
 		close(capture->config.cgroup_fd);

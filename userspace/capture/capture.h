@@ -7,6 +7,7 @@
 
 #include "capture/events/event.h"
 #include "capture/backend/perf_rings.h"
+#include "capture/uprobes/inheritance.h"
 
 #define CPUS_PRESENT_PATH "/sys/devices/system/cpu/present"
 
@@ -31,6 +32,7 @@ struct extra_event {
  * @events: the first event, and each that has replaced it; the last is the one that is sampled
  * @extras: the other events; it never moves
  * @nr_extras: entries in @extras
+ * @inheritance: keeps uprobes in the targets
  * @named: the user chose the event
  * @nr_counters: ids given out
  * @hotplug_ids: for each CPU, a number that changes when it goes offline or comes online
@@ -50,6 +52,7 @@ struct capture {
 	ARRAY(struct event *) events;
 	struct extra_event *extras;
 	size_t nr_extras;
+	struct uprobe_inheritance inheritance;
 	bool named;
 	u32 nr_counters;
 	u64 targets_lost;
@@ -101,7 +104,7 @@ int capture_add_process(struct capture *capture, u32 pid, struct tracedec_error 
 int capture_set_list(const struct capture *capture, u32 pid, u32 id,
 		     const struct tracecap_list_walk *walk);
 int capture_start(struct capture *capture, struct tracedec_error *err);
-void capture_stop(struct capture *capture);
+u64 capture_stop(struct capture *capture); /* returns the time at which the recording ends */
 int capture_drain(struct capture *capture, struct record_queue *queue, struct tracedec_error *err);
 void capture_release(struct capture *capture);
 

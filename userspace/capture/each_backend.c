@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The operations of a back end, done on that of each event of a capture. */
+#include "base/clock.h"
 #include "capture/capture.h"
 #include "capture/events/probes.h"
+#include "capture/privilege.h"
 
 int capture_add_process(struct capture *capture, u32 pid, struct tracedec_error *err)
 {
@@ -14,7 +16,10 @@ int capture_add_process(struct capture *capture, u32 pid, struct tracedec_error 
 		if (ret && event_is_probe(capture_event_at(capture, i)))
 			probe_explain(capture_event_at(capture, i), ret, err);
 	}
-	return ret;
+	if (ret)
+		return ret;
+	ret = uprobe_inheritance_add_process(&capture->inheritance, pid, capture->config.on_exec);
+	return ret ? privilege_explain(ret, "put a probe into a process", err) : 0;
 }
 
 int capture_set_list(const struct capture *capture, u32 pid, u32 id,
@@ -37,12 +42,16 @@ int capture_start(struct capture *capture, struct tracedec_error *err)
 	return ret;
 }
 
-void capture_stop(struct capture *capture)
+/* It takes a while to stop a probe, so what the other events record meanwhile is past the end. */
+u64 capture_stop(struct capture *capture)
 {
 	const struct backend_ops *ops = capture->backend->ops;
+	u64 asked = clock_now();
 
 	for (size_t i = 0; i < capture_nr_events(capture); i++)
 		ops->stop(capture_backend_at(capture, i));
+	perf_rings_stop(&capture->side_band);
+	return capture->nr_extras || capture->config.probe ? asked : clock_now();
 }
 
 int capture_drain(struct capture *capture, struct record_queue *queue, struct tracedec_error *err)

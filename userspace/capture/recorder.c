@@ -238,6 +238,7 @@ static u64 next_drain(const struct recorder *recorder, const struct recorder_out
 	u64 interval =
 		min(runtimes_drain_interval(recorder->record_writer.runtimes), DRAIN_INTERVAL_NS);
 
+	interval = min(interval, uprobe_inheritance_drain_interval(&recorder->capture.inheritance));
 	if (batch_is_due(recorder, output))
 		return written + OVERDUE_DRAIN_NS;
 	return min(written + interval, recorder->flushed + output->batch_ns) + COMMIT_NS;
@@ -290,10 +291,10 @@ static int drain_until_stopped(struct recorder *recorder, struct recorder_output
 	return ret;
 }
 
-static int finish(struct recorder *recorder, struct recorder_output *output,
+static int finish(struct recorder *recorder, struct recorder_output *output, u64 end,
 		  struct tracedec_error *err)
 {
-	int ret = drain(recorder, clock_now(), err);
+	int ret = drain(recorder, end, err);
 
 	/* The last check is to count what writing the last events finds. */
 	if (!ret)
@@ -315,14 +316,14 @@ static int record(struct recorder *recorder, struct recorder_output *output,
 		  struct tracedec_error *err)
 {
 	int ret = record_writer_begin(&recorder->record_writer, &recorder->host, err);
+	u64 end;
 
 	if (!ret)
 		ret = supervisor_report_limits(&recorder->supervisor, err);
 	if (!ret)
 		ret = drain_until_stopped(recorder, output, err);
-	capture_stop(&recorder->capture);
-	perf_rings_stop(&recorder->capture.side_band);
-	return ret ?: finish(recorder, output, err);
+	end = capture_stop(&recorder->capture);
+	return ret ?: finish(recorder, output, end, err);
 }
 
 int recorder_run(struct recorder *recorder, struct recorder_output *output,

@@ -469,7 +469,7 @@ static void perf_status(struct backend *backend, struct cpu_status *status)
 
 		counters->samples_lost =
 			perf_rings_lost(perf->hits.spec ? &perf->hits.rings : &perf->samples, cpu);
-		counters->snapshots_cut = perf->hits.spec ? perf->hits.without_stacks[cpu] : 0;
+		counters->snapshots_cut = perf->hits.spec ? perf->hits.cpus[cpu].without_stacks : 0;
 		counters->samples = perf->cpus[cpu].samples + counters->samples_lost;
 		counters->overflows = perf->cpus[cpu].overflows + counters->samples_lost;
 		counters->throttles = perf->samples.per_cpu[cpu].throttles;

@@ -7,7 +7,7 @@
 #include "../kmod/hits.h"
 
 /* The twin of a hit is written within microseconds, unless a hypervisor holds the CPU up. */
-#define TWIN_DELAY_NS (10 * NSEC_PER_MSEC)
+#define TWIN_DELAY_NS NSEC_PER_SEC
 #define SMALLEST_RING MIB
 
 struct twin_count {
@@ -30,8 +30,8 @@ int perf_hits_open(struct perf_hits *hits, const struct capture_config *config,
 		return 0;
 	hits->spec = spec;
 	hits->with_stacks = TABLE(struct twin_count, tid);
-	hits->without_stacks = calloc(config->nr_cpus, sizeof(*hits->without_stacks));
-	if (!hits->without_stacks)
+	hits->cpus = calloc(config->nr_cpus, sizeof(*hits->cpus));
+	if (!hits->cpus)
 		return fail_memory(err);
 	return perf_rings_open(&hits->rings, config, max(size, (u64)SMALLEST_RING), 0, err);
 }
@@ -40,7 +40,7 @@ void perf_hits_close(struct perf_hits *hits)
 {
 	perf_rings_close(&hits->rings);
 	table_free(&hits->with_stacks);
-	free(hits->without_stacks);
+	free(hits->cpus);
 }
 
 struct perf_event_attr perf_hits_attr(const struct counter_spec *spec)
@@ -90,46 +90,72 @@ bool perf_hits_take(struct perf_hits *hits, const struct counter_spec *spec,
 	return twins;
 }
 
+/* Returns false if no hit with a stack is there to cancel @hit. */
+static bool cancel(struct perf_hits *hits, const struct record *hit)
+{
+	struct twin_count *twins = table_find(
+		&hits->with_stacks, &(struct twin_count){ hit->sample.value, hit->tid, 0 });
+
+	if (twins && !--twins->count)
+		table_remove(&hits->with_stacks, twins);
+	return twins;
+}
+
+/* With @final, the CPU's last hit is left over if it still has no twin. False if memory ran out. */
+static bool settle_last(struct perf_hits *hits, struct perf_hits_cpu *cpu, bool final,
+			struct record_queue *queue)
+{
+	if (!cpu->last.type)
+		return true;
+	if (!cancel(hits, &cpu->last)) {
+		if (!final)
+			return true;
+		if (!array_push(&queue->records, cpu->last))
+			return false;
+		cpu->without_stacks++;
+	}
+	cpu->last = (struct record){};
+	return true;
+}
+
 static int parse_hit(void *arg, const struct perf_record *from, const struct perf_origin *origin,
 		     struct record_queue *queue)
 {
 	struct perf_hits *hits = arg;
 	const struct perf_event_attr attr = perf_hits_attr(hits->spec);
+	struct perf_hits_cpu *cpu = &hits->cpus[origin->cpu];
 	struct perf_sample sample;
-	struct twin_count *twins;
-	struct sample_record hit;
-	struct record *record;
 
 	if (from->type != PERF_RECORD_SAMPLE || !perf_hits_wanted(hits, origin) ||
 	    (hits->in_pid_namespace && origin->tid == TRACECAP_PID_IDLE))
 		return 0;
 	if (!perf_sample_parse(&attr, from, &sample))
 		return -EBADMSG;
-	hit = hit_of(hits->spec, &sample);
-	twins = table_find(&hits->with_stacks, &(struct twin_count){ hit.value, origin->tid, 0 });
-	if (twins) {
-		if (!--twins->count)
-			table_remove(&hits->with_stacks, twins);
-		return 0;
-	}
-	record = record_queue_add(queue, RECORD_SAMPLE, origin->time, origin->cpu, origin->pid,
-				  origin->tid);
-	if (!record)
+	if (!settle_last(hits, cpu, true, queue))
 		return -ENOMEM;
-	record->sample = hit;
-	hits->without_stacks[origin->cpu]++;
+	cpu->last = (struct record){
+		.type = RECORD_SAMPLE,
+		.cpu = origin->cpu,
+		.time = origin->time,
+		.pid = origin->pid,
+		.tid = origin->tid,
+		.sample = hit_of(hits->spec, &sample),
+	};
 	return 0;
 }
 
 int perf_hits_drain(struct perf_hits *hits, struct record_queue *queue, struct tracedec_error *err)
 {
-	u64 limit = queue->limit;
-	int ret;
+	int ret = perf_rings_drain(&hits->rings, queue, parse_hit, hits, err);
 
-	queue->limit -= hits->end ? 0 : min(limit, TWIN_DELAY_NS);
-	ret = perf_rings_drain(&hits->rings, queue, parse_hit, hits, err);
-	queue->limit = limit;
 	/* Nothing points into these rings. */
 	perf_rings_release(&hits->rings);
+	for (u32 i = 0; !ret && i < hits->rings.config->nr_cpus; i++) {
+		struct perf_hits_cpu *cpu = &hits->cpus[i];
+
+		if (!settle_last(hits, cpu,
+				 hits->end || cpu->last.time + TWIN_DELAY_NS < queue->limit, queue))
+			return fail_memory(err);
+	}
 	return ret;
 }

@@ -4,8 +4,7 @@
  *
  * A sample takes the room of a whole snapshot, and perf drops all of it if that room is lacking. So a
  * second event writes each hit without a stack into rings of its own, which hold far more of them.
- * Those are read a little later, and a hit that has come with its stack cancels one that has the same
- * thread and value. What remains are the hits that lost their stacks.
+ * A hit that has come with its stack cancels one there that has the same thread and value. What remains are the hits that lost their stacks.
  */
 #ifndef CAPTURE_BACKEND_PERF_HITS_H
 #define CAPTURE_BACKEND_PERF_HITS_H
@@ -14,11 +13,21 @@
 #include "capture/backend/perf_rings.h"
 
 /**
+ * struct perf_hits_cpu - the hits of one CPU
+ * @last: the latest hit of the second event, whose twin may not have been written yet; if it has a type
+ * @without_stacks: how many hits were left over
+ */
+struct perf_hits_cpu {
+	struct record last;
+	u64 without_stacks;
+};
+
+/**
  * struct perf_hits - a zeroed one may be closed
  * @spec: the probe, or NULL if there is no second event
  * @rings: of the second event
  * @with_stacks: the hits that have yet to cancel their twins
- * @without_stacks: for each CPU, how many hits were left over
+ * @cpus: what is known of each
  * @start: the two events are enabled one after the other, and hits before this time are left out
  * @end: likewise, or 0 while they run
  * @excluded_pid: the process whose hits are left out
@@ -28,7 +37,7 @@ struct perf_hits {
 	const struct counter_spec *spec;
 	struct perf_rings rings;
 	struct table with_stacks;
-	u64 *without_stacks;
+	struct perf_hits_cpu *cpus;
 	u64 start;
 	u64 end;
 	u32 excluded_pid;

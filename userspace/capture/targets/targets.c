@@ -273,6 +273,8 @@ bool targets_update(struct targets *targets, const struct record *record)
 
 	if (record_is_event(record->type))
 		return see_event(targets, record);
+	count_if_lost(targets,
+		      uprobe_inheritance_side_band(&targets->capture->inheritance, record));
 	if (record->type == RECORD_EXIT && record->tid == record->pid) {
 		target = table_find(&targets->known, &record->pid);
 		if (target)
