@@ -65,8 +65,8 @@ struct tracedec_thread_time {
  * @start_ns: the start of the range, on the clock of the trace
  * @end_ns: its end
  * @expired_ns: how much of the requested range a live session had already dropped
- * @counter: the group of counters whose samples are summed: the one with the most, but a
- *	clock or a hardware event before any probe; NULL if none
+ * @counter: the group of counters whose samples are summed: the one with the most or, if all
+ *	are probes, the first; NULL if none
  * @mixed: nonzero if more than one counter of that group has samples, so that entries must be
  *	weighted by &tracedec_entry.ns, not by their counts or periods
  * @samples: samples of @counter, without those of idle CPUs

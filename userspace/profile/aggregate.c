@@ -4,6 +4,7 @@
 
 #include "base/table.h"
 #include "symbolize/intern_cache.h"
+#include "profile/counters.h"
 #include "profile/coverage.h"
 #include "profile/aggregate.h"
 
@@ -230,7 +231,17 @@ static bool is_probe(const struct tracedec_counter *counter)
 	return counter->flags & TRACEDEC_COUNTER_PROBE;
 }
 
-static const struct tracedec_counter *largest_group(const struct aggregate *aggregate)
+/* Samples of time come before probes, and probes come in the order in which the user gave them. */
+static bool comes_before(const struct counter_sum *a, const struct counter_sum *b)
+{
+	if (is_probe(a->counter) != is_probe(b->counter))
+		return is_probe(b->counter);
+	if (is_probe(a->counter))
+		return counter_of(a->counter)->id < counter_of(b->counter)->id;
+	return a->samples + a->idle > b->samples + b->idle;
+}
+
+static const struct tracedec_counter *default_group(const struct aggregate *aggregate)
 {
 	struct counter_sum best = {};
 	const struct counter_sum *sum;
@@ -238,10 +249,8 @@ static const struct tracedec_counter *largest_group(const struct aggregate *aggr
 
 	table_for_each(sum, &aggregate->counters) {
 		struct counter_sum total = group_sum(aggregate, sum->counter->group, &members);
-		int order =
-			best.counter ? compare(is_probe(best.counter), is_probe(total.counter)) : 1;
 
-		if ((order ?: compare(total.samples + total.idle, best.samples + best.idle)) > 0)
+		if (!best.counter || comes_before(&total, &best))
 			best = total;
 	}
 	return best.counter;
@@ -409,6 +418,14 @@ static bool add_other_profile(struct aggregate *aggregate, const struct tracedec
 	return true;
 }
 
+static int by_counter_id(const void *left, const void *right)
+{
+	const struct tracedec_profile *const *a = left, *const *b = right;
+
+	return compare(counter_of((*a)->counter)->id, counter_of((*b)->counter)->id) ?:
+		       strcmp((*a)->counter->name, (*b)->counter->name);
+}
+
 static bool add_other_profiles(struct aggregate *aggregate)
 {
 	const struct counter_sum *sum;
@@ -418,6 +435,7 @@ static bool add_other_profiles(struct aggregate *aggregate)
 		    !add_other_profile(aggregate, sum->counter->group))
 			return false;
 	}
+	array_sort(&aggregate->others, by_counter_id);
 	aggregate->profile.others = (const struct tracedec_profile **)aggregate->others.items;
 	aggregate->profile.nr_others = aggregate->others.count;
 	return true;
@@ -438,7 +456,7 @@ const struct tracedec_profile *aggregate_finish(struct aggregate *aggregate,
 {
 	struct tracedec_profile *profile = &aggregate->profile;
 
-	set_totals(profile, aggregate, counter ? counter->group : largest_group(aggregate));
+	set_totals(profile, aggregate, counter ? counter->group : default_group(aggregate));
 	if (!count_samples(aggregate) || !make_lists(aggregate) || !add_other_profiles(aggregate))
 		return NULL;
 	profile->entries = aggregate->entry_list.items;

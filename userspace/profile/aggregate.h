@@ -24,7 +24,7 @@ int aggregate_add(struct aggregate *aggregate, const struct tracedec_event *even
 
 /*
  * Makes the profile, which lives as long as the aggregate. It holds the samples of @counter's
- * group, or if @counter is NULL, of the group with the most samples. No event may be added
+ * group, or if @counter is NULL, of the one that struct tracedec_profile describes. No event may be added
  * afterwards. Returns NULL if memory ran out.
  */
 const struct tracedec_profile *aggregate_finish(struct aggregate *aggregate,

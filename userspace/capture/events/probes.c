@@ -47,9 +47,11 @@ int value_from_argument(struct event *event, struct probe_spec *probe, struct tr
 			err, -EINVAL,
 			"%s has no value \"%s\"; choose one of arg0 to arg%d, which are the integer and pointer arguments of the function",
 			event->name, value.name, NR_PROBE_ARGUMENTS - 1);
-	event->sites[0].value =
-		(struct operand){ .kind = OPERAND_REGISTER,
-				  .reg = arch_of_host()->probes->arguments[value.argument] };
+	for (unsigned int i = 0; i < probe->nr_sites; i++)
+		event->sites[i].value = (struct operand){
+			.kind = OPERAND_REGISTER,
+			.reg = arch_of_host()->probes->arguments[value.argument]
+		};
 	probe->value_size = value.size ?: arch_of_host()->word_size;
 	probe->value_signed = !value.size || value.is_signed;
 	return 0;

@@ -40,7 +40,7 @@ struct value_request {
 
 int value_parse(const struct event *event, struct value_request *value, struct tracedec_error *err);
 
-/* Makes the value of a kprobe or uprobe, if it has one, an argument of the function at its site. */
+/* Makes the value of a kprobe or uprobe, if it has one, an argument of the function at each site. */
 int value_from_argument(struct event *event, struct probe_spec *probe, struct tracedec_error *err);
 
 /* Formats the error @code to open a probe. Returns false if it has nothing special to say. */

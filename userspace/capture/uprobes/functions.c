@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "base/strview.h"
 #include "capture/uprobes/functions.h"
 #include "image/elf/locate.h"
 #include "image/elf/minidebug.h"
@@ -14,12 +15,31 @@ static bool is_hidden_version(const struct elf_section *versions, u32 index)
 	return cursor_u16(&entry) & VERSION_HIDDEN;
 }
 
+/* Each call enters such a copy at its start, which is not so for the parts ".part" and ".cold". */
+static const char *original_name(struct arena *arena, const char *name)
+{
+	static const char *const suffixes[] = { ".isra.", ".constprop.", ".lto_priv.", ".llvm.",
+						".specialized." };
+	struct strview original = strview_of(name);
+
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes);) {
+		struct strview shorter = original;
+
+		strview_chop_any(&shorter, "0123456789");
+		if (strview_chop(&shorter, suffixes[i++])) {
+			original = shorter;
+			i = 0;
+		}
+	}
+	return *original.end ? arena_copy(arena, name, strview_size(original)) : name;
+}
+
 /* A name in .symtab may end in "@OLD_VERSION" or in "@@DEFAULT_VERSION". */
 static bool add_symbol(struct file_functions *functions, const struct elf_file *elf,
 		       const char *name, const GElf_Sym *entry, bool hidden)
 {
 	const char *version = strchrnul(name, '@');
-	const struct function_symbol symbol = {
+	struct function_symbol symbol = {
 		.name = arena_copy(&functions->names, name, version - name),
 		.address = arch_function_address(elf->header.e_machine, entry->st_value),
 		.size = entry->st_size,
@@ -27,7 +47,8 @@ static bool add_symbol(struct file_functions *functions, const struct elf_file *
 		.superseded = hidden || (*version && version[1] != '@'),
 	};
 
-	return symbol.name && array_push(&functions->symbols, symbol);
+	symbol.original = symbol.name ? original_name(&functions->names, symbol.name) : NULL;
+	return symbol.original && array_push(&functions->symbols, symbol);
 }
 
 static int read_table(struct file_functions *functions, struct elf_file *elf, u32 type)

@@ -8,6 +8,8 @@
 /**
  * struct function_symbol - a name of a function
  * @name: as the file has it, but without a version
+ * @original: if this is a copy that the compiler made, such as "parse.isra.0", the name that the
+ *	function has in the source; otherwise @name
  * @address: of its first instruction
  * @size: of its code
  * @indirect: it is an IFUNC, so that code only chooses the real function
@@ -15,6 +17,7 @@
  */
 struct function_symbol {
 	const char *name;
+	const char *original;
 	u64 address;
 	u64 size;
 	bool indirect;

@@ -9,7 +9,7 @@
 #include "capture/uprobes/inlined.h"
 #include "image/symbols/demangle.h"
 
-#define MAX_MATCHES 6
+#define MAX_LISTED 6U
 
 /**
  * struct function_search - the search for one function
@@ -27,18 +27,19 @@ struct function_search {
 	struct probed_file file;
 	struct file_functions functions;
 	struct buffer scratch;
-	const struct function_symbol *matches[MAX_MATCHES];
+	const struct function_symbol *matches[MAX_PROBE_SITES];
 	unsigned int nr_matches;
 };
 
-/* The parts and copies that a compiler makes of a function have such names as "parse.cold". */
+/* The demangler would give a part such as "parse.cold" the name of the whole function. */
 static const char *display_name(const struct function_symbol *symbol, enum demangle_style style,
 				struct buffer *scratch)
 {
-	bool is_copy = starts_with(symbol->name, "_Z") && strchr(symbol->name, '.') &&
-		       !strchr(symbol->name, '$');
+	const char *name = symbol->original;
 
-	return is_copy ? symbol->name : demangle_as(symbol->name, style, scratch) ?: symbol->name;
+	return strstr(name, ".cold") || strstr(name, ".part.") ? name :
+	       demangle_as(name, style, scratch)	       ?:
+								 name;
 }
 
 static bool equal_but_for_spaces(const char *a, const char *b)
@@ -62,7 +63,7 @@ static void add_match(struct function_search *search, const struct function_symb
 		if (search->matches[i]->address == symbol->address)
 			return;
 	}
-	if (search->nr_matches < MAX_MATCHES)
+	if (search->nr_matches < MAX_PROBE_SITES)
 		search->matches[search->nr_matches++] = symbol;
 }
 
@@ -75,7 +76,7 @@ static void match_names(struct function_search *search)
 			DEMANGLE_NAME;
 
 	array_for_each(symbol, &search->functions.symbols) {
-		if (!strcmp(symbol->name, search->name))
+		if (!strcmp(symbol->name, search->name) || !strcmp(symbol->original, search->name))
 			add_match(search, symbol);
 	}
 	if (search->nr_matches)
@@ -130,10 +131,10 @@ static int explain_missing(struct function_search *search, struct tracedec_error
 
 static int explain_ambiguous(struct function_search *search, struct tracedec_error *err)
 {
-	char list[MAX_MATCHES * 128];
+	char list[MAX_LISTED * 128];
 	size_t used = 0;
 
-	for (unsigned int i = 0; i < search->nr_matches; i++)
+	for (unsigned int i = 0; i < min(search->nr_matches, MAX_LISTED); i++)
 		used += snprintf(
 			list + used, sizeof(list) - used, "%s%.100s at %#" PRIx64, i ? ", " : "",
 			display_name(search->matches[i], DEMANGLE_PARAMETERS, &search->scratch),
@@ -144,22 +145,74 @@ static int explain_ambiguous(struct function_search *search, struct tracedec_err
 		search->event->name, list);
 }
 
-static int find_by_name(struct function_search *search, u64 *address, struct tracedec_error *err)
+/* The matches are one function if they are it and its copies, whose names all differ. */
+static bool is_ambiguous(const struct function_search *search)
 {
+	for (unsigned int i = 0; i < search->nr_matches; i++) {
+		for (unsigned int j = 0; j < i; j++) {
+			if (strcmp(search->matches[i]->original, search->matches[j]->original) ||
+			    !strcmp(search->matches[i]->name, search->matches[j]->name))
+				return true;
+		}
+	}
+	return search->nr_matches == MAX_PROBE_SITES;
+}
+
+static int check_match(struct function_search *search, const struct function_symbol *symbol,
+		       struct tracedec_error *err)
+{
+	bool arguments_changed = strstr(symbol->name, ".isra.") ||
+				 strstr(symbol->name, ".constprop.") ||
+				 strstr(symbol->name, ".specialized.");
 	struct nearest_names nearest = {};
 
-	match_names(search);
-	if (!search->nr_matches)
-		return explain_missing(search, err);
-	if (search->nr_matches > 1)
-		return explain_ambiguous(search, err);
-	if (search->matches[0]->indirect)
+	if (symbol->indirect)
 		return fail(
 			err, -EINVAL,
 			"cannot record %s: it is an IFUNC, which only chooses a function for this processor; probe the one that a profile of the program shows%s",
 			search->event->name, suggest_names(search, &nearest));
-	*address = search->matches[0]->address;
+	if (*search->event->value && arguments_changed && strcmp(symbol->name, search->name))
+		return fail(
+			err, -EINVAL,
+			"cannot take %s of %s: the compiler has made the copy %s, which may have other arguments; build with the attribute noipa, or name that copy to take its registers as they are",
+			search->event->value, search->event->name, symbol->name);
 	return 0;
+}
+
+static int add_site(struct function_search *search, u64 address, struct probe_spec *probe,
+		    struct tracedec_error *err)
+{
+	struct event *event = search->event;
+	char caller[256];
+
+	if (!probed_file_offset(&search->file, address, PF_X,
+				&event->sites[probe->nr_sites++].offset))
+		return fail(err, -EINVAL,
+			    "cannot record %s: %s has no code at %#" PRIx64
+			    "; give the file that runs, and an address as nm shows it",
+			    event->name, search->file.path, address);
+	if (inlined_find_caller_at(file_with_dwarf(search), address, caller, sizeof(caller)) > 0)
+		error_describe(
+			&event->warning, -EINVAL,
+			"%s misses the calls that were inlined, such as one in %s; build with -fno-inline to count them all",
+			event->name, caller);
+	return 0;
+}
+
+static int find_by_name(struct function_search *search, struct probe_spec *probe,
+			struct tracedec_error *err)
+{
+	int ret = 0;
+
+	match_names(search);
+	if (!search->nr_matches)
+		return explain_missing(search, err);
+	if (is_ambiguous(search))
+		return explain_ambiguous(search, err);
+	for (unsigned int i = 0; !ret && i < search->nr_matches; i++)
+		ret = check_match(search, search->matches[i], err) ?:
+			      add_site(search, search->matches[i]->address, probe, err);
+	return ret;
 }
 
 /* A breakpoint in the middle of an instruction would change what the program does. */
@@ -181,48 +234,15 @@ static int check_address(struct function_search *search, u64 address, struct tra
 		    around->address);
 }
 
-/* Calls that do not pass the entry are no hits, and nothing else would tell the user. */
-static void warn_of_copies(struct function_search *search, u64 address)
-{
-	const char *name = search->nr_matches ? search->matches[0]->name : "";
-	size_t size = strlen(name);
-	char caller[256];
-
-	if (inlined_find_caller_at(file_with_dwarf(search), address, caller, sizeof(caller)) > 0)
-		error_describe(
-			&search->event->warning, -EINVAL,
-			"%s misses the calls that were inlined, such as one in %s; build with -fno-inline to count them all",
-			search->event->name, caller);
-	array_for_each(symbol, &search->functions.symbols) {
-		if (size && !strncmp(symbol->name, name, size) && symbol->address != address &&
-		    !strstr(symbol->name, ".cold") &&
-		    (starts_with(symbol->name + size, ".constprop") ||
-		     starts_with(symbol->name + size, ".isra")))
-			error_describe(
-				&search->event->warning, -EINVAL,
-				"%s misses the calls of %s, a copy that the compiler made; give that its own -e",
-				search->event->name, symbol->name);
-	}
-}
-
-static int find_site(struct function_search *search, struct probe_site *site,
-		     struct tracedec_error *err)
+static int find_sites(struct function_search *search, struct probe_spec *probe,
+		      struct tracedec_error *err)
 {
 	struct strview digits = strview_of(search->name);
-	u64 address = 0;
-	int ret = strview_skip(&digits, "0x") && strview_hex(digits, &address) ?
-			  check_address(search, address, err) :
-			  find_by_name(search, &address, err);
+	u64 address;
 
-	if (ret)
-		return ret;
-	if (!probed_file_offset(&search->file, address, PF_X, &site->offset))
-		return fail(err, -EINVAL,
-			    "cannot record %s: %s has no code at %#" PRIx64
-			    "; give the file that runs, and an address as nm shows it",
-			    search->event->name, search->file.path, address);
-	warn_of_copies(search, address);
-	return 0;
+	if (!strview_skip(&digits, "0x") || !strview_hex(digits, &address))
+		return find_by_name(search, probe, err);
+	return check_address(search, address, err) ?: add_site(search, address, probe, err);
 }
 
 static int begin_search(struct function_search *search, const char *file,
@@ -254,9 +274,8 @@ int uprobe_parse(struct event *event, const char *text, const struct event_reque
 			event->name);
 	snprintf(file, sizeof(file), "%.*s", (int)(colon - text), text);
 	search.name = colon + 1;
-	spec->probe.nr_sites = 1;
 	ret = begin_search(&search, file, &request->scope, err);
-	ret = ret ?: find_site(&search, event->sites, err);
+	ret = ret ?: find_sites(&search, &spec->probe, err);
 	ret = ret ?: value_from_argument(event, &spec->probe, err);
 	ret = ret ?: probed_file_define(&search.file, event, spec, err);
 	end_search(&search);
