@@ -29,7 +29,7 @@ lint-kmod: ## check the module with checkpatch, kernel-doc, W=1 and sparse
 	$(Q)tools/lint-kmod
 
 # The others run on the host, or in a guest of their own choice.
-GUEST_TESTS := $(patsubst %,tests/recording/test_%.py,stacks system_wide thread_time) \
+GUEST_TESTS := $(patsubst %,tests/recording/test_%.py,stacks system_wide thread_time kernel_probes) \
 	tests/capture/watchdog/test_watchdog.py tests/kmod/test_module.py
 
 test-debug-kernel: ## build a kernel with KASAN and lockdep, and run the guest tests on it

@@ -102,7 +102,7 @@ def test_a_command_that_outlasts_the_duration_is_ended(trace):
     ("-F 2000000000", "perf_event_max_sample_rate"),
     ("-e cpu-clock -c 5", "nanoseconds"),
     ("-e cycles:p", "modifier"),
-    ("-e cycles,instructions", "one event"),
+    ("-e cpu-clock,cpu-clock", "given twice"),
     ("-m 4K", "from 64K"),
     ("-m 1T", "-m"),
     ("--stack-size 1G", "8M or less"),

@@ -10,8 +10,8 @@ import pytest
 from support.script_text import APP, script_of
 from support import report, tracedec
 
-COMMANDS = ("record", "report", "annotate", "diff", "export", "validate", "top", "info", "doctor",
-            "pack")
+COMMANDS = ("record", "report", "annotate", "diff", "export", "validate", "top", "list", "info",
+            "doctor", "pack")
 
 
 @pytest.fixture

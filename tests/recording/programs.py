@@ -33,6 +33,7 @@ RECIPES = {
     "libfirst.so": ("plugin.c", "-shared", "-fPIC"),
     "libother.so": ("plugin.c", "-shared", "-fPIC", *OTHER_WORK),
     "frames": ("frames.c", "-fno-builtin", "-falign-functions=1", "-fno-toplevel-reorder"),
+    "calls": ("../probes/calls.c", "-fno-pie", "-no-pie"),
     "waits": ("waits.c",),
     "wakers": ("wakers.c",),
     "signed-split": ("split.c", "-mbranch-protection=standard", FRAME_POINTERS["fp"]),

@@ -97,10 +97,11 @@ class Lab:
     def report(self, *arguments: str | Path) -> Any:
         return json.loads(self.run(self.tracedec, *arguments, "--json").output)
 
-    def record(self, command: Command, *options: str | int, name: str = "trace") -> Recording:
+    def record(self, command: Command, *options: str | int, name: str = "trace",
+               event: tuple[str, str] = EVENT) -> Recording:
         path = self.directory / f"{name}.tdc"
         path.unlink(missing_ok=True)
-        usage = self.run(self.tracedec, "record", "--backend", "bpf", *EVENT, "-o", path, *options,
+        usage = self.run(self.tracedec, "record", "--backend", "bpf", *event, "-o", path, *options,
                          "--", *command)
         samples = self.report("report", path)["samples"]
         return Recording(path, samples["total"], samples["lost"], usage)

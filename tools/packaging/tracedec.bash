@@ -44,7 +44,8 @@ _tracedec() {
 	--sort) _tracedec_offer -W 'self total' ;;
 	--source-dir | --sysroot) _tracedec_offer -d ;;
 	--time) _tracedec_offer -W 'cpu blocked runnable wall' ;;
-	--weight) _tracedec_offer -W 'samples period' ;;
+	--value) _tracedec_offer -W 'arg0 arg1 arg2 arg3 arg4 arg5' ;;
+	--weight) _tracedec_offer -W 'samples period value' ;;
 	esac
 }
 

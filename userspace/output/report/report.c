@@ -123,8 +123,10 @@ static int write_text(const struct report *report, FILE *out, struct tracedec_er
 	const struct view *view = main_view(report);
 	struct tracedec_error why;
 
-	if (!(view->opts.flags & TRACEDEC_VIEW_NO_SUMMARY))
-		summary_print(out, view, report->status, has_columns(report));
+	if (has_columns(report))
+		summary_print_for_columns(out, view, report->status);
+	else if (!(view->opts.flags & TRACEDEC_VIEW_NO_SUMMARY))
+		summary_print(out, view, report->status);
 	if (summary_explain_empty(view, report->status, &why))
 		fprintf(out, "Note: %s.\n%s", why.message, report->rows.all.count ? "\n" : "");
 	if (!report->calls)

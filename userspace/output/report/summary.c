@@ -181,8 +181,8 @@ static void print_other_events(FILE *out, const struct view *view,
 		fputs("; choose one with --event\n", out);
 }
 
-void summary_print(FILE *out, const struct view *view, const struct tracedec_status *status,
-		   bool shows_all_events)
+static void print_summary(FILE *out, const struct view *view, const struct tracedec_status *status,
+			  bool shows_all_events)
 {
 	print_samples(out, view, status);
 	if (view->profile->samples)
@@ -204,6 +204,17 @@ void summary_print(FILE *out, const struct view *view, const struct tracedec_sta
 		summary_print_health(out, status->notes[i]);
 	}
 	putc('\n', out);
+}
+
+void summary_print(FILE *out, const struct view *view, const struct tracedec_status *status)
+{
+	print_summary(out, view, status, false);
+}
+
+void summary_print_for_columns(FILE *out, const struct view *view,
+			       const struct tracedec_status *status)
+{
+	print_summary(out, view, status, true);
 }
 
 static void json_counts(struct json *json, const struct tracedec_profile *profile,

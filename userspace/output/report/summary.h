@@ -20,8 +20,11 @@ void summary_print_health(FILE *out, const struct tracedec_health *health);
 void summary_json_health(struct json *json, const struct tracedec_health *const *health,
 			 size_t count);
 
-void summary_print(FILE *out, const struct view *view, const struct tracedec_status *status,
-		   bool shows_all_events);
+void summary_print(FILE *out, const struct view *view, const struct tracedec_status *status);
+
+/* The same above a table that has a column for each event with samples. */
+void summary_print_for_columns(FILE *out, const struct view *view,
+			       const struct tracedec_status *status);
 
 /* Writes the members from "version" to "total". */
 void summary_json(struct json *json, const struct view *view, const struct tracedec_status *status);
