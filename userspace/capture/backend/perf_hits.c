@@ -8,7 +8,7 @@
 
 /* The twin of a hit is written within microseconds, unless a hypervisor holds the CPU up. */
 #define TWIN_DELAY_NS NSEC_PER_SEC
-#define SMALLEST_RING MIB
+#define SMALLEST_RING (2 * MIB)
 
 struct twin_count {
 	u64 value;
