@@ -262,9 +262,9 @@ TEST_F(tdc, later_events_streams_and_chunks_are_skipped)
 {
 	expect_record(&self->digests, &(struct record){ RECORD_SAMPLE, ID_UNKNOWN, 5, 7, 8 });
 	forge(&self->file, (struct chunk_header){ .kind = CHUNK_EVENTS, .records = 2, .time = 5 },
-	      BYTES("\x0c\x0e\1\0\0\0\0\0\0\0\0\0\3" /* twelve streams */
+	      BYTES("\x0c\x0f\1\0\0\0\0\0\0\0\0\0\3" /* twelve streams */
 		    "\x09\3new" /* an unknown type */
-		    "\1\7\0\x08\1\x40new" /* a sample with an unknown field */
+		    "\1\x08\0\x08\1\x80\2new" /* a sample with an unknown field */
 		    "\x0a" /* its time */
 		    "new"),
 	      0);
