@@ -2,7 +2,7 @@
 #include "base/strview.h"
 #include "capture/uprobes/functions.h"
 #include "image/elf/locate.h"
-#include "image/elf/minidebug.h"
+#include "image/elf/compressed.h"
 #include "image/symbols/symtab.h"
 
 #define VERSION_HIDDEN 0x8000
