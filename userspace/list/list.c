@@ -189,30 +189,30 @@ static int explain_empty(struct event_list *list, const char *pattern, struct tr
 			    "; for functions, give kprobe:PATTERN or uprobe:FILE:PATTERN");
 }
 
-int tracedec_list_events(const struct tracedec_list_opts *given, FILE *out,
+int tracedec_list_events(const struct tracedec_list_opts *opts, FILE *out,
 			 struct tracedec_error *err)
 {
 	struct event_list list = { .visitor.visit = add_event };
-	struct tracedec_list_opts opts;
-	int ret = opts_copy(&opts, given, err);
+	struct tracedec_list_opts ours;
+	int ret = opts_copy(&ours, opts, err);
 	u32 pid;
 
 	if (ret)
 		return ret;
-	if (opts.flags & ~TRACEDEC_LIST_JSON)
+	if (ours.flags & ~TRACEDEC_LIST_JSON)
 		return fail(err, -EINVAL, "a flag needs a newer libtracedec than this one");
-	pid = opts.pid;
-	opts.pattern = list.nearest.wanted = list.pattern = opts.pattern ?: "";
+	pid = ours.pid;
+	ours.pattern = list.nearest.wanted = list.pattern = ours.pattern ?: "";
 	ret = gather(&list, &(struct probe_scope){ .pids = &pid, .nr_pids = !!pid }, err);
 	if (ret == -ENOMEM)
 		ret = fail_memory(err);
 	if (!ret && !list.events.count)
-		ret = explain_empty(&list, opts.pattern, err);
+		ret = explain_empty(&list, ours.pattern, err);
 	sort_uniquely(&list);
-	if (!ret && opts.flags & TRACEDEC_LIST_JSON)
+	if (!ret && ours.flags & TRACEDEC_LIST_JSON)
 		print_json(&list, out);
 	else if (!ret)
-		print_text(&list, !*opts.pattern, out);
+		print_text(&list, !*ours.pattern, out);
 	array_free(&list.events);
 	arena_free(&list.strings);
 	return ret ?: text_flush(out, err);

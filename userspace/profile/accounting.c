@@ -249,7 +249,8 @@ int accounting_open_spans(struct accounting *accounting)
 static int check_event(const struct accounting *accounting, struct tracedec_error *err)
 {
 	const char *event = accounting->filters->event;
-	const struct tracedec_counter *found = NULL;
+	const struct tracedec_counter *probe = NULL;
+	bool found = false;
 	struct buffer names = {};
 	int ret;
 
@@ -258,12 +259,14 @@ static int check_event(const struct accounting *accounting, struct tracedec_erro
 	array_for_each(counter, &accounting->counters.list) {
 		if (!counter_answers_to(*counter, event))
 			continue;
-		if (found && (found->flags & (*counter)->flags & TRACEDEC_COUNTER_PROBE) &&
-		    !counters_named(&accounting->counters, event))
+		found = true;
+		if (!((*counter)->flags & TRACEDEC_COUNTER_PROBE))
+			continue;
+		if (probe && !counters_named(&accounting->counters, event))
 			return fail(err, -EINVAL,
 				    "both %s and %s are called \"%s\"; give --event the whole name",
-				    found->name, (*counter)->name, event);
-		found = *counter;
+				    probe->name, (*counter)->name, event);
+		probe = *counter;
 	}
 	if (found)
 		return 0;

@@ -96,8 +96,8 @@ def test_several_events_keep_their_own_counts_and_stand_side_by_side(trace, call
     assert by_path(trace, "--weight", "value") == [1800, 20000]
     whole = report(trace)
     assert whole["event"] == "cpu-clock" and 25 <= whole["total"] <= 100
-    seldom = {column["event"]: sum(row["total"] for row in column["rows"] if row["name"] == "seldom")
-              for column in whole["columns"][1:]}
+    seldom = {column["event"]: row["total"] for column in whole["columns"][1:]
+              for row in column["rows"] if row["name"] == "seldom"}
     assert seldom == {f"uprobe:{calls}:leaf": 20, SYSCALL: 20}
     assert re.search(r" 0 +180 +0 +180 +calls +often$", tracedec("report", trace, "--all").stdout,
                      re.M)
@@ -169,7 +169,8 @@ def test_a_file_is_found_as_the_target_sees_it(trace, calls, tmp_path):
     hidden = tmp_path / "inside"
     hidden.mkdir()
     shutil.copy("/bin/true", hidden / "server")
-    script = f"mount -t tmpfs none {hidden}; cp {calls} {hidden}/server; exec {hidden}/server 20 wait"
+    script = (f"mount -t tmpfs none {hidden}; cp {calls} {hidden}/server; "
+              f"exec {hidden}/server 20 wait")
     with start_waiting(*OWN_MOUNTS, "sh", "-ec", script) as target:
         # The recorder's command lets the target go on, and waits for the end of its output.
         record(trace, ["sh", "-c", f"cd /proc/{os.getpid()}/fd; echo >{target.stdin.fileno()}; "

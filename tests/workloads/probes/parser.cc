@@ -25,7 +25,7 @@ void tiny(int number)
 {
 	sink = number;
 }
-}
+} // namespace app
 
 int main(int argc, char **argv)
 {
