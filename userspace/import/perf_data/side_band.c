@@ -114,6 +114,7 @@ static int convert_map(struct conversion *conv)
 	char path[PATH_MAX];
 	const char *name;
 	size_t size;
+	int ret = 0;
 
 	if (!perf_mmap_parse(conv->from, &conv->record))
 		return -EBADMSG;
@@ -136,19 +137,19 @@ static int convert_map(struct conversion *conv)
 	/* A pipe has no build IDs, and the vDSO has no file to be found by. */
 	if (!map->file.build_id_size && !strcmp(path, "[vdso]") && map->start > UINT32_MAX &&
 	    perf_header_is_local(conv->side->header) && locate_own_vdso_id(&map->file))
-		return fail_memory(conv->err);
+		ret = fail_memory(conv->err);
 
-	if (map->kind == MAP_KIND_KERNEL) {
-		int ret = perf_kernel_add_map(&conv->side->kernel, path, map, conv->err);
-
-		if (ret)
-			return ret;
+	if (!ret && map->kind == MAP_KIND_KERNEL) {
+		ret = perf_kernel_add_map(&conv->side->kernel, path, map, conv->err);
 		conv->record.pid = ID_UNKNOWN;
 		conv->record.tid = ID_UNKNOWN;
 	}
-	return deliver(conv) ?:
-		       perf_jit_follow_map(&conv->side->jit, conv->side->header, &conv->record,
-					   conv->sink, conv->err);
+	ret = ret ?: deliver(conv);
+	ret = ret   ?:
+		      perf_jit_follow_map(&conv->side->jit, conv->side->header, &conv->record,
+					  conv->sink, conv->err);
+	map->file.path = name;
+	return ret;
 }
 
 /* The kernel announces BPF programs and trampolines as it makes them. */
