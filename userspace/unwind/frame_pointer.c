@@ -32,7 +32,7 @@ static enum step_fault read_record(struct unwind_state *state, u64 fp, bool inte
 	step->return_address &= ~state->input.pointer_mask;
 	record->caller.interrupted = interrupted;
 	if (!interrupted)
-		return unwind_check_return(state, step->return_address, &record->caller.info);
+		return unwind_check_caller(state, step, &record->caller.info);
 	record->caller.info = unwind_pc_info(state, step->return_address);
 	return record->caller.info->kind == PC_UNMAPPED ? FAULT_NOT_CODE : FAULT_NONE;
 }

@@ -19,6 +19,19 @@ static const struct managed_step *find_step(const struct managed_segments *manag
 	return NULL;
 }
 
+enum step_fault unwind_check_caller(struct unwind_state *state, const struct step *step,
+				    struct pc_info **info)
+{
+	enum step_fault fault = unwind_check_return(state, step->return_address, info);
+
+	if (likely(fault != FAULT_NO_CALL) || !step->return_slot ||
+	    !find_step(&state->managed, step->return_slot))
+		return fault;
+	*info = unwind_pc_info(state, step->return_address);
+	pc_call(state->input.pc_cache, *info);
+	return FAULT_NONE;
+}
+
 static enum step_fault locate_caller(struct unwind_state *state, const struct managed_step *how,
 				     struct step *step)
 {
@@ -69,7 +82,7 @@ bool step_by_runtime(struct unwind_state *state, struct pc_info **caller)
 	if (!how || how->flags & STEP_UNKNOWN)
 		return false;
 	frame->fault = locate_caller(state, how, &frame->step) ?:
-			       unwind_check_return(state, frame->step.return_address, caller);
+			       unwind_check_caller(state, &frame->step, caller);
 	if (!frame->fault) {
 		restore_registers(state, how, &frame->step);
 		frame->method = METHOD_RUNTIME;

@@ -101,6 +101,13 @@ bool step_cache_unwind(struct unwind_state *state);
 /* False if the runtime has no step for the last frame. Else sets the frame's fault or method. */
 bool step_by_runtime(struct unwind_state *state, struct pc_info **caller);
 
+/*
+ * Like unwind_check_return(), but accepts an address that follows no call if the runtime has a frame
+ * for its slot. A deoptimiser builds such frames.
+ */
+enum step_fault unwind_check_caller(struct unwind_state *state, const struct step *step,
+				    struct pc_info **info);
+
 /* frame_pointer.c */
 
 /* The frame record that the last frame's frame pointer points to. */

@@ -13,6 +13,9 @@
 /* How many words a function without a frame may have pushed on top of its return address. */
 #define MAX_PUSHED_WORDS 64
 
+/* In the place of a context, the frame of a stub has twice the number of its type. */
+#define MAX_FRAME_TYPE 128
+
 #define NO_OFFSET UINT32_MAX
 
 struct walk {
@@ -156,20 +159,88 @@ static bool add_interpreted(struct walk *walk, const struct frame *frame, u64 cl
 	return true;
 }
 
+/* The compiled code of @closure that @word returns to, or NULL. @word may be anything. */
+static struct v8_code *returns_to(struct walk *walk, u64 word, u64 closure, enum v8_match *match)
+{
+	struct v8_code *code;
+
+	if (!v8_in_code_region(walk->v8, word))
+		return NULL;
+	code = v8_find_code(walk->v8, walk->event, word - 1, closure);
+	if (!code || code->kind > V8_CODE_OPTIMIZED || word - code->start <= code->frame_start)
+		return NULL;
+	*match = v8_closure_runs(walk->v8, code, closure);
+	return code;
+}
+
+/* Builtins without frames are running, and the address at which the function goes on is above them. */
+static bool add_caller_of_builtin(struct walk *walk, const struct frame *builtin, u64 closure)
+{
+	struct frame frame = *builtin;
+	enum v8_match match;
+
+	for (size_t i = 0; i < MAX_PUSHED_WORDS; i++) {
+		struct v8_code *code;
+
+		frame.slot = builtin->sp + i * sizeof(u64);
+		if (frame.slot >= builtin->fp + FRAME_FUNCTION)
+			break;
+		frame.pc = stack_word(walk, frame.slot) & ADDRESS_MASK;
+		code = returns_to(walk, frame.pc, closure, &match);
+		if (code && match == V8_MATCH_YES) {
+			add_caller(walk, &frame, code, closure);
+			return true;
+		}
+	}
+	return false;
+}
+
+/*
+ * Baseline code has builtins build and leave its frame, and no return address into it is on the
+ * stack meanwhile. The frame's bytecode tells the function, but not the line.
+ */
+static void add_baseline_without_pc(struct walk *walk, const struct frame *frame, u64 closure)
+{
+	u64 bytecode = frame_word(walk, frame, FRAME_BYTECODE);
+	struct v8_code *code;
+
+	if (!v8_is_pointer(bytecode) || frame->fp - frame->sp > MAX_PUSHED_WORDS * sizeof(u64))
+		return;
+	code = v8_find_bytecode(walk->v8, walk->event, bytecode, closure);
+	if (!code || v8_closure_runs(walk->v8, code, closure) != V8_MATCH_YES)
+		return;
+	managed_stack_add_step(walk->stack, v8_frame_pointer_step(walk->arch, frame->slot));
+	add_functions(walk, frame, code, NO_OFFSET, closure);
+}
+
+/* The frame of a builtin that calls native code holds the stack pointer of that call. */
+static bool is_exit_frame(struct walk *walk, const struct frame *frame)
+{
+	u64 type = frame_word(walk, frame, FRAME_CONTEXT);
+
+	return type && type < MAX_FRAME_TYPE && frame_word(walk, frame, FRAME_EXIT_SP) == frame->sp;
+}
+
 static void add_frame(struct walk *walk, const struct frame *frame)
 {
 	u64 closure = closure_of(walk, frame);
 	struct v8_code *code;
 
-	if (!closure)
+	if (!closure) {
+		if (is_exit_frame(walk, frame))
+			managed_stack_add_step(walk->stack,
+					       v8_frame_pointer_step(walk->arch, frame->slot));
 		return;
+	}
+	/* A call to the deoptimiser may be the last instruction. */
 	code = is_interpreter_pc(walk, frame->pc) ?
 		       NULL :
-		       v8_find_code(walk->v8, walk->event, frame->pc, closure);
+		       v8_find_code(walk->v8, walk->event, frame->pc - 1, closure);
 	if (code && code->kind != V8_CODE_OTHER)
 		add_caller(walk, frame, code, closure);
-	else
-		add_interpreted(walk, frame, closure, false);
+	else if (!add_interpreted(walk, frame, closure, false) && !walk->scanning &&
+		 !add_caller_of_builtin(walk, frame, closure))
+		add_baseline_without_pc(walk, frame, closure);
 }
 
 /* The caller of a leaf that is left by @step and has no frame. */
@@ -210,20 +281,6 @@ static bool add_compiled_leaf(struct walk *walk, const struct frame *leaf)
 	return true;
 }
 
-/* The compiled code of @closure that @word returns to, or NULL. @word may be anything. */
-static struct v8_code *returns_to(struct walk *walk, u64 word, u64 closure, enum v8_match *match)
-{
-	struct v8_code *code;
-
-	if (!v8_in_code_region(walk->v8, word))
-		return NULL;
-	code = v8_find_code(walk->v8, walk->event, word, closure);
-	if (!code || code->kind > V8_CODE_OPTIMIZED || word - code->start <= code->frame_start)
-		return NULL;
-	*match = v8_closure_runs(walk->v8, code, closure);
-	return code;
-}
-
 /*
  * The leaf is a builtin or native code, and the frame pointer leads to a JavaScript frame. If that
  * is not the leaf's own, the address at which it goes on is near the top of the stack.
@@ -235,7 +292,9 @@ static bool add_caller_of_leaf(struct walk *walk, const struct frame *leaf, u64 
 	enum v8_match match;
 	struct v8_code *code = returns_to(walk, frame.pc, closure, &match);
 
-	if (code && (match == V8_MATCH_YES || (match == V8_MATCH_UNKNOWN && code->function))) {
+	/* V8's own C++ code has closures and return addresses among its variables. */
+	if (code && frame.sp < leaf->fp + FRAME_FUNCTION &&
+	    (match == V8_MATCH_YES || (match == V8_MATCH_UNKNOWN && code->function))) {
 		note_running(walk, code);
 		managed_stack_add_step(walk->stack, step);
 		add_caller(walk, &frame, code, closure);
@@ -244,24 +303,12 @@ static bool add_caller_of_leaf(struct walk *walk, const struct frame *leaf, u64 
 	/* The interpreter's handlers have no frames, and their time belongs to the function. */
 	frame.slot = SLOT_PC;
 	frame.sp = leaf->sp;
-	if (add_interpreted(walk, &frame, closure, true))
-		return true;
-	for (size_t i = 0; i < MAX_PUSHED_WORDS; i++) {
-		frame.slot = leaf->sp + i * sizeof(u64);
-		if (frame.slot >= leaf->fp + FRAME_FUNCTION)
-			break;
-		frame.pc = stack_word(walk, frame.slot) & ADDRESS_MASK;
-		code = returns_to(walk, frame.pc, closure, &match);
-		if (code && match == V8_MATCH_YES) {
-			add_caller(walk, &frame, code, closure);
-			return true;
-		}
-	}
-	return false;
+	return add_interpreted(walk, &frame, closure, true) ||
+	       add_caller_of_builtin(walk, leaf, closure);
 }
 
 /* A builtin that moves arguments holds the return address in a register meanwhile. */
-static void add_caller_in_register(struct walk *walk, const struct frame *leaf, u64 closure)
+static bool add_caller_in_register(struct walk *walk, const struct frame *leaf, u64 closure)
 {
 	for (u8 reg = 0; reg < walk->arch->nr_regs; reg++) {
 		struct managed_step step = { SLOT_PC, 0, reg, 0,
@@ -273,17 +320,19 @@ static void add_caller_in_register(struct walk *walk, const struct frame *leaf, 
 		if (code && match == V8_MATCH_YES) {
 			managed_stack_add_step(walk->stack, step);
 			add_caller(walk, &frame, code, closure);
-			return;
+			return true;
 		}
 	}
+	return false;
 }
 
 static void add_leaf(struct walk *walk, const struct frame *leaf)
 {
 	u64 closure = closure_of(walk, leaf);
 
-	if (!add_compiled_leaf(walk, leaf) && closure && !add_caller_of_leaf(walk, leaf, closure))
-		add_caller_in_register(walk, leaf, closure);
+	if (!add_compiled_leaf(walk, leaf) && closure && !add_caller_of_leaf(walk, leaf, closure) &&
+	    !add_caller_in_register(walk, leaf, closure))
+		add_baseline_without_pc(walk, leaf, closure);
 }
 
 /* Reads the frame record at @fp. Fails if it does not lead further up the snapshot. */

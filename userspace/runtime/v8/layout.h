@@ -15,6 +15,7 @@
 /* Offsets from the frame pointer of a JavaScript frame. The last two are the interpreter's. */
 #define FRAME_CONTEXT (-8)
 #define FRAME_FUNCTION (-16)
+#define FRAME_EXIT_SP (-16) /* in the frame of a builtin that calls native code */
 #define FRAME_BYTECODE (-32)
 #define FRAME_BYTECODE_OFFSET (-40)
 
