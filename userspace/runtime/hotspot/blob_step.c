@@ -131,13 +131,18 @@ static struct managed_step step_in_stub(struct jvm *jvm, const struct code_blob 
 	u8 text[STUB_BYTES_BEFORE + STUB_BYTES_AFTER];
 	struct code_view code = { .arch = jvm->process->arch, .text = text };
 	struct return_state state;
+	struct managed_step step;
 
 	code.start = pc - min(pc - blob->code.start, (u64)STUB_BYTES_BEFORE);
 	code.size = min(blob->code.start + blob->code.size - code.start, (u64)sizeof(text));
 	if (!runtime_read(jvm->process, code.start, text, code.size))
 		return unknown_step;
 	emulate_return(&code, pc, true, &state);
-	return step_of_return(code.arch, &state);
+	step = step_of_return(code.arch, &state);
+	/* C1's code pushes two arguments for this stub, and they are no part of its fixed frame. */
+	if (strstr(blob->stub->name, "slow_subtype_check"))
+		step.caller_sp += 2 * WORD;
+	return step;
 }
 
 struct managed_step blob_step(struct jvm *jvm, const struct code_blob *blob, u64 pc,

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "base/strview.h"
 #include "runtime/hotspot/frame.h"
 
 #define WORD ((s32)sizeof(u64))
@@ -12,6 +13,9 @@
 
 /* It holds the arguments of a call from native code. */
 #define MAX_ENTRY_FRAME (8 * KIB)
+
+/* It may hold all the registers. */
+#define MAX_STUB_FRAME (4 * KIB)
 
 static void set_step(struct java_frame *frame, struct managed_step step)
 {
@@ -86,7 +90,33 @@ static bool describe_entry(struct java_frame *frame)
 	return frame->fp % WORD == 0 && frame->fp - frame->sp < MAX_ENTRY_FRAME;
 }
 
-static bool describe_blob(struct java_frame *frame)
+/*
+ * A stub that has several ways out gives no step by its instructions. It may still have a frame
+ * record, and the stub of the entry barrier has one more word between that and its return address.
+ */
+static void step_by_record_of_stub(struct java_snapshot *snapshot, struct java_frame *frame)
+{
+	struct managed_step step = step_by_record();
+
+	if (frame->fp - frame->sp > MAX_STUB_FRAME ||
+	    java_frame_looks_interpreted(snapshot, frame->sp, frame->fp))
+		return;
+	for (; step.return_address <= 2 * WORD; step.return_address += WORD) {
+		const struct site *caller = NULL;
+		u64 pc;
+
+		if (read_code_address(snapshot, frame->fp + step.return_address, &pc) &&
+		    range_has(snapshot->jvm->code_cache, pc))
+			caller = site_at(snapshot->jvm, pc, false);
+		if (caller && caller->is_return && !caller->blob->stub) {
+			step.caller_sp = step.return_address + WORD;
+			set_step(frame, step);
+			return;
+		}
+	}
+}
+
+static bool describe_blob(struct java_snapshot *snapshot, struct java_frame *frame)
 {
 	const struct managed_function *stub = frame->site->blob->stub;
 
@@ -97,6 +127,8 @@ static bool describe_blob(struct java_frame *frame)
 	if (frame->step.flags & STEP_RETURN_IN_REGISTER ||
 	    (stub && strstr(stub->name, "continuation")))
 		frame->step.flags = STEP_UNKNOWN;
+	else if (stub && frame->step.flags & STEP_UNKNOWN && starts_with(stub->name, "StubRoutines"))
+		step_by_record_of_stub(snapshot, frame);
 	return true;
 }
 
@@ -130,7 +162,7 @@ bool java_frame_describe(struct java_snapshot *snapshot, struct java_frame *fram
 	frame->kind = JAVA_FRAME_BLOB;
 	frame->site = site_at(jvm, frame->pc, false);
 	frame->site = frame->site ? original_site(snapshot, frame) : NULL;
-	return frame->site && describe_blob(frame);
+	return frame->site && describe_blob(snapshot, frame);
 }
 
 bool java_frame_caller(struct java_snapshot *snapshot, const struct java_frame *frame,
