@@ -5,7 +5,8 @@ import pytest
 
 from call_paths import ENOUGH_SAMPLES, assert_path, count, reading_zeros
 from machines import RecordingSet, variants
-from support import health_codes, share_reaching_root
+from support import WORKLOADS, health_codes, share, share_reaching_root
+from support.managed import having, managed
 
 BACKENDS = ("kmod", "bpf")
 
@@ -32,6 +33,13 @@ RECORDINGS = RecordingSet("system", {
             (echo 0 >$group/inner/cgroup.procs; exec ./lifecycle-pie threads)"
         rmdir $group/inner $group
     """,
+    "python": f"""
+        group=/sys/fs/cgroup/python
+        mkdir $group
+        $record -G $group -F 199 -- sh -ec "echo 0 >$group/cgroup.procs
+            exec /usr/bin/python3 -IS {WORKLOADS}/python/chains.py 2 0.4"
+        rmdir $group
+    """,
 }, ["lifecycle", "lifecycle-pie"], BACKENDS)
 
 
@@ -54,6 +62,12 @@ def test_old_and_new_processes_have_exact_paths(system):
     assert_path(system.of_thread("attach"), "main;await_recorder;burn")
     assert_path(system.of_thread("old-thread"), "old_thread;burn")
     assert_path(system.of_thread("member"), "main;plain;burn")
+
+
+def test_python_in_a_cgroup_has_its_own_frames(variant):
+    stacks = having(RECORDINGS.get(*variant, "python").stacks(), "a_leaf")
+    assert share(stacks, lambda stack: stack.reaches_root and managed(stack.frames)[3:] == (
+        "work", "a_top", "a_generator", "Alpha.a_method", "a_leaf")) >= 0.9
 
 
 def test_kernel_frames_are_named_and_follow_the_user_frames(system):

@@ -54,7 +54,19 @@ static inline struct fake_runtime *fake_runtime_of(struct runtime_process *proce
 static inline bool fake_runtime_copy(const struct fake_runtime *fake,
 				     const struct remote_range *want)
 {
-	array_for_each(range, &fake->ranges) {
+	size_t low = 0, high = fake->ranges.count;
+
+	/* Where the ranges are in ascending order, that finds the right one sooner. */
+	while (high - low > 1) {
+		size_t middle = low + (high - low) / 2;
+
+		if (fake->ranges.items[middle].address <= want->address)
+			low = middle;
+		else
+			high = middle;
+	}
+	for (size_t i = 0; i < fake->ranges.count; i++) {
+		const struct fake_range *range = &fake->ranges.items[(low + i) % fake->ranges.count];
 		u64 at = want->address - range->address;
 
 		if (at < range->size && want->size <= range->size - at) {

@@ -8,9 +8,9 @@ import subprocess
 import pytest
 from support import (WORKLOADS, compile_workload, folded, health_codes, need_conda, need_privilege,
                      record, report, run, share, share_reaching_root, tracedec)
+from support.managed import NOT_READ, having, managed
 
 SOURCES = WORKLOADS / "python"
-NOT_READ = "[name not read]"
 CHAINS = [("a_top", "a_generator", "Alpha.a_method", "a_leaf"),
           ("b_top", "b_coroutine", "b_callback", "b_leaf")]
 OUTER = ("Thread._bootstrap", "Thread._bootstrap_inner", "Thread.run", "work")
@@ -25,14 +25,6 @@ def python(request):
         return "/usr/bin/python3"
     package = "python" if request.param == "3.13" else f"python-{request.param}"
     return need_conda(package) / "bin/python3"
-
-
-def managed(frames):
-    return tuple(frame[:-len("_[j]")] for frame in frames if frame.endswith("_[j]"))
-
-
-def having(stacks, name):
-    return [stack for stack in stacks if name in managed(stack.frames)]
 
 
 def assert_chains(trace):

@@ -4,14 +4,13 @@
 import re
 import subprocess
 from collections import Counter
-from typing import NamedTuple
 
 import pytest
 from support import (WORKLOADS, folded, health_codes, need_conda, need_privilege, need_program,
                      record, report, run, share, share_reaching_root, tracedec)
+from support.managed import NOT_READ, Frame, line_of, samples
 
 SOURCES = WORKLOADS / "v8"
-NOT_READ = "[name not read]"
 HAS_MAGLEV = "process.config.variables.v8_enable_maglev"
 wide = pytest.mark.runtimes
 
@@ -31,26 +30,6 @@ def node(request):
     if request.param == "system":
         return need_program("node")
     return need_conda(f"nodejs-{request.param}") / "bin/node"
-
-
-class Frame(NamedTuple):
-    name: str
-    file: str
-    line: int
-
-
-def samples(trace):
-    """Yields the time of each sample and its JavaScript frames, root first."""
-    done = tracedec("export", trace, "--format", "script", "--inline", "--frames", "language")
-    for sample in done.stdout.strip().split("\n\n"):
-        frames = re.findall(r"^\t +0 (.*) \(.*\)(?:\n  (.*):(\d+))?$", sample, re.M)
-        yield (float(re.search(r" (\d+\.\d+): ", sample)[1]),
-               [Frame(name, file, int(line or 0)) for name, file, line in reversed(frames)])
-
-
-def line_of(path, text):
-    (number,) = (n for n, line in enumerate(path.read_text().split("\n"), 1) if text in line)
-    return number
 
 
 def check_chains(trace):
@@ -171,6 +150,16 @@ def test_a_wait_shows_the_function_that_waits_and_the_one_that_wakes(tmp_path, n
     trace = record(tmp_path / "trace.tdc", [node, SOURCES / "waits.js"])
     waits = [stack for stack in folded(trace, "--wakers") if "awaitAnswer_[j]" in stack.user]
     assert share(waits, lambda stack: "answer_[j]" in stack.waker) >= 0.9
+
+
+def test_native_functions_and_the_deoptimiser_have_their_callers(tmp_path, node):
+    stacks = folded(record(tmp_path / "trace.tdc", [node, "--allow-natives-syntax",
+                                                    SOURCES / "exits.js", 200]), "--inline")
+    for callee, caller in ("node::fs::", "reads_[j]"), ("_NotifyDeoptimized", "deoptimises_[j]"):
+        inside = [stack for stack in stacks if re.search(f"{callee}.*;", ";".join(stack.user))
+                  and "exits_[j]" in stack.user]
+        assert share(inside, lambda stack: stack.reaches_root and caller in stack.user
+                     and "[gap]" not in stack.frames) >= 0.9
 
 
 @pytest.mark.parametrize("major, minor, known", [(99, 1, False), (11, 3, True), (13, 6, True)])

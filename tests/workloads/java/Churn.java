@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // Defines classes of one shape, runs each for a moment, and lets it be unloaded. Class number N is
-// named GenN, and is called only through via(N % 3). The arguments are the time to run for and the
-// time for each class, in milliseconds, and after how many classes to collect garbage.
+// named GenN, and is called only through via(N % 3). The arguments are the number of classes, the
+// calls of each, and after how many classes to collect garbage.
 import java.nio.charset.StandardCharsets;
 import java.util.function.LongUnaryOperator;
 
@@ -30,14 +30,13 @@ public class Churn extends ClassLoader {
     public static void main(String[] arguments) throws Exception {
         String template = new String(Churn.class.getResourceAsStream("Churn$Gen000000.class").readAllBytes(),
                                      StandardCharsets.ISO_8859_1);
-        long end = System.nanoTime() + Long.parseLong(arguments[0]) * 1000000, x = 1;
+        long x = 1;
 
-        for (int number = 2; System.nanoTime() < end; number++) {
+        for (int number = 1; number <= Integer.parseInt(arguments[0]); number++) {
             LongUnaryOperator code = new Churn().define(template, number);
-            long next = System.nanoTime() + Long.parseLong(arguments[1]) * 1000000;
             int way = (100000 + number) % 3;
 
-            while (System.nanoTime() < next)
+            for (int calls = Integer.parseInt(arguments[1]); calls > 0; calls--)
                 x = way == 0 ? via0(code, x) : way == 1 ? via1(code, x) : via2(code, x);
             code = null;
             if (number % Integer.parseInt(arguments[2]) == 0)

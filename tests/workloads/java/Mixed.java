@@ -1,22 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// The arguments are what to do, and for how many milliseconds.
+// The arguments are what to do, and for how many milliseconds of the thread's CPU time.
+import java.lang.management.ManagementFactory;
+
 public class Mixed {
     static final Object lock = new Object();
     static long end;
     static volatile long sink;
 
-    static boolean running() { return System.nanoTime() < end; }
+    static long now() { return ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime(); }
+    static boolean running() { return now() < end; }
 
     static void spin() {
         for (long i = 0; i < 100000; i++)
             sink += i;
     }
 
-    static void holdLock() throws InterruptedException {
+    static void holdLock(Thread waiter) throws InterruptedException {
         synchronized (lock) {
-            Thread.sleep(20);
+            waiter.start();
+            while (waiter.getState() != Thread.State.BLOCKED)
+                Thread.sleep(1);
+            Thread.sleep(10);
         }
-        Thread.sleep(5);
     }
 
     static void waitForLock() {
@@ -26,9 +31,12 @@ public class Mixed {
     }
 
     static void monitor() throws InterruptedException {
-        new Thread(() -> { while (running()) waitForLock(); }, "waiter").start();
-        while (running())
-            holdLock();
+        for (int i = 0; i < 10; i++) {
+            Thread waiter = new Thread(Mixed::waitForLock, "waiter");
+
+            holdLock(waiter);
+            waiter.join();
+        }
     }
 
     static native void inC();
@@ -86,7 +94,7 @@ public class Mixed {
         if (depth > 0)
             yielding(depth - 1);
         else
-            while (running()) {
+            for (int i = 0; i < 200; i++) {
                 spin();
                 Thread.yield();
             }
@@ -98,15 +106,46 @@ public class Mixed {
         ((Thread)Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, task)).join();
     }
 
+    // With the serial collector, this loop has no safepoint, and the next one is in afterLoop().
+    static void counted(int rounds) {
+        long x = sink;
+
+        for (int i = 0; i < rounds; i++)
+            x = x * 31 + (x >> 7);
+        sink = x;
+    }
+
+    static void afterLoop() { notInlined(); }
+    static void notInlined() { }
+
+    static void loopOnce(int rounds) {
+        counted(rounds);
+        afterLoop();
+    }
+
+    static void loop() {
+        for (int i = 0; i < 30000; i++)
+            loopOnce(100 + i % 100);
+        while (running())
+            loopOnce(1000000);
+    }
+
+    static void park() throws Exception {
+        System.out.println("ready");
+        System.in.read();
+    }
+
     public static void main(String[] arguments) throws Exception {
         for (String what : arguments[0].split(",")) {
-            end = System.nanoTime() + Long.parseLong(arguments[1]) * 1000000;
+            end = now() + Long.parseLong(arguments[1]) * 1000000;
             switch (what) {
             case "monitor": monitor(); break;
             case "jni": jni(); break;
             case "deoptimise": deoptimise(); break;
             case "copy": copy(); break;
             case "recurse": recurse(500); break;
+            case "loop": loop(); break;
+            case "park": park(); break;
             case "virtual": virtual(); break;
             }
         }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // Two call chains that alternate within microseconds, on three threads. Each method is on one line.
-// The argument is the time to run for, in milliseconds.
+// The argument is the CPU time to use, in milliseconds.
+import java.lang.management.ManagementFactory;
+
 public class TwoChains extends Thread {
     interface Step { long take(long x); }
     static class StepA implements Step { public long take(long x) { return leafA(x) + 1; } }
@@ -8,11 +10,12 @@ public class TwoChains extends Thread {
     static class StepC implements Step { public long take(long x) { return x; } }
 
     static final Step[] steps = { new StepA(), new StepB(), new StepC() };
-    static volatile boolean stop;
+    static long nanoseconds;
     static long sink;
+    static long rounds = 2000;
 
-    static long leafA(long x) { for (long i = 0; i < 200; i++) x = x * 31 + (x >> 7); return x; }
-    static long leafB(long x) { for (long i = 0; i < 200; i++) x = x * 33 ^ (x >> 9); return x; }
+    static long leafA(long x) { for (long i = 0; i < rounds; i++) x = x * 31 + (x >> 7); return x; }
+    static long leafB(long x) { for (long i = 0; i < rounds; i++) x = x * 33 ^ (x >> 9); return x; }
     static long dispatch(int i, long x) { return steps[i].take(x); }
     static long middleA(long x) { return dispatch(0, x) + 3; }
     static long middleB(long x) { return dispatch(1, x) + 4; }
@@ -25,17 +28,18 @@ public class TwoChains extends Thread {
         // A third receiver keeps the call in dispatch() virtual.
         for (int i = 0; i < 20000; i++)
             x = steps[i % 3] instanceof StepC ? dispatch(2, x) : x;
-        while (!stop) {
-            x = outerA(x);
-            x = outerB(x);
+        while (ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() < nanoseconds) {
+            for (int i = 0; i < 100; i++) {
+                x = outerA(x);
+                x = outerB(x);
+            }
         }
         sink = x;
     }
 
-    public static void main(String[] arguments) throws InterruptedException {
+    public static void main(String[] arguments) {
+        nanoseconds = Long.parseLong(arguments[0]) * 1000000 / 3;
         for (int i = 0; i < 3; i++)
             new TwoChains().start();
-        Thread.sleep(Long.parseLong(arguments[0]));
-        stop = true;
     }
 }

@@ -144,7 +144,8 @@ void rows_print(FILE *out, const struct view *view, const struct rows *rows, enu
 		if (row->is.file) {
 			fputs("  ", out);
 			text_print(out, row->is.file);
-			fprintf(out, ":%u", row->is.line);
+			if (row->is.line)
+				fprintf(out, ":%u", row->is.line);
 		}
 		putc('\n', out);
 		print_lines(&printer, row, used);

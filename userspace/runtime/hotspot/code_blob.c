@@ -97,6 +97,7 @@ static bool read_nmethod(struct jvm *jvm, const struct vm_object *header, struct
 	add_to_cookie(blob, header, layout->nmethod.compile_id, sizeof(u32));
 	nmethod->method = vm_field(header, u64, layout->nmethod.method);
 	nmethod->osr_entry = vm_field(header, u64, layout->nmethod.osr_entry_point);
+	nmethod->stubs = blob->extent.start + vm_field(header, u32, layout->nmethod.stub_offset);
 	nmethod->orig_pc_offset = vm_field(header, s32, layout->nmethod.orig_pc_offset);
 	nmethod->code = jvm_copy(jvm, blob->code.start, blob->code.size);
 	if (layout->version >= FIRST_VERSION_WITH_OFFSETS)

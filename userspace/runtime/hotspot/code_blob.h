@@ -13,6 +13,7 @@
  * @scopes: each tells a method, a bytecode index, and the scope that it was inlined into
  * @metadata: the addresses that the scopes refer to by index
  * @osr_entry: where on-stack replacement enters it, or 0
+ * @stubs: where the stubs begin that follow its own instructions
  * @deopt_handlers: what deoptimisation puts in the place of a return address
  * @orig_pc_offset: from SP to where it then keeps the original
  */
@@ -23,6 +24,7 @@ struct nmethod {
 	struct cursor scopes;
 	struct cursor metadata;
 	u64 osr_entry;
+	u64 stubs;
 	u64 deopt_handlers[2];
 	s32 orig_pc_offset;
 };

@@ -12,7 +12,7 @@
 
 #include "runtime/hotspot/jvm.h"
 
-#define MAX_COOKIE_PARTS 6
+#define MAX_COOKIE_PARTS 7
 
 /**
  * struct cookie - zero it, add its parts, and then seal it

@@ -165,6 +165,20 @@ static bool try_native_caller(struct java_walk *walk, struct java_frame leaf)
 	       java_walk_follow(walk, leaf);
 }
 
+/* A compiled method calls an interpreted one through a stub in its own blob, which is no frame of it. */
+static bool try_call_stub(struct java_walk *walk, struct java_frame leaf)
+{
+	const struct code_blob *blob = leaf.site->blob;
+
+	leaf.kind = JAVA_FRAME_CALL_STUB;
+	if (blob->stub || leaf.pc < blob->nmethod.stubs || !try_without_frame(walk, &leaf))
+		return false;
+	if (range_has(blob->code, walk->frames.items[1].pc))
+		return true;
+	walk->frames.count = 0;
+	return false;
+}
+
 static bool walk_from_blob(struct java_walk *walk, struct java_frame *leaf)
 {
 	const struct code_blob *blob;
@@ -175,6 +189,8 @@ static bool walk_from_blob(struct java_walk *walk, struct java_frame *leaf)
 	blob = leaf->site->blob;
 	leaf->kind = JAVA_FRAME_BLOB;
 	leaf->step = leaf->site->step;
+	if (try_call_stub(walk, *leaf))
+		return true;
 	/* A caller that is lost further up does not put this step in doubt. */
 	if (java_walk_follow(walk, *leaf) || walk->frames.count > 2)
 		return true;

@@ -52,6 +52,8 @@ static bool read_names(struct jvm *jvm, const struct vm_object *const_method,
 	if (!vm_object_read(jvm->process, pool, layout->constant_pool.size, &header))
 		return false;
 	klass = vm_field(&header, u64, layout->constant_pool.holder);
+	/* Another class may have the same pool, while the freed Klass still has its old name. */
+	cookie_add(cookie, pool + layout->constant_pool.holder, &klass, sizeof(klass));
 	if (!read_symbol(jvm, klass + layout->klass.name, names->klass, cookie) ||
 	    !read_symbol(jvm, entries + name_index * sizeof(u64), names->name, cookie))
 		return false;

@@ -22,10 +22,16 @@ static struct pc_desc pc_desc_at(const struct nmethod *nmethod, size_t index)
 	return desc;
 }
 
-/* The first PcDesc with a scope at or after @offset. */
-static struct pc_desc next_pc_desc(const struct nmethod *nmethod, u64 offset)
+static const struct pc_desc no_pc_desc = { INT32_MAX, NO_SCOPE };
+
+static size_t nr_pc_descs(const struct nmethod *nmethod)
 {
-	size_t count = cursor_left(&nmethod->pc_descs) / PC_DESC_SIZE, low = 0, high = count;
+	return cursor_left(&nmethod->pc_descs) / PC_DESC_SIZE;
+}
+
+static size_t nr_pc_descs_before(const struct nmethod *nmethod, u64 offset)
+{
+	size_t low = 0, high = nr_pc_descs(nmethod);
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
@@ -35,29 +41,49 @@ static struct pc_desc next_pc_desc(const struct nmethod *nmethod, u64 offset)
 		else
 			high = middle;
 	}
-	if (low < count && pc_desc_at(nmethod, low).scope != NO_SCOPE)
-		return pc_desc_at(nmethod, low);
-	return (struct pc_desc){ INT32_MAX, NO_SCOPE };
+	return low;
+}
+
+/* The first PcDesc with a scope at or after @offset. */
+static struct pc_desc next_pc_desc(const struct nmethod *nmethod, u64 offset)
+{
+	size_t index = nr_pc_descs_before(nmethod, offset);
+
+	if (index < nr_pc_descs(nmethod) && pc_desc_at(nmethod, index).scope != NO_SCOPE)
+		return pc_desc_at(nmethod, index);
+	return no_pc_desc;
+}
+
+static u32 previous_scope(const struct nmethod *nmethod, u64 offset)
+{
+	size_t index = nr_pc_descs_before(nmethod, offset);
+
+	return index ? pc_desc_at(nmethod, index - 1).scope : NO_SCOPE;
 }
 
 /*
  * Unless the JVM runs with -XX:+DebugNonSafepoints, only calls and safepoints have a scope. Other
  * code takes that of the next one that it comes to. The next by address would often be a cold block
  * of another inlined method.
+ *
+ * *@call_after_loop is set if the next one is a call, and the way to it leaves a loop that has none.
  */
-static u32 scope_of_next_safepoint(const struct jvm *jvm, const struct code_blob *blob, u64 offset)
+static struct pc_desc next_safepoint(const struct jvm *jvm, const struct code_blob *blob,
+				     u64 offset, bool *call_after_loop)
 {
 	struct pc_desc next = next_pc_desc(&blob->nmethod, offset);
+	bool left_loop = false;
 	struct insn insn;
 
 	for (unsigned int i = 0; i < MAX_INSNS_TO_SCOPE; i++) {
 		u64 target;
 
 		if ((s64)offset >= next.offset)
-			return next.scope;
+			return next;
 		if (!nmethod_decode(jvm, blob, offset, &insn) || insn.kind == INSN_RETURN)
 			break;
 		offset += insn.size;
+		*call_after_loop = left_loop && insn.kind == INSN_CALL;
 		if ((s64)offset >= next.offset ||
 		    (insn.kind != INSN_JUMP && insn.kind != INSN_BRANCH))
 			continue;
@@ -70,9 +96,11 @@ static u32 scope_of_next_safepoint(const struct jvm *jvm, const struct code_blob
 		     next_pc_desc(&blob->nmethod, target).offset < (s64)offset)) {
 			offset = target;
 			next = next_pc_desc(&blob->nmethod, offset);
+		} else if (target < offset) {
+			left_loop = true;
 		}
 	}
-	return NO_SCOPE;
+	return no_pc_desc;
 }
 
 /* Returns the number of scopes from @offset outwards, or 0 if they are malformed. */
@@ -108,6 +136,42 @@ static bool follows_call(const struct jvm *jvm, const struct code_blob *blob, u6
 					       blob->code.start + offset, &call);
 }
 
+/* Drops the inner @scopes that the scope at @other_offset lacks, and returns how many are left. */
+static u32 keep_common_scopes(const struct jvm *jvm, const struct nmethod *nmethod,
+			      u32 other_offset, struct scope *scopes, u32 count)
+{
+	struct scope others[MAX_INLINE_LEVELS];
+	u32 other = read_scopes(jvm, nmethod, other_offset, others), first = count - 1;
+
+	while (first && other > 1 && scopes[first].bci == others[other - 1].bci &&
+	       scopes[first - 1].address == others[other - 2].address) {
+		first--;
+		other--;
+	}
+	if (!other || scopes[first].bci != others[other - 1].bci)
+		scopes[first].bci = BCI_UNKNOWN;
+	memmove(scopes, scopes + first, (count - first) * sizeof(*scopes));
+	return count - first;
+}
+
+/*
+ * A loop without a safepoint may run for long, and the call after it may be in any method. Only the
+ * methods that were running before the loop too are certain.
+ */
+static u32 scopes_at(const struct jvm *jvm, const struct code_blob *blob, u64 offset,
+		     struct scope *scopes)
+{
+	const struct nmethod *nmethod = &blob->nmethod;
+	bool call_after_loop = false;
+	struct pc_desc next = next_safepoint(jvm, blob, offset, &call_after_loop);
+	u32 count = read_scopes(jvm, nmethod, next.scope, scopes);
+
+	if (count && call_after_loop)
+		return keep_common_scopes(jvm, nmethod, previous_scope(nmethod, offset), scopes,
+					  count);
+	return count;
+}
+
 static u32 describe_compiled(const struct jvm *jvm, u64 pc, bool interrupted, struct site *site,
 			     struct scope *scopes)
 {
@@ -119,8 +183,7 @@ static u32 describe_compiled(const struct jvm *jvm, u64 pc, bool interrupted, st
 	site->is_return = next_pc_desc(&blob->nmethod, offset).offset == (s64)offset ||
 			  follows_call(jvm, blob, offset);
 	if (!in_prologue && (interrupted || site->is_return))
-		count = read_scopes(jvm, &blob->nmethod, scope_of_next_safepoint(jvm, blob, offset),
-				    scopes);
+		count = scopes_at(jvm, blob, offset, scopes);
 	if (count)
 		return count;
 	scopes[0] =

@@ -63,6 +63,7 @@ static const struct wanted wanted[] = {
 	ALWAYS("nmethod", NULL, nmethod.size),
 	ALWAYS("nmethod", "_compile_id", nmethod.compile_id),
 	ALWAYS("nmethod", "_orig_pc_offset", nmethod.orig_pc_offset),
+	ALWAYS("nmethod", "_stub_offset", nmethod.stub_offset),
 	ALWAYS("nmethod", "_osr_entry_point", nmethod.osr_entry_point),
 	ALWAYS("nmethod", "_scopes_pcs_offset", nmethod.scopes_pcs_offset),
 	UNTIL(21, "CompiledMethod", "_method", nmethod.method),

@@ -41,7 +41,7 @@ struct vm_layout {
 	} blob;
 	struct {
 		u64 size, method, compile_id, orig_pc_offset, osr_entry_point, deopt_handler;
-		u64 deopt_mh_handler, metadata_offset, scopes_data, scopes_pcs_offset;
+		u64 deopt_mh_handler, stub_offset, metadata_offset, scopes_data, scopes_pcs_offset;
 		u64 dependencies_offset, immutable_data, immutable_data_size;
 	} nmethod;
 	struct {
