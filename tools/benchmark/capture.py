@@ -46,9 +46,9 @@ def bytes_per_sample(lab: Lab) -> Iterator[Table]:
     yield table
 
 
-def recorder_microseconds(lab: Lab, recorder: Recorder) -> float:
+def recorder_microseconds(recorder: Recorder, command: Command) -> float:
     """The recorder's own CPU time for each sample of a real program, start-up included."""
-    made = recorder(["bash", "-c", f"{text_of(lab.workload('python'))} >/dev/null; times"])
+    made = recorder(["bash", "-c", f"{text_of(command)} >/dev/null; times"])
     target = sum(60 * int(minutes) + float(seconds.replace(",", "."))
                  for minutes, seconds in re.findall(r"(\d+)m([\d.,]+)s", made.usage.output))
     return (made.usage.cpu_seconds - target) * 1e6 / made.samples
@@ -68,7 +68,7 @@ def cost_per_sample(lab: Lab) -> Iterator[Table]:
     recorders = {OURS: ours_with(lab, "-F", rate),
                  PERF_DWARF: perf_with(lab, *perf, "--call-graph", "dwarf"),
                  PERF_ADDRESS: perf_with(lab, *perf)}
-    own = take_turns({name: partial(recorder_microseconds, lab, recorder)
+    own = take_turns({name: partial(recorder_microseconds, recorder, lab.workload("python"))
                       for name, recorder in recorders.items()}, lab.runs)
     taken = take_turns({name: partial(percent_taken, lab, recorders.get(name), "interrupts")
                         for name in (*recorders, NOTHING)}, lab.runs)

@@ -19,7 +19,7 @@ from .timing import Command, Usage, run, text_of
 ROOT = Path(__file__).resolve().parents[2]
 RUNTIMES = {"gxx": "g++", "python": "python3", "deep": "cc", "dart": "dartaotruntime",
             "node": "node", "java": "javac", "luajit": "luajit"}
-CONDA_PROGRAMS = ("dart-sdk/bin", "samply/bin", "dotnet-sdk/lib/dotnet")
+CONDA_PROGRAMS = ("dart-sdk/bin", "samply/bin", "dotnet-sdk/lib/dotnet", "py-spy/bin")
 
 # The same event for all, since a PMU is not everywhere.
 EVENT = ("-e", "cpu-clock")

@@ -9,6 +9,7 @@ from typing import Iterator
 from . import stack_readers
 from .call_paths import Judgement, Program
 from .lab import EVENT, PERF_RING, ROOT, Lab, Unavailable
+from .managed import real_programs
 from .stack_readers import Stack
 from .table import Table
 from .truth_programs import PROGRAMS
@@ -59,3 +60,4 @@ def truth(lab: Lab) -> Iterator[Table]:
         for tool, stacks in stacks_by_tool(lab, name):
             table.add(name, tool, *shares(program, stacks))
     yield table
+    yield from real_programs(lab)

@@ -131,7 +131,7 @@ def test_a_loop_without_a_safepoint_is_not_blamed_on_the_method_after_it(mixed):
 def test_a_wait_for_a_monitor_shows_the_method_that_waits_and_the_one_that_wakes(mixed):
     # The first waiter of a monitor also wakes up by a timer.
     waits = [stack for stack in having(folded(mixed, "--wakers"), "Mixed.waitForLock")
-             if "ObjectMonitor::" in " ".join(stack.waker)]
+             if re.search("monitorexit|ObjectMonitor::", " ".join(stack.waker))]
     assert share(waits, lambda stack: "Mixed.holdLock" in managed(stack.waker)) >= 0.9
 
 

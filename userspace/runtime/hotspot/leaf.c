@@ -45,19 +45,30 @@ static bool try_caller_sp(struct java_walk *walk, const struct java_frame *leaf,
 	       try_step(walk, *leaf, step);
 }
 
-/* Between two methods SP is not the caller's, which a register holds. */
+static bool is_between_methods(const struct java_frame *leaf)
+{
+	const struct managed_function *stub = leaf->site ? leaf->site->blob->stub : NULL;
+
+	return leaf->kind == JAVA_FRAME_TRANSITION || (stub && strstr(stub->name, "adapters"));
+}
+
+/*
+ * Between two methods SP is not the caller's, which a register holds. An adapter leaves a stale copy
+ * of the return address behind, so there the register comes first.
+ */
 static bool try_with_senders(struct java_walk *walk, const struct java_frame *leaf,
 			     struct managed_step step)
 {
 	const struct hotspot_abi *abi = walk->snapshot.arch->runtimes->hotspot;
+	bool register_first = is_between_methods(leaf);
 
-	if (try_step(walk, *leaf, step))
+	if (!register_first && try_step(walk, *leaf, step))
 		return true;
 	for (size_t i = 0; i < ARRAY_SIZE(abi->sender_sp_regs); i++) {
 		if (try_caller_sp(walk, leaf, step, register_value(walk, abi->sender_sp_regs[i])))
 			return true;
 	}
-	return false;
+	return register_first && try_step(walk, *leaf, step);
 }
 
 static bool try_without_frame(struct java_walk *walk, const struct java_frame *leaf)
