@@ -4,12 +4,13 @@
 
 Usage: record_seed.py FUZZER SEED FUNCTION COMMAND...
 
-It runs the command, and stops one thread after another until it finds the function in a stack.
+It runs the command, stops it, and records the first of its busiest threads that is in the function.
 """
 
 import ctypes
 import os
 import re
+import signal
 import struct
 import subprocess
 import sys
@@ -20,7 +21,7 @@ PTRACE_GETREGS, PTRACE_DETACH, PTRACE_SEIZE, PTRACE_INTERRUPT = 12, 17, 0x4206, 
 WAIT_ALL = 0x40000000
 # The place of each DWARF register in struct user_regs_struct.
 DWARF_REGISTERS = (10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16)
-WARM_UP_SECONDS = 3
+WARM_UP_SECONDS = 10
 READERS = "".join(path.read_text() for path in
                   (Path(__file__).parents[2] / "userspace/runtime").rglob("*.[ch]"))
 
@@ -54,8 +55,10 @@ def merged(reads):
 
 
 def run_fuzzer(fuzzer, seed, **environment):
-    return subprocess.run([fuzzer, "-detect_leaks=0", seed], env=environment, check=True,
-                          capture_output=True).stdout
+    done = subprocess.run([fuzzer, "-detect_leaks=0", seed], env=environment, capture_output=True)
+    if done.returncode:
+        sys.exit(done.stderr.decode())
+    return done.stdout
 
 
 def record_thread(fuzzer, seed, pid, tid, symbols):
@@ -65,20 +68,29 @@ def record_thread(fuzzer, seed, pid, tid, symbols):
     libc.ptrace(PTRACE_INTERRUPT, tid, None, None)
     os.waitpid(tid, WAIT_ALL)
     libc.ptrace(PTRACE_GETREGS, tid, None, registers)
+    libc.ptrace(PTRACE_DETACH, tid, None, None)
     head = struct.pack("=17QB", *(registers[index] for index in DWARF_REGISTERS), len(symbols))
     head += b"".join(name.encode() + struct.pack("=xQ", value) for name, value in symbols.items())
     seed.write_bytes(head)
     seed.write_bytes(head + merged(run_fuzzer(fuzzer, seed, FUZZ_READ_PID=str(pid))))
-    libc.ptrace(PTRACE_DETACH, tid, None, None)
+
+
+def busiest_threads(pid):
+    def cpu_time(task):
+        return int((task / "schedstat").read_text().split()[0])
+
+    tasks = sorted(Path(f"/proc/{pid}/task").iterdir(), key=cpu_time, reverse=True)
+    return [int(task.name) for task in tasks[:4]]
 
 
 def main(fuzzer, seed, function, *command):
     with subprocess.Popen(command, env={}) as target:
         try:
             time.sleep(WARM_UP_SECONDS)
+            target.send_signal(signal.SIGSTOP)
             symbols = symbols_of(target.pid)
-            for tid in sorted(os.listdir(f"/proc/{target.pid}/task"), key=int, reverse=True) * 3:
-                record_thread(fuzzer, Path(seed), target.pid, int(tid), symbols)
+            for tid in busiest_threads(target.pid):
+                record_thread(fuzzer, Path(seed), target.pid, tid, symbols)
                 if function in run_fuzzer(fuzzer, seed, FUZZ_PRINT_FRAMES="1").decode().split():
                     return 0
         finally:

@@ -66,7 +66,8 @@ static inline bool fake_runtime_copy(const struct fake_runtime *fake,
 			high = middle;
 	}
 	for (size_t i = 0; i < fake->ranges.count; i++) {
-		const struct fake_range *range = &fake->ranges.items[(low + i) % fake->ranges.count];
+		const struct fake_range *range =
+			&fake->ranges.items[(low + i) % fake->ranges.count];
 		u64 at = want->address - range->address;
 
 		if (at < range->size && want->size <= range->size - at) {

@@ -100,7 +100,8 @@ static void fuzz_recorded_process(const struct runtime_reader *reader, const u8 
 	}
 	parse_recorded_process(&fake, cursor_over(data, size), regs);
 	segment.address = regs[arch->sp];
-	while (segment.size && !runtime_read(&fake.process, segment.address, snapshot, segment.size))
+	while (segment.size &&
+	       !runtime_read(&fake.process, segment.address, snapshot, segment.size))
 		segment.size -= min(segment.size, 256U);
 	if (reader->attach(&fake.process))
 		abort();

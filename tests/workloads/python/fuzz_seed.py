@@ -17,8 +17,8 @@ def address(name):
 class Größe:
     def write(self, fuzzer, seed):
         with open(seed, "wb") as file:
-            file.write(struct.pack("7Q", threading.get_ident(), *map(address, SYMBOLS)))
-        yield os.system(f"PYTHON_FUZZ_SEED=1 '{fuzzer}' '{seed}' >>'{seed}'")
+            file.write(struct.pack("8Q", threading.get_ident(), *map(address, SYMBOLS)))
+        yield os.system(f"PYTHON_FUZZ_SEED=1 exec '{fuzzer}' '{seed}' >>'{seed}'")
 
 
 sys.exit(*Größe().write(*sys.argv[1:]))

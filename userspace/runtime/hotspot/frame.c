@@ -127,7 +127,8 @@ static bool describe_blob(struct java_snapshot *snapshot, struct java_frame *fra
 	if (frame->step.flags & STEP_RETURN_IN_REGISTER ||
 	    (stub && strstr(stub->name, "continuation")))
 		frame->step.flags = STEP_UNKNOWN;
-	else if (stub && frame->step.flags & STEP_UNKNOWN && starts_with(stub->name, "StubRoutines"))
+	else if (stub && frame->step.flags & STEP_UNKNOWN &&
+		 starts_with(stub->name, "StubRoutines"))
 		step_by_record_of_stub(snapshot, frame);
 	return true;
 }

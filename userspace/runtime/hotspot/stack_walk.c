@@ -300,7 +300,8 @@ void java_walk_stack(struct java_walk *walk, struct jvm *jvm, const struct raw_s
 	search_stack(walk, stack, from);
 	if (walk->frames.count > from_registers)
 		array_sort(&walk->frames, by_slot);
-	bridge_gaps(walk);
+	if (walk->frames.count)
+		bridge_gaps(walk);
 }
 
 void java_walk_free(struct java_walk *walk)
