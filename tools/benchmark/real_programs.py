@@ -45,7 +45,8 @@ def cpython_tests(lab: Lab) -> RealProgram:
         return counts
 
     # py-spy may fail to wait for a child that has ended, after it has written its profile.
-    peer = [lab.need("py-spy"), "record", "--format", "raw", "--rate", 200, "-o", output, "--"]
+    peer: Command = [lab.need("py-spy"), "record", "--format", "raw", "--rate", 200, "-o", output,
+                     "--"]
     return RealProgram(command, "py-spy", ["sh", "-c", f'"$@"; test -s {output}', "sh", *peer,
                                            *command], samples, True)
 
