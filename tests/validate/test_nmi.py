@@ -34,7 +34,8 @@ def directory(request):
     place = guest_directory(f"nmi-{request.param}")
     compile_workload("kernel_load.c", place)
     results = run_scripts_in_guest(request.param, place, SCRIPTS, "--nmi", "--build", BUILD,
-                                   "--module", ROOT / "tests/validate/hints", timeout=None)
+                                   "--module", ROOT / "tests/validate/hints", "--timeout", 1500,
+                                   timeout=None)
     for result in results.values():
         assert result.returncode == 0, result.stderr
     assert "Retpolines" in results["setup"].stdout

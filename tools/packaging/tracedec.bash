@@ -38,6 +38,7 @@ _tracedec() {
 	--by) _tracedec_offer -W 'function line module thread process comm cgroup cpu context jit' ;;
 	--call-graph) _tracedec_offer -W 'dwarf fp' ;;
 	--event | -e) _tracedec_offer -W 'cpu-clock cycles instructions cache-misses branch-misses' ;;
+	--fail-on) _tracedec_offer -W 'wrong-rule kernel-mismatch no-rule no-frame-pointer depth-limit none' ;;
 	--format) _tracedec_offer -W 'folded html pprof firefox script' ;;
 	--frames) _tracedec_offer -W 'all language native' ;;
 	--pid | -p) _tracedec_offer -W "$(cd /proc && echo [0-9]*)" ;;
