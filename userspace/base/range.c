@@ -64,6 +64,8 @@ bool ranges_sort(struct ranges *ranges)
 	struct range *spare;
 	u64 varying = 0;
 
+	free(ranges->ranks);
+	ranges->ranks = NULL;
 	array_for_each(range, ranges)
 		varying |= range->start ^ ranges->items[0].start;
 	if (!varying)

@@ -46,8 +46,10 @@ static const char *stable_module(struct baseline *baseline, struct strview name)
 	} else if (suffix && !strview_size(version)) {
 		struct strview stem = { name.start, suffix };
 
-		strview_chop_any(&stem, "." DIGITS);
-		name.end = strview_chop(&stem, "-") ? stem.end : suffix;
+		do {
+			name.end = stem.end;
+			strview_chop_any(&stem, "." DIGITS);
+		} while (strview_chop(&stem, "-"));
 	}
 	buffer_append(&text, name.start, strview_size(name));
 	if (suffix && !strview_size(version))
