@@ -37,6 +37,15 @@ def test_a_guest_is_ended_at_its_time_limit():
     assert "did not finish in 0.5 s" in done.stderr
 
 
+@pytest.mark.slow
+def test_an_unpacked_kernel_boots_and_takes_a_prebuilt_module():
+    root = ROOT / run(ROOT / "tools/fetch", "kernel", "6.12").stdout.strip() / "root"
+    [module] = root.glob("usr/lib/modules/*/kernel/drivers/net/dummy.ko*")
+    done = run_in_guest(root, "insmod $DUMMY_KO && uname -r && ls /sys/module", "--module", module,
+                        "--busybox")
+    assert done.stdout.startswith("6.12") and "dummy" in done.stdout.split()
+
+
 def test_a_directory_without_a_kernel_is_refused(tmp_path):
     assert "--kernel takes 6.1" in run_in_guest(tmp_path, "true", status=125).stderr
 

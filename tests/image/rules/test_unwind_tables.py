@@ -12,7 +12,7 @@ X86 = "rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15".split()
 NUMBERS = {**{name: number for number, name in enumerate(X86)},
            **{f"x{number}": number for number in range(31)}, "sp": 31}
 ARM64_GCC = "aarch64-linux-gnu-gcc"
-EH_FRAME, DEBUG_FRAME, CONVENTION = "0", "1", "5"
+EH_FRAME, DEBUG_FRAME, CONVENTION, SFRAME = "0", "1", "5", "6"
 
 
 def rows_by_readelf(path):
@@ -82,6 +82,22 @@ def test_tables_are_read_however_they_are_linked(tmp_path, compiler, flags, orig
         need_program("ld.lld")
     program = compile_workload("image/shapes.c", tmp_path, *flags, compiler=compiler)
     assert compare_with_readelf(program, origin) >= 8
+
+
+@pytest.mark.parametrize("compiler", ["gcc", ARM64_GCC])
+def test_sframe_gives_the_rule_where_there_is_no_other_table(tmp_path, compiler):
+    tools = compiler.removesuffix("gcc")
+    if "--gsframe" not in run(need_program(f"{tools}as"), "--help").stdout:
+        pytest.skip("this assembler cannot write SFrame")
+    program = compile_workload("image/shapes.c", tmp_path, "-Wa,--gsframe", compiler=compiler)
+    start, size = functions(program)["main"]
+    expected = rules(program, range(start, start + size, 4))
+    run(f"{tools}objcopy", "--rename-section", ".eh_frame=.gone", "-R", ".eh_frame_hdr", program)
+    found = rules(program, range(start, start + size, 4))
+    assert {rule["origin"] for rule in found} == {SFRAME}
+    assert len({rule["cfa"] for rule in found}) > 1
+    assert [(rule["cfa"], rule["ra"]) for rule in found] == \
+        [(rule["cfa"], rule["ra"]) for rule in expected]
 
 
 def test_lazy_binding_on_arm64_gives_back_what_the_plt_pushed():

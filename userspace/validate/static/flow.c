@@ -16,12 +16,28 @@ static u8 *mark_at(const struct flow *flow, u64 address)
 	return &flow->marks.items[address - flow->function.start];
 }
 
+static bool is_one_byte_nop(const struct insn *insn)
+{
+	return insn->kind == INSN_PAD && insn->size == 1 && !insn->traps;
+}
+
 static bool decode_at(const struct flow *flow, u64 address, struct insn *insn)
 {
 	struct cursor code = flow->code;
 
 	cursor_take(&code, address - flow->function.start);
 	return insn_cache_decode(flow->insns, flow->table->arch, code, address, insn);
+}
+
+/* The kernel joins the one-byte no-ops of an alternative's site, in optimize_nops(). */
+static void join_padding(const struct flow *flow, u64 address, struct insn *insn)
+{
+	const struct range *site = ranges_find(&flow->alternatives->sites, address);
+	struct insn next;
+
+	while (site && address + insn->size < site->start + site->size &&
+	       decode_at(flow, address + insn->size, &next) && is_one_byte_nop(&next))
+		insn->size++;
 }
 
 /* A replacement is assembled elsewhere, and so are the jumps within it. */
@@ -31,8 +47,13 @@ static bool decode(const struct flow *flow, const struct flow_path *path, struct
 	struct cursor code;
 	u64 source;
 
-	if (!patch)
-		return decode_at(flow, path->address, insn);
+	if (!patch) {
+		if (!decode_at(flow, path->address, insn))
+			return false;
+		if (is_one_byte_nop(insn))
+			join_padding(flow, path->address, insn);
+		return true;
+	}
 	source = patch->replacement + (path->address - patch->site);
 	code = elf_cursor_at(flow->file, source);
 	if (!flow->table->arch->decode(code.pos, cursor_left(&code), source, insn))
@@ -141,12 +162,18 @@ static bool is_path_right(struct flow *flow, const struct flow_path *path, const
 	if (path->edge == EDGE_MOVES_FRAME && frame_destroyed(&path->state, rule, wrong) == wrong)
 		return true;
 	evidence = flow_confirm(flow, &path->state, path->address, wrong);
-	if (evidence >= EVIDENCE_TAIL_CALL ||
-	    (evidence == EVIDENCE_NONE && path->edge == EDGE_MOVES_FRAME &&
-	     path->origin == PATH_CERTAIN && !switches))
+	if (evidence >= EVIDENCE_TAIL_CALL)
 		return true;
 	if (path->edge == EDGE_CALL)
 		return false;
+	/* The kernel's tracing trampolines mean to return to another address. */
+	if (rule->origin == RULE_ORC && (wrong & BIT(path->state.arch->pc))) {
+		give_up(flow, "it replaces its return address");
+		return false;
+	}
+	if (evidence == EVIDENCE_NONE && path->edge == EDGE_MOVES_FRAME &&
+	    path->origin == PATH_CERTAIN && !switches)
+		return true;
 	flow->changes_sp |= evidence == EVIDENCE_AGAINST && path->edge == EDGE_MOVES_FRAME &&
 			    path->origin == PATH_CERTAIN && !path->alternative && !switches;
 	if (switches)
