@@ -23,11 +23,13 @@ ALL_CFLAGS = -std=gnu11 -pthread -fPIC -fno-semantic-interposition -ffunction-se
 	$(if $(SANITIZE),-fsanitize=$(SANITIZERS) -fno-sanitize-recover=all $(FALSE_ALARMS)) $(CFLAGS)
 ALL_LDFLAGS = -Wl,--as-needed -Wl,--gc-sections $(LDFLAGS)
 LIBS := -lbpf -ldw -lelf -lzstd -llzma -lz -lZydis -liberty -lunistring -lm
-CLI_LIBS := -lncursesw
+CLI_LIBS := -lncursesw -lresolv
 
-LIB_SOURCES := $(filter-out userspace/cli/%,$(wildcard userspace/*/*.c userspace/*/*/*.c))
+LIB_SOURCES := $(filter-out userspace/cli/% userspace/agent/%, \
+	$(wildcard userspace/*/*.c userspace/*/*/*.c))
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(B)/%.o)
-CLI_OBJECTS := $(patsubst %.c,$(B)/%.o,$(wildcard userspace/cli/*.c userspace/cli/commands/*.c))
+CLI_OBJECTS := $(patsubst %.c,$(B)/%.o,$(wildcard userspace/cli/*.c userspace/cli/commands/*.c \
+	userspace/agent/*.c userspace/agent/*/*.c))
 
 Q := $(if $(V),,@)
 say = $(if $(V),,@printf '  %-8s %s\n' $(1) $@)
@@ -44,7 +46,7 @@ $(B)/%.o: %.c
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-# Every function of the library, for the tests.
+# Every function of the library, for the agent and the tests.
 $(B)/internal.a: $(LIB_OBJECTS)
 	$(call say,AR)
 	$(Q)rm -f $@ && $(CROSS_COMPILE)ar rcsT $@ $^
@@ -62,7 +64,7 @@ $(B)/libtracedec.so: $(LIB_OBJECTS) userspace/libtracedec.map
 		-Wl,--version-script=userspace/libtracedec.map -o $@.$(SOVERSION) $(LIB_OBJECTS) $(LIBS)
 	$(Q)ln -sf libtracedec.so.$(SOVERSION) $@
 
-$(B)/tracedec: $(CLI_OBJECTS) $(B)/libtracedec.a
+$(B)/tracedec: $(CLI_OBJECTS) $(B)/internal.a
 	$(call say,LD)
 	$(Q)$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LIBS) $(CLI_LIBS)
 

@@ -85,6 +85,8 @@ $(B)/tests/bench/churn: tests/workloads/churn.c
 
 $(B)/tests/bench/soak $(B)/tests/session/test_live: | $(B)/tests/bench/churn
 
+$(B)/tests/agent/test_service: $(B)/userspace/agent/service.o
+
 $(UNIT_TESTS) $(TEST_DRIVERS): %: %.o $(B)/internal.a
 	$(call say,LD)
 	$(Q)$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LIBS)

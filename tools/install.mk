@@ -14,6 +14,7 @@ MODULE_SOURCES := $(filter-out %.mod.c,$(wildcard kmod/*.[ch] kmod/Kbuild kmod/M
 
 # $(call fill,TEMPLATE,DESTINATION)
 fill = sed -e 's|@VERSION@|$(VERSION)|' -e 's|@PREFIX@|$(PREFIX)|' -e 's|@LIBS@|$(LIBS)|' \
+	-e 's|@BINDIR@|$(BINDIR)|' \
 	-e 's|@LIBDIR@|$(subst $(PREFIX)/,$${prefix}/,$(LIBDIR))|' \
 	-e 's|@INCLUDEDIR@|$(subst $(PREFIX)/,$${prefix}/,$(INCLUDEDIR))|' $(1) | \
 	install -Dm 644 /dev/stdin "$(DESTDIR)$(2)"
@@ -22,7 +23,7 @@ fill = sed -e 's|@VERSION@|$(VERSION)|' -e 's|@PREFIX@|$(PREFIX)|' -e 's|@LIBS@|
 refresh_loader = if [ -z "$(DESTDIR)" ] && [ "$$(id -u)" = 0 ] && \
 	grep -qsxrF "$(LIBDIR)" /etc/ld.so.conf /etc/ld.so.conf.d; then /sbin/ldconfig; fi
 
-.PHONY: install uninstall install-dkms deb test-packages
+.PHONY: install uninstall install-dkms install-agent deb test-packages
 
 install: all ## install the program, the library and the manual under PREFIX (/usr/local)
 	$(Q)install -Dm 755 -t "$(DESTDIR)$(BINDIR)" $(B)/tracedec
@@ -53,11 +54,16 @@ install-dkms:
 		install -Dm 644 $$file "$(DESTDIR)/usr/src/tracecap-$(VERSION)/$$file" || exit; done
 	$(Q)$(call fill,tools/packaging/dkms.conf.in,/usr/src/tracecap-$(VERSION)/dkms.conf)
 
+install-agent: ## install the agent's systemd unit and its settings; it is not enabled
+	$(Q)$(call fill,tools/packaging/tracedec-agent.service.in,$(PREFIX)/lib/systemd/system/tracedec-agent.service)
+	$(Q)[ -e "$(DESTDIR)/etc/default/tracedec-agent" ] || install -Dm 644 \
+		tools/packaging/tracedec-agent.default "$(DESTDIR)/etc/default/tracedec-agent"
+
 DEB_DIRECTORY ?= $(B)/deb
 
 deb: all ## build the packages tracedec and tracecap-dkms in build/deb
 	$(Q)rm -rf $(DEB_DIRECTORY)/tracedec $(DEB_DIRECTORY)/tracecap-dkms
-	$(Q)$(MAKE) -s install DESTDIR=$(DEB_DIRECTORY)/tracedec PREFIX=/usr \
+	$(Q)$(MAKE) -s install install-agent DESTDIR=$(DEB_DIRECTORY)/tracedec PREFIX=/usr \
 		LIBDIR=/usr/lib/$$($(CC) -print-multiarch)
 	$(Q)$(MAKE) -s install-dkms DESTDIR=$(DEB_DIRECTORY)/tracecap-dkms
 	$(Q)tools/packaging/make-deb $(DEB_DIRECTORY) $(VERSION)

@@ -31,12 +31,19 @@ extern "C" {
  * @retain_bytes: forget the oldest events when they and their stacks take more than this; 32 MiB by
  *	default, and at least 1 MiB. With TRACEDEC_LIVE_SAVE half goes to the raw records, so at
  *	least 2 MiB.
+ * @latency_ns: an event may take this long to arrive; 25 ms by default. More lets the threads sleep.
+ * @health_ns: keep warnings and losses this long; by default @retain_ns, and at least 5 s
+ * @save_bytes: with TRACEDEC_LIVE_SAVE, keep this many bytes of raw records whatever their age,
+ *	beside @retain_bytes
  */
 struct tracedec_live_opts {
 	size_t size;
 	uint64_t flags;
 	uint64_t retain_ns;
 	uint64_t retain_bytes;
+	uint64_t latency_ns;
+	uint64_t health_ns;
+	uint64_t save_bytes;
 };
 
 /**
@@ -93,6 +100,23 @@ int tracedec_live_fd(struct tracedec_session *session);
  * value.
  */
 int tracedec_live_update(struct tracedec_session *session, struct tracedec_error *err);
+
+/**
+ * tracedec_live_status() - read the warnings and the losses of an interval
+ * @session: a live session
+ * @start_ns: the interval starts after this time
+ * @end_ns: and ends at this one; 0 for all that there is
+ * @status: as from tracedec_status(), but its @lost and @health are of the interval
+ * @err: the failure, or NULL
+ *
+ * A loss belongs to the time at which it was counted, so adjoining intervals add up. What is older
+ * than &tracedec_live_opts.health_ns may be gone. Warnings about the share of flawed stacks are of
+ * the recent past, whatever the interval.
+ *
+ * Return: 0, or a negative errno value.
+ */
+int tracedec_live_status(struct tracedec_session *session, uint64_t start_ns, uint64_t end_ns,
+			 const struct tracedec_status **status, struct tracedec_error *err);
 
 /**
  * tracedec_live_stop() - end the capture; what it has recorded is still delivered

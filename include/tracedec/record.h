@@ -77,6 +77,8 @@ struct tracedec_record_event {
  * @events: instead of @event, up to TRACEDEC_MAX_EVENTS events. Each has its own rings. A kprobe or
  *	uprobe starts a child process, which removes the probe if the caller is killed.
  * @nr_events: entries in @events
+ * @rotate_ns: begin a new file this often: "PATH.1", "PATH.2" and so on, each of which opens alone
+ * @max_files: with @rotate_ns, remove the oldest files of this recording beyond so many
  */
 struct tracedec_record_opts {
 	size_t size;
@@ -100,6 +102,8 @@ struct tracedec_record_opts {
 	size_t nr_cpus;
 	const struct tracedec_record_event *const *events;
 	size_t nr_events;
+	uint64_t rotate_ns;
+	uint64_t max_files;
 };
 
 /**

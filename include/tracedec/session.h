@@ -59,6 +59,7 @@ enum tracedec_frames {
  * @ignore: leave out stacks with such a function; otherwise like @focus
  * @from_time: instead of @from_ns, a time of day: "14:03:22.5", or "2026-03-01T14:03:22Z"
  * @to_time: likewise, instead of @to_ns
+ * @more_paths: further files of the same recording, in any order; the list ends with NULL
  * @sysroots: more directories like @sysroot, in the order of the search; the list ends with NULL
  */
 struct tracedec_open_opts {
@@ -84,6 +85,7 @@ struct tracedec_open_opts {
 	const char *const *ignore;
 	const char *from_time;
 	const char *to_time;
+	const char *const *more_paths;
 	const char *const *sysroots;
 };
 

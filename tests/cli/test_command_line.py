@@ -11,7 +11,7 @@ from support.script_text import APP, script_of
 from support import report, tracedec
 
 COMMANDS = ("record", "report", "annotate", "diff", "export", "validate", "top", "list", "info",
-            "doctor", "pack")
+            "agent", "doctor", "pack")
 
 
 @pytest.fixture

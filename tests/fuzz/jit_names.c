@@ -47,7 +47,7 @@ static int put(struct record_sink *sink, const struct record *record, struct tra
 	return ret;
 }
 
-static bool never_gone(void *arg, u32 pid, u64 space_time)
+static bool never_gone(void *arg, u32 pid, u64 space_time, u64 address)
 {
 	return false;
 }

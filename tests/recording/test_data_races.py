@@ -49,7 +49,7 @@ def test_the_flight_recorder_has_no_data_race(work, backend, tmp_path):
 
 
 def test_top_has_no_data_race(work, backend, tmp_path):
-    done = run_race_checked("tracedec", "top", *backend, "--json", "-j", 4, "--window", "10m",
+    done = run_race_checked("tracedec", "top", *backend, "--json", "--window", "10m",
                             "--", "sh", "-ec", work, cwd=tmp_path)
     assert "guard" in [row["name"] for row in json.loads(done.stdout.splitlines()[-1])["rows"]]
 

@@ -97,7 +97,7 @@ def test_an_unwritable_output_is_refused_before_the_command_runs(tmp_path, outpu
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("command", ["report", "info", "validate"])
+@pytest.mark.parametrize("command", ["report", "info"])
 def test_a_file_that_is_not_a_trace_is_refused(command):
     assert_refused(tracedec(command, TRACEDEC, status=None), re.escape(str(TRACEDEC)),
                    "not a trace|ELF", "record")

@@ -14,5 +14,6 @@ def test_it_records_samples_waits_and_kernel_stacks(release):
     assert report(trace)["samples"]["lost"] == 0
     stacks = folded(trace, "--comm", "spinner")
     assert sum(stack.count for stack in stacks) > 20
-    assert share(stacks, lambda stack: stack.user[:1] == ("_start",) and "main" in stack.user) > 0.6
+    assert share([stack for stack in stacks if "main" in stack.user],
+                 lambda stack: stack.user[0] == "_start") == 1
     assert any("do_nanosleep" in wait.kernel for wait in folded(trace, "--time", "blocked"))

@@ -23,6 +23,7 @@ LONG_FILES = [ROOT / "tests" / name for name in (
     "recording/test_failures.py",
     "validate/test_validate_samples.py",
     "output/html/test_page.py",
+    "agent/test_agent.py",
     "output/diff/test_diff.py",
     "annotate/test_annotate.py",
     "output/export/test_viewers.py",

@@ -2,6 +2,7 @@
 """tools/vm itself. Every other guest test counts on it to notice a kernel's warning."""
 
 import os
+import re
 
 import pytest
 
@@ -60,9 +61,9 @@ def test_what_a_kernel_lacks_for_booting_is_named(tmp_path):
 
 @pytest.mark.parametrize("option", ["PERF_EVENTS", "TRACEPOINTS", "STACKTRACE"])
 def test_a_missing_option_fails_the_modules_build_by_name(option, tmp_path):
-    (tmp_path / "linux").mkdir()
-    for header in ("mm", "sched", "uaccess"):
-        (tmp_path / f"linux/{header}.h").touch()
+    for header in re.findall(r'#include [<"](.*)[>"]', (ROOT / "kmod/compat.h").read_text()):
+        (tmp_path / header).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / header).touch()
     present = {"X86_64", "PERF_EVENTS", "TRACEPOINTS", "STACKTRACE", "HIGH_RES_TIMERS"} - {option}
     done = run("gcc", "-E", "-I", tmp_path, *(f"-DCONFIG_{name}" for name in present),
                ROOT / "kmod/compat.h", status=1)

@@ -110,7 +110,8 @@ def test_a_fiber_starts_at_a_root_and_a_second_stack_is_truncated(tmp_path, back
 
 @only_x86
 def test_a_function_that_will_return_is_no_root(tmp_path):
-    trace = profile(tmp_path, [compile_workload("unwind/fibers.c", tmp_path), "false_root"])
+    trace = profile(tmp_path, [compile_workload("unwind/fibers.c", tmp_path), "false_root"],
+                    backend="bpf")
     stacks = [stack for stack in folded(trace) if "false_root" in stack.user]
     assert share(stacks, lambda stack: stack.reaches_root and stack.has("main", "false_root")) == 1
     assert report(trace)["stacks"]["recovered"] >= sum(stack.count for stack in stacks)

@@ -42,6 +42,7 @@ _tracedec() {
 	--format) _tracedec_offer -W 'folded html pprof firefox script' ;;
 	--frames) _tracedec_offer -W 'all language native' ;;
 	--pid | -p) _tracedec_offer -W "$(cd /proc && echo [0-9]*)" ;;
+	--protocol) _tracedec_offer -W 'pyroscope parca otlp' ;;
 	--sort) _tracedec_offer -W 'self total' ;;
 	--source-dir | --sysroot) _tracedec_offer -d ;;
 	--time) _tracedec_offer -W 'cpu blocked runnable wall' ;;

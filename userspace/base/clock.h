@@ -26,4 +26,10 @@ static inline u64 clock_now(void)
 	return clock_read(CLOCK_MONOTONIC);
 }
 
+/* The time of day at a recent @time of that clock, as the machine reckons it now. */
+static inline u64 clock_realtime_at(u64 time)
+{
+	return clock_read(CLOCK_REALTIME) - (clock_now() - time);
+}
+
 #endif

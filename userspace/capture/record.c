@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The public recorder, which writes to a file, or to a flight ring and then to a file.
+ * The public recorder, which writes to a file, to a flight ring and then to a file, or to rotated files.
  */
 #include <inttypes.h>
 #include <limits.h>
@@ -13,12 +13,14 @@
 #include "base/background_job.h"
 #include "trace/output_file.h"
 #include "capture/recorder.h"
+#include "capture/rotation.h"
 #include "trace/live/flight.h"
 
 /* Deltas start afresh in each batch, and a crash may cost no more than the last second. */
 #define FILE_BATCH_NS (800 * NSEC_PER_MSEC)
 /* The ring drops a whole batch at a time. */
 #define FLIGHT_BATCH_NS (250 * NSEC_PER_MSEC)
+#define MIN_ROTATE_NS (100 * NSEC_PER_MSEC)
 
 /* A numbered snapshot, which a background job writes while the recording goes on. */
 struct snapshot_job {
@@ -34,6 +36,9 @@ struct tracedec_recorder {
 	struct recorder_output output;
 	struct output_file file;
 	struct flight *flight;
+	struct rotation *rotation; /* with it, @file is not used */
+	u64 rotate_ns;
+	u64 rotate_at;
 	struct snapshot_job job;
 	void (*notify)(const char *code, const char *message, void *arg);
 	void *notify_arg;
@@ -84,7 +89,7 @@ static void finish_snapshot(struct tracedec_recorder *recorder)
 
 static void start_snapshot(struct tracedec_recorder *recorder)
 {
-	const char *base = strcmp(recorder->file.path, "-") ? recorder->file.path : "trace.tdc";
+	const char *base = recorder->file.path;
 	struct snapshot_job *job = &recorder->job;
 	struct tracedec_error err;
 
@@ -97,13 +102,39 @@ static void start_snapshot(struct tracedec_recorder *recorder)
 		notify(recorder, err.message);
 		return;
 	}
+	if (!strcmp(base, "-"))
+		base = "trace.tdc";
 	do
 		snprintf(job->path, sizeof(job->path), "%s.%u", base, ++job->number);
 	while (!access(job->path, F_OK));
 	background_job_start(&job->job, "snapshot", write_snapshot);
 }
 
-static void batch_ended(struct recorder_output *output, bool flush_requested)
+/* A batch ends where a file does. The files keep to their times, even if one has to end late. */
+static void plan_rotation(struct tracedec_recorder *recorder, u64 time)
+{
+	while (recorder->rotate_at <= time)
+		recorder->rotate_at = add_capped(recorder->rotate_at, recorder->rotate_ns);
+	recorder->output.batch_ns = min(recorder->rotate_at - time, FILE_BATCH_NS);
+}
+
+static int rotate_if_due(struct tracedec_recorder *recorder, u64 time, struct tracedec_error *err)
+{
+	int ret = 0;
+
+	if (time >= recorder->rotate_at) {
+		recorder->output.batch_ns = MIN_ROTATE_NS;
+		ret = recorder_restart_assets(recorder->engine, err);
+		if (ret <= 0)
+			return ret;
+		ret = rotation_next_file(recorder->rotation, time, err);
+	}
+	plan_rotation(recorder, time);
+	return ret;
+}
+
+static int batch_ended(struct recorder_output *output, u64 time, bool flush_requested,
+		       struct tracedec_error *err)
 {
 	struct tracedec_recorder *recorder = container_of(output, struct tracedec_recorder, output);
 
@@ -111,6 +142,49 @@ static void batch_ended(struct recorder_output *output, bool flush_requested)
 		finish_snapshot(recorder);
 	if (flush_requested)
 		start_snapshot(recorder);
+	return recorder->rotation ? rotate_if_due(recorder, time, err) : 0;
+}
+
+static int open_output(struct tracedec_recorder *recorder, const char *path,
+		       const struct tracedec_record_opts *opts, struct tracedec_error *err)
+{
+	int ret;
+
+	recorder->output = (struct recorder_output){
+		.sink = &recorder->file.sink,
+		.batch_ns = opts->keep ? FLIGHT_BATCH_NS : FILE_BATCH_NS,
+		.batch_ended = batch_ended,
+	};
+	if (opts->max_files && !opts->rotate_ns)
+		return fail(err, -EINVAL,
+			    "--max-files limits the files of --rotate; give that too");
+	if (opts->rotate_ns && opts->keep)
+		return fail(
+			err, -EINVAL,
+			"--keep holds the trace in memory, and --rotate writes all of it; give one of them");
+	if (opts->rotate_ns && opts->rotate_ns < MIN_ROTATE_NS)
+		return fail(err, -EINVAL, "--rotate takes at least 100ms");
+	recorder->rotate_ns = opts->rotate_ns;
+	if (opts->rotate_ns)
+		ret = rotation_new(path, opts->max_files, &recorder->rotation, err);
+	else
+		ret = output_file_open(&recorder->file, path, err);
+	if (!ret && opts->keep)
+		ret = flight_new(opts->keep, 0, &recorder->flight, err);
+	if (recorder->rotation)
+		recorder->output.sink = rotation_sink(recorder->rotation);
+	if (recorder->flight)
+		recorder->output.sink = flight_sink(recorder->flight);
+	return ret;
+}
+
+static int start_output(struct tracedec_recorder *recorder, struct tracedec_error *err)
+{
+	if (!recorder->rotation)
+		return recorder->flight ? 0 : output_file_place(&recorder->file, err);
+	recorder->rotate_at = recorder_start_time(recorder->engine);
+	plan_rotation(recorder, recorder->rotate_at);
+	return rotation_start(recorder->rotation, err);
 }
 
 static int write_flight(struct tracedec_recorder *recorder, struct tracedec_error *err)
@@ -141,10 +215,7 @@ int tracedec_recorder_open(const char *path, const struct tracedec_record_opts *
 	self = calloc(1, sizeof(*self));
 	if (!self)
 		return fail_memory(err);
-	if (ours.keep)
-		ret = flight_new(ours.keep, 0, &self->flight, err);
-	if (!ret)
-		ret = output_file_open(&self->file, path, err);
+	ret = open_output(self, path, &ours, err);
 	if (!ret)
 		ret = recorder_new(&ours, !strcmp(path, "-"), &self->engine, err);
 	if (ret) {
@@ -153,11 +224,6 @@ int tracedec_recorder_open(const char *path, const struct tracedec_record_opts *
 	}
 	self->notify = ours.notify;
 	self->notify_arg = ours.notify_arg;
-	self->output = (struct recorder_output){
-		.sink = self->flight ? flight_sink(self->flight) : &self->file.sink,
-		.batch_ns = self->flight ? FLIGHT_BATCH_NS : FILE_BATCH_NS,
-		.batch_ended = batch_ended,
-	};
 	*recorder = self;
 	return 0;
 }
@@ -170,8 +236,7 @@ int tracedec_recorder_run(struct tracedec_recorder *recorder, struct tracedec_er
 		return fail(err, -EINVAL, "this recorder has run already; open another");
 	recorder->ran = true;
 	ret = recorder_start(recorder->engine, err);
-	if (!ret && !recorder->flight)
-		ret = output_file_place(&recorder->file, err);
+	ret = ret ?: start_output(recorder, err);
 	if (ret)
 		return ret;
 	ret = recorder_run(recorder->engine, &recorder->output, err);
@@ -181,6 +246,8 @@ int tracedec_recorder_run(struct tracedec_recorder *recorder, struct tracedec_er
 		write_flight(recorder, NULL);
 	else if (recorder->flight)
 		ret = write_flight(recorder, err);
+	if (recorder->rotation)
+		return ret ?: rotation_finish(recorder->rotation, err);
 	return ret ?: output_file_close(&recorder->file, err);
 }
 
@@ -198,7 +265,8 @@ const struct tracedec_record_summary *tracedec_recorder_summary(struct tracedec_
 {
 	struct tracedec_record_summary *summary = recorder_summary(recorder->engine);
 
-	summary->bytes = recorder->file.size;
+	summary->bytes =
+		recorder->rotation ? rotation_size(recorder->rotation) : recorder->file.size;
 	return summary;
 }
 
@@ -213,6 +281,7 @@ void tracedec_recorder_close(struct tracedec_recorder *recorder)
 		return;
 	recorder_free(recorder->engine);
 	output_file_close(&recorder->file, NULL);
+	rotation_free(recorder->rotation);
 	flight_free(recorder->flight);
 	free(recorder);
 }

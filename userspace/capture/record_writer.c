@@ -20,7 +20,8 @@ int record_writer_prepare(struct record_writer *record_writer, const struct reco
 	record_writer->sink.put = put_record;
 	setuid_exec_init(&record_writer->execs);
 	record_writer->before_exec = capture->config.on_exec;
-	record_writer->assets = assets_new(&record_writer->sink, capture->config.kernel_stacks);
+	record_writer->assets = assets_new(&record_writer->sink, capture->config.kernel_stacks,
+					   record_writer->held_files);
 	record_writer->runtimes = runtimes_new(capture, &record_writer->sink);
 	if (!record_writer->assets || !record_writer->runtimes)
 		return fail_memory(err);

@@ -18,6 +18,7 @@
  * @watchdog: gets each event
  * @supervisor: warns the user
  * @writer: set while the recorder runs
+ * @held_files: of a live session, or NULL
  * @assets: set by record_writer_prepare()
  * @runtimes: likewise
  * @sink: passes records from @assets and @runtimes to @writer
@@ -32,6 +33,7 @@ struct record_writer {
 	struct watchdog *watchdog;
 	const struct supervisor *supervisor;
 	struct writer *writer;
+	struct held_files *held_files;
 	struct assets *assets;
 	struct runtimes *runtimes;
 	struct record_sink sink;

@@ -18,6 +18,10 @@
 #define OVERDUE_DRAIN_NS (5 * NSEC_PER_MSEC) /* while the end of a batch waits for its assets */
 #define PRUNE_NS (5 * NSEC_PER_SEC)
 
+/* After this many new mappings a process is checked for dead ones: when pruning, and at once. */
+#define MANY_MAPS 64
+#define VERY_MANY_MAPS 2048
+
 /*
  * A record is stamped before it is committed, so a drain leaves the newest ones to the next. One
  * that is later still, since its CPU stalled, is moved up to the previous drain's limit. That keeps cause
@@ -144,6 +148,8 @@ static int drain(struct recorder *recorder, u64 limit, struct tracedec_error *er
 	int ret;
 
 	recorder->queue.limit = max(limit, recorder->record_writer.written);
+	if (!targets_queue_unmapped(&recorder->targets, &recorder->queue))
+		return fail_memory(err);
 	ret = capture_drain(&recorder->capture, &recorder->queue, err);
 	return ret ?: side_band_drain(&recorder->capture.side_band, &recorder->queue, err);
 }
@@ -164,6 +170,16 @@ static int describe_waits(struct recorder *recorder, struct tracedec_error *err)
 	return ret;
 }
 
+void recorder_hold_files(struct recorder *recorder, struct held_files *files)
+{
+	recorder->record_writer.held_files = files;
+}
+
+int recorder_restart_assets(struct recorder *recorder, struct tracedec_error *err)
+{
+	return assets_restart(recorder->record_writer.assets, recorder->flushed, err);
+}
+
 int recorder_start(struct recorder *recorder, struct tracedec_error *err)
 {
 	struct capture *capture = &recorder->capture;
@@ -180,6 +196,7 @@ int recorder_start(struct recorder *recorder, struct tracedec_error *err)
 	if (ret)
 		return ret;
 	recorder->host.realtime = clock_read(CLOCK_REALTIME);
+	recorder->host.recording = recorder->host.realtime;
 	recorder->start = clock_now();
 	recorder->record_writer.written = recorder->pruned = recorder->flushed = recorder->start;
 	recorder->supervisor.start = recorder->supervisor.checked = recorder->start;
@@ -218,25 +235,30 @@ static int end_batch(struct recorder *recorder, struct recorder_output *output, 
 		     struct tracedec_error *err)
 {
 	int ret = record_writer_end_batch(&recorder->record_writer, wait, err);
+	bool prune;
 
 	if (ret <= 0)
 		return ret;
 	recorder->flushed = recorder->record_writer.written;
-	if (recorder->flushed - recorder->pruned >= PRUNE_NS) {
+	prune = recorder->flushed - recorder->pruned >= PRUNE_NS;
+	if (prune) {
 		recorder->pruned = recorder->flushed;
 		targets_prune(&recorder->targets);
 	}
-	if (output->batch_ended)
-		output->batch_ended(output, recorder->batch_flush_requested);
+	if (!targets_find_unmapped(&recorder->targets, prune ? MANY_MAPS : VERY_MANY_MAPS))
+		return fail_memory(err);
+	ret = output->batch_ended ? output->batch_ended(output, recorder->flushed,
+							recorder->batch_flush_requested, err) :
+				    0;
 	recorder->batch_flush_requested = false;
-	return 0;
+	return ret;
 }
 
 static u64 next_drain(const struct recorder *recorder, const struct recorder_output *output)
 {
 	u64 written = recorder->record_writer.written;
-	u64 interval =
-		min(runtimes_drain_interval(recorder->record_writer.runtimes), DRAIN_INTERVAL_NS);
+	u64 interval = min(runtimes_drain_interval(recorder->record_writer.runtimes),
+			   max(output->drain_ns, DRAIN_INTERVAL_NS));
 
 	interval = min(interval, uprobe_inheritance_drain_interval(&recorder->capture.inheritance));
 	if (batch_is_due(recorder, output))
@@ -367,6 +389,11 @@ int recorder_cache_binaries(struct recorder *recorder, struct tracedec_error *er
 	struct assets *assets = recorder->record_writer.assets;
 
 	return assets ? assets_cache_binaries(assets, err) : 0;
+}
+
+u64 recorder_start_time(const struct recorder *recorder)
+{
+	return recorder->start;
 }
 
 struct tracedec_record_summary *recorder_summary(struct recorder *recorder)

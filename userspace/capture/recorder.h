@@ -11,6 +11,7 @@
 
 #include "trace/tdc/writer.h"
 
+struct held_files;
 struct recorder;
 
 /*
@@ -20,6 +21,9 @@ struct recorder;
  */
 int recorder_new(const struct tracedec_record_opts *opts, bool quiet_stdout,
 		 struct recorder **result, struct tracedec_error *err);
+
+/* Before recorder_start(), for a decoder in this process: no binary is copied into the trace. */
+void recorder_hold_files(struct recorder *recorder, struct held_files *files);
 
 /*
  * Starts the capture, and the command. The targets are being recorded when it returns, and nothing
@@ -31,18 +35,26 @@ int recorder_start(struct recorder *recorder, struct tracedec_error *err);
  * struct recorder_output - where a trace goes
  * @sink: takes the chunks. If it fails, the recording ends with its error.
  * @batch_ns: a batch ends this often, even if it is empty
+ * @drain_ns: the rings may wait this long for a drain, if that is longer than usual
  * @batch_ended: NULL, or called after each batch but the last; @flush_requested says whether
- *	recorder_request_flush() ended that batch
+ *	recorder_request_flush() ended that batch. If it fails, the recording ends.
  */
 struct recorder_output {
 	struct chunk_sink *sink;
 	u64 batch_ns;
-	void (*batch_ended)(struct recorder_output *output, bool flush_requested);
+	u64 drain_ns;
+	int (*batch_ended)(struct recorder_output *output, u64 time, bool flush_requested,
+			   struct tracedec_error *err);
 };
 
 /* Records until the targets end, time is up or recorder_stop(), and then finishes the trace. */
 int recorder_run(struct recorder *recorder, struct recorder_output *output,
 		 struct tracedec_error *err);
+
+/* For @batch_ended. As assets_restart(). */
+int recorder_restart_assets(struct recorder *recorder, struct tracedec_error *err);
+
+u64 recorder_start_time(const struct recorder *recorder);
 
 /* These two are async-signal-safe, and for any thread. */
 void recorder_stop(struct recorder *recorder);

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <signal.h>
 #include <string.h>
+#include <sys/wait.h>
 
 #include "cli/capture.h"
+
+#define EXIT_SIGNALLED 128 /* plus the signal, as a shell has it */
 
 /* Zero would mean the default to the library. */
 static int parse_size(const char *option, const char *text, u64 most, u64 *bytes)
@@ -204,4 +208,25 @@ void cli_capture_free(struct cli_capture *capture)
 	free(capture->cpus);
 	for (size_t i = 0; i < capture->opts.nr_events; i++)
 		free((char *)capture->events[i].name);
+}
+
+void cli_capture_handle_signals(void (*handler)(int))
+{
+	struct sigaction action = { .sa_handler = handler, .sa_flags = SA_RESTART }, hangup;
+
+	/* A shell makes background jobs ignore this signal, but scripts end a recording with it. */
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+	sigaction(SIGUSR2, &action, NULL);
+	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
+		sigaction(SIGHUP, &action, NULL);
+	/* If it is ignored, the command's status is thrown away. */
+	signal(SIGCHLD, SIG_DFL);
+}
+
+int cli_capture_exit_status(s64 status)
+{
+	if (status < 0)
+		return EXIT_SUCCESS;
+	return WIFSIGNALED(status) ? EXIT_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
 }

@@ -94,4 +94,10 @@ void cli_capture_operands(struct cli_capture *capture, int argc, char **argv);
 
 void cli_capture_free(struct cli_capture *capture);
 
+/* Has @handler take the signals that end a recording, and SIGUSR2. */
+void cli_capture_handle_signals(void (*handler)(int));
+
+/* Turns the @command_status of a record summary into an exit status. */
+int cli_capture_exit_status(s64 status);
+
 #endif

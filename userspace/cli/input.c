@@ -1,19 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/heap.h"
 #include "cli/input.h"
+#include "cli/output.h"
 
 #define DEFAULT_INPUT "trace.tdc"
 #define MAX_JOBS 1024
 
 static int set_path(struct cli_input *input, const char *path)
 {
+	cli_option_adds();
 	if (input->path)
-		return cli_error("one trace is read at a time, but both %s and %s were given",
-				 input->path, path);
+		return cli_append(&input->more_paths, path);
 	input->path = path;
 	return 0;
 }
@@ -102,6 +104,26 @@ int cli_input_option(struct cli_input *input, int opt)
 	}
 }
 
+/* The files of a rotation are all open at once, and a day has more than the usual limit. */
+static void allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+int cli_input_check_output(const struct cli_input *input, const char *path)
+{
+	for (const char **more = input->more_paths; more && *more; more++) {
+		if (cli_output_check(path, *more))
+			return EXIT_UNUSABLE;
+	}
+	return 0;
+}
+
 int cli_input_operands(struct cli_input *input, int argc, char **argv)
 {
 	for (int i = optind; i < argc; i++) {
@@ -115,6 +137,9 @@ int cli_input_operands(struct cli_input *input, int argc, char **argv)
 	if (input->opts.to_ns && input->opts.from_ns >= input->opts.to_ns)
 		return cli_error("--from must be earlier than --to");
 	input->opts.size = sizeof(input->opts);
+	input->opts.more_paths = input->more_paths;
+	if (input->more_paths)
+		allow_many_files();
 	input->opts.pids = input->pids;
 	input->opts.tids = input->tids;
 	input->opts.cpus = input->cpus;
@@ -153,6 +178,7 @@ void cli_input_close(struct cli_input *input)
 {
 	if (input->session)
 		tracedec_close(input->session);
+	free(input->more_paths);
 	free(input->pids);
 	free(input->tids);
 	free(input->cpus);

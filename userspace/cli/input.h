@@ -56,7 +56,8 @@ enum {
 
 #define INPUT_HELP                                                                                  \
 	"\nFILE is a .tdc file, a perf.data file or the text of \"perf script\", gzipped or not.\n" \
-	"It is trace.tdc by default, and - is standard input.\n"                                    \
+	"It is trace.tdc by default, and - is standard input. Several files of one\n"               \
+	"\"record --rotate\" are read as one trace.\n"                                              \
 	"  -i, --input FILE       the same as FILE\n" INPUT_FILTER_HELP
 
 #define INPUT_FILTER_HELP                                                                           \
@@ -79,6 +80,7 @@ enum {
 /* It starts zeroed. */
 struct cli_input {
 	const char *path;
+	const char **more_paths;
 	struct tracedec_open_opts opts;
 	s32 *pids;
 	s32 *tids;
@@ -110,5 +112,8 @@ int cli_input_warn(struct cli_input *input);
 
 /* Closes the session, if there is one, and frees the options. */
 void cli_input_close(struct cli_input *input);
+
+/* Fails if @path is one of the further files. */
+int cli_input_check_output(const struct cli_input *input, const char *path);
 
 #endif

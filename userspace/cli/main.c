@@ -22,6 +22,7 @@ static const struct command {
 	{ "validate", cmd_validate, "check the stacks, and name the functions that break them" },
 	{ "top", cmd_top, "show the hottest functions as they run" },
 	{ "list", cmd_list, "show the events that can be recorded" },
+	{ "agent", cmd_agent, "push profiles to Pyroscope, Parca or an OpenTelemetry collector" },
 	{ "info", cmd_info, "describe a trace" },
 	{ "doctor", cmd_doctor, "test what this machine can record, and say how to fix the rest" },
 	{ "pack", cmd_pack, "make a trace readable on another machine" },

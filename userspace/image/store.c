@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/hash.h"
 #include "base/strview.h"
 #include "image/parts.h"
 #include "image/store.h"
+#include "trace/file_id.h"
 
 /* The largest copy of a file that a trace may hold. */
 #define MAX_COPY_SIZE (4096 * MIB)
@@ -35,6 +35,11 @@ struct image_store *image_store_new(const char *sysroot, function_table_open_fn 
 	return store;
 }
 
+void image_store_use_held_files(struct image_store *store, struct held_files *files)
+{
+	locator_use_held_files(store->locator, files);
+}
+
 static void image_free(struct image *image)
 {
 	image_parts_free(&image->parts);
@@ -60,22 +65,6 @@ struct locator *image_store_locator(struct image_store *store)
 	return store->locator;
 }
 
-static u64 hash_id(const struct file_id *id)
-{
-	if (id->build_id_size)
-		return hash_bytes(id->build_id, id->build_id_size);
-	return hash_pair(hash_bytes(id->path, strlen(id->path)), id->inode ^ id->mtime_ns);
-}
-
-static bool is_same_file(const struct file_id *a, const struct file_id *b)
-{
-	if (a->build_id_size || b->build_id_size)
-		return a->build_id_size == b->build_id_size &&
-		       !memcmp(a->build_id, b->build_id, a->build_id_size);
-	return a->device == b->device && a->inode == b->inode && a->size == b->size &&
-	       a->mtime_ns == b->mtime_ns && !strcmp(a->path, b->path);
-}
-
 static struct image *image_new(const struct image_store *store, const struct file_id *id)
 {
 	size_t path_size = strlen(id->path) + 1;
@@ -93,14 +82,14 @@ static struct image *image_new(const struct image_store *store, const struct fil
 
 static struct image *find_or_add(struct image_store *store, const struct file_id *id)
 {
-	u64 hash = hash_id(id);
+	u64 hash = file_id_hash(id);
 	struct bucket *bucket = table_add(&store->buckets, &hash);
 	struct image *image;
 
 	if (!bucket || !array_reserve(&store->images, store->images.count + 1))
 		return NULL;
 	for (image = bucket->first; image; image = image->next)
-		if (is_same_file(&image->id, id))
+		if (file_id_equal(&image->id, id))
 			return image;
 	image = image_new(store, id);
 	if (!image)
@@ -171,7 +160,7 @@ int image_store_add(struct image_store *store, const struct file_record *piece,
 
 static void unlink_image(struct image_store *store, struct image *image)
 {
-	u64 hash = hash_id(&image->id);
+	u64 hash = file_id_hash(&image->id);
 	struct bucket *bucket = table_find(&store->buckets, &hash);
 	struct image **link = &bucket->first;
 

@@ -7,6 +7,7 @@
 
 struct elf_file;
 struct function_table;
+struct held_files;
 struct image_store;
 struct locator;
 
@@ -20,6 +21,9 @@ void image_store_free(struct image_store *store);
 
 /* What finds the files of its images. */
 struct locator *image_store_locator(struct image_store *store);
+
+/* Call this before any image is loaded. */
+void image_store_use_held_files(struct image_store *store, struct held_files *files);
 
 /* Takes a reference to the image of a file, without opening it. NULL if memory ran out. */
 struct image *image_store_get(struct image_store *store, const struct file_id *file);

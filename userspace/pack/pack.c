@@ -125,6 +125,7 @@ static bool select_time(struct packer *packer, struct record *record)
 	case RECORD_FORK:
 	case RECORD_EXIT:
 	case RECORD_MAP:
+	case RECORD_UNMAP:
 	case RECORD_CGROUP:
 		return record->time < to;
 	default:
@@ -136,6 +137,8 @@ int packer_put(struct packer *packer, const struct record *record, struct traced
 {
 	struct record copy = *record;
 
+	if (copy.type == RECORD_HOST)
+		copy.host.flags &= ~HOST_CONTINUES;
 	if (!select_time(packer, &copy) ||
 	    (filters_events(packer) && !select_event(packer, &copy)) ||
 	    (filters_threads(packer) && !select_threads(packer, &copy)))

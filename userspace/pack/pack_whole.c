@@ -128,12 +128,10 @@ static int copy_source(struct copier *copier, struct source *source, struct trac
 static int copy_input(struct copier *copier, const char *path, struct tracedec_error *err)
 {
 	struct source *source;
-	struct input *input;
-	int ret = input_open(path, &input, err);
+	struct input *input = NULL;
+	int ret = formats_open_files(path, session_opts(copier->packer->session)->more_paths,
+				     &input, &source, err);
 
-	if (ret)
-		return ret;
-	ret = formats_open(input, &source, err);
 	if (!ret) {
 		ret = copy_source(copier, source, err);
 		source->ops->free(source);

@@ -20,6 +20,7 @@ static struct mapping *mapping_new(const struct mapping *source, u64 start, u64 
 		.end = end,
 		.offset = source->offset + (start - source->start),
 		.born = born,
+		.reported = born,
 		.died = FOREVER,
 		.kind = source->kind,
 		.image = source->image,
@@ -106,8 +107,10 @@ int address_space_map(struct address_space *space, const struct mapping *source)
 	struct mapping *pieces[3], **live;
 	bool ok = true;
 
-	if (first < space->live.count && is_repeat(source, space->live.items[first]))
+	if (first < space->live.count && is_repeat(source, space->live.items[first])) {
+		space->live.items[first]->reported = source->born;
 		return 0;
+	}
 	while (last < space->live.count && space->live.items[last]->start < source->end)
 		last++;
 	if (!array_reserve(&space->live, space->live.count + ARRAY_SIZE(pieces)) ||
@@ -144,6 +147,38 @@ int address_space_map(struct address_space *space, const struct mapping *source)
 	    image_id(source->image)->path[0] != '[')
 		set_executable(space, source->image);
 	return 0;
+}
+
+int address_space_unmap(struct address_space *space, const struct unmap_record *unmap, u64 time)
+{
+	size_t first = first_ending_after(space, unmap->start), last = first, kept = first;
+	struct mapping **live = space->live.items;
+
+	while (last < space->live.count && live[last]->end - unmap->start <= unmap->size)
+		last++;
+	if (first == last)
+		return 0;
+	if (!array_reserve(&space->dead, space->dead.count + (last - first)))
+		return -ENOMEM;
+	for (size_t i = first; i < last; i++) {
+		if (live[i]->start < unmap->start || live[i]->reported >= unmap->before) {
+			live[kept++] = live[i];
+			continue;
+		}
+		live[i]->died = time;
+		space->dead.items[space->dead.count++] = live[i];
+	}
+	memmove(live + kept, live + last, (space->live.count - last) * sizeof(*live));
+	space->live.count -= last - kept;
+	space->version++;
+	return 0;
+}
+
+bool address_space_covers(const struct address_space *space, u64 address)
+{
+	size_t index = first_ending_after(space, address);
+
+	return index < space->live.count && space->live.items[index]->start <= address;
 }
 
 bool address_space_has_own_text(const struct address_space *space, u64 start, u64 end)

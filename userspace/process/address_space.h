@@ -15,11 +15,12 @@
 #include "image/kernel/module_files.h"
 
 /**
- * struct mapping - a range of a space; only @died ever changes
+ * struct mapping - a range of a space; only @died and @reported ever change
  * @start: its first address
  * @end: the address after its last
  * @offset: the offset of @start in the file
  * @born: when it was mapped
+ * @reported: when a record last told of it
  * @died: when it was replaced, or FOREVER; read it under the lock
  * @kind: what it holds
  * @image: the file of MAP_KIND_CODE and MAP_KIND_DATA, else NULL
@@ -33,6 +34,7 @@ struct mapping {
 	u64 end;
 	u64 offset;
 	u64 born;
+	u64 reported;
 	u64 died;
 	enum map_kind kind;
 	struct image *image;
@@ -85,6 +87,12 @@ void address_space_free(struct address_space *space);
 
 /* Maps a copy of @source from its birth on, over whatever is there. Times must not fall. */
 int address_space_map(struct address_space *space, const struct mapping *source);
+
+/* Ends, at @time, the mappings that @unmap tells of. Returns 0 or -ENOMEM. */
+int address_space_unmap(struct address_space *space, const struct unmap_record *unmap, u64 time);
+
+/* Whether anything is mapped at @address now. */
+bool address_space_covers(const struct address_space *space, u64 address);
 
 /* Is all from @start to @end within one mapping of the executable's code? */
 bool address_space_has_own_text(const struct address_space *space, u64 start, u64 end);

@@ -227,6 +227,13 @@ static int apply_map(struct process_table *process_table, const struct record *r
 	return ret;
 }
 
+static int apply_unmap(struct process_table *process_table, const struct record *record, u64 time)
+{
+	struct address_space *space = newest_space(process_table, record->pid);
+
+	return space ? address_space_unmap(space, &record->unmap, time) : 0;
+}
+
 /*
  * A symbol is written when a sample first touches it, but was there before. It holds from the start
  * of its batch, so that workers copy the kernel's layout once to a batch.
@@ -257,6 +264,9 @@ static int apply(struct process_table *process_table, const struct record *recor
 	case RECORD_MAP:
 		process_table->latest = time;
 		return apply_map(process_table, record, time);
+	case RECORD_UNMAP:
+		process_table->latest = time;
+		return apply_unmap(process_table, record, time);
 	case RECORD_CGROUP:
 		process_table->latest = time;
 		return add_version(process_table, record, time);
@@ -365,7 +375,8 @@ const struct address_space *process_table_kernel_modules(const struct process_ta
 	return process_table->kernel_modules;
 }
 
-bool process_table_has_space(struct process_table *process_table, u32 pid, u64 time)
+const struct address_space *process_table_space(struct process_table *process_table, u32 pid,
+						u64 time)
 {
 	struct task unused = {};
 

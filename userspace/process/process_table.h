@@ -53,8 +53,9 @@ void process_table_seal(struct process_table *process_table, u64 time);
 /* Frees what ended before @time. No worker may be running, or keep a task, layout or mapping. */
 void process_table_expire(struct process_table *process_table, u64 time);
 
-/* Is there still a space that @pid had at @time? */
-bool process_table_has_space(struct process_table *process_table, u32 pid, u64 time);
+/* The space that @pid had at @time, or NULL if that has expired. */
+const struct address_space *process_table_space(struct process_table *process_table, u32 pid,
+						u64 time);
 
 /* Threads, spaces and mappings in memory. */
 size_t process_table_count(struct process_table *process_table);

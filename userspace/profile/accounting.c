@@ -137,8 +137,7 @@ int accounting_side_band(struct accounting *accounting, const struct record *rec
 		return health_add_loss(&accounting->health, record,
 				       counters_count_loss(&accounting->counters, &record->loss));
 	case RECORD_NOTE:
-		return health_add_note(&accounting->health, record->note.code,
-				       record->note.message);
+		return health_add_note(&accounting->health, record);
 	default:
 		return 0;
 	}
@@ -224,7 +223,8 @@ int accounting_add(struct accounting *accounting, const struct decoded_event *de
 	accounting->status.switches += decoded->type == RECORD_SWITCH;
 	if ((accounting->run_delays && run_delays_track(accounting->run_delays, decoded)) ||
 	    thread_states_add(&accounting->thread_states, decoded) ||
-	    (decoded->missing && health_add_missing_file(&accounting->health, decoded->missing)))
+	    (decoded->missing &&
+	     health_add_missing_file(&accounting->health, decoded->missing, decoded->time)))
 		return fail_memory(err);
 	if (decoded->type != RECORD_SAMPLE)
 		return 0;
@@ -287,7 +287,29 @@ int accounting_check_filters(const struct accounting *accounting, struct tracede
 	return check_event(accounting, err);
 }
 
+void accounting_expire_health(struct accounting *accounting)
+{
+	u64 now = accounting->status.end_ns, oldest = now - min(now, accounting->health_ns);
+
+	health_expire(&accounting->health, oldest);
+	coverage_expire(&accounting->coverage, oldest);
+	if (accounting->stacks_aged > oldest)
+		return;
+	accounting->stacks_aged = now;
+	health_age_stacks(&accounting->health);
+}
+
 int accounting_update_status(struct accounting *accounting)
+{
+	u64 now = accounting->status.end_ns;
+	int ret = accounting_status_of_range(accounting, now - min(now, accounting->health_ns),
+					     UINT64_MAX);
+
+	accounting->status.lost = health_samples_lost(&accounting->health);
+	return ret;
+}
+
+int accounting_status_of_range(struct accounting *accounting, u64 from, u64 until)
 {
 	struct tracedec_status *status = &accounting->status;
 	const struct health_context context = {
@@ -303,9 +325,11 @@ int accounting_update_status(struct accounting *accounting)
 	int ret;
 
 	coverage_catch_up(&accounting->coverage, status->end_ns);
-	ret = health_format(&accounting->health, &context);
-	status->lost =
-		accounting->health.totals[LOSS_SAMPLES] + accounting->health.totals[LOSS_WITHHELD];
+	if (accounting->health.by_interval)
+		ret = health_format_range(&accounting->health, &context, from, until,
+					  &status->lost);
+	else
+		ret = health_format(&accounting->health, &context);
 	status->counters = accounting->counters.list.items;
 	status->nr_counters = accounting->counters.list.count;
 	status->health = accounting->health.entries.items;

@@ -28,6 +28,8 @@ struct accounting {
 	struct run_delays *run_delays; /* a view's, or NULL */
 	struct span_sink spans;
 	u64 realtime_at_zero; /* CLOCK_REALTIME when the trace's clock was 0; 0 if not known */
+	u64 health_ns; /* in a live session, how long a warning is kept */
+	u64 stacks_aged; /* when the counts of flawed stacks last started anew */
 	u32 host_flags;
 	bool has_cpus; /* a sample has given its CPU */
 	bool imported;
@@ -68,5 +70,11 @@ u64 accounting_until(const struct accounting *accounting);
 
 /* Brings @accounting->status up to date. Returns 0 or -ENOMEM. */
 int accounting_update_status(struct accounting *accounting);
+
+/* For a live session: the same, with only the warnings and losses after @from and up to @until. */
+int accounting_status_of_range(struct accounting *accounting, u64 from, u64 until);
+
+/* For a live session: forgets the warnings that are older than @accounting->health_ns. */
+void accounting_expire_health(struct accounting *accounting);
 
 #endif

@@ -123,3 +123,14 @@ void coverage_mark_reachable(const struct coverage *coverage)
 	array_for_each(cpu, &coverage->cpus)
 		mark_thread(cpu->thread);
 }
+
+void coverage_expire(struct coverage *coverage, u64 time)
+{
+	size_t kept = 0;
+
+	array_for_each(run, &coverage->runs) {
+		if (run->end >= time)
+			coverage->runs.items[kept++] = *run;
+	}
+	coverage->runs.count = kept;
+}

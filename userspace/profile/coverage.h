@@ -63,6 +63,9 @@ void coverage_catch_up(struct coverage *coverage, u64 time);
 /* Returns whether @run is too long for chance to explain it. */
 bool coverage_is_too_long(const struct coverage *coverage, const struct unsampled_run *run);
 
+/* Forgets the unsampled runs that ended before @time. */
+void coverage_expire(struct coverage *coverage, u64 time);
+
 void coverage_mark_reachable(const struct coverage *coverage);
 
 #endif

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Collecting the facts, which health_messages.c formats. */
+#include <stdio.h>
+
 #include "symbolize/intern_cache.h"
 #include "profile/health.h"
 
@@ -15,11 +17,12 @@ void health_free(struct health *health)
 {
 	array_for_each(file, &health->files)
 		free(file->path);
+	array_for_each(note, &health->notes)
+		free(note->code);
 	array_free(&health->losses);
 	array_free(&health->files);
 	array_free(&health->notes);
 	array_free(&health->entries);
-	arena_free(&health->note_text);
 	arena_free(&health->entry_text);
 }
 
@@ -43,7 +46,8 @@ int health_add_loss(struct health *health, const struct record *record,
 
 		if (last->cause != loss.cause || last->cpu != loss.cpu || last->counter != counter)
 			continue;
-		if (loss.start > last->end + LOSS_SLACK && health->losses.count < MAX_LOSSES)
+		if ((health->by_interval || loss.start > last->end + LOSS_SLACK) &&
+		    health->losses.count < MAX_LOSSES)
 			break;
 		last->count += loss.count;
 		last->start = min(last->start, loss.start);
@@ -53,16 +57,19 @@ int health_add_loss(struct health *health, const struct record *record,
 	return array_push(&health->losses, loss) ? 0 : -ENOMEM;
 }
 
-int health_add_note(struct health *health, const char *code, const char *message)
+int health_add_note(struct health *health, const struct record *record)
 {
-	struct tracedec_health note;
+	const char *code = record->note.code, *message = record->note.message;
+	struct health_note note = { .time = record->time };
 	size_t alike = 0;
 
 	array_for_each(old, &health->notes) {
 		if (strcmp(old->code, code) != 0)
 			continue;
-		if (!strcmp(old->message, message))
+		if (!strcmp(old->message, message)) {
+			old->time = record->time;
 			return 0;
+		}
 		alike++;
 	}
 	/* Many notes with one code must leave room for the first note with another. */
@@ -70,22 +77,30 @@ int health_add_note(struct health *health, const char *code, const char *message
 		health->notes_left_out++;
 		return 0;
 	}
-	note.code = arena_strdup(&health->note_text, code);
-	note.message = arena_strdup(&health->note_text, message);
-	return note.code && note.message && array_push(&health->notes, note) ? 0 : -ENOMEM;
+	if (asprintf(&note.code, "%s%c%s", code, 0, message) < 0)
+		return -ENOMEM;
+	note.message = note.code + strlen(code) + 1;
+	if (array_push(&health->notes, note))
+		return 0;
+	free(note.code);
+	return -ENOMEM;
 }
 
-int health_add_missing_file(struct health *health, const struct tracedec_module *module)
+int health_add_missing_file(struct health *health, const struct tracedec_module *module, u64 time)
 {
-	struct missing_file added = { .state = module_state(module), .stacks = 1 };
+	struct missing_file added = { .state = module_state(module), .stacks = 1, .last = time };
 	const char *path = module->path;
 
 	if (health->files.count >= MAX_MISSING_FILES)
 		path = "other files";
 	array_for_each(file, &health->files) {
+		if (health->by_interval && file->last / NSEC_PER_SEC != time / NSEC_PER_SEC &&
+		    path == module->path)
+			continue;
 		if (file->state == added.state &&
 		    (!strcmp(file->path, module->path) || !strcmp(file->path, path))) {
 			file->stacks++;
+			file->last = time;
 			return 0;
 		}
 	}

@@ -167,6 +167,10 @@ static const struct {
 			      "the kernel skipped its tracepoint, so each thread counts as waiting until its next sample or switch; samples are not affected, and --backend perf takes switches from another source" },
 	[LOSS_WITHHELD] = { "samples-lost", "samples were withheld by the kernel",
 			    "it runs no BPF program while another runs or a system call uses a BPF map, so the time in those is missing; record with --backend kmod or --backend perf" },
+	[LOSS_UNREAD_SAMPLES] = { "samples-lost", "samples were lost",
+				  "the reader of the live session fell behind, so they were dropped from its queue; read more often, or lower -F" },
+	[LOSS_UNREAD_SCHED] = { "samples-lost", "context switches and wake-ups were lost",
+				"the reader of the live session fell behind, so they were dropped from its queue and thread times there are approximate; read more often" },
 };
 
 static bool is_of_probe(const struct loss *loss)
@@ -226,6 +230,7 @@ static bool is_explained(const struct health_formatter *formatter, s32 cpu, u64 
 {
 	array_for_each(loss, &formatter->health->losses) {
 		if ((loss->cause == LOSS_SAMPLES || loss->cause == LOSS_SCHED ||
+		     loss->cause == LOSS_UNREAD_SAMPLES || loss->cause == LOSS_UNREAD_SCHED ||
 		     loss->cause == LOSS_WITHHELD || loss->cause == LOSS_THROTTLED ||
 		     loss->cause == LOSS_MULTIPLEXED) &&
 		    !is_of_probe(loss) && (loss->cpu == cpu || loss->cpu < 0) &&
@@ -455,7 +460,7 @@ static void format_unnamed_jit(struct health_formatter *formatter)
 
 static int by_text(const void *a, const void *b)
 {
-	const struct tracedec_health *left = a, *right = b;
+	const struct health_note *left = a, *right = b;
 
 	return strcmp(left->code, right->code) ?: strverscmp(left->message, right->message);
 }

@@ -256,6 +256,11 @@ static int on_thread(struct thread_states *states, struct thread_state *state,
 {
 	int ret = 0;
 
+	/* It is listed again after a gap in the trace, in which nothing is known of it. */
+	if (state->exited && decoded->state <= TRACEDEC_UNINTERRUPTIBLE) {
+		init_thread_state(state, decoded->thread, decoded->time);
+		state->is_target = true;
+	}
 	if (state->span.activity == UNDECIDED) {
 		state->span.activity =
 			decoded->state <= TRACEDEC_UNINTERRUPTIBLE ? decoded->state : UNDECIDED;

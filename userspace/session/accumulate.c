@@ -83,16 +83,15 @@ static int add_open_spans(struct receiver *to, struct tracedec_error *err)
 	return ret;
 }
 
-int session_for_each_event(struct tracedec_session *session,
-			   int (*fn)(const struct tracedec_event *event, void *arg,
-				     struct tracedec_error *err),
-			   void *arg, struct tracedec_error *err)
+static int for_each_event(struct tracedec_session *session, u64 deadline,
+			  int (*fn)(const struct tracedec_event *event, void *arg,
+				    struct tracedec_error *err),
+			  void *arg, struct tracedec_error *err)
 {
 	const struct tracedec_event *event;
-	u64 called = clock_now();
 	int ret;
 
-	while ((ret = session_next_until(session, called, &event, err)) > 0) {
+	while ((ret = session_next_until(session, deadline, &event, err)) > 0) {
 		ret = fn(event, arg, err);
 		if (ret)
 			return ret;
@@ -100,25 +99,60 @@ int session_for_each_event(struct tracedec_session *session,
 	return ret == -EAGAIN ? 0 : ret;
 }
 
-int session_accumulate(struct tracedec_session *session, struct accumulator *accumulator,
-		       struct tracedec_error *err)
+int session_for_each_event(struct tracedec_session *session,
+			   int (*fn)(const struct tracedec_event *event, void *arg,
+				     struct tracedec_error *err),
+			   void *arg, struct tracedec_error *err)
+{
+	return for_each_event(session, clock_now(), fn, arg, err);
+}
+
+int session_accumulate_begin(struct tracedec_session *session, struct accumulator *accumulator,
+			     struct tracedec_error *err)
+{
+	if (is_live(session))
+		session->accumulated_until =
+			max(session->accumulated_until, session->accounting.status.retained_ns);
+	return begin(session, accumulator, 0, UINT64_MAX, err);
+}
+
+static struct receiver receiver_of(struct tracedec_session *session,
+				   struct accumulator *accumulator)
+{
+	return (struct receiver){ session, accumulator,
+				  is_live(session) ? session->accumulated_until : 0 };
+}
+
+int session_accumulate_more(struct tracedec_session *session, struct accumulator *accumulator,
+			    u64 deadline, struct tracedec_error *err)
+{
+	struct receiver to = receiver_of(session, accumulator);
+
+	return for_each_event(session, deadline, add_event, &to, err);
+}
+
+int session_accumulate_end(struct tracedec_session *session, struct accumulator *accumulator,
+			   struct tracedec_error *err)
 {
 	const struct tracedec_status *status = &session->accounting.status;
-	struct receiver to = { .session = session, .accumulator = accumulator };
-	int ret;
+	struct receiver to = receiver_of(session, accumulator);
+	int ret = delivers_spans(session) ? add_open_spans(&to, err) : 0;
 
-	if (is_live(session))
-		to.start = max(session->accumulated_until, status->retained_ns);
-	ret = begin(session, accumulator, 0, UINT64_MAX, err);
-	ret = ret ?: session_for_each_event(session, add_event, &to, err);
-	if (!ret && delivers_spans(session))
-		ret = add_open_spans(&to, err);
 	if (ret)
 		return ret;
 	if (!accumulator->buckets.open.count)
 		accumulator->buckets.origin_ns = status->start_ns;
 	session->accumulated_until = status->end_ns;
 	return finish(session, accumulator, NULL, to.start, UINT64_MAX, err);
+}
+
+int session_accumulate(struct tracedec_session *session, struct accumulator *accumulator,
+		       struct tracedec_error *err)
+{
+	int ret = session_accumulate_begin(session, accumulator, err);
+
+	ret = ret ?: session_accumulate_more(session, accumulator, clock_now(), err);
+	return ret ?: session_accumulate_end(session, accumulator, err);
 }
 
 static int accumulate_range(struct tracedec_session *session, struct accumulator *accumulator,

@@ -64,10 +64,7 @@ static int open_source(struct tracedec_session *session, const char *path,
 	if (!file)
 		return fail_memory(err);
 	session->private = file;
-	ret = input_open(path, &file->input, err);
-	if (ret)
-		return ret;
-	ret = formats_open(file->input, &source, err);
+	ret = formats_open_files(path, session->shared.opts.more_paths, &file->input, &source, err);
 	return ret ?: session_attach(session, source, err);
 }
 

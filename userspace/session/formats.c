@@ -2,6 +2,7 @@
 #include "import/import.h"
 #include "session/formats.h"
 #include "trace/tdc/reader.h"
+#include "trace/tdc/series.h"
 
 int formats_open(struct input *input, struct source **source, struct tracedec_error *err)
 {
@@ -11,4 +12,12 @@ int formats_open(struct input *input, struct source **source, struct tracedec_er
 	if (reader_recognises(start, size))
 		return reader_open(input, source, err);
 	return import_open(input, source, err);
+}
+
+int formats_open_files(const char *path, const char *const *others, struct input **input,
+		       struct source **source, struct tracedec_error *err)
+{
+	if (others)
+		return series_open(path, others, source, err);
+	return input_open(path, input, err) ?: formats_open(*input, source, err);
 }

@@ -9,4 +9,11 @@
 /* @input stays the caller's, and must outlive the source. */
 int formats_open(struct input *input, struct source **source, struct tracedec_error *err);
 
+/*
+ * Opens one file, or with @others the files of a recording. *@input starts as NULL, and the caller
+ * frees it after the source, even on failure.
+ */
+int formats_open_files(const char *path, const char *const *others, struct input **input,
+		       struct source **source, struct tracedec_error *err);
+
 #endif

@@ -18,6 +18,17 @@ struct run_delays;
 int session_accumulate(struct tracedec_session *session, struct accumulator *accumulator,
 		       struct tracedec_error *err);
 
+/* The same in steps. The second takes what has arrived, until the trace has reached @deadline. */
+int session_accumulate_begin(struct tracedec_session *session, struct accumulator *accumulator,
+			     struct tracedec_error *err);
+int session_accumulate_more(struct tracedec_session *session, struct accumulator *accumulator,
+			    u64 deadline, struct tracedec_error *err);
+int session_accumulate_end(struct tracedec_session *session, struct accumulator *accumulator,
+			   struct tracedec_error *err);
+
+/* The time up to which the trace has been decoded. */
+u64 session_time(const struct tracedec_session *session);
+
 /*
  * Calls @fn for the same events, without the open spans, for a view that holds none of them.
  * Returns 0, or the first value of @fn that is not 0, or a negative errno value.

@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "base/opts.h"
-#include "trace/output_file.h"
 #include "capture/recorder.h"
+#include "session/live_save.h"
 #include "session/retention.h"
 #include "trace/live/chunk_queue.h"
 #include "trace/live/flight.h"
@@ -18,6 +18,10 @@
 
 /* An event waits for the end of its batch, so this bounds its latency. */
 #define BATCH_NS (25 * NSEC_PER_MSEC)
+#define MAX_BATCH_NS (10 * NSEC_PER_SEC)
+#define DRAINS_PER_BATCH 4 /* at least */
+
+#define MIN_HEALTH_NS (5 * NSEC_PER_SEC)
 #define QUEUE_BYTES (8 * MIB)
 
 struct live {
@@ -25,7 +29,9 @@ struct live {
 	struct tracedec_live_usage usage;
 	struct source *queue;
 	struct flight *flight; /* or NULL */
+	struct held_files *files;
 	struct recorder *recorder;
+	u64 batch_ns;
 	bool iterated; /* the caller reads events, so those that expire unread count as lost */
 	u64 enforced; /* the time of the trace at the last retention_enforce() */
 
@@ -51,7 +57,9 @@ static int put_chunk(struct chunk_sink *sink, const void *data, size_t size,
 static void *run_recorder(void *arg)
 {
 	struct live *live = arg;
-	struct recorder_output output = { .sink = &live->sink, .batch_ns = BATCH_NS };
+	struct recorder_output output = { .sink = &live->sink,
+					  .batch_ns = live->batch_ns,
+					  .drain_ns = live->batch_ns / DRAINS_PER_BATCH };
 
 	live->status = recorder_run(live->recorder, &output, &live->error);
 	chunk_queue_close(live->queue);
@@ -71,12 +79,27 @@ static int count_unread(struct tracedec_session *session, u64 *count, enum loss_
 	const struct record loss = {
 		.type = RECORD_LOSS,
 		.cpu = ID_UNKNOWN,
-		.time = session->accounting.status.retained_ns,
+		.time = session->accounting.status.end_ns,
 		.loss = { .cause = cause, .count = live->iterated ? *count : 0 },
 	};
 
 	*count = 0;
 	return accounting_side_band(&session->accounting, &loss);
+}
+
+static void expire_rest(struct tracedec_session *session, u64 now)
+{
+	struct accounting *accounting = &session->accounting;
+	const struct live *live = session->private;
+	u64 needed = now - min(now, EXIT_GRACE_NS);
+
+	held_files_expire(live->files,
+			  live->flight ? min(needed, flight_start(live->flight)) : needed);
+	accounting_expire_health(accounting);
+	/* The clock may have been set, or the machine suspended. */
+	accounting->realtime_at_zero = clock_realtime_at(0);
+	accounting->status.realtime_ns =
+		accounting_realtime(accounting, accounting->status.start_ns);
 }
 
 /* Decodes a little into the window. Returns as session_step() does. */
@@ -90,8 +113,9 @@ static int advance(struct tracedec_session *session, struct tracedec_error *err)
 	if (now - live->enforced >= BATCH_NS) {
 		live->enforced = now;
 		retention_enforce(&live->retention, session);
-		if (count_unread(session, &window->unread_samples, LOSS_SAMPLES) ||
-		    count_unread(session, &window->unread_spans, LOSS_SCHED))
+		expire_rest(session, now);
+		if (count_unread(session, &window->unread_samples, LOSS_UNREAD_SAMPLES) ||
+		    count_unread(session, &window->unread_spans, LOSS_UNREAD_SCHED))
 			return fail_memory(err);
 	}
 	ret = session_step(session, err);
@@ -147,10 +171,13 @@ static void live_free(struct tracedec_session *session)
 {
 	struct live *live = session->private;
 
-	if (live->running)
+	if (live->running) {
 		recorder_stop(live->recorder);
+		chunk_queue_abandon(live->queue);
+	}
 	join(live);
 	recorder_free(live->recorder);
+	held_files_free(live->files);
 	flight_free(live->flight);
 	if (live->queue)
 		live->queue->ops->free(live->queue);
@@ -165,9 +192,10 @@ static const struct session_ops live_ops = {
 	.free = live_free,
 };
 
-static int set_retention(struct live *live, const struct tracedec_live_opts *given,
+static int set_retention(struct tracedec_session *session, const struct tracedec_live_opts *given,
 			 struct tracedec_error *err)
 {
+	struct live *live = session->private;
 	struct retention *retention = &live->retention;
 	struct tracedec_live_opts opts;
 	unsigned int shares;
@@ -177,9 +205,13 @@ static int set_retention(struct live *live, const struct tracedec_live_opts *giv
 		return ret;
 	if (opts.flags & ~(u64)TRACEDEC_LIVE_SAVE)
 		return fail(err, -EINVAL, "a flag needs a newer libtracedec than this one");
-	shares = opts.flags & TRACEDEC_LIVE_SAVE ? 2 : 1;
+	shares = opts.flags & TRACEDEC_LIVE_SAVE && !opts.save_bytes ? 2 : 1;
 	retention->span_ns = opts.retain_ns ?: DEFAULT_RETAIN_NS;
 	retention->budget = (opts.retain_bytes ?: DEFAULT_RETAIN_BYTES) / shares;
+	live->batch_ns = min(max(opts.latency_ns, BATCH_NS), MAX_BATCH_NS);
+	retention->batch_ns = live->batch_ns;
+	session->accounting.health.by_interval = true;
+	session->accounting.health_ns = max(opts.health_ns ?: retention->span_ns, MIN_HEALTH_NS);
 	if (retention->span_ns < MIN_RETAIN_NS)
 		return fail(err, -EINVAL,
 			    "a retention of %.3g ms is too short to work; the minimum is %" PRIu64
@@ -191,6 +223,8 @@ static int set_retention(struct live *live, const struct tracedec_live_opts *giv
 			    "a retention of %" PRIu64
 			    " bytes is too small to work; the minimum is %zu MiB",
 			    opts.retain_bytes, MIN_RETAIN_BYTES * shares / MIB);
+	if (opts.flags & TRACEDEC_LIVE_SAVE && opts.save_bytes)
+		return flight_new(opts.save_bytes, 0, &live->flight, err);
 	if (opts.flags & TRACEDEC_LIVE_SAVE)
 		return flight_new(retention->budget, retention->span_ns, &live->flight, err);
 	return 0;
@@ -207,15 +241,22 @@ static int start(struct tracedec_session *session, const struct tracedec_record_
 		return fail_memory(err);
 	session->private = live;
 	live->sink.put = put_chunk;
-	ret = opts_copy(&opts, given, err) ?: set_retention(live, retain, err);
+	ret = opts_copy(&opts, given, err) ?: set_retention(session, retain, err);
 	if (ret)
 		return ret;
+	live->files = held_files_new();
+	if (!live->files)
+		return fail_memory(err);
+	image_store_use_held_files(session->images, live->files);
 	live->queue = chunk_queue_new(QUEUE_BYTES);
 	if (!live->queue)
 		return fail_errno(err, "cannot make the queue of a live session: %m");
 	ret = session_attach(session, live->queue, err);
 	ret = ret ?: recorder_new(&opts, false, &live->recorder, err);
-	ret = ret ?: recorder_start(live->recorder, err);
+	if (ret)
+		return ret;
+	recorder_hold_files(live->recorder, live->files);
+	ret = recorder_start(live->recorder, err);
 	if (ret)
 		return ret;
 	ret = pool_spawn(&live->thread, "tracedec-record", run_recorder, live);
@@ -271,22 +312,29 @@ int tracedec_live_save(struct tracedec_session *session, const char *path,
 		       struct tracedec_error *err)
 {
 	const struct live *live = live_of(session);
-	struct flight_snapshot *snapshot;
-	struct output_file file = {};
-	int ret;
 
 	if (!live || !live->flight)
 		return fail(
 			err, -EINVAL,
 			"cannot save %s: the session keeps no records; open it with TRACEDEC_LIVE_SAVE",
 			path);
-	ret = flight_snapshot(live->flight, &snapshot, err);
-	if (ret)
-		return ret;
-	ret = output_file_open(&file, path, err);
-	ret = ret ?: flight_snapshot_write(snapshot, &file.sink, err);
-	flight_snapshot_free(snapshot);
-	return output_file_finish(&file, ret, err);
+	return live_save(live->flight, live->files, path, err);
+}
+
+int tracedec_live_status(struct tracedec_session *session, uint64_t start_ns, uint64_t end_ns,
+			 const struct tracedec_status **status, struct tracedec_error *err)
+{
+	struct accounting *accounting = &session->accounting;
+
+	if (!live_of(session))
+		return fail(err, -EINVAL, "the session is not live");
+	/* The first interval has what was noted at the very start. */
+	if (start_ns <= accounting->status.start_ns)
+		start_ns = 0;
+	if (accounting_status_of_range(accounting, start_ns, end_ns ?: UINT64_MAX))
+		return fail_memory(err);
+	*status = &accounting->status;
+	return 0;
 }
 
 const struct tracedec_live_usage *tracedec_live_usage(struct tracedec_session *session)

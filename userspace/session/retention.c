@@ -5,6 +5,7 @@
 
 /* A sweep empties the workers' caches too, and refilling them costs some milliseconds. */
 #define SWEEP_INTERVAL_NS (4 * NSEC_PER_SEC)
+#define MIN_BATCHES_PER_SWEEP 16
 
 /*
  * Objects of many sizes and lifetimes fragment the heap, though their total size stays the same.
@@ -60,7 +61,8 @@ void retention_enforce(struct retention *retention, struct tracedec_session *ses
 	pipeline_pause(session->pipeline);
 	event_window_trim(window, oldest, room);
 	retention->swept = retention->swept ?: status->end_ns;
-	if (status->end_ns - retention->swept >= SWEEP_INTERVAL_NS ||
+	if (status->end_ns - retention->swept >=
+		    max(SWEEP_INTERVAL_NS, MIN_BATCHES_PER_SWEEP * retention->batch_ns) ||
 	    interned_bytes(session) > retention->interned_bytes + headroom)
 		sweep(retention, session);
 

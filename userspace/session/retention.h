@@ -9,9 +9,10 @@
 #include "session/session.h"
 #include "session/event_window.h"
 
-/* Zero it, then set the two limits. */
+/* Zero it, then set the first three members. */
 struct retention {
 	u64 span_ns;
+	u64 batch_ns;
 	size_t budget; /* for the window and the interned objects together */
 	struct event_window window;
 	size_t interned_bytes; /* after the last sweep */

@@ -53,7 +53,8 @@ static bool keep_opts(struct tracedec_session *session, struct tracedec_open_opt
 	       keep_list(session, &opts->focus) && keep_list(session, &opts->ignore) &&
 	       keep_string(session, &opts->cgroup) && keep_string(session, &opts->event) &&
 	       keep_string(session, &opts->sysroot) && keep_string(session, &opts->vmlinux) &&
-	       keep_string(session, &opts->from_time) && keep_string(session, &opts->to_time);
+	       keep_string(session, &opts->from_time) && keep_string(session, &opts->to_time) &&
+	       keep_list(session, &opts->more_paths);
 }
 
 static int take_opts(struct tracedec_session *session, const struct tracedec_open_opts *given,
@@ -338,6 +339,11 @@ bool session_selects(struct tracedec_session *session, const struct decoded_even
 {
 	return event_filter_selects(&session->accounting.event_filter, decoded->cpu,
 				    decoded->stack);
+}
+
+u64 session_time(const struct tracedec_session *session)
+{
+	return session->accounting.status.end_ns;
 }
 
 u64 session_sweep_count(const struct tracedec_session *session)

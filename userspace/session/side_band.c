@@ -6,9 +6,11 @@
 /* The process table is swept when it has had this many changes, and as many as it then held. */
 #define MIN_CHANGES_PER_SWEEP 50000
 
-static bool space_is_gone(void *process_table, u32 pid, u64 time)
+static bool code_is_gone(void *process_table, u32 pid, u64 space_time, u64 address)
 {
-	return !process_table_has_space(process_table, pid, time);
+	const struct address_space *space = process_table_space(process_table, pid, space_time);
+
+	return !space || (address && !address_space_covers(space, address));
 }
 
 void session_expire(struct tracedec_session *session, u64 time)
@@ -19,7 +21,7 @@ void session_expire(struct tracedec_session *session, u64 time)
 	process_table_expire(process_table, time);
 	/* A file may hold the JIT names of processes that start later, so it keeps all names. */
 	if (session->shared.swept) {
-		jit_names_expire(session->shared.jit, time, space_is_gone, process_table);
+		jit_names_expire(session->shared.jit, time, code_is_gone, process_table);
 		function_names_expire(session->shared.functions, time);
 	}
 	session->changes = 0;
@@ -61,7 +63,8 @@ static int take_change(struct tracedec_session *session, const struct record *re
 	u64 time;
 	int ret = process_table_apply(session->shared.process_table, record, &time);
 
-	if (!ret && record->type != RECORD_MAP && record->type != RECORD_KERNEL_SYMBOL)
+	if (!ret && record->type != RECORD_MAP && record->type != RECORD_UNMAP &&
+	    record->type != RECORD_KERNEL_SYMBOL)
 		ret = pipeline_add_side_band(session->pipeline, record, time);
 	if (record->type != RECORD_KERNEL_SYMBOL)
 		expire_if_due(session);
@@ -77,6 +80,7 @@ static int take(struct tracedec_session *session, const struct record *record)
 	case RECORD_FORK:
 	case RECORD_EXIT:
 	case RECORD_MAP:
+	case RECORD_UNMAP:
 	case RECORD_CGROUP:
 	case RECORD_KERNEL_SYMBOL:
 		return take_change(session, record);

@@ -35,6 +35,7 @@ enum record_type {
 	RECORD_LOSS = 24,
 	RECORD_NOTE = 25,
 	RECORD_END = 26, /* the recording stopped at this time */
+	RECORD_UNMAP = 27,
 
 	/* Assets: they may be written late, so the reader of a file delivers them first. */
 	RECORD_FILE = 48,
@@ -170,6 +171,7 @@ struct wake_record {
 #define HOST_NO_SCHED (1U << 4) /* switches were not recorded */
 #define HOST_NO_SWITCH_INS (1U << 5) /* a switch is recorded only if a target leaves the CPU */
 #define HOST_SELECTED_SAMPLES (1U << 6) /* only the samples of some CPUs or stacks are there */
+#define HOST_CONTINUES (1U << 7) /* the first batch only restates what the file before left */
 
 /* Comes first among the side band. Its time is the start of the trace, or 0 if not known. */
 struct host_record {
@@ -186,6 +188,7 @@ struct host_record {
 	const char *kernel_build_id; /* in hexadecimal */
 	const char *command;
 	const char *name; /* of the machine; may be NULL */
+	u64 recording; /* the same in all files of one recording; 0 if not known */
 };
 
 #define COUNTER_CLOCK (1U << 0) /* periods are nanoseconds */
@@ -254,6 +257,13 @@ struct map_record {
 	u8 unchecked; /* nobody has compared this MAP_KIND_JIT with the text that it replaces */
 };
 
+/* The mappings that lie within the range, and were last reported before @before, are gone. */
+struct unmap_record {
+	u64 start;
+	u64 size;
+	u64 before;
+};
+
 /* The thread is in this cgroup from now on, and so are the children that it makes. */
 struct cgroup_record {
 	const char *path;
@@ -279,6 +289,8 @@ enum loss_cause {
 	LOSS_SILENT, /* @count nanoseconds in which the watchdog saw a busy CPU and no overflow */
 	LOSS_SWITCH_INS, /* that the kernel did not tell of, though the rings had room */
 	LOSS_WITHHELD, /* samples for which the kernel did not run the BPF program */
+	LOSS_UNREAD_SAMPLES, /* that a live session dropped, since its reader fell behind */
+	LOSS_UNREAD_SCHED, /* likewise */
 	NR_LOSS_CAUSES
 };
 
@@ -376,6 +388,7 @@ struct record {
 		struct thread_record thread;
 		struct fork_record fork;
 		struct map_record map;
+		struct unmap_record unmap;
 		struct cgroup_record cgroup;
 		struct kernel_symbol_record symbol;
 		struct loss_record loss;

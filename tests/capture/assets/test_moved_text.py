@@ -49,7 +49,7 @@ def test_a_library_in_an_archive_has_its_names_and_lines(built, tmp_path):
     program, library = built
     with zipfile.ZipFile(tmp_path / "app.zip", "w") as archive:
         member = zipfile.ZipInfo("lib/libmoved.so")
-        member.extra = bytes(ALIGNMENT - len(member.FileHeader()))
+        member.extra = bytes(ALIGNMENT - zipfile.sizeFileHeader - len(member.filename))
         archive.writestr(member, library.read_bytes())
     trace = record(tmp_path / "trace.tdc", [program, "archive", tmp_path / "app.zip", ALIGNMENT,
                                             functions(library)["entry"][0]])

@@ -367,7 +367,7 @@ TEST_F(jit, names_belong_to_one_address_space)
 	EXPECT_NE(NULL, self->match.code);
 }
 
-static bool is_gone(void *gone, u32 pid, u64 space_time)
+static bool is_gone(void *gone, u32 pid, u64 space_time, u64 address)
 {
 	return gone;
 }

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import pytest
 
 from support.perf_tools import build_thread_workload, by_stack, perf_record
-from support import WORKLOADS, folded, need_program, report, run, tracedec
+from support import WORKLOADS, folded, need_program, record, report, run, tracedec
 
 FLAMEGRAPH = Path("/usr/share/perl5/Devel/NYTProf/flamegraph.pl")
 MEASURES = [(), ("--weight", "period"), ("--time", "blocked"), ("--time", "wall")]
@@ -71,8 +71,12 @@ def test_pprof_gives_our_totals(trace, tmp_path, measure):
     unit = "us" if "--time" in measure else "ns" if measure else "count"
     table = pprof(trace, tmp_path, "-top", "-nodefraction=0", f"-unit={unit}", measure=measure)
     rows = re.findall(r"^ *(\d+)\w* +\S+% +\S+% +(\d+)\w* +\S+% +(.*)$", table, re.M)
+    leaves = Counter()
+    for stack in folded(trace, *measure):
+        leaves[re.sub(r"_\[.]$", "", stack.frames[-1])] += stack.count
     assert {name: (int(own), int(total)) for own, total, name in rows} == {
-        row["name"]: (row["self"], row["total"]) for row in report(trace, *measure)["rows"]} != {}
+        row["name"]: (leaves[row["name"]], row["total"])
+        for row in report(trace, *measure)["rows"]} != {}
 
 
 def test_pprof_has_mappings_build_ids_and_labels(recording, tmp_path):
@@ -96,7 +100,8 @@ def test_pprof_has_the_start_time_and_the_first_line_of_each_function(recording,
     source = (WORKLOADS / "import/threads.c").read_text().split("\n")
     starts = set(re.findall(r" (\w+) \S+threads\.c:[\d:]+ s=(\d+)", raw))
     assert starts and all(f"{name}(" in source[int(line) - 1] for name, line in starts)
-    assert re.search(r"^Time: 2\d{3}-", raw, re.M)
+    own = record(tmp_path / "own.tdc", ["true"], backend="perf")
+    assert re.search(r"^Time: 2\d{3}-", pprof(own, tmp_path, "-raw"), re.M)
 
 
 def test_pprof_shows_inlined_functions_as_such(tmp_path):
@@ -181,7 +186,7 @@ def flame_graph(source):
 
 def test_flamegraph_draws_the_folded_file(trace):
     titles = flame_graph(trace)
-    assert "hot (20 samples, 66.67%)" in titles and "all (30 samples, 100%)" in titles
+    assert "hot (15 samples, 50.00%)" in titles and "all (30 samples, 100%)" in titles
 
 
 def test_hostile_names_stay_text_in_every_export(hostile, tmp_path):

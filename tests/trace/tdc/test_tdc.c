@@ -45,7 +45,8 @@ static int check_record(struct record_sink *sink, const struct record *r,
 	} else if (r->type == RECORD_NOTE && !strcmp(r->note.code, "file-truncated")) {
 		snprintf(digests->read.truncated, 512, "%s", r->note.message);
 	} else if (r->type == RECORD_LOSS && r->tid == ID_UNKNOWN) {
-		digests->read.dropped_samples += r->loss.cause == LOSS_SAMPLES ? r->loss.count : 0;
+		digests->read.dropped_samples +=
+			r->loss.cause == LOSS_UNREAD_SAMPLES ? r->loss.count : 0;
 	} else if (r->type != RECORD_END) {
 		digests->read.strangers++;
 	}

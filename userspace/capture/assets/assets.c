@@ -39,7 +39,7 @@ static int find_kernel_symbol(void *arg, u64 address, struct kernel_symbol_recor
 	return kernel_names_find(assets->kernel_names, address, assets->now, symbol, err);
 }
 
-struct assets *assets_new(struct record_sink *sink, bool kernel_code)
+struct assets *assets_new(struct record_sink *sink, bool kernel_code, struct held_files *held)
 {
 	struct assets *assets = calloc(1, sizeof(*assets));
 
@@ -47,7 +47,7 @@ struct assets *assets_new(struct record_sink *sink, bool kernel_code)
 		return NULL;
 	assets->sink = sink;
 	assets->proc_usable = proc_is_ours();
-	assets->binaries = binaries_new();
+	assets->binaries = binaries_new(held);
 	assets->cgroups = cgroups_new(sink);
 	assets->jit_files = jit_files_new(sink);
 	assets->kernel_names = kernel_names_new(sink);
@@ -190,6 +190,10 @@ int assets_side_band(struct assets *assets, struct record *record, struct traced
 	assets->now = max(assets->now, record->time);
 	if (record->type == RECORD_MAP)
 		return put_map(assets, *record, err);
+	if (record->type == RECORD_UNMAP) {
+		binaries_unmap(assets->binaries, record);
+		return assets->sink->put(assets->sink, record, err);
+	}
 	if ((record->type == RECORD_FORK || record->type == RECORD_EXIT ||
 	     (record->type == RECORD_THREAD && record->thread.change == THREAD_EXEC)) &&
 	    binaries_task(assets->binaries, record))
@@ -248,4 +252,11 @@ int assets_flush(struct assets *assets, struct writer *writer, u64 time, bool la
 int assets_cache_binaries(struct assets *assets, struct tracedec_error *err)
 {
 	return binaries_fill_cache(assets->binaries, err);
+}
+
+int assets_restart(struct assets *assets, u64 time, struct tracedec_error *err)
+{
+	int ret = binaries_restart(assets->binaries, time);
+
+	return ret < 0 ? fail_memory(err) : ret;
 }

@@ -11,9 +11,13 @@
 #include "trace/tdc/writer.h"
 
 struct assets;
+struct held_files;
 
-/* With @kernel_code it also saves the kernel's text and ORC tables. NULL if memory ran out. */
-struct assets *assets_new(struct record_sink *sink, bool kernel_code);
+/*
+ * With @kernel_code it also saves the kernel's text and ORC tables. @held is NULL unless the decoder
+ * is in this process. Returns NULL if memory ran out.
+ */
+struct assets *assets_new(struct record_sink *sink, bool kernel_code, struct held_files *held);
 void assets_free(struct assets *assets);
 
 /*
@@ -46,5 +50,11 @@ int assets_flush(struct assets *assets, struct writer *writer, u64 time, bool la
 
 /* Puts the sampled binaries that the trace does not hold into the build-ID cache. */
 int assets_cache_binaries(struct assets *assets, struct tracedec_error *err);
+
+/*
+ * For the start of a new file: the binaries that are sampled from now on are copied again. Returns 1,
+ * 0 if copies for the old file are still to be written, or a negative errno value.
+ */
+int assets_restart(struct assets *assets, u64 time, struct tracedec_error *err);
 
 #endif

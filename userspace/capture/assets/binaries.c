@@ -6,6 +6,8 @@
  *
  * A file that is replaced after the recording is not in the trace. Its identity is, so the decoder
  * refuses the newcomer and looks in the build-ID cache.
+ *
+ * A live session needs no copies. Its decoder gets the open file itself.
  */
 #include <signal.h>
 #include <stdio.h>
@@ -15,7 +17,6 @@
 
 #include "base/array.h"
 #include "base/clock.h"
-#include "base/hash.h"
 #include "base/table.h"
 #include "capture/assets/binaries.h"
 #include "capture/assets/copier.h"
@@ -24,7 +25,9 @@
 #include "capture/assets/text_copy.h"
 #include "image/elf/archive.h"
 #include "image/elf/build_id_cache.h"
+#include "image/elf/held_files.h"
 #include "runtime/runtime.h"
+#include "trace/file_id.h"
 #include "trace/map_path.h"
 
 #define MAX_OPEN_FILES 4096
@@ -33,7 +36,7 @@
 #define HUGE_PAGE_SIZE (2 * MIB)
 #define MAX_CACHED_AT_ONCE (BUILD_ID_CACHE_SIZE / 4)
 #define CHECK_INTERVAL NSEC_PER_SEC
-#define CHECKS_PER_FULL_SCAN 60
+#define FULL_SCAN_INTERVAL (5 * NSEC_PER_SEC)
 
 struct binary {
 	struct open_file file; /* closed once it has left the cache and the queue */
@@ -43,6 +46,8 @@ struct binary {
 	bool cached;
 	bool sampled;
 	bool queued; /* for copying, now or earlier */
+	bool shared; /* with the decoder of a live session */
+	bool unused; /* no process had it at the last full scan */
 	char path[];
 };
 
@@ -59,6 +64,7 @@ struct loaded_text {
 	u64 start;
 	u64 end;
 	struct binary *binary;
+	u64 time; /* when it was last mapped */
 };
 
 struct process {
@@ -79,19 +85,21 @@ struct binaries {
 	struct table copied;
 	ARRAY(struct open_file *) queue;
 	struct copier copier;
+	struct held_files *held; /* or NULL */
+	u64 last_full_scan;
 	size_t batch_copied;
 	size_t max_open;
 	u64 maps;
-	u64 checks;
 	u64 last_check;
 };
 
-struct binaries *binaries_new(void)
+struct binaries *binaries_new(struct held_files *held)
 {
 	struct binaries *binaries = calloc(1, sizeof(*binaries));
 
 	if (!binaries)
 		return NULL;
+	binaries->held = held;
 	binaries->cache = TABLE(struct cached, member);
 	binaries->processes = TABLE(struct process, pid);
 	binaries->copied = TABLE(struct copied, identity);
@@ -164,13 +172,13 @@ void binaries_free(struct binaries *binaries)
 	free(binaries);
 }
 
-static u64 identity_of(const struct file_id *file)
+static bool share_binary(struct binaries *binaries, struct binary *binary)
 {
-	u64 rest[] = { file->device, file->inode, file->size, file->mtime_ns,
-		       hash_bytes(file->path, strlen(file->path)) };
-
-	return file->build_id_size ? hash_bytes(file->build_id, file->build_id_size) :
-				     hash_bytes(rest, sizeof(rest));
+	if (!binary->sampled || binary->shared)
+		return true;
+	binary->shared = true;
+	return held_files_add(binaries->held, binary, &binary->file.id, binary->file.fd,
+			      binaries->max_open);
 }
 
 /* Queues a copy if one is needed and there is none yet. False if memory ran out. */
@@ -178,9 +186,11 @@ static bool check_binary(struct binaries *binaries, struct binary *binary)
 {
 	u64 identity;
 
+	if (binaries->held)
+		return share_binary(binaries, binary);
 	if (!binary->sampled || binary->queued || mapped_file_is_in_place(&binary->file.id))
 		return true;
-	identity = identity_of(&binary->file.id);
+	identity = file_id_hash(&binary->file.id);
 	if (table_find(&binaries->copied, &identity) ||
 	    !mapped_file_is_intact(binary->file.fd, &binary->file.id))
 		return true;
@@ -200,6 +210,8 @@ static void uncache(struct binaries *binaries, struct cached *entry)
 
 	table_remove(&binaries->cache, entry);
 	binary->cached = false;
+	if (binary->shared)
+		held_files_release(binaries->held, binary);
 	if (!binary->queued)
 		close_binary(binary);
 	put_binary(binary);
@@ -349,9 +361,12 @@ static int add_loaded(struct process *process, struct loaded_text added)
 {
 	size_t kept = 0;
 
-	array_for_each(text, &process->loaded)
-		if (text->start == added.start && text->binary == added.binary)
+	array_for_each(text, &process->loaded) {
+		if (text->start == added.start && text->binary == added.binary) {
+			text->time = added.time;
 			return 0;
+		}
+	}
 	array_for_each(text, &process->loaded) {
 		if (text->start < added.end && text->end > added.start)
 			put_binary(text->binary);
@@ -368,8 +383,9 @@ static int add_loaded(struct process *process, struct loaded_text added)
 }
 
 /* A process that is attached to may have no mapping of the text left, but has one of the headers. */
-static int note_text(struct process *process, struct binary *binary, const struct map_record *map)
+static int note_text(struct process *process, struct binary *binary, const struct record *record)
 {
+	const struct map_record *map = &record->map;
 	const struct text_range *text = &binary->text;
 	const struct loaded_text *last =
 		process->loaded.count ? &process->loaded.items[process->loaded.count - 1] : NULL;
@@ -382,8 +398,8 @@ static int note_text(struct process *process, struct binary *binary, const struc
 			return 0;
 		start = map->start + text->distance;
 	}
-	return add_loaded(process,
-			  (struct loaded_text){ start, start + text->end - text->start, binary });
+	return add_loaded(process, (struct loaded_text){ start, start + text->end - text->start,
+							 binary, record->time });
 }
 
 bool binaries_find_copied_text(struct binaries *binaries, const struct record *record,
@@ -437,6 +453,7 @@ int binaries_map(struct binaries *binaries, struct record *record)
 	if (mapped_file_is_newer(&binary->file.id, record->time))
 		return BINARY_UNREADABLE;
 	binary->last_mapped = ++binaries->maps;
+	binary->unused = false;
 	map->file = binary->file.id;
 	map->offset -= key.member;
 
@@ -444,7 +461,7 @@ int binaries_map(struct binaries *binaries, struct record *record)
 	if (binary->file.id.build_id_size && !key.member)
 		map->file.path = path;
 	process = add_process(binaries, record->pid);
-	if (!process || add_file(process, binary) || note_text(process, binary, map))
+	if (!process || add_file(process, binary) || note_text(process, binary, record))
 		return -ENOMEM;
 	return map->offset < binary->text.end && map->offset + map->size > binary->text.start ?
 		       BINARY_CODE :
@@ -499,10 +516,8 @@ void binaries_sampled(struct binaries *binaries, u32 pid)
 }
 
 /* Other threads may outlive a leader, and an exit record may have been lost. */
-static void forget_dead(struct binaries *binaries)
+static void forget_dead(struct binaries *binaries, bool full_scan)
 {
-	bool full_scan = ++binaries->checks % CHECKS_PER_FULL_SCAN == 0;
-
 	for (size_t i = binaries->processes.count; i--;) {
 		struct process *process = table_at(&binaries->processes, i);
 
@@ -515,17 +530,80 @@ static void forget_dead(struct binaries *binaries)
 	}
 }
 
+/* An open file keeps its blocks and its file system in use, so one that no process maps is closed. */
+static void close_unused(struct binaries *binaries)
+{
+	for (size_t i = binaries->cache.count; i--;) {
+		struct cached *entry = table_at(&binaries->cache, i);
+		struct binary *binary = entry->binary;
+		bool was_unused = binary->unused;
+
+		binary->unused = binary->references == 1;
+		if (was_unused && binary->unused &&
+		    (binaries->held || !mapped_file_is_in_place(&binary->file.id)))
+			uncache(binaries, entry);
+	}
+}
+
 static bool check_all(struct binaries *binaries, u64 time)
 {
+	bool full_scan = time - binaries->last_full_scan >= FULL_SCAN_INTERVAL;
 	struct cached *entry;
 
 	binaries->last_check = time;
-	forget_dead(binaries);
+	forget_dead(binaries, full_scan);
 	table_for_each(entry, &binaries->cache) {
 		if (!check_binary(binaries, entry->binary))
 			return false;
 	}
+	if (full_scan) {
+		binaries->last_full_scan = time;
+		close_unused(binaries);
+	}
 	return true;
+}
+
+void binaries_unmap(struct binaries *binaries, const struct record *record)
+{
+	struct process *process = table_find(&binaries->processes, &record->pid);
+	const struct unmap_record *unmap = &record->unmap;
+	size_t kept = 0;
+
+	if (!process)
+		return;
+	array_for_each(text, &process->loaded) {
+		if (text->start >= unmap->start && text->end - unmap->start <= unmap->size &&
+		    text->time < unmap->before)
+			put_binary(text->binary);
+		else
+			process->loaded.items[kept++] = *text;
+	}
+	process->loaded.count = kept;
+}
+
+int binaries_restart(struct binaries *binaries, u64 time)
+{
+	struct process *process;
+	struct cached *entry;
+
+	if (background_job_is_busy(&binaries->copier.job))
+		return 0;
+	if (!check_all(binaries, time))
+		return -ENOMEM;
+	if (binaries->queue.count)
+		return 0;
+	table_clear(&binaries->copied);
+	table_for_each(entry, &binaries->cache) {
+		entry->binary->sampled &= !entry->binary->queued;
+		entry->binary->queued = false;
+	}
+	table_for_each(process, &binaries->processes) {
+		array_for_each(text, &process->loaded) {
+			if (add_file(process, text->binary))
+				return -ENOMEM;
+		}
+	}
+	return 1;
 }
 
 int binaries_ready(struct binaries *binaries, struct writer *writer, u64 time, bool last,

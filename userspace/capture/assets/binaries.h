@@ -6,8 +6,10 @@
 #include "trace/tdc/writer.h"
 
 struct binaries;
+struct held_files;
 
-struct binaries *binaries_new(void);
+/* With @held, the sampled files go there and are never copied. */
+struct binaries *binaries_new(struct held_files *held);
 void binaries_free(struct binaries *binaries);
 
 enum binary_kind {
@@ -26,6 +28,11 @@ bool binaries_find_copied_text(struct binaries *binaries, const struct record *r
 
 /* Takes a RECORD_FORK, a RECORD_EXIT or the record of an exec. Returns 0 or -ENOMEM. */
 int binaries_task(struct binaries *binaries, const struct record *record);
+
+void binaries_unmap(struct binaries *binaries, const struct record *record);
+
+/* As assets_restart(). */
+int binaries_restart(struct binaries *binaries, u64 time);
 
 /* A user stack of the process is in the trace, so the decoder will want its files. */
 void binaries_sampled(struct binaries *binaries, u32 pid);

@@ -6,6 +6,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/strview.h"
 #include "capture/targets/proc.h"
 #include "base/sysfile.h"
@@ -191,6 +192,37 @@ static bool scan_maps(u32 pid, u32 tid, struct record_queue *queue)
 	for (errno = 0; ok && getline(&line, &capacity, maps) > 0; errno = 0)
 		ok = add_map(pid, line, queue);
 	ok = ok && errno != ENOMEM;
+	free(line);
+	fclose(maps);
+	return ok;
+}
+
+bool proc_scan_unmapped(u32 pid, struct record_queue *queue)
+{
+	u64 before = clock_now(), end = 0;
+	char path[64], *line = NULL;
+	size_t capacity = 0;
+	bool ok = true;
+	FILE *maps;
+
+	snprintf(path, sizeof(path), "/proc/%u/maps", pid);
+	maps = fopen(path, "re");
+	if (!maps)
+		return errno != ENOMEM;
+	while (ok && getline(&line, &capacity, maps) > 0) {
+		char *rest;
+		u64 start = strtoull(line, &rest, 16);
+
+		if (start > end) {
+			struct record *record =
+				record_queue_add(queue, RECORD_UNMAP, 0, ID_UNKNOWN, pid, pid);
+
+			if (record)
+				record->unmap = (struct unmap_record){ end, start - end, before };
+			ok = record;
+		}
+		end = max(end, (u64)strtoull(rest + !!*rest, NULL, 16));
+	}
 	free(line);
 	fclose(maps);
 	return ok;

@@ -48,6 +48,9 @@ bool proc_parse_map(char *line, struct map_record *map, int *protection);
 /* Adds a process's threads and mappings, at time 0. False if memory ran out. */
 bool proc_scan(u32 pid, struct record_queue *queue);
 
+/* Adds a RECORD_UNMAP, at time 0, for each hole between its mappings. False if memory ran out. */
+bool proc_scan_unmapped(u32 pid, struct record_queue *queue);
+
 #define PROC_COMMAND_SIZE 4096
 
 /*

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "capture/descriptors.h"
 #include "capture/targets/proc.h"
 #include "capture/backend/side_band.h"
@@ -20,11 +21,13 @@
 /**
  * struct target - a process
  * @pid: its id
+ * @new_maps: executable mappings that it has made since its holes were last read
  * @described: the trace has its threads and mappings
  * @exited: the side band said that its main thread has
  */
 struct target {
 	u32 pid;
+	u32 new_maps;
 	bool described;
 	bool exited;
 };
@@ -217,6 +220,7 @@ void targets_free(struct targets *targets)
 	array_free(&targets->named);
 	table_free(&targets->known);
 	record_queue_free(&targets->scan);
+	record_queue_free(&targets->unmapped);
 }
 
 /* Makes sure that the trace describes a process. NULL if memory ran out. */
@@ -275,6 +279,12 @@ bool targets_update(struct targets *targets, const struct record *record)
 		return see_event(targets, record);
 	count_if_lost(targets,
 		      uprobe_inheritance_side_band(&targets->capture->inheritance, record));
+	if (record->type == RECORD_MAP && record->map.kind == MAP_KIND_CODE) {
+		target = table_find(&targets->known, &record->pid);
+		if (target)
+			target->new_maps++;
+		return true;
+	}
 	if (record->type == RECORD_EXIT && record->tid == record->pid) {
 		target = table_find(&targets->known, &record->pid);
 		if (target)
@@ -331,6 +341,34 @@ void targets_prune(struct targets *targets)
 		if (kill(target->pid, 0) && errno == ESRCH)
 			table_remove(&targets->known, target);
 	}
+}
+
+bool targets_find_unmapped(struct targets *targets, u32 new_maps)
+{
+	struct target *target;
+
+	table_for_each(target, &targets->known) {
+		if (target->new_maps < new_maps || target->exited || !targets->proc_usable)
+			continue;
+		target->new_maps = 0;
+		if (!proc_scan_unmapped(target->pid, &targets->unmapped))
+			return false;
+		targets->unmapped_at = clock_now();
+	}
+	return true;
+}
+
+bool targets_queue_unmapped(struct targets *targets, struct record_queue *queue)
+{
+	if (queue->limit < targets->unmapped_at)
+		return true;
+	array_for_each(record, &targets->unmapped.records) {
+		record->time = queue->limit;
+		if (!array_push(&queue->records, *record))
+			return false;
+	}
+	record_queue_clear(&targets->unmapped);
+	return true;
 }
 
 bool targets_ended(struct targets *targets)

@@ -23,6 +23,8 @@
  * @any_named: there were some
  * @proc_usable: /proc is that of our PID namespace
  * @scan: what has just been read from /proc, for the caller to write and clear
+ * @unmapped: holes in address spaces, which wait until the recording has reached @unmapped_at
+ * @unmapped_at: when they were read
  */
 struct targets {
 	struct capture *capture;
@@ -31,6 +33,8 @@ struct targets {
 	bool any_named;
 	bool proc_usable;
 	struct record_queue scan;
+	struct record_queue unmapped;
+	u64 unmapped_at;
 };
 
 /* Attaches to the targets, or to the process @command, and describes those that run in @queue. */
@@ -56,6 +60,14 @@ void targets_reattach(struct targets *targets);
 
 /* Forgets the processes that are gone. */
 void targets_prune(struct targets *targets);
+
+/*
+ * No record tells of munmap(), so this reads the holes in the address space of each process that has
+ * made at least @new_maps mappings since the last time. The second adds them to @queue when their
+ * time has come. Both return false if memory ran out.
+ */
+bool targets_find_unmapped(struct targets *targets, u32 new_maps);
+bool targets_queue_unmapped(struct targets *targets, struct record_queue *queue);
 
 /* Were processes named, and have all of them ended? */
 bool targets_ended(struct targets *targets);

@@ -181,6 +181,7 @@ static int run_export(struct request *request)
 		opts->title = basename(input->path);
 	if (cli_input_open(input,
 			   format->open_flags | spans | cli_open_flags_for_weight(opts->weight)) ||
+	    cli_input_check_output(input, request->path) ||
 	    cli_output_open(&output, request->path, input->path))
 		return EXIT_UNUSABLE;
 	if (write_format(format, input->session, opts, output.stream, &err))

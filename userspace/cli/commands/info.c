@@ -50,6 +50,8 @@ static int run_info(struct cli_input *input, struct tracedec_info_opts *opts)
 	opts->name = standard ? NULL : input->path;
 	if (!(standard ? fstat(STDIN_FILENO, &st) : stat(input->path, &st)) && S_ISREG(st.st_mode))
 		opts->bytes = st.st_size;
+	for (const char **path = input->more_paths; path && *path; path++)
+		opts->bytes += stat(*path, &st) ? 0 : st.st_size;
 	return tracedec_info(input->session, opts, stdout, &err) ? cli_fail(&err) : 0;
 }
 

@@ -5,13 +5,16 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/wait.h>
 
 #include "cli/capture.h"
 #include "cli/commands.h"
 
-#define EXIT_SIGNALLED 128 /* plus the signal, as a shell has it */
 #define REUSED_HEAP (16 * MIB)
+
+enum {
+	OPT_ROTATE = OPT_COMMAND,
+	OPT_MAX_FILES,
+};
 
 static const char usage[] =
 	"usage: tracedec record [OPTION...] [-a | -p PID,... | -G CGROUP] [-- COMMAND...]\n\n"
@@ -20,6 +23,8 @@ static const char usage[] =
 	"                         An existing file is kept as FILE.old.\n"
 	"      --keep SIZE        hold only the newest SIZE of data, in memory, and write it at the\n"
 	"                         end; SIGUSR2 writes a numbered snapshot\n"
+	"      --rotate TIME      begin a new file this often: FILE.1, FILE.2, ...\n"
+	"      --max-files N      and keep only the newest N of them\n"
 	"  -N, --no-buildid-cache do not keep copies of the sampled binaries for after a rebuild\n"
 	"  -q, --quiet            print only warnings and errors\n" CAPTURE_HELP;
 
@@ -28,6 +33,8 @@ static const struct option options[] = {
 	{ "no-buildid-cache", no_argument, NULL, 'N' },
 	{ "output", required_argument, NULL, 'o' },
 	{ "quiet", no_argument, NULL, 'q' },
+	{ "rotate", required_argument, NULL, OPT_ROTATE },
+	{ "max-files", required_argument, NULL, OPT_MAX_FILES },
 	CAPTURE_OPTIONS,
 	{},
 };
@@ -57,20 +64,6 @@ static void on_signal(int number)
 	}
 }
 
-static void handle_signals(void)
-{
-	struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART }, hangup;
-
-	/* A shell makes background jobs ignore this signal, but scripts end a recording with it. */
-	sigaction(SIGINT, &action, NULL);
-	sigaction(SIGTERM, &action, NULL);
-	sigaction(SIGUSR2, &action, NULL);
-	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
-		sigaction(SIGHUP, &action, NULL);
-	/* If it is ignored, the command's status is thrown away. */
-	signal(SIGCHLD, SIG_DFL);
-}
-
 static void notify(const char *code, const char *message, void *arg)
 {
 	const bool *quiet = arg;
@@ -81,24 +74,20 @@ static void notify(const char *code, const char *message, void *arg)
 		cli_note("%s", message);
 }
 
-static void print_summary(const struct tracedec_record_summary *summary, const char *path)
+static void print_summary(const struct tracedec_record_summary *summary,
+			  const struct request *request)
 {
+	const char *path = request->path;
 	bool large = summary->bytes >= MIB;
 	char idle[48] = "";
 
 	if (summary->idle)
 		snprintf(idle, sizeof(idle), " (and %" PRIu64 " idle)", summary->idle);
-	cli_note("%" PRIu64 " samples%s, %" PRIu64 " lost, %.1f %s in %s, back end %s, event %s",
+	cli_note("%" PRIu64 " samples%s, %" PRIu64 " lost, %.1f %s in %s%s, back end %s, event %s",
 		 summary->samples, idle, summary->lost,
 		 (double)summary->bytes / (large ? MIB : KIB), large ? "MiB" : "KiB",
-		 strcmp(path, "-") ? path : "standard output", summary->backend, summary->event);
-}
-
-static int exit_status(s64 status)
-{
-	if (status < 0)
-		return EXIT_SUCCESS;
-	return WIFSIGNALED(status) ? EXIT_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+		 strcmp(path, "-") ? path : "standard output",
+		 request->capture.opts.rotate_ns ? ".*" : "", summary->backend, summary->event);
 }
 
 /* The kernel's BTF is parsed twice, and faulting in fresh memory is most of what that costs. */
@@ -120,7 +109,7 @@ static int record(const struct request *request)
 	struct tracedec_error err;
 	int status;
 
-	handle_signals();
+	cli_capture_handle_signals(on_signal);
 	if (open_recorder(request->path, &request->capture.opts, &recorder, &err))
 		return cli_error("%s", err.message);
 	running = recorder;
@@ -132,8 +121,9 @@ static int record(const struct request *request)
 		if (request->cache_binaries)
 			request->cache_binaries(recorder);
 		if (!request->quiet)
-			print_summary(tracedec_recorder_summary(recorder), request->path);
-		status = exit_status(tracedec_recorder_summary(recorder)->command_status);
+			print_summary(tracedec_recorder_summary(recorder), request);
+		status = cli_capture_exit_status(
+			tracedec_recorder_summary(recorder)->command_status);
 	}
 	running = NULL;
 	tracedec_recorder_close(recorder);
@@ -143,7 +133,14 @@ static int record(const struct request *request)
 static int take_option(void *arg, int opt)
 {
 	struct request *request = arg;
+	struct tracedec_record_opts *opts = &request->capture.opts;
 
+	if (opt == OPT_MAX_FILES)
+		return cli_parse_number("--max-files", optarg, 1, UINT32_MAX, &opts->max_files);
+	if (opt == OPT_ROTATE)
+		return cli_parse_duration("--rotate", optarg, &opts->rotate_ns) ?:
+			       opts->rotate_ns					? 0 :
+						 cli_error("--rotate must be longer than 0");
 	if (opt == 'o')
 		request->path = optarg;
 	else if (opt == 'N')

@@ -22,6 +22,7 @@
 #define DEFAULT_WINDOW_NS (5 * NSEC_PER_SEC)
 #define MIN_WINDOW_NS (100 * NSEC_PER_MSEC)
 #define RETENTION_SLACK_NS (250 * NSEC_PER_MSEC) /* time moves on while a profile is taken */
+#define LATENCY_NS (200 * NSEC_PER_MSEC)
 #define DEFAULT_KEEP (64 * MIB)
 #define NR_STANDARD_FDS 3
 
@@ -151,6 +152,7 @@ static int start(struct top *top, struct tracedec_error *err)
 		.flags = top->screen ? TRACEDEC_LIVE_SAVE : 0,
 		.retain_ns = top->window_ns + RETENTION_SLACK_NS,
 		.retain_bytes = record->keep ?: DEFAULT_KEEP,
+		.latency_ns = min(top->window_ns / 4, LATENCY_NS),
 	};
 	int saved[NR_STANDARD_FDS], ret;
 

@@ -10,6 +10,7 @@
 #include "image/elf/archive.h"
 #include "image/elf/build_id_cache.h"
 #include "image/elf/debuginfod.h"
+#include "image/elf/held_files.h"
 #include "image/elf/locate.h"
 #include "image/elf/sysroot.h"
 
@@ -18,6 +19,7 @@
 struct locator {
 	ARRAY(struct sysroot *) sysroots;
 	struct debuginfod *debuginfod; /* NULL if no server is set */
+	struct held_files *held; /* NULL but in a live session */
 };
 
 /* One search. Once it has a file or memory has run out, further tries do nothing. */
@@ -66,6 +68,11 @@ void locator_free(struct locator *locator)
 		sysroot_free(*sysroot);
 	array_free(&locator->sysroots);
 	free(locator);
+}
+
+void locator_use_held_files(struct locator *locator, struct held_files *files)
+{
+	locator->held = files;
 }
 
 const char *locator_root(const struct locator *locator, size_t index)
@@ -278,6 +285,16 @@ static bool is_the_binary(const struct search *search, const struct elf_file *fi
 				     (!id->mtime_ns || id->mtime_ns == file->mtime_ns));
 }
 
+static void try_held_files(struct search *search)
+{
+	struct held_files *held = is_finished(search) ? NULL : search->locator->held;
+	int fd = held ? held_files_open(held, search->id) : -1;
+	struct elf_file *file = NULL;
+	int ret = fd < 0 ? -ENOENT : elf_file_from_fd(fd, search->id->path, &file);
+
+	check_candidate(search, ret, file);
+}
+
 static bool is_any_file(const struct search *search, const struct elf_file *file)
 {
 	return true;
@@ -314,6 +331,7 @@ int locate_binary(struct locator *locator, const struct file_id *id, struct elf_
 	 */
 	if (id->path[0] == '/' && (!locator->sysroots.count || id->build_id_size || id->mtime_ns))
 		at_path = try_path(&search, "%s", id->path);
+	try_held_files(&search);
 	try_archives(&search, id->path);
 	try_build_id_directories(&search);
 	try_sysroots(&search);

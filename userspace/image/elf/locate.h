@@ -9,11 +9,14 @@
 #include "image/elf/elf.h"
 #include "image/image.h"
 
+struct held_files;
 struct locator;
 
 /* @sysroot may be NULL. Returns NULL if memory ran out. */
 struct locator *locator_new(const char *sysroot);
 void locator_free(struct locator *locator);
+
+void locator_use_held_files(struct locator *locator, struct held_files *files);
 
 /* Adds a sysroot after the others, before any search. Returns 0 or -ENOMEM. */
 int locator_add_sysroot(struct locator *locator, const char *directory);

@@ -12,6 +12,7 @@ struct jit_code {
 	u64 serial; /* orders code that has the same @time: the later one wins */
 	enum jit_origin origin;
 	bool expired; /* for the sweep */
+	bool unmapped; /* at the last sweep */
 	const struct jit_producer *producer; /* or NULL */
 	struct jit_unwind *unwind; /* made on first use */
 	const u8 *details;

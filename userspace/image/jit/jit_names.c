@@ -289,7 +289,23 @@ static bool is_replaced(const struct space *space, const struct jit_code *code, 
 	       (last.before && last.before->time > code->time);
 }
 
-static void expire_space(struct jit_names *names, struct space *space, u64 time)
+struct expiry {
+	u64 time;
+	jit_is_gone_fn is_gone;
+	void *arg;
+	u32 pid;
+};
+
+static bool has_expired(const struct space *space, struct jit_code *code,
+			const struct expiry *expiry)
+{
+	bool was_unmapped = code->unmapped;
+
+	code->unmapped = expiry->is_gone(expiry->arg, expiry->pid, space->time, code->start);
+	return (was_unmapped && code->unmapped) || is_replaced(space, code, expiry->time);
+}
+
+static void expire_space(struct jit_names *names, struct space *space, const struct expiry *expiry)
 {
 	for (size_t i = space->cells.count; i--;) {
 		struct cell *cell = table_at(&space->cells, i);
@@ -299,7 +315,7 @@ static void expire_space(struct jit_names *names, struct space *space, u64 time)
 		 * is_replaced() searches this cell too, so nothing is freed until all are marked.
 		 */
 		array_for_each(code, &cell->codes)
-			(*code)->expired = is_replaced(space, *code, time);
+			(*code)->expired = has_expired(space, *code, expiry);
 		array_for_each(code, &cell->codes) {
 			if ((*code)->expired)
 				jit_code_free(*code);
@@ -315,19 +331,19 @@ static void expire_space(struct jit_names *names, struct space *space, u64 time)
 	}
 }
 
-void jit_names_expire(struct jit_names *names, u64 time,
-		      bool (*is_gone)(void *arg, u32 pid, u64 space_time), void *arg)
+void jit_names_expire(struct jit_names *names, u64 time, jit_is_gone_fn is_gone, void *arg)
 {
 	for (size_t i = names->processes.count; i--;) {
 		struct process_names *process = table_at(&names->processes, i);
 		size_t kept = 0;
 
 		array_for_each(space, &process->spaces) {
-			if (is_gone(arg, process->pid, space->time)) {
+			if (is_gone(arg, process->pid, space->time, 0)) {
 				space_free(names, space);
 				continue;
 			}
-			expire_space(names, space, time);
+			expire_space(names, space,
+				     &(struct expiry){ time, is_gone, arg, process->pid });
 			process->spaces.items[kept++] = *space;
 		}
 		process->spaces.count = kept;

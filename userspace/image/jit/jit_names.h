@@ -46,9 +46,14 @@ struct jit_names *jit_names_new(jit_claim_fn claim);
 void jit_names_free(struct jit_names *names);
 int jit_names_add(struct jit_names *names, const struct record *record, struct tracedec_error *err);
 
-/* Forgets code that was replaced before @time, and the names of spaces that @is_gone reports. */
-void jit_names_expire(struct jit_names *names, u64 time,
-		      bool (*is_gone)(void *arg, u32 pid, u64 space_time), void *arg);
+/* Whether @address of a space is no longer mapped; for address 0, whether the space has ended. */
+typedef bool (*jit_is_gone_fn)(void *arg, u32 pid, u64 space_time, u64 address);
+
+/*
+ * Forgets code that was replaced before @time, and the names of spaces that have ended. Code that is
+ * no longer mapped goes at the second call that finds it so, since events may still be on their way.
+ */
+void jit_names_expire(struct jit_names *names, u64 time, jit_is_gone_fn is_gone, void *arg);
 
 size_t jit_names_count(const struct jit_names *names);
 

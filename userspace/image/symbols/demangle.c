@@ -122,6 +122,34 @@ static size_t size_without_parameters(const char *name)
 	return strlen(name);
 }
 
+/*
+ * libiberty's demangler of D allocates through these two, and its own versions end the program when
+ * memory runs out. Ours return to demangle_d(), and leak what the demangler held.
+ */
+static __thread jmp_buf out_of_memory;
+
+void *xmalloc(size_t size)
+{
+	return xrealloc(NULL, size);
+}
+
+void *xrealloc(void *old, size_t size)
+{
+	void *grown = realloc(old, size);
+
+	if (!grown)
+		longjmp(out_of_memory, 1);
+	return grown;
+}
+
+static char *demangle_whole_d(struct buffer *text)
+{
+	if (!setjmp(out_of_memory))
+		return dlang_demangle((const char *)text->data, DMGL_DLANG);
+	text->failed = true;
+	return NULL;
+}
+
 static bool demangle_d(const char *name, enum demangle_style style, struct buffer *text)
 {
 	size_t size = strcspn(name, "."); /* without the suffix of a compiler's clone */
@@ -135,9 +163,9 @@ static bool demangle_d(const char *name, enum demangle_style style, struct buffe
 	buffer_printf(text, "%.*s", (int)size, name);
 	if (text->failed)
 		return true;
-	whole = dlang_demangle((const char *)text->data, DMGL_DLANG);
+	whole = demangle_whole_d(text);
 	if (!whole)
-		return false;
+		return text->failed;
 	size = style == DEMANGLE_NAME ? size_without_parameters(whole) : strlen(whole);
 	buffer_clear(text);
 	buffer_append(text, whole, min(size, MAX_DEMANGLED_SIZE));

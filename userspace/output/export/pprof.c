@@ -12,6 +12,7 @@
 #include "output/export/event_log.h"
 #include "output/export/gzip.h"
 #include "output/labels.h"
+#include "output/export/pprof.h"
 #include "output/export/protobuf.h"
 
 #define FLUSH_SIZE (256 * KIB)
@@ -282,6 +283,9 @@ static void write_types(struct pprof *pprof, const struct view *views, u32 weigh
 	if (views->opts.time != TRACEDEC_TIME_CPU) {
 		write_type(pprof, PROFILE_SAMPLE_TYPE, view_time_name(views->opts.time),
 			   "microseconds");
+		write_type(pprof, PROFILE_PERIOD_TYPE, view_time_name(views->opts.time),
+			   "microseconds");
+		proto_number(&pprof->profile, PROFILE_PERIOD, 1);
 		return;
 	}
 	if (weight == TRACEDEC_WEIGHT_VALUE)
@@ -376,20 +380,18 @@ static void pprof_free(struct pprof *pprof)
 	buffer_free(&pprof->part);
 }
 
-int tracedec_export_pprof(struct tracedec_session *session, const struct tracedec_profile *profile,
-			  const struct tracedec_view_opts *opts, FILE *out,
-			  struct tracedec_error *err)
+int pprof_write(const struct tracedec_profile *profile, const struct tracedec_status *status,
+		const struct tracedec_view_opts *opts, FILE *out, struct tracedec_error *err)
 {
 	struct pprof pprof = {
 		.mappings = TABLE(struct mapping, module),
 		.functions = TABLE(struct function, file),
 		.locations = TABLE(struct location, inner),
 	};
-	const struct tracedec_status *status;
 	struct tracedec_view_opts ours;
 	struct view views[2] = {};
 	size_t nr_views;
-	int ret = view_copy_opts(&ours, opts, err) ?: tracedec_status(session, &status, err);
+	int ret = view_copy_opts(&ours, opts, err);
 
 	if (ret)
 		return ret;
@@ -413,4 +415,14 @@ int tracedec_export_pprof(struct tracedec_session *session, const struct tracede
 	view_free(&views[1]);
 	pprof_free(&pprof);
 	return ret ?: text_flush(out, err);
+}
+
+int tracedec_export_pprof(struct tracedec_session *session, const struct tracedec_profile *profile,
+			  const struct tracedec_view_opts *opts, FILE *out,
+			  struct tracedec_error *err)
+{
+	const struct tracedec_status *status;
+
+	return tracedec_status(session, &status, err) ?:
+							pprof_write(profile, status, opts, out, err);
 }

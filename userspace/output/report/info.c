@@ -39,6 +39,8 @@ static const struct {
 	[LOSS_SILENT] = { "silent-ns", "ns busy without a sample" },
 	[LOSS_SWITCH_INS] = { "switch-ins", "switch-ins not reported" },
 	[LOSS_WITHHELD] = { "withheld", "samples withheld from BPF" },
+	[LOSS_UNREAD_SAMPLES] = { "unread-samples", "samples that were not read in time" },
+	[LOSS_UNREAD_SCHED] = { "unread-sched", "switches that were not read in time" },
 };
 
 static const char *const state_names[] = {

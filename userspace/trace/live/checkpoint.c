@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/hash.h"
 #include "base/table.h"
 #include "trace/live/checkpoint.h"
@@ -7,7 +8,7 @@
 #include "trace/tdc/fields.h"
 #include "trace/thread_info.h"
 
-/* No record tells of munmap(), or of JIT code that is freed. Past these, the oldest go. */
+/* Not all that is unmapped or freed is told of. Past these, the oldest go. */
 #define MAX_MAPS 16384
 #define MAX_JIT_SIZE (16 * MIB)
 
@@ -25,6 +26,7 @@ struct range {
 	u64 end;
 	bool is_file;
 	struct stored_record *record;
+	u64 time;
 };
 
 struct thread {
@@ -300,7 +302,7 @@ static int apply_cgroup(struct checkpoint *checkpoint, const struct record *reco
 static int apply_map(struct checkpoint *checkpoint, const struct record *record)
 {
 	struct range added = { record->map.start, record->map.start + record->map.size,
-			       record->map.kind == MAP_KIND_CODE, NULL };
+			       record->map.kind == MAP_KIND_CODE, NULL, record->time };
 	struct process *process = table_add(&checkpoint->processes, &record->pid);
 	bool full = process && process->maps.count >= MAX_MAPS;
 	size_t count = 0;
@@ -322,13 +324,35 @@ static int apply_map(struct checkpoint *checkpoint, const struct record *record)
 	return added.record ? 0 : -ENOMEM;
 }
 
+static bool is_unmapped(const struct range *range, const struct unmap_record *unmap)
+{
+	return range->start >= unmap->start && range->end - unmap->start <= unmap->size &&
+	       range->time < unmap->before;
+}
+
+static void apply_unmap(struct checkpoint *checkpoint, const struct record *record)
+{
+	struct process *process = table_find(&checkpoint->processes, &record->pid);
+	size_t count = 0;
+
+	if (!process)
+		return;
+	array_for_each(map, &process->maps) {
+		if (is_unmapped(map, &record->unmap))
+			put_record(checkpoint, map->record);
+		else
+			process->maps.items[count++] = *map;
+	}
+	process->maps.count = count;
+}
+
 static int apply_jit(struct checkpoint *checkpoint, const struct record *record)
 {
 	struct jit_name name = { record->pid,
 				 checkpoint->jit_numbers++,
 				 record->jit.space_time,
 				 { record->jit.start, record->jit.start + record->jit.size, false,
-				   store_record(checkpoint, record) } };
+				   store_record(checkpoint, record), record->time } };
 
 	if (!name.range.record || !array_push(&checkpoint->jit, name)) {
 		put_record(checkpoint, name.range.record);
@@ -405,6 +429,9 @@ int checkpoint_apply(struct checkpoint *checkpoint, const struct record *record)
 		return 0;
 	case RECORD_MAP:
 		return apply_map(checkpoint, record);
+	case RECORD_UNMAP:
+		apply_unmap(checkpoint, record);
+		return 0;
 	case RECORD_CGROUP:
 		return apply_cgroup(checkpoint, record);
 	case RECORD_JIT:
@@ -493,14 +520,18 @@ void checkpoint_prune(struct checkpoint *checkpoint, u64 time)
 struct checkpoint_output {
 	struct writer *writer;
 	u64 time;
+	u32 host_flags;
 	int ret;
 	struct tracedec_error *err;
 };
 
 static void write_record(struct checkpoint_output *out, struct record record, u32 pid, u32 tid)
 {
+	/* The clock may have been set since the start, or the machine suspended. */
 	if (record.type == RECORD_HOST && record.host.realtime)
-		record.host.realtime += out->time - record.time;
+		record.host.realtime = clock_realtime_at(out->time);
+	if (record.type == RECORD_HOST)
+		record.host.flags |= out->host_flags;
 
 	/* An address space starts with its first mapping, and JIT names refer to it by older times. */
 	if (record.type != RECORD_JIT)
@@ -527,10 +558,12 @@ static void write_thread(struct checkpoint_output *out, const struct thread *thr
 		write_record(out, cgroup, thread->info->pid, thread->tid);
 }
 
-int checkpoint_write(struct checkpoint *checkpoint, u64 time, struct writer *writer,
+int checkpoint_write(struct checkpoint *checkpoint, u64 time, u32 host_flags, struct writer *writer,
 		     struct tracedec_error *err)
 {
-	struct checkpoint_output out = { .writer = writer, .time = time, .err = err };
+	struct checkpoint_output out = {
+		.writer = writer, .time = time, .host_flags = host_flags, .err = err
+	};
 	struct function *function;
 	struct process *process;
 	struct thread *thread;

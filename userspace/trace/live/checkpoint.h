@@ -19,8 +19,8 @@ int checkpoint_apply(struct checkpoint *checkpoint, const struct record *record)
 /* Call between batches. Frees the names of code that nothing from @time on can need. */
 void checkpoint_prune(struct checkpoint *checkpoint, u64 time);
 
-/* Writes all of it as the start of a trace at @time. */
-int checkpoint_write(struct checkpoint *checkpoint, u64 time, struct writer *writer,
+/* Writes all of it as the start of a trace at @time, and adds @host_flags to its first record. */
+int checkpoint_write(struct checkpoint *checkpoint, u64 time, u32 host_flags, struct writer *writer,
 		     struct tracedec_error *err);
 
 /* The bytes that it holds. */

@@ -8,6 +8,8 @@
 #include "trace/tdc/replay.h"
 #include "trace/whole.h"
 
+#define MAX_SIDE_BAND (16 * MIB)
+
 struct queued {
 	struct block block;
 	struct queued *next;
@@ -32,6 +34,9 @@ struct chunk_queue {
 	struct queued *head;
 	struct queued *tail;
 	size_t bytes;
+	size_t side_band_bytes; /* those of side band and assets */
+	pthread_cond_t has_shrunk;
+	bool abandoned; /* nobody will read any more */
 	struct dropped dropped;
 	u64 time; /* when the latest batch ended */
 	bool in_batch; /* events have been queued since the last queued end of a batch */
@@ -47,9 +52,7 @@ static bool has_room(const struct chunk_queue *queue, const struct chunk_header 
 {
 	if (header->kind == CHUNK_END || (header->kind == CHUNK_BATCH_END && queue->in_batch))
 		return true;
-	if (header->kind == CHUNK_EVENTS || header->kind == CHUNK_BATCH_END)
-		return queue->bytes < queue->limit;
-	return queue->bytes / 2 < queue->limit;
+	return header->kind < CHUNK_EVENTS || queue->bytes - queue->side_band_bytes < queue->limit;
 }
 
 static void drop(struct chunk_queue *queue, const struct chunk_header *header)
@@ -58,11 +61,9 @@ static void drop(struct chunk_queue *queue, const struct chunk_header *header)
 
 	if (!dropped->until)
 		dropped->since = queue->time;
-	dropped->until =
-		max(dropped->until, header->kind == CHUNK_ASSETS ? queue->time : header->time);
-	dropped->counts[LOSS_SAMPLES] += header->samples;
-	dropped->counts[header->kind == CHUNK_EVENTS ? LOSS_SCHED : LOSS_SIDE_BAND] +=
-		header->records - header->samples;
+	dropped->until = max(dropped->until, header->time);
+	dropped->counts[LOSS_UNREAD_SAMPLES] += header->samples;
+	dropped->counts[LOSS_UNREAD_SCHED] += header->records - header->samples;
 }
 
 static void enqueue(struct chunk_queue *queue, struct queued *chunk)
@@ -77,6 +78,8 @@ static void enqueue(struct chunk_queue *queue, struct queued *chunk)
 	}
 	queue->tail = chunk;
 	queue->bytes += sizeof(*chunk) + chunk->header.stored_size;
+	if (kind < CHUNK_EVENTS)
+		queue->side_band_bytes += sizeof(*chunk) + chunk->header.stored_size;
 	queue->closed |= kind == CHUNK_END;
 	if (kind >= CHUNK_EVENTS)
 		queue->in_batch = kind == CHUNK_EVENTS;
@@ -102,6 +105,8 @@ static int chunk_queue_put(struct chunk_sink *sink, const void *data, size_t siz
 	memcpy(chunk->payload, (const u8 *)data + sizeof(header), header.stored_size);
 
 	pthread_mutex_lock(&queue->lock);
+	while (queue->side_band_bytes >= MAX_SIDE_BAND && !queue->abandoned)
+		pthread_cond_wait(&queue->has_shrunk, &queue->lock);
 	if (has_room(queue, &header)) {
 		enqueue(queue, chunk);
 	} else {
@@ -126,6 +131,10 @@ static int dequeue(struct chunk_queue *queue, struct queued **chunk, struct drop
 	if (*chunk) {
 		queue->head = (*chunk)->next;
 		queue->bytes -= sizeof(**chunk) + (*chunk)->header.stored_size;
+	}
+	if (*chunk && (*chunk)->header.kind < CHUNK_EVENTS) {
+		queue->side_band_bytes -= sizeof(**chunk) + (*chunk)->header.stored_size;
+		pthread_cond_signal(&queue->has_shrunk);
 	}
 	if (*chunk && !queue->head && !queue->closed)
 		eventfd_read(queue->event_fd, &count);
@@ -215,6 +224,7 @@ static void chunk_queue_free(struct source *source)
 		free(chunk);
 	}
 	replay_clear(&queue->replay);
+	pthread_cond_destroy(&queue->has_shrunk);
 	pthread_mutex_destroy(&queue->lock);
 	close(queue->event_fd);
 	free(queue);
@@ -243,6 +253,7 @@ struct source *chunk_queue_new(size_t limit)
 	queue->source.ops = &chunk_queue_ops;
 	queue->sink.put = chunk_queue_put;
 	queue->limit = limit;
+	pthread_cond_init(&queue->has_shrunk, NULL);
 	pthread_mutex_init(&queue->lock, NULL);
 	return &queue->source;
 }
@@ -264,5 +275,15 @@ void chunk_queue_close(struct source *source)
 	pthread_mutex_lock(&queue->lock);
 	queue->closed = true;
 	eventfd_write(queue->event_fd, 1);
+	pthread_mutex_unlock(&queue->lock);
+}
+
+void chunk_queue_abandon(struct source *source)
+{
+	struct chunk_queue *queue = to_queue(source);
+
+	pthread_mutex_lock(&queue->lock);
+	queue->abandoned = true;
+	pthread_cond_signal(&queue->has_shrunk);
 	pthread_mutex_unlock(&queue->lock);
 }

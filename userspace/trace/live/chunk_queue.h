@@ -10,9 +10,10 @@
 #include "trace/tdc/writer.h"
 
 /*
- * While @limit bytes are waiting, chunks of events are dropped; at twice that, all others too. The
- * reader learns of it by RECORD_LOSS. Its read() returns -EAGAIN while the queue is empty, and 0
- * after the chunks of writer_finish(). NULL if memory ran out.
+ * While @limit bytes of events are waiting, further ones are dropped, and the reader learns of it by
+ * RECORD_LOSS. Later events depend on the side band and the assets, so those are never dropped: the
+ * writer waits while 16 MiB of them do. The reader's read() returns -EAGAIN while the queue is empty,
+ * and 0 after the chunks of writer_finish(). NULL if memory ran out.
  */
 struct source *chunk_queue_new(size_t limit);
 
@@ -24,5 +25,8 @@ int chunk_queue_fd(struct source *source);
 
 /* Ends the trace after what is queued, for a writer that failed before it could finish. */
 void chunk_queue_close(struct source *source);
+
+/* Lets the writer finish, although nothing more will be read. */
+void chunk_queue_abandon(struct source *source);
 
 #endif

@@ -37,6 +37,7 @@ struct flight {
 	struct record_sink expired;
 	u64 limit;
 	u64 span_ns;
+	bool forgets_copies;
 
 	pthread_mutex_t lock; /* guards all below */
 	struct chunk *head;
@@ -58,13 +59,6 @@ struct flight_snapshot {
 	struct archive archive;
 	ARRAY(struct chunk *) chunks;
 	u64 end;
-};
-
-/* Passes chunks on under new numbers, so that they form one file wherever they came from. */
-struct renumberer {
-	struct chunk_sink sink;
-	struct chunk_stream stream;
-	struct buffer copy;
 };
 
 static size_t size_of(const struct chunk *chunk)
@@ -110,6 +104,10 @@ static int take_expired(struct record_sink *sink, const struct record *record,
 
 	if (record->type != RECORD_FILE && record->type != RECORD_KERNEL_CODE)
 		return checkpoint_apply(flight->checkpoint, record) ? fail_memory(err) : 0;
+	/* The vDSO is saved only once. */
+	if (record->type == RECORD_FILE && flight->forgets_copies &&
+	    record->file.file.path[0] != '[')
+		return 0;
 	fields_encode(&flight->to_archive, record);
 	flight->nr_to_archive++;
 	return 0;
@@ -158,20 +156,27 @@ static const struct chunk *expiring_batch_end(const struct flight *flight)
 	return flight->bytes > flight->limit ? end : NULL;
 }
 
+static int expire_until(struct flight *flight, const struct chunk *end, struct tracedec_error *err)
+{
+	int ret = 0;
+
+	for (const struct chunk *after = end->next; !ret && flight->head != after;) {
+		struct chunk *chunk = flight->head;
+
+		ret = expire_chunk(flight, chunk, err);
+		flight->head = chunk->next;
+		flight->bytes -= size_of(chunk) + offsetof(struct chunk, header);
+		put_chunk(chunk);
+	}
+	return ret;
+}
+
 static int expire(struct flight *flight, struct tracedec_error *err)
 {
 	int ret = 0;
 
-	for (const struct chunk *end; !ret && (end = expiring_batch_end(flight));) {
-		for (const struct chunk *after = end->next; !ret && flight->head != after;) {
-			struct chunk *chunk = flight->head;
-
-			ret = expire_chunk(flight, chunk, err);
-			flight->head = chunk->next;
-			flight->bytes -= size_of(chunk) + offsetof(struct chunk, header);
-			put_chunk(chunk);
-		}
-	}
+	for (const struct chunk *end; !ret && (end = expiring_batch_end(flight));)
+		ret = expire_until(flight, end, err);
 	return ret;
 }
 
@@ -253,6 +258,21 @@ struct chunk_sink *flight_sink(struct flight *flight)
 	return &flight->sink;
 }
 
+void flight_forget_copies(struct flight *flight)
+{
+	flight->forgets_copies = true;
+}
+
+u64 flight_start(struct flight *flight)
+{
+	u64 start;
+
+	pthread_mutex_lock(&flight->lock);
+	start = flight->start;
+	pthread_mutex_unlock(&flight->lock);
+	return start;
+}
+
 size_t flight_size(struct flight *flight)
 {
 	size_t size;
@@ -274,15 +294,15 @@ static int checkpoint_put(struct chunk_sink *sink, const void *data, size_t size
 	return checkpoint->failed ? fail_memory(err) : 0;
 }
 
-static int write_checkpoint(struct flight *flight, struct flight_snapshot *snapshot,
+static int write_checkpoint(struct flight *flight, u32 host_flags, struct chunk_sink *out,
 			    struct tracedec_error *err)
 {
-	struct writer *writer = writer_new(&snapshot->checkpoint_sink, 1);
+	struct writer *writer = writer_new(out, 1);
 	int ret;
 
 	if (!writer)
 		return fail_memory(err);
-	ret = checkpoint_write(flight->checkpoint, flight->start, writer, err);
+	ret = checkpoint_write(flight->checkpoint, flight->start, host_flags, writer, err);
 	if (!ret)
 		ret = writer_flush(writer, flight->start, err);
 	writer_free(writer);
@@ -311,7 +331,7 @@ static int take_snapshot(struct flight *flight, struct flight_snapshot *snapshot
 		if (chunk == flight->last_batch_end)
 			break;
 	}
-	return flight->start ? write_checkpoint(flight, snapshot, err) : 0;
+	return flight->start ? write_checkpoint(flight, 0, &snapshot->checkpoint_sink, err) : 0;
 }
 
 int flight_snapshot(struct flight *flight, struct flight_snapshot **result,
@@ -334,20 +354,6 @@ int flight_snapshot(struct flight *flight, struct flight_snapshot **result,
 	return ret;
 }
 
-static int renumber_put(struct chunk_sink *sink, const void *data, size_t size,
-			struct tracedec_error *err)
-{
-	struct renumberer *renumberer = container_of(sink, struct renumberer, sink);
-
-	if (size < sizeof(struct chunk_header))
-		return 0;
-	buffer_clear(&renumberer->copy);
-	buffer_append(&renumberer->copy, data, size);
-	if (renumberer->copy.failed)
-		return fail_memory(err);
-	return chunk_stream_put(&renumberer->stream, renumberer->copy.data, size, err);
-}
-
 static int copy_archive(struct renumberer *renumberer, const struct archive *archive,
 			struct tracedec_error *err)
 {
@@ -367,35 +373,51 @@ static int copy_archive(struct renumberer *renumberer, const struct archive *arc
 		offset += size;
 	}
 	return ret   ?:
-		       renumber_put(&renumberer->sink, archive->chunks.data, archive->chunks.size,
-				    err);
+		       renumberer->sink.put(&renumberer->sink, archive->chunks.data,
+					    archive->chunks.size, err);
+}
+
+int flight_write_continuation(struct flight *flight, struct renumberer *out,
+			      struct tracedec_error *err)
+{
+	int ret;
+
+	pthread_mutex_lock(&flight->lock);
+	ret = flight->last_batch_end ? expire_until(flight, flight->last_batch_end, err) : 0;
+	flight->last_batch_end = NULL;
+	ret = ret ?: copy_archive(out, &flight->archive, err);
+	ret = ret ?: write_checkpoint(flight, HOST_CONTINUES, &out->sink, err);
+	pthread_mutex_unlock(&flight->lock);
+	return ret;
+}
+
+int flight_snapshot_append(const struct flight_snapshot *snapshot, struct renumberer *out,
+			   struct tracedec_error *err)
+{
+	struct chunk_sink *sink = &out->sink;
+	int ret = copy_archive(out, &snapshot->archive, err);
+	bool ended = false;
+
+	ret = ret ?: sink->put(sink, snapshot->checkpoint.data, snapshot->checkpoint.size, err);
+	for (size_t i = 0; !ret && i < snapshot->chunks.count; i++) {
+		const struct chunk *chunk = snapshot->chunks.items[i];
+
+		ended = chunk->header.kind == CHUNK_END;
+		ret = sink->put(sink, (const u8 *)chunk + offsetof(struct chunk, header),
+				size_of(chunk), err);
+	}
+	return ret || ended ? ret : renumberer_end_trace(out, snapshot->end, err);
 }
 
 int flight_snapshot_write(const struct flight_snapshot *snapshot, struct chunk_sink *out,
 			  struct tracedec_error *err)
 {
-	struct renumberer renumberer = { .sink.put = renumber_put, .stream.sink = out };
-	struct writer *writer = NULL;
-	bool ended = false;
-	int ret = copy_archive(&renumberer, &snapshot->archive, err);
+	struct renumberer renumberer;
+	int ret;
 
-	if (!ret)
-		ret = renumber_put(&renumberer.sink, snapshot->checkpoint.data,
-				   snapshot->checkpoint.size, err);
-	for (size_t i = 0; !ret && i < snapshot->chunks.count; i++) {
-		const struct chunk *chunk = snapshot->chunks.items[i];
-
-		ended = chunk->header.kind == CHUNK_END;
-		ret = renumber_put(&renumberer.sink,
-				   (const u8 *)chunk + offsetof(struct chunk, header),
-				   size_of(chunk), err);
-	}
-	if (!ret && !ended) {
-		writer = writer_new(&renumberer.sink, 1);
-		ret = writer ? writer_finish(writer, snapshot->end, err) : fail_memory(err);
-	}
-	writer_free(writer);
-	buffer_free(&renumberer.copy);
+	renumberer_init(&renumberer, out);
+	ret = flight_snapshot_append(snapshot, &renumberer, err);
+	renumberer_free(&renumberer);
 	return ret;
 }
 

@@ -9,7 +9,7 @@
 #ifndef TRACE_LIVE_FLIGHT_H
 #define TRACE_LIVE_FLIGHT_H
 
-#include "trace/tdc/writer.h"
+#include "trace/tdc/renumberer.h"
 
 #define FLIGHT_MIN_SIZE MIB
 
@@ -25,6 +25,16 @@ void flight_free(struct flight *flight);
 
 struct chunk_sink *flight_sink(struct flight *flight);
 
+/* Copies of binaries expire with their batches, for a recorder that makes them anew for each file. */
+void flight_forget_copies(struct flight *flight);
+
+/* When the last expired batch ended, or 0. */
+u64 flight_start(struct flight *flight);
+
+/* Lets all batches expire, and writes the start of a file that takes the next ones. */
+int flight_write_continuation(struct flight *flight, struct renumberer *out,
+			      struct tracedec_error *err);
+
 /* The bytes in the ring and in its checkpoint. */
 size_t flight_size(struct flight *flight);
 
@@ -35,6 +45,10 @@ int flight_snapshot(struct flight *flight, struct flight_snapshot **result,
 /* Writes a complete .tdc file. This is the slow part: keep it off the recorder's thread. */
 int flight_snapshot_write(const struct flight_snapshot *snapshot, struct chunk_sink *out,
 			  struct tracedec_error *err);
+
+/* The same, after the assets that @out has been given. */
+int flight_snapshot_append(const struct flight_snapshot *snapshot, struct renumberer *out,
+			   struct tracedec_error *err);
 
 u64 flight_snapshot_samples(const struct flight_snapshot *snapshot);
 void flight_snapshot_free(struct flight_snapshot *snapshot);

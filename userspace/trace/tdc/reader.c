@@ -38,6 +38,7 @@ struct walk {
 
 struct file_block {
 	struct block block;
+	struct source *owner;
 	struct chunk_header header;
 	u64 offset; /* of the payload */
 	struct replay_result result;
@@ -214,8 +215,9 @@ static int deliver(struct reader *reader, struct file_block *chunk, struct recor
 	return ret;
 }
 
-static int read_assets(struct reader *reader, struct record_sink *sink, struct tracedec_error *err)
+int reader_read_assets(struct source *source, struct record_sink *sink, struct tracedec_error *err)
 {
+	struct reader *reader = container_of(source, struct reader, source);
 	struct walk walk = reader->walk;
 	struct file_block chunk = {};
 	int ret;
@@ -226,7 +228,68 @@ static int read_assets(struct reader *reader, struct record_sink *sink, struct t
 		if (ret)
 			break;
 	}
+	replay_clear(&reader->replay);
 	return ret;
+}
+
+struct host_finder {
+	struct record_sink sink;
+	struct reader_extent *extent;
+};
+
+static int find_host(struct record_sink *sink, const struct record *record,
+		     struct tracedec_error *err)
+{
+	struct reader_extent *extent = container_of(sink, struct host_finder, sink)->extent;
+
+	if (record->type == RECORD_HOST && !extent->start) {
+		extent->recording = record->host.recording;
+		extent->continues = record->host.flags & HOST_CONTINUES;
+		extent->start = record->time;
+	}
+	return 0;
+}
+
+int reader_find_extent(struct source *source, struct reader_extent *extent,
+		       struct tracedec_error *err)
+{
+	struct reader *reader = container_of(source, struct reader, source);
+	struct host_finder finder = { .sink.put = find_host, .extent = extent };
+	struct walk walk = reader->walk;
+	struct file_block chunk = {};
+	int ret;
+
+	while ((ret = walk_on(reader, &walk, &chunk, err)) > 0) {
+		if (chunk.header.kind >= CHUNK_EVENTS)
+			extent->end = max(extent->end, chunk.header.time);
+		if (chunk.header.kind != CHUNK_SIDE_BAND || extent->start)
+			continue;
+		ret = replay_at(reader, &reader->replay, &chunk, &finder.sink, err);
+		if (ret)
+			break;
+	}
+	replay_clear(&reader->replay);
+	return ret;
+}
+
+int reader_skip_first_batch(struct source *source, struct tracedec_error *err)
+{
+	struct reader *reader = container_of(source, struct reader, source);
+	struct walk walk = reader->walk;
+	struct file_block chunk = {};
+	int ret;
+
+	do
+		ret = walk_on(reader, &walk, &chunk, err);
+	while (ret > 0 && chunk.header.kind < CHUNK_EVENTS);
+	if (ret > 0 && chunk.header.kind == CHUNK_BATCH_END && !walk.gaps.cause)
+		reader->walk = walk;
+	return min(ret, 0);
+}
+
+struct source *reader_of_block(const struct block *block)
+{
+	return container_of(block, struct file_block, block)->owner;
 }
 
 /* Delivers side band up to the next chunk of events, or to the end of the batch. */
@@ -252,12 +315,14 @@ static int reader_read(struct source *source, struct record_sink *sink, struct b
 {
 	struct reader *reader = container_of(source, struct reader, source);
 	struct file_block chunk = {}, *copy;
-	int ret = reader->assets_read ? 0 : read_assets(reader, sink, err);
+	int ret = reader->assets_read ? 0 : reader_read_assets(source, sink, err);
 
 	if (!ret)
 		ret = next_block(reader, &chunk, sink, err);
-	if (ret < 0 || (!ret && !reader->batch_chunks))
+	if (ret < 0 || (!ret && !reader->batch_chunks)) {
+		replay_clear(&reader->replay);
 		return ret;
+	}
 	if (!ret)
 		chunk.header =
 			(struct chunk_header){ .kind = CHUNK_BATCH_END, .time = reader->time };
@@ -277,6 +342,7 @@ static int reader_read(struct source *source, struct record_sink *sink, struct b
 	if (!copy)
 		return fail_memory(err);
 	*copy = chunk;
+	copy->owner = source;
 	*block = &copy->block;
 	return 1;
 }
