@@ -79,7 +79,9 @@ static bool divide_region(struct stripped_region *region, const struct code_view
 	struct insn insn;
 
 	for (u64 address = region->start; address < region->end; address += insn.size) {
-		if (!code_view_decode(code, address, &insn))
+		bool is_insn = code_view_decode(code, address, &insn);
+
+		if (!is_insn)
 			insn = (struct insn){ .kind = INSN_PAD, .size = 1 };
 		if (!function && is_padding(&insn, address))
 			continue;
@@ -90,6 +92,7 @@ static bool divide_region(struct stripped_region *region, const struct code_view
 			*function = (struct stripped_function){ .start = address };
 		}
 		function->end = address + insn.size;
+		function->holds_data |= !is_insn;
 		if (insn.target < region->end && stays_in_function(&insn, address))
 			furthest = max(furthest, insn.target);
 		if (insn.kind == INSN_JUMP)
@@ -153,4 +156,20 @@ struct stripped_function stripped_function_at(struct stripped_functions *cache,
 			high = middle;
 	}
 	return region->functions.items[low];
+}
+
+int stripped_functions_each(const struct arch *arch, struct image *image, u64 start, u64 end,
+			    int (*visit)(void *arg, const struct stripped_function *function),
+			    void *arg)
+{
+	struct stripped_region region = { .image = image, .start = start, .end = end };
+	struct code_view code = { .arch = arch };
+	int ret;
+
+	code.text = image_text(image, start, &code.start, &code.size);
+	ret = !code.text || divide_region(&region, &code) ? 0 : -ENOMEM;
+	array_for_each(function, &region.functions)
+		ret = ret ?: visit(arg, function);
+	array_free(&region.functions);
+	return ret;
 }

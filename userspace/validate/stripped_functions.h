@@ -20,12 +20,18 @@ struct stripped_function {
 	u64 start;
 	u64 end;
 	bool is_startup; /* from the files that compilers link into everything, such as crtbegin.o */
+	bool holds_data; /* some of its bytes are no instruction */
 };
 
 /* The function around @address, at which image_symbol() finds nothing. */
 struct stripped_function stripped_function_at(struct stripped_functions *cache,
 					      const struct arch *arch, struct image *image,
 					      u64 address);
+
+/* Visits the functions between two addresses. Returns the first result that is not 0, or -ENOMEM. */
+int stripped_functions_each(const struct arch *arch, struct image *image, u64 start, u64 end,
+			    int (*visit)(void *arg, const struct stripped_function *function),
+			    void *arg);
 
 void stripped_functions_free(struct stripped_functions *cache);
 

@@ -184,6 +184,15 @@ def test_coverage_lists_what_was_not_checked_and_min_checked_counts_it(library, 
                                        100, status=2).stderr
 
 
+def test_code_with_neither_rule_nor_symbol_counts_as_unchecked(tmp_path):
+    bare = compile_shapes(tmp_path / "bare.o", "g++", "-c", "-fPIC", "-fvisibility=hidden")
+    run("objcopy", "-R", ".eh_frame", "-R", ".rela.eh_frame", bare)
+    source = "int exported(int a) { return a + 1; }"
+    for name, objects, status in [("whole.so", [], 0), ("part.so", [bare], 2)]:
+        run("gcc", "-shared", "-s", "-o", tmp_path / name, *objects, "-x", "c", "-", input=source)
+        tracedec("validate", tmp_path / name, "--min-checked", 50, status=status)
+
+
 def test_repeated_options_add_to_their_lists(library):
     result = validate(library, "--function", "late_row", "--function", "frameless", "--function",
                       "missing_adjust", status=1)

@@ -13,6 +13,8 @@
 #define BATCHES_PER_WORKER 2
 #define BYTES_BETWEEN_UNMAPS (4 * MIB)
 #define MAX_NAME_SIZE 320
+#define MIN_UNNAMED_SIZE 32 /* what is shorter is padding or a stub */
+#define NO_RULE "it has no unwind rule"
 
 struct worker {
 	struct flow flow;
@@ -31,6 +33,7 @@ struct binary {
 	size_t table; /* with @function, where the next batch starts */
 	size_t function;
 	u64 bytes_mapped;
+	u64 last_label;
 };
 
 struct function_result {
@@ -307,6 +310,67 @@ static u64 first_frameless_move(const struct elf_file *file, const struct range 
 	return found;
 }
 
+static int add_unnamed_function(void *arg, const struct stripped_function *function)
+{
+	struct binary *binary = arg;
+	char buffer[MAX_NAME_SIZE];
+	const char *name;
+	u64 start;
+
+	if (function->is_startup || function->holds_data ||
+	    function->end - function->start < MIN_UNNAMED_SIZE ||
+	    !is_wanted(binary, function->start))
+		return 0;
+	name = function_name(binary, function->start, &start, buffer);
+	if (!name)
+		return -ENOMEM;
+	/* A label without a size reaches to the next symbol, and counts once. */
+	if (start == binary->last_label || blame_is_startup_code(name))
+		return 0;
+	binary->last_label = start;
+	return add_function(binary, (struct function_result){ function->start, NO_RULE });
+}
+
+/* Moves @start past the range that holds it, and @end back to the next one that has a size. */
+static void narrow_gap(const struct ranges *ranges, u64 *start, u64 *end)
+{
+	const struct range *holder = ranges_find(ranges, *start);
+	size_t next = ranges_rank(ranges, *start);
+
+	if (holder)
+		*start = max(*start, holder->start + holder->size);
+	while (next < ranges->count && !ranges->items[next].size &&
+	       ranges->items[next].start < *end)
+		next++;
+	if (next < ranges->count)
+		*end = min(*end, ranges->items[next].start);
+}
+
+/* Otherwise a stripped file with rules for a tenth of its code would seem to be fully checked. */
+static int add_gaps(struct binary *binary, const struct ranges *symbols, const struct span *text)
+{
+	for (u64 address = text->address; span_holds(text, address);) {
+		u64 start = address, end = text->address + text->size;
+
+		narrow_gap(symbols, &start, &end);
+		for (size_t i = 0; i < binary->tables.count && start == address; i++)
+			narrow_gap(&binary->tables.items[i].functions, &start, &end);
+		if (start == address && end - start >= MIN_UNNAMED_SIZE &&
+		    stripped_functions_each(elf_arch(binary->file), binary->image, start, end,
+					    add_unnamed_function, binary))
+			return -ENOMEM;
+		address = start == address ? max(end, address + 1) : start;
+	}
+	return 0;
+}
+
+/* What objtool leaves without rows in the kernel's text is padding, or is patched in elsewhere. */
+static bool has_gaps(const struct binary *binary, const struct elf_section *section)
+{
+	return !(binary->tables.count && binary->tables.items[0].origin == RULE_ORC) &&
+	       (section->header.sh_flags & SHF_EXECINSTR) && starts_with(section->name, ".text");
+}
+
 static int add_bare_functions(struct binary *binary)
 {
 	const struct image_parts *parts = &binary->image->parts;
@@ -327,11 +391,13 @@ static int add_bare_functions(struct binary *binary)
 		end = symbol->start + symbol->size;
 		if (!image_function_table(binary->image, symbol->start, &known))
 			blame.address = first_frameless_move(binary->file, symbol);
-		if (add_function(binary, (struct function_result){ symbol->start,
-								   "it has no unwind rule" }) ||
+		if (add_function(binary, (struct function_result){ symbol->start, NO_RULE }) ||
 		    (blame.address && add_blame(binary, &blame)))
 			return -ENOMEM;
 	}
+	array_for_each(section, &binary->file->sections)
+		if (has_gaps(binary, section) && add_gaps(binary, symbols, &section->bytes))
+			return -ENOMEM;
 	return 0;
 }
 
