@@ -87,6 +87,30 @@ TEST_F(process_table, fork_copies_and_exec_empties)
 	EXPECT_STREQ("nothing", file_at(self, 8, 0x1000, 20));
 }
 
+TEST_F(process_table, children_share_their_mappings_until_one_changes_them)
+{
+	EXEC(1, 7, "parent");
+	MAP(2, 7, 0x2000, 0x3000, "/parent");
+	FORK(10, 8, 8, 7);
+	FORK(11, 9, 9, 7);
+	MAP(12, 8, 0x1000, 0x1000, "/beside");
+	FORK(13, 10, 10, 8);
+	FORK(14, 11, 11, 9);
+	EXPECT_EQ(mapping_at(self, 8, 0x2000, 15), mapping_at(self, 11, 0x2000, 15));
+	MAP(20, 8, 0x3000, 0x1000, "/over");
+	APPLY(21, 9, 9, .type = RECORD_UNMAP, .unmap = { 0, 0x10000, 21 });
+	EXPECT_STREQ("/parent", file_at(self, 8, 0x3000, 19));
+	EXPECT_STREQ("/over", file_at(self, 8, 0x3000, 20));
+	EXPECT_STREQ("/parent", file_at(self, 8, 0x4000, 20));
+	EXPECT_STREQ("/beside", file_at(self, 8, 0x1000, 20));
+	EXPECT_STREQ("/parent", file_at(self, 9, 0x3000, 20));
+	EXPECT_STREQ("nothing", file_at(self, 9, 0x3000, 21));
+	EXPECT_STREQ("/beside", file_at(self, 10, 0x1000, 30));
+	EXPECT_STREQ("/parent", file_at(self, 10, 0x3000, 30));
+	EXPECT_STREQ("/parent", file_at(self, 11, 0x3000, 30));
+	EXPECT_STREQ("nothing", file_at(self, 11, 0x1000, 30));
+}
+
 TEST_F(process_table, a_reused_pid_is_another_process)
 {
 	struct task first, second;

@@ -54,10 +54,8 @@ struct address_space *address_space_new(u32 pid, u64 time)
 	return space;
 }
 
-void address_space_free(struct address_space *space)
+static void free_own(struct address_space *space)
 {
-	if (!space)
-		return;
 	array_for_each(mapping, &space->live)
 		mapping_free(*mapping);
 	array_for_each(mapping, &space->dead)
@@ -67,6 +65,21 @@ void address_space_free(struct address_space *space)
 	array_free(&space->live);
 	array_free(&space->dead);
 	free(space);
+}
+
+static void put_shared(struct address_space *shared)
+{
+	if (shared && !shared->users--)
+		free_own(shared);
+}
+
+void address_space_free(struct address_space *space)
+{
+	if (!space)
+		return;
+	put_shared(space->inherited);
+	put_shared(space->for_children);
+	free_own(space);
 }
 
 static size_t first_ending_after(const struct address_space *space, u64 address)
@@ -82,6 +95,61 @@ static size_t first_ending_after(const struct address_space *space, u64 address)
 			low = middle + 1;
 	}
 	return low;
+}
+
+static const struct mapping *first_within(const struct address_space *space, u64 start, u64 last)
+{
+	size_t index = first_ending_after(space, start);
+
+	return index < space->live.count && space->live.items[index]->start <= last ?
+		       space->live.items[index] :
+		       NULL;
+}
+
+static const struct mapping *mapping_at(const struct address_space *space, u64 address)
+{
+	const struct mapping *own = first_within(space, address, address);
+
+	return own || !space->shares ? own : first_within(space->inherited, address, address);
+}
+
+static int by_address(const void *left, const void *right)
+{
+	return compare((*(struct mapping *const *)left)->start,
+		       (*(struct mapping *const *)right)->start);
+}
+
+/* Appends copies of the mappings of files in @source, or else of all others. */
+static int copy_mappings(struct address_space *space, const struct address_space *source,
+			 bool of_files)
+{
+	array_for_each(mapping, &source->live) {
+		struct mapping *copy;
+
+		if (!!(*mapping)->image != of_files)
+			continue;
+		copy = mapping_new(*mapping, (*mapping)->start, (*mapping)->end, space->born);
+		if (!copy || !array_push(&space->live, copy)) {
+			mapping_free(copy);
+			return -ENOMEM;
+		}
+		if (!of_files && !copy->parent.until)
+			copy->parent = (struct jit_owner){ source->pid, source->born, space->born };
+	}
+	return 0;
+}
+
+/* Comes before each change to the addresses from @start to @last. */
+static int unshare_range(struct address_space *space, u64 start, u64 last)
+{
+	int ret;
+
+	if (!space->shares || !first_within(space->inherited, start, last))
+		return 0;
+	space->shares = false;
+	ret = copy_mappings(space, space->inherited, true);
+	array_sort(&space->live, by_address);
+	return ret;
 }
 
 /* A JIT that flips its pages between writable and executable reports them again and again. */
@@ -101,7 +169,7 @@ static void set_executable(struct address_space *space, struct image *image)
 		image_hold(image);
 }
 
-int address_space_map(struct address_space *space, const struct mapping *source)
+static int map_own(struct address_space *space, const struct mapping *source)
 {
 	size_t first = first_ending_after(space, source->start), last = first, nr_pieces = 0;
 	struct mapping *pieces[3], **live;
@@ -149,7 +217,12 @@ int address_space_map(struct address_space *space, const struct mapping *source)
 	return 0;
 }
 
-int address_space_unmap(struct address_space *space, const struct unmap_record *unmap, u64 time)
+int address_space_map(struct address_space *space, const struct mapping *source)
+{
+	return unshare_range(space, source->start, source->end - 1) ?: map_own(space, source);
+}
+
+static int unmap_own(struct address_space *space, const struct unmap_record *unmap, u64 time)
 {
 	size_t first = first_ending_after(space, unmap->start), last = first, kept = first;
 	struct mapping **live = space->live.items;
@@ -174,38 +247,58 @@ int address_space_unmap(struct address_space *space, const struct unmap_record *
 	return 0;
 }
 
+int address_space_unmap(struct address_space *space, const struct unmap_record *unmap, u64 time)
+{
+	int ret = unshare_range(space, unmap->start, add_capped(unmap->start, unmap->size) - 1);
+
+	return ret ?: unmap_own(space, unmap, time);
+}
+
 bool address_space_covers(const struct address_space *space, u64 address)
 {
-	size_t index = first_ending_after(space, address);
-
-	return index < space->live.count && space->live.items[index]->start <= address;
+	return mapping_at(space, address);
 }
 
 bool address_space_has_own_text(const struct address_space *space, u64 start, u64 end)
 {
-	size_t index = first_ending_after(space, start);
-	const struct mapping *mapping = index < space->live.count ? space->live.items[index] : NULL;
+	const struct mapping *mapping = mapping_at(space, start);
 
 	return mapping && mapping->kind == MAP_KIND_CODE && mapping->image == space->executable &&
-	       mapping->start <= start && mapping->end >= end;
+	       mapping->end >= end;
 }
 
-int address_space_inherit(struct address_space *space, const struct address_space *parent)
+/* Returns the mappings of files that @parent has now, as a shared space, or NULL. */
+static struct address_space *files_of(struct address_space *parent)
 {
-	if (!array_reserve(&space->live, parent->live.count))
-		return -ENOMEM;
-	array_for_each(source, &parent->live) {
-		struct mapping *copy =
-			mapping_new(*source, (*source)->start, (*source)->end, space->born);
+	struct address_space *files = parent->for_children;
 
-		if (!copy)
-			return -ENOMEM;
-		if (!copy->parent.until)
-			copy->parent = (struct jit_owner){ parent->pid, parent->born, space->born };
-		space->live.items[space->live.count++] = copy;
+	if (parent->shares && !parent->version)
+		return parent->inherited;
+	if (files && files->version == parent->version)
+		return files;
+	files = address_space_new(ID_UNKNOWN, 0);
+	if (!files || copy_mappings(files, parent, true) ||
+	    (parent->shares && copy_mappings(files, parent->inherited, true))) {
+		put_shared(files);
+		return NULL;
 	}
+	array_sort(&files->live, by_address);
+	files->version = parent->version;
+	put_shared(parent->for_children);
+	parent->for_children = files;
+	return files;
+}
+
+int address_space_inherit(struct address_space *space, struct address_space *parent)
+{
+	space->inherited = files_of(parent);
+	if (!space->inherited)
+		return -ENOMEM;
+	space->inherited->users++;
+	space->shares = true;
 	set_executable(space, parent->executable);
-	return 0;
+	/* The names of JIT code differ from child to child, and are cached by mapping. */
+	return copy_mappings(space, parent, false);
 }
 
 void address_space_expire(struct address_space *space, u64 time)
@@ -243,7 +336,8 @@ static int by_start(const void *a, const void *b)
 
 int layout_update(struct layout *layout, const struct address_space *space, u64 time)
 {
-	size_t oldest = space->dead.count;
+	size_t oldest = space->dead.count,
+	       shared = space->shares ? space->inherited->live.count : 0;
 
 	layout->owner = (struct jit_owner){ space->pid, space->born, space->replaced };
 	if (layout->space == space && layout->version == space->version && time >= layout->from &&
@@ -254,18 +348,21 @@ int layout_update(struct layout *layout, const struct address_space *space, u64 
 		oldest--;
 	layout->space = NULL;
 	layout->ranges.count = 0;
-	if (!array_reserve(&layout->ranges, space->live.count + space->dead.count - oldest))
+	if (!array_reserve(&layout->ranges,
+			   shared + space->live.count + space->dead.count - oldest))
 		return -ENOMEM;
 	layout->space = space;
 	layout->executable = space->executable;
 	layout->version = space->version;
 	layout->from = oldest ? space->dead.items[oldest - 1]->died : 0;
 	layout->until = FOREVER;
+	for (size_t i = 0; i < shared; i++)
+		layout_add(layout, space->inherited->live.items[i], time);
 	array_for_each(mapping, &space->live)
 		layout_add(layout, *mapping, time);
 	for (size_t i = oldest; i < space->dead.count; i++)
 		layout_add(layout, space->dead.items[i], time);
-	if (oldest < space->dead.count)
+	if (oldest < space->dead.count || (shared && space->live.count))
 		array_sort(&layout->ranges, by_start);
 	return 0;
 }

@@ -4,6 +4,9 @@
  *
  * The reading thread changes a space under the process table's lock. A worker copies its layout at one
  * time under that lock, and then looks addresses up without it.
+ *
+ * The children of one parent share the mappings of files that they inherit, in a space of no process
+ * that never changes. A child copies them when it first maps or unmaps something over one of them.
  */
 #ifndef PROCESS_ADDRESS_SPACE_H
 #define PROCESS_ADDRESS_SPACE_H
@@ -60,6 +63,10 @@ struct address_space {
 	bool in_use; /* for the process table's sweep */
 	struct address_space *older; /* the one that the pid had before */
 	struct image *executable;
+	struct address_space *inherited; /* kept after it is copied, for the layouts that use it */
+	struct address_space *for_children; /* what a child inherits, if its @version is ours */
+	bool shares; /* the mappings of @inherited are there, beside those of @live */
+	u64 users; /* of a shared space, besides the first */
 	ARRAY(struct mapping *) live; /* by address */
 	ARRAY(struct mapping *) dead; /* by time of death */
 };
@@ -98,7 +105,7 @@ bool address_space_covers(const struct address_space *space, u64 address);
 bool address_space_has_own_text(const struct address_space *space, u64 start, u64 end);
 
 /* Gives a new space the mappings that @parent has now. */
-int address_space_inherit(struct address_space *space, const struct address_space *parent);
+int address_space_inherit(struct address_space *space, struct address_space *parent);
 
 /* Forgets the mappings that died before @time. */
 void address_space_expire(struct address_space *space, u64 time);

@@ -167,8 +167,7 @@ static int apply_thread(struct process_table *process_table, const struct record
 static int apply_fork(struct process_table *process_table, const struct record *record, u64 time)
 {
 	if (fork_creates_process(record)) {
-		const struct address_space *parent =
-			newest_space(process_table, record->fork.parent_pid);
+		struct address_space *parent = newest_space(process_table, record->fork.parent_pid);
 		struct address_space *space = add_space(process_table, record->pid, time, time);
 
 		if (!space || (parent && address_space_inherit(space, parent)))
