@@ -61,6 +61,9 @@ enum tracedec_frames {
  * @to_time: likewise, instead of @to_ns
  * @more_paths: further files of the same recording, in any order; the list ends with NULL
  * @sysroots: more directories like @sysroot, in the order of the search; the list ends with NULL
+ * @progress: told a few times a second what is going on, once the work has taken a second, and told
+ *	NULL at its end. Any thread of the library may call it, but only one at a time.
+ * @progress_arg: passed to @progress
  */
 struct tracedec_open_opts {
 	size_t size;
@@ -87,6 +90,8 @@ struct tracedec_open_opts {
 	const char *to_time;
 	const char *const *more_paths;
 	const char *const *sysroots;
+	void (*progress)(const char *message, void *arg);
+	void *progress_arg;
 };
 
 /**

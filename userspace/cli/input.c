@@ -159,6 +159,8 @@ int cli_input_open(struct cli_input *input, u32 flags)
 	if (input->opts.focus || input->opts.ignore)
 		flags |= TRACEDEC_OPEN_SPANS;
 	input->opts.flags |= flags;
+	if (!input->streams && tcgetpgrp(STDERR_FILENO) == getpgrp())
+		input->opts.progress = cli_progress;
 	return tracedec_open(input->path, &input->opts, &input->session, &err) ? cli_fail(&err) : 0;
 }
 

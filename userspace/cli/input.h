@@ -90,6 +90,7 @@ struct cli_input {
 	const char **focus;
 	const char **ignore;
 	struct tracedec_session *session;
+	bool streams; /* output may reach the terminal during the decoding */
 };
 
 /* A mistyped path would otherwise show only as names that are missing. */

@@ -7,6 +7,20 @@
 #include "cli/message.h"
 
 #define MAX_MESSAGE (8 * KIB)
+#define ERASE_LINE "\r\033[K"
+
+static bool shows_progress; /* guarded by the lock of stderr */
+
+void cli_progress(const char *message, void *arg)
+{
+	flockfile(stderr);
+	if (message)
+		fprintf(stderr, ERASE_LINE "tracedec: %s", message);
+	else if (shows_progress)
+		fputs(ERASE_LINE, stderr);
+	shows_progress = message;
+	funlockfile(stderr);
+}
 
 void cli_note(const char *format, ...)
 {
@@ -17,6 +31,7 @@ void cli_note(const char *format, ...)
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
 	tracedec_sanitize(text);
+	cli_progress(NULL, NULL);
 	fprintf(stderr, "tracedec: %s\n", text);
 }
 

@@ -22,4 +22,7 @@ void cli_note(const char *format, ...) __printf(1, 2);
 /* Prints a failure of the library, unless it is a closed pipe, and returns EXIT_UNUSABLE. */
 int cli_fail(const struct tracedec_error *err);
 
+/* Shows @message in place of the last one, on a terminal. NULL erases it. */
+void cli_progress(const char *message, void *arg);
+
 #endif

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <inttypes.h>
+
 #include "base/opts.h"
+#include "image/elf/debuginfod.h"
 #include "runtime/runtime.h"
 #include "session/session.h"
 #include "session/time_range.h"
+#include "trace/whole.h"
 
 #define KNOWN_FLAGS                                                               \
 	(TRACEDEC_OPEN_INLINE | TRACEDEC_OPEN_ADDRESSES | TRACEDEC_OPEN_SPANS |   \
@@ -11,6 +15,8 @@
 
 /* The states of threads that have exited are dropped after this many decoded events. */
 #define EVENTS_PER_EXPIRY 65536
+
+#define EVENTS_PER_PROGRESS 256
 
 static bool keep_string(struct tracedec_session *session, const char **text)
 {
@@ -89,6 +95,8 @@ static bool make_image_store(struct tracedec_session *session)
 	if (!session->images)
 		return false;
 	locator = image_store_locator(session->images);
+	if (locator_debuginfod(locator))
+		debuginfod_show_progress(locator_debuginfod(locator), &session->progress);
 	for (const char *const *root = shared->opts.sysroots; root && *root; root++)
 		if (locator_add_sysroot(locator, *root))
 			return false;
@@ -124,6 +132,9 @@ int session_new(const struct session_ops *ops, const struct tracedec_open_opts *
 	session->shared.swept = ops->catch_up;
 	accounting_init(&session->accounting, &session->shared.opts);
 	ret = take_opts(session, opts, err);
+	if (!ret)
+		progress_init(&session->progress, session->shared.opts.progress,
+			      session->shared.opts.progress_arg);
 	if (!ret && !make_tables(session))
 		ret = fail_memory(err);
 	if (ret) {
@@ -149,6 +160,7 @@ void tracedec_close(struct tracedec_session *session)
 		return;
 	accumulators_unpin(&session->accumulators);
 	pipeline_free(session->pipeline);
+	progress_end(&session->progress);
 	if (session->private)
 		session->ops->free(session);
 	vmlinux_close(session->shared.vmlinux);
@@ -176,6 +188,12 @@ static int account(struct tracedec_session *session, const struct decoded_event 
 		ret = time_range_resolve(&session->shared.opts,
 					 accounting_realtime(accounting, decoded->time), err);
 	ret = ret ?: accounting_add(accounting, decoded, err);
+	if (accounting->nr_decoded % EVENTS_PER_PROGRESS == 0 && !session->shared.swept)
+		progress_update(&session->progress,
+				"decoded %" PRIu64 " samples, %.1f s of the trace",
+				accounting->status.samples,
+				(double)(accounting->status.end_ns - accounting->status.start_ns) /
+					NSEC_PER_SEC);
 	if (accounting->nr_decoded % EVENTS_PER_EXPIRY == 0)
 		thread_states_expire(&accounting->thread_states,
 				     decoded->time - min(decoded->time, EXIT_GRACE_NS));
@@ -190,9 +208,24 @@ static int account(struct tracedec_session *session, const struct decoded_event 
 				  decoded->inspection_size, err);
 }
 
+int session_update_status(struct tracedec_session *session)
+{
+	struct debuginfod *servers = locator_debuginfod(image_store_locator(session->images));
+	struct record note = record_of_trace(RECORD_NOTE, session_time(session));
+
+	note.note.code = "debuginfod-failed";
+	if (servers && !session->told_of_debuginfod)
+		note.note.message = debuginfod_warning(servers);
+	if (note.note.message && accounting_side_band(&session->accounting, &note))
+		return -ENOMEM;
+	session->told_of_debuginfod |= !!note.note.message;
+	return accounting_update_status(&session->accounting);
+}
+
 static int finish(struct tracedec_session *session, struct tracedec_error *err)
 {
 	session->ended = true;
+	progress_end(&session->progress);
 	accounting_advance(&session->accounting, session->end_time);
 	if (accounting_open_spans(&session->accounting))
 		return fail_memory(err);
@@ -277,7 +310,7 @@ int tracedec_dispatch(struct tracedec_session *session,
 int tracedec_status(struct tracedec_session *session, const struct tracedec_status **status,
 		    struct tracedec_error *err)
 {
-	if (accounting_update_status(&session->accounting))
+	if (session_update_status(session))
 		return fail_memory(err);
 	*status = &session->accounting.status;
 	return 0;

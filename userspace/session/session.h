@@ -3,6 +3,7 @@
 #ifndef SESSION_SESSION_H
 #define SESSION_SESSION_H
 
+#include "base/progress.h"
 #include "profile/accounting.h"
 #include "profile/accumulator.h"
 #include "session/inspect.h"
@@ -40,6 +41,8 @@ struct tracedec_session {
 	struct arena strings;
 	struct decoding shared;
 	struct image_store *images;
+	struct progress progress;
+	bool told_of_debuginfod;
 	struct pipeline *pipeline;
 	struct record_sink side_band;
 	struct accounting accounting;
@@ -77,5 +80,8 @@ void session_expire(struct tracedec_session *session, u64 time);
 /* Handles each record that is not an event. */
 int session_put_side_band(struct record_sink *sink, const struct record *record,
 			  struct tracedec_error *err);
+
+/* Brings the status and its warnings up to date. Returns 0 or -ENOMEM. */
+int session_update_status(struct tracedec_session *session);
 
 #endif

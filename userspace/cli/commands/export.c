@@ -179,6 +179,7 @@ static int run_export(struct request *request)
 		return cli_error("%s output is not for a terminal; give -o FILE", format->name);
 	if (!opts->title && strcmp(input->path, "-"))
 		opts->title = basename(input->path);
+	input->streams = !request->path || !strcmp(request->path, "-");
 	if (cli_input_open(input,
 			   format->open_flags | spans | cli_open_flags_for_weight(opts->weight)) ||
 	    cli_input_check_output(input, request->path) ||

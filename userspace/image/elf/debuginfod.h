@@ -9,6 +9,7 @@
 #include "base/types.h"
 
 struct debuginfod;
+struct progress;
 
 enum debuginfod_kind {
 	DEBUGINFOD_BINARY,
@@ -19,8 +20,14 @@ enum debuginfod_kind {
 int debuginfod_new(struct debuginfod **servers);
 void debuginfod_free(struct debuginfod *servers);
 
+/* Call this before the first fetch. */
+void debuginfod_show_progress(struct debuginfod *servers, struct progress *progress);
+
 /* Returns the file's path in the client's cache, which the caller frees, or NULL. Thread-safe. */
 char *debuginfod_fetch(struct debuginfod *servers, enum debuginfod_kind kind, const u8 *build_id,
 		       size_t size);
+
+/* Returns why a request failed, if one has for a cause other than an unknown file. Thread-safe. */
+const char *debuginfod_warning(struct debuginfod *servers);
 
 #endif

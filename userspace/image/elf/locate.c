@@ -75,6 +75,11 @@ void locator_use_held_files(struct locator *locator, struct held_files *files)
 	locator->held = files;
 }
 
+struct debuginfod *locator_debuginfod(struct locator *locator)
+{
+	return locator->debuginfod;
+}
+
 const char *locator_root(const struct locator *locator, size_t index)
 {
 	return index < locator->sysroots.count ? sysroot_directory(locator->sysroots.items[index]) :

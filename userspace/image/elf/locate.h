@@ -46,4 +46,7 @@ int locate_own_vdso(struct elf_file **file);
 /* Fills in the build ID of that vDSO, if it has one. Returns 0 or -ENOMEM. */
 int locate_own_vdso_id(struct file_id *id);
 
+/* NULL if no server is set. */
+struct debuginfod *locator_debuginfod(struct locator *locator);
+
 #endif
