@@ -16,7 +16,7 @@ WARNINGS := -Wall -Wextra -Werror -Wno-unused-parameter -Wmissing-prototypes -Ws
 # Under a sanitizer gcc loses track of what it has proved, and warns falsely.
 FALSE_ALARMS := -Wno-maybe-uninitialized -Wno-format-truncation
 SANITIZERS := $(subst address,address$(comma)undefined,$(SANITIZE))
-ALL_CPPFLAGS = -D_GNU_SOURCE -DTRACEDEC_VERSION='"$(VERSION)"' -Iinclude -Iuserspace -I$(B) \
+ALL_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DTRACEDEC_VERSION='"$(VERSION)"' -Iinclude -Iuserspace -I$(B) \
 	$(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 -pthread -fPIC -fno-semantic-interposition -ffunction-sections \
 	-fdata-sections $(WARNINGS) \
@@ -25,7 +25,12 @@ ALL_LDFLAGS = -Wl,--as-needed -Wl,--gc-sections $(LDFLAGS)
 LIBS := -lbpf -ldw -lelf -lzstd -llzma -lz -lZydis -liberty -lunistring -lm
 CLI_LIBS := -lncursesw -lresolv
 
-LIB_SOURCES := $(filter-out userspace/cli/% userspace/agent/%, \
+# Alpine's compiler for armhf says "armv7".
+COMPILER_CPU := $(patsubst armv%,arm,$(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null))))
+SINGLE_STEP_CPUS := x86_64 aarch64
+LEFT_OUT := userspace/validate/$(if $(filter $(SINGLE_STEP_CPUS),$(COMPILER_CPU)),no_single_step.c,step/%)
+
+LIB_SOURCES := $(filter-out userspace/cli/% userspace/agent/% $(LEFT_OUT), \
 	$(wildcard userspace/*/*.c userspace/*/*/*.c))
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(B)/%.o)
 CLI_OBJECTS := $(patsubst %.c,$(B)/%.o,$(wildcard userspace/cli/*.c userspace/cli/commands/*.c \

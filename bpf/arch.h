@@ -4,13 +4,14 @@
  * names the machine. A port is one such file. It provides:
  *
  * RAW_REGS: how many words at the start of a struct pt_regs are user ABI. They are the "raw"
- *	registers, and RAW_FP, RAW_SP and RAW_PC index them.
+ *	registers, and RAW_FP, RAW_SP and RAW_PC index them. RAW_COMPAT_SP is the SP of 32-bit code.
  * NR_REGS, number_registers(): the registers in the order of struct tracecap_stack
  * raw_register(): which raw register one of those is
  * UCONTEXT_SP: the offset of the stack pointer in a struct ucontext
  * user_abi(): the word size, the red zone and the frame record, of native or of 32-bit code
  * in_user_mode(), in_compat_mode(): tests of raw registers
- * in_entry_code(): whether a sample came before the user's registers were all saved
+ * compat_interrupted_sp(): the SP in the outermost 32-bit signal frame of a signal stack, or zero
+ * in_entry_code(): whether a sample came where the saved registers may not go with user memory
  * preempt_count(): the low half of the CPU's preempt count
  * thread_pointer(): that of the running task, or zero if it cannot be a C library's
  * read_user(): reads all of some bytes of the running task, or fails

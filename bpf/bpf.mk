@@ -4,9 +4,12 @@
 CLANG ?= clang
 BPFTOOL ?= $(or $(shell PATH="$$PATH:/usr/sbin:/sbin"; command -v bpftool),bpftool)
 
+# A recorder for 32-bit ARM can use BPF only under an arm64 kernel.
+BPF_MACHINE = $(COMPILER_CPU:arm=aarch64)
+
 # The few system headers that they include are the same on every 64-bit machine.
 BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -std=gnu11 $(WARNINGS) -Wno-missing-prototypes -Iinclude \
-	-DARCH_HEADER='"arch/$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))).h"' \
+	-DARCH_HEADER='"arch/$(BPF_MACHINE).h"' \
 	-idirafter /usr/include/$(shell $(CLANG) -print-multiarch 2>/dev/null || gcc -print-multiarch) \
 	-fdebug-prefix-map=$(CURDIR)=.
 

@@ -63,7 +63,7 @@ __noinline int put_list(__u32 kind)
 	const __u8 *found = list_id_of(IDS_PID(task_ids(task)));
 	__u8 id = found ? READ_ONCE(*found) : 0;
 	struct list_writer writer = { .walk = &list_walks[id] };
-	__u64 base = id ? thread_pointer(task) : 0, head = 0;
+	__u64 base = id ? thread_pointer(task, false) : 0, head = 0;
 	struct tracecap_segment *segment;
 	struct pending_record *pending;
 	struct tracecap_list *list;

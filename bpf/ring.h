@@ -44,10 +44,14 @@ static __always_inline bool find_writer(struct writer *w, __u32 kind)
 	return cpu && (kind ? writer_find(w, cpu, RING_SCHED) : writer_find(w, cpu, RING_SAMPLES));
 }
 
-/* Up to COPY_SIZE bytes at an offset. The check is for the verifier, and never fails. */
+/*
+ * Up to COPY_SIZE bytes at an offset. The check is for the verifier, and never fails. So is
+ * the rounding, where it demands aligned stores, as on RISC-V.
+ */
 static __always_inline void *writer_at(const struct writer *w, __u64 offset)
 {
 	barrier_var(offset);
+	offset &= ~7ULL;
 	return offset <= settings.ring_bytes ? w->data + offset : NULL;
 }
 

@@ -135,7 +135,7 @@ struct pending_record {
 	__u32 segment; /* the header of the open segment, or 0 */
 	__u32 busy;
 	__u32 descents; /* steps of the chain that went to a lower address */
-	__u32 missing; /* pages of @copy that were not resident */
+	__u32 missing; /* pages of the snapshot that were not resident */
 	struct tracecap_stack stack;
 	__u64 frame;
 	__u64 read[3];
@@ -181,6 +181,7 @@ struct withheld {
  * @counters: of this CPU
  * @slot: its element of the ring map, or NO_SLOT
  * @counter: the id of the event that samples it
+ * @met_old_page: on arm64, the stack that is being copied had a page that is marked old
  * @task: the task that was last switched in, in a PID namespace
  * @task_ids: its ids, which the kernel forgets before its last switch
  * @budget: for the stacks of waits and wakers
@@ -196,6 +197,7 @@ struct cpu_state {
 	struct tracecap_counters counters;
 	__u32 slot;
 	__u32 counter;
+	__u64 met_old_page;
 	__u64 task;
 	__u64 task_ids;
 	struct wait_budget budget;

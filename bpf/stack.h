@@ -93,7 +93,7 @@ static long find_signal_frame(__u32 index, struct writer *w)
 }
 
 /* The top of the running thread's own stack if @sp is in it, or else zero. */
-__noinline __u64 stack_top(__u64 sp)
+__noinline __u64 stack_top(__u64 sp, __u32 compat)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct mm_struct *mm = task->mm;
@@ -105,7 +105,7 @@ __noinline __u64 stack_top(__u64 sp)
 	};
 
 	return policy_main_stack_top(&bounds, sp) ?:
-		       policy_thread_stack_top(&bounds, sp, thread_pointer(task),
+		       policy_thread_stack_top(&bounds, sp, thread_pointer(task, compat),
 					       settings.stack_limit);
 }
 
@@ -126,29 +126,34 @@ __noinline __u64 plan_snapshot(__u32 kind)
 	__u64 sp, size, alternate = task->sas_ss_sp, alternate_size = task->sas_ss_size;
 	struct pending_record *pending;
 	struct writer w;
+	bool compat;
 
 	if (!find_writer(&w, kind))
 		return 0;
 	pending = w.pending;
-	sp = pending->regs[RAW_SP];
+	compat = pending->stack.flags & TRACECAP_STACK_COMPAT;
+	sp = compat ? (__u32)pending->regs[RAW_COMPAT_SP] : pending->regs[RAW_SP];
 	__builtin_memset(pending->ranges, 0, sizeof(pending->ranges));
 	if (sp - alternate - 1 >= alternate_size)
-		return plan_range(pending, &pending->ranges[0], sp, stack_top(sp),
+		return plan_range(pending, &pending->ranges[0], sp, stack_top(sp, compat),
 				  settings.stack_limit);
 
 	pending->copy =
 		(struct stack_range){ .start = alternate, .end = alternate + alternate_size };
 	size = plan_range(pending, &pending->ranges[0], sp, pending->copy.end,
 			  settings.stack_limit);
-	if (size == settings.stack_limit || pending->stack.flags & TRACECAP_STACK_COMPAT)
+	if (size == settings.stack_limit)
 		return size;
 	pending->frame = (pending->copy.end - UCONTEXT_SP - 8) & ~15ULL;
 	pending->read[0] = 0;
-	bpf_loop(MAX_SIGNAL_FRAME / 16, find_signal_frame, &w, 0);
+	if (compat)
+		pending->read[0] = compat_interrupted_sp(sp, pending->copy.end);
+	else
+		bpf_loop(MAX_SIGNAL_FRAME / 16, find_signal_frame, &w, 0);
 	sp = pending->read[0];
 	if (!sp || sp - alternate < alternate_size)
 		return size;
-	return size + plan_range(pending, &pending->ranges[1], sp, stack_top(sp),
+	return size + plan_range(pending, &pending->ranges[1], sp, stack_top(sp, compat),
 				 settings.stack_limit - size);
 }
 
@@ -163,12 +168,13 @@ static __always_inline void leave_uprobe_slot(__u64 *pc)
 /* Appends the pending record's registers, and the chain and the snapshot that start from them. */
 __noinline int put_user_stack(__u32 kind)
 {
+	struct cpu_state *cpu = this_cpu();
 	struct pending_record *pending;
 	struct writer w;
 	__u64 *regs, size;
 	bool compat;
 
-	if (!find_writer(&w, kind))
+	if (!cpu || !find_writer(&w, kind))
 		return 0;
 	pending = w.pending;
 	regs = writer_take(&w, NR_REGS * sizeof(*regs));
@@ -183,6 +189,8 @@ __noinline int put_user_stack(__u32 kind)
 
 	pending->frame = compat ? (__u32)pending->regs[RAW_FP] : pending->regs[RAW_FP];
 	pending->descents = 0;
+	pending->missing = 0;
+	cpu->met_old_page = false;
 	bpf_loop(TRACECAP_MAX_USER_CHAIN + 1, step_chain, &w, 0);
 	if (!settings.stack_limit)
 		return 0;
@@ -197,7 +205,6 @@ __noinline int put_user_stack(__u32 kind)
 	for (int i = 0; i < 2; i++) {
 		pending->copy = pending->ranges[i];
 		pending->segment = 0;
-		pending->missing = 0;
 		bpf_loop(settings.stack_limit / COPY_SIZE + 2, copy_page, &w, 0);
 	}
 	return 0;

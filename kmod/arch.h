@@ -24,13 +24,16 @@ struct kernel_stacks {
  * @sp: the stack pointer
  * @fp: the frame pointer
  * @abi: how its code uses the stack
- * @compat: it runs 32-bit code
+ * @compat: it runs 32-bit code under a 64-bit kernel
+ * @interrupted_sp: for 32-bit code, gives the stack pointer in the outermost signal frame between
+ *	@sp and the top of the signal stack, or zero
  */
 struct user_state {
 	unsigned long sp;
 	unsigned long fp;
 	const struct user_abi *abi;
 	bool compat;
+	unsigned long (*interrupted_sp)(unsigned long sp, unsigned long top);
 };
 
 static inline void kernel_stacks_add(struct kernel_stacks *stacks, unsigned long start,

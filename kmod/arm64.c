@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Registers, user memory and kernel stacks on arm64. User addresses keep their signatures. */
+#include <linux/compat.h>
 #include <linux/sched/task_stack.h>
 #include <asm/mmu.h>
 #include <asm/ucontext.h>
 
 #include "arch.h"
-#include "compat.h"
+#include "user_memory.h"
 
 enum {
 	DWARF_FP = 29,
@@ -15,6 +16,8 @@ enum {
 
 #define FRAME_RECORD_SIZE 16
 
+/* From the SP in a struct compat_sigframe to the end of that. */
+#define COMPAT_SIGNAL_SP_DEPTH 668
 const unsigned int arch_nr_regs = DWARF_PC + 1;
 const size_t arch_ucontext_sp = offsetof(struct ucontext, uc_mcontext.sp);
 
@@ -38,6 +41,15 @@ static bool own_tables_loaded(void)
 	return system_uses_ttbr0_pan() || table == phys_to_ttbr(virt_to_phys(current->mm->pgd));
 }
 
+static unsigned long compat_interrupted_sp(unsigned long sp, unsigned long top)
+{
+	unsigned long at = round_down(top, 8) - COMPAT_SIGNAL_SP_DEPTH;
+	u32 words[4];
+
+	return at >= sp && arch_read_user(words, at, sizeof(words)) ? policy_arm_signal_sp(words) :
+								      0;
+}
+
 /* The entry code runs with all interrupts masked, so the saved registers are always whole. */
 bool arch_user_state(u64 *values, struct user_state *state, struct pt_regs *regs)
 {
@@ -47,7 +59,8 @@ bool arch_user_state(u64 *values, struct user_state *state, struct pt_regs *regs
 		return false;
 	arch_store_regs(values, user);
 	state->compat = compat_user_mode(user);
-	state->sp = untagged_addr(values[DWARF_SP]);
+	state->interrupted_sp = state->compat ? compat_interrupted_sp : NULL;
+	state->sp = state->compat ? (u32)values[DWARF_SP] : untagged_addr(values[DWARF_SP]);
 	state->fp = values[DWARF_FP];
 	state->abi = state->compat ? &abi_32 : &abi_64;
 	return true;
@@ -55,40 +68,16 @@ bool arch_user_state(u64 *values, struct user_state *state, struct pt_regs *regs
 
 unsigned long arch_thread_pointer(void)
 {
-	return untagged_addr(read_sysreg(tpidr_el0));
+	return is_compat_task() ? current->thread.uw.tp_value :
+				  untagged_addr(read_sysreg(tpidr_el0));
 }
 
-/*
- * A core without hardware updates of the access flag faults on a resident page that is marked old,
- * as fork() marks them all. The outer frames of a child would be out of reach until it returned to
- * them, so such a page is read through the linear map.
- */
-static bool read_old_page(void *to, unsigned long from, size_t size)
-{
-	struct page *page;
-
-	if (offset_in_page(from) + size > PAGE_SIZE || !get_user_page_fast_only(from, 0, &page))
-		return false;
-	memcpy(to, page_address(page) + offset_in_page(from), size);
-	put_page(page);
-	return true;
-}
-
-/* copy_from_user_nofault() could deadlock here before d319f344561d, with hardened user copies. */
 bool arch_read_user(void *to, unsigned long from, size_t size)
 {
-	const void __user *source = (const void __user *)untagged_addr(from);
-	unsigned long limit = compat_uaccess_begin();
-	bool done = false;
-
-	if (access_ok(source, size)) {
-		pagefault_disable();
-		done = !raw_copy_from_user(to, source, size);
-		pagefault_enable();
-		done = done || read_old_page(to, (__force unsigned long)source, size);
-	}
-	compat_uaccess_end(limit);
-	return done;
+	from = untagged_addr(from);
+	if (!cpu_has_hw_af() && read_through_linear_map(to, from, size))
+		return true;
+	return read_with_faults_off(to, from, size);
 }
 
 /* An exception saves the registers right below the stack pointer that it found. */

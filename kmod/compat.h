@@ -1,19 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the module needs of a kernel's configuration, and every difference between versions. */
+/* What the module needs of a kernel's configuration, and every difference between kernels. */
 #ifndef TRACECAP_COMPAT_H
 #define TRACECAP_COMPAT_H
 
+#include <linux/fs.h>
 #include <linux/mm.h>
 #include <linux/sched.h>
 #include <linux/uaccess.h>
 #include <linux/version.h>
 #include <trace/events/timer.h>
 
+#include "kernel_features.h"
 #if LINUX_VERSION_CODE < KERNEL_VERSION(5, 10, 0)
 #error "tracecap needs Linux 5.10 or later"
 #endif
-#if !defined(CONFIG_X86_64) && !defined(CONFIG_ARM64)
-#error "tracecap needs CONFIG_X86_64 or CONFIG_ARM64"
+#if !defined(CONFIG_X86_64) && !defined(CONFIG_ARM64) && !defined(CONFIG_ARM) && \
+	!defined(CONFIG_ARCH_RV64I)
+#error "tracecap needs CONFIG_X86_64, CONFIG_ARM64, CONFIG_ARM or CONFIG_ARCH_RV64I"
 #endif
 #ifndef CONFIG_PERF_EVENTS
 #error "tracecap needs CONFIG_PERF_EVENTS"
@@ -32,14 +35,14 @@
 #endif
 
 /* 2f064a59a11f ("sched: Change task_struct::state") */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(5, 14, 0)
+#ifndef HAVE_TASK_STATE_RENAMED
 #define compat_task_state(task) READ_ONCE((task)->state)
 #else
 #define compat_task_state(task) READ_ONCE((task)->__state)
 #endif
 
 /* 9c2136be0878 ("sched/tracing: Append prev_state to tp args instead") */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(5, 18, 0)
+#ifndef HAVE_SWITCH_PREV_STATE
 #define COMPAT_AND_PREV_STATE(next) next
 #define compat_prev_state(prev) compat_task_state(prev)
 #else
@@ -55,8 +58,8 @@ typedef typeof(_Generic(&trace_hrtimer_expire_entry, void (*)(struct hrtimer *, 
 			: (ktime_t)0, default
 			: (ktime_t *)NULL)) compat_hrtimer_now_t;
 
-/* bc292ab00f6c ("mm: introduce vma->vm_flags wrapper functions"); Android's 6.1 has them too. */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
+/* bc292ab00f6c ("mm: introduce vma->vm_flags wrapper functions") */
+#ifndef HAVE_VM_FLAGS_MOD
 static inline void compat_vm_flags_mod(struct vm_area_struct *vma, unsigned long set,
 				       unsigned long clear)
 {
@@ -64,6 +67,18 @@ static inline void compat_vm_flags_mod(struct vm_area_struct *vma, unsigned long
 }
 #else
 #define compat_vm_flags_mod vm_flags_mod
+#endif
+
+/*
+ * The rings are mapped at offsets beyond 4 GiB, which a 32-bit kernel allows only with a flag. It
+ * moved in 641bb4394f40 ("fs: move FMODE_UNSIGNED_OFFSET to fop_flags").
+ */
+#ifdef FOP_UNSIGNED_OFFSET
+#define COMPAT_FOP_FLAGS .fop_flags = FOP_UNSIGNED_OFFSET
+#define COMPAT_FILE_MODE ((__force fmode_t)0)
+#else
+#define COMPAT_FOP_FLAGS
+#define COMPAT_FILE_MODE FMODE_UNSIGNED_OFFSET
 #endif
 
 /* 54e6842d0775 ("fork/vm: Move common PF_IO_WORKER behavior to new flag"), in 6.4 */

@@ -302,6 +302,7 @@ static int tracecap_open(struct inode *inode, struct file *file)
 	if (err)
 		return err;
 	file->private_data = NULL;
+	file->f_mode |= COMPAT_FILE_MODE;
 	return nonseekable_open(inode, file);
 }
 
@@ -312,15 +313,14 @@ static int tracecap_release(struct inode *inode, struct file *file)
 	return 0;
 }
 
-static const struct file_operations tracecap_fops = {
-	.owner = THIS_MODULE,
-	.open = tracecap_open,
-	.release = tracecap_release,
-	.unlocked_ioctl = tracecap_ioctl,
-	.compat_ioctl = compat_ptr_ioctl,
-	.mmap = tracecap_mmap,
-	.poll = tracecap_poll,
-};
+static const struct file_operations tracecap_fops = { .owner = THIS_MODULE,
+						      .open = tracecap_open,
+						      .release = tracecap_release,
+						      .unlocked_ioctl = tracecap_ioctl,
+						      .compat_ioctl = compat_ptr_ioctl,
+						      .mmap = tracecap_mmap,
+						      .poll = tracecap_poll,
+						      COMPAT_FOP_FLAGS };
 
 static struct miscdevice tracecap_device = {
 	.minor = MISC_DYNAMIC_MINOR,

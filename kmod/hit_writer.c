@@ -30,7 +30,7 @@ static void flush_merged(struct session_cpu *cpu)
 		memcpy(space_take(&space, sizeof(*merged)), merged, sizeof(*merged));
 		ring_commit(ring, &space);
 	} else {
-		local_add(merged->count, &cpu->samples_lost);
+		local64_add(merged->count, &cpu->samples_lost);
 	}
 	merged->count = 0;
 }
@@ -52,12 +52,12 @@ static void write_hit(struct session *session, struct session_cpu *cpu,
 	struct ring_space space;
 
 	if (!ring_begin(ring, sizeof(*hit) + STACK_MAX_CHAINS_SIZE, &space)) {
-		local_inc(&cpu->samples_lost);
+		local64_inc(&cpu->samples_lost);
 		return;
 	}
 	memcpy(space_take(&space, sizeof(*hit)), hit, sizeof(*hit));
 	if (stack_write(&space, &request) & TRACECAP_STACK_SNAPSHOT_CUT)
-		local_inc(&cpu->snapshots_cut);
+		local64_inc(&cpu->snapshots_cut);
 	ring_commit(ring, &space);
 }
 
@@ -83,7 +83,7 @@ static void put_hit(struct session *session, struct session_cpu *cpu,
 	hit.value = hit.sample.period *
 		    hit_value(read_field(data, spec->value_offset, spec->value_size),
 			      spec->value_size, spec->flags & TRACECAP_COUNTER_SIGNED_VALUE);
-	local_inc(&cpu->samples);
+	local64_inc(&cpu->samples);
 	action = hit_action(&cpu->hits, &hit, ring_room(ring), ring->size, &flush);
 	if (flush)
 		flush_merged(cpu);
@@ -91,9 +91,9 @@ static void put_hit(struct session *session, struct session_cpu *cpu,
 		write_hit(session, cpu, &hit, regs);
 	} else if (action == HIT_MERGE) {
 		hit_merge(&cpu->hits, &hit);
-		local_inc(&cpu->snapshots_cut);
+		local64_inc(&cpu->snapshots_cut);
 	} else {
-		local_inc(&cpu->samples_lost);
+		local64_inc(&cpu->samples_lost);
 	}
 }
 
@@ -136,8 +136,8 @@ void hit_writer_take(struct session *session, const struct tracecap_counter *spe
 		return;
 	local_irq_save(flags);
 	if (unlikely(READ_ONCE(cpu->in_probe))) {
-		local_inc(&cpu->samples);
-		local_inc(&cpu->samples_lost);
+		local64_inc(&cpu->samples);
+		local64_inc(&cpu->samples_lost);
 	} else {
 		WRITE_ONCE(cpu->in_probe, true);
 		barrier();

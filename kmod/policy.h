@@ -37,8 +37,9 @@
 #define MAX_THREAD_STACK (8 << 20) /* an SP further from the thread pointer is a fiber's */
 #define NO_TOP_SIZE (32 << 10) /* what is copied of a goroutine's or a fiber's stack */
 #define MAX_SIGNAL_FRAME (96 << 10) /* with the state of AMX, or of SME */
+#define MAX_SIGNAL_FRAME_32 (16 << 10)
+#define MAX_MISSING_PAGES 256 /* of a snapshot; each costs a fault, with interrupts off */
 #define MAX_INSTRUCTION_SIZE 16
-#define MAX_MISSING_PAGES 256 /* each costs a fault, with interrupts off */
 
 /**
  * struct user_abi - how the code of a task uses its stack; each machine's file fills it in
@@ -191,6 +192,20 @@ static __always_inline bool policy_skip_hole(const struct stack_range *range, bo
 		return true;
 	*flags |= TRACECAP_STACK_SNAPSHOT_LIMIT;
 	return false;
+}
+
+/*
+ * A 32-bit signal frame without a siginfo does not describe its stack, so it is known by four words
+ * of its registers. These return the stack pointer among them, or zero if they are something else.
+ */
+static __always_inline __u32 policy_i386_signal_sp(const __u32 *cs_flags_sp_ss)
+{
+	return cs_flags_sp_ss[0] == 0x23 && cs_flags_sp_ss[3] == 0x2b ? cs_flags_sp_ss[2] : 0;
+}
+
+static __always_inline __u32 policy_arm_signal_sp(const __u32 *sp_lr_pc_cpsr)
+{
+	return (sp_lr_pc_cpsr[3] & 0x1f) == 0x10 ? sp_lr_pc_cpsr[0] : 0;
 }
 
 #endif

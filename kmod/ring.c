@@ -107,7 +107,7 @@ struct page *ring_page(struct ring *ring, unsigned long index)
 static size_t ring_used(struct ring *ring)
 {
 	/* Pairs with the reader's release: it has finished with what is about to be overwritten. */
-	u64 tail = smp_load_acquire(&ring->control->tail);
+	u64 tail = atomic64_read_acquire((atomic64_t *)&ring->control->tail);
 
 	return min_t(u64, READ_ONCE(ring->head) - round_down(tail, 8), ring->size);
 }
@@ -163,7 +163,7 @@ void ring_commit(struct ring *ring, const struct ring_space *space)
 	header->size = size;
 	WRITE_ONCE(ring->head, head);
 	/* Pairs with the reader's acquire: the record is whole before the head shows it. */
-	smp_store_release(&ring->control->head, head);
+	atomic64_set_release((atomic64_t *)&ring->control->head, head);
 
 	/* Neither an NMI nor the holder of a run queue's lock may wake anyone. */
 	if (head - ring->woken_at >= watermark(ring) && ring_used(ring) >= watermark(ring)) {

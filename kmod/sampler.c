@@ -56,9 +56,9 @@ static void write_sample(struct session *session, struct session_cpu *cpu, u32 i
 	struct tracecap_sample *sample;
 	struct ring_space space;
 
-	local_inc(&cpu->samples);
+	local64_inc(&cpu->samples);
 	if (!ring_begin(ring, sizeof(*sample) + STACK_MAX_CHAINS_SIZE, &space)) {
-		local_inc(&cpu->samples_lost);
+		local64_inc(&cpu->samples_lost);
 		return;
 	}
 	sample = space_take(&space, sizeof(*sample));
@@ -68,7 +68,7 @@ static void write_sample(struct session *session, struct session_cpu *cpu, u32 i
 		.counter = id,
 	};
 	if (stack_write(&space, &request) & TRACECAP_STACK_SNAPSHOT_CUT)
-		local_inc(&cpu->snapshots_cut);
+		local64_inc(&cpu->snapshots_cut);
 	ring_commit(ring, &space);
 }
 
@@ -80,9 +80,9 @@ static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 	struct session *session = counter->session;
 	struct session_cpu *cpu = this_cpu_ptr(session->cpus);
 
-	local_inc(&cpu->overflows);
+	local64_inc(&cpu->overflows);
 	if (unlikely(event->hw.interrupts == THROTTLED))
-		local_inc(&cpu->throttles);
+		local64_inc(&cpu->throttles);
 	if (targets_contain(&session->targets, current))
 		write_sample(session, cpu, counter->spec.id, data->period, regs);
 }
@@ -93,7 +93,7 @@ static void on_hit(struct perf_event *event, struct perf_sample_data *data, stru
 	struct counter *counter = event->overflow_handler_context;
 	struct session *session = counter->session;
 
-	local_inc(&this_cpu_ptr(session->cpus)->overflows);
+	local64_inc(&this_cpu_ptr(session->cpus)->overflows);
 	if (targets_contain(&session->targets, current) &&
 	    READ_ONCE(session->state) == SESSION_RUNNING &&
 	    cpumask_test_cpu(smp_processor_id(), counter->cpus))
@@ -124,12 +124,17 @@ static u64 event_off_pmu_ns(struct perf_event *event)
 
 static int open_event(struct counter *counter, int cpu)
 {
+	perf_overflow_handler_t handler = is_probe(counter->session) ? on_hit : on_overflow;
 	struct perf_event_attr attr = counter->attr;
 	struct perf_event *event;
 
 	attr.disabled = counter->session->state != SESSION_RUNNING;
-	event = perf_event_create_kernel_counter(
-		&attr, cpu, NULL, is_probe(counter->session) ? on_hit : on_overflow, counter);
+	event = perf_event_create_kernel_counter(&attr, cpu, NULL, handler, counter);
+	/* Apple's PMU counts nothing else, and neither does one that a guest has a share of. */
+	if (event == ERR_PTR(-EOPNOTSUPP) && !attr.exclude_guest) {
+		attr.exclude_guest = 1;
+		event = perf_event_create_kernel_counter(&attr, cpu, NULL, handler, counter);
+	}
 	if (IS_ERR(event))
 		return PTR_ERR(event);
 	counter->events[cpu] = event;

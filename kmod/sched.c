@@ -21,10 +21,10 @@ static struct ring *sched_ring(struct session_cpu *cpu)
 static void *begin_record(struct session_cpu *cpu, size_t size, struct ring_space *space)
 {
 	lockdep_assert_irqs_disabled();
-	local_inc(&cpu->sched);
+	local64_inc(&cpu->sched);
 	if (likely(ring_begin(sched_ring(cpu), size, space)))
 		return space_take(space, size);
-	local_inc(&cpu->sched_lost);
+	local64_inc(&cpu->sched_lost);
 	return NULL;
 }
 
@@ -106,7 +106,7 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev,
 	};
 	if (from_target && prev->pid && state != TRACECAP_STATE_DEAD &&
 	    !add_stack(session, cpu, &space, prev, _RET_IP_, true))
-		local_inc(&cpu->wait_stacks_skipped);
+		local64_inc(&cpu->wait_stacks_skipped);
 	ring_commit(sched_ring(cpu), &space);
 }
 

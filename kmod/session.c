@@ -204,14 +204,14 @@ int session_status(struct session *session, struct tracecap_status *status)
 	counts = per_cpu_ptr(session->cpus, status->cpu);
 	status->off_pmu_ns = sampler_off_pmu_ns(session, status->cpu);
 	status->counters = (struct tracecap_counters){
-		.overflows = local_read(&counts->overflows),
-		.samples = local_read(&counts->samples),
-		.samples_lost = local_read(&counts->samples_lost),
-		.snapshots_cut = local_read(&counts->snapshots_cut),
-		.throttles = local_read(&counts->throttles),
-		.sched = local_read(&counts->sched),
-		.sched_lost = local_read(&counts->sched_lost),
-		.wait_stacks_skipped = local_read(&counts->wait_stacks_skipped),
+		.overflows = local64_read(&counts->overflows),
+		.samples = local64_read(&counts->samples),
+		.samples_lost = local64_read(&counts->samples_lost),
+		.snapshots_cut = local64_read(&counts->snapshots_cut),
+		.throttles = local64_read(&counts->throttles),
+		.sched = local64_read(&counts->sched),
+		.sched_lost = local64_read(&counts->sched_lost),
+		.wait_stacks_skipped = local64_read(&counts->wait_stacks_skipped),
 	};
 	return 0;
 }

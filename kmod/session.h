@@ -6,7 +6,7 @@
 #include <linux/ktime.h>
 #include <linux/mutex.h>
 #include <linux/workqueue.h>
-#include <asm/local.h>
+#include <asm/local64.h>
 
 #include "hits.h"
 #include "lists.h"
@@ -36,14 +36,14 @@
  */
 struct session_cpu {
 	struct ring rings[TRACECAP_RING_KINDS];
-	local_t overflows;
-	local_t samples;
-	local_t samples_lost;
-	local_t snapshots_cut;
-	local_t throttles;
-	local_t sched;
-	local_t sched_lost;
-	local_t wait_stacks_skipped;
+	local64_t overflows;
+	local64_t samples;
+	local64_t samples_lost;
+	local64_t snapshots_cut;
+	local64_t throttles;
+	local64_t sched;
+	local64_t sched_lost;
+	local64_t wait_stacks_skipped;
 	u64 past_off_pmu_ns;
 	struct task_ids incoming;
 	pid_t incoming_pid;

@@ -53,7 +53,6 @@ static size_t read_resident(void *to, unsigned long start, unsigned long end)
 static void copy_user_range(struct snapshot *snapshot, const struct stack_range *range)
 {
 	unsigned long start = range->start, end = range->end;
-	u32 missing = 0;
 
 	while (start < end && make_room(snapshot, end - start)) {
 		size_t size;
@@ -66,8 +65,8 @@ static void copy_user_range(struct snapshot *snapshot, const struct stack_range 
 		if (size)
 			add_segment(snapshot, start, size, 0);
 		start += size;
-		if (start == end ||
-		    !policy_skip_hole(range, start == range->start, &missing, &snapshot->flags))
+		if (start == end || !policy_skip_hole(range, start == range->start,
+						      &snapshot->missing_pages, &snapshot->flags))
 			return;
 		start = (start & PAGE_MASK) + PAGE_SIZE;
 	}
@@ -110,9 +109,9 @@ static size_t copy_stack(struct snapshot *snapshot, const struct user_abi *abi, 
  * The stack pointer that the outermost handler on the signal stack interrupted, or zero. The size
  * of a signal frame depends on the registers in use, but the frame describes the stack it is on.
  */
-static unsigned long interrupted_sp(unsigned long sp)
+static unsigned long interrupted_sp(unsigned long sp, unsigned long top)
 {
-	unsigned long top = current->sas_ss_sp + current->sas_ss_size, at, found;
+	unsigned long at, found;
 	stack_t described;
 
 	for (at = round_down(top - sizeof(struct ucontext), 16);
@@ -125,7 +124,7 @@ static unsigned long interrupted_sp(unsigned long sp)
 		if ((unsigned long)described.ss_sp == current->sas_ss_sp &&
 		    described.ss_size == current->sas_ss_size &&
 		    arch_read_user(&found, at + arch_ucontext_sp, sizeof(found)))
-			return on_signal_stack(found) ? 0 : found;
+			return found;
 	}
 	return 0;
 }
@@ -135,10 +134,11 @@ void snapshot_user(struct snapshot *snapshot, const struct user_state *user, siz
 	unsigned long sp;
 
 	limit = copy_stack(snapshot, user->abi, user->sp, limit);
-	if (!limit || user->compat || !on_signal_stack(user->sp))
+	if (!limit || !on_signal_stack(user->sp))
 		return;
-	sp = interrupted_sp(user->sp);
-	if (sp)
+	sp = (user->interrupted_sp ?: interrupted_sp)(user->sp,
+						      current->sas_ss_sp + current->sas_ss_size);
+	if (sp && !on_signal_stack(sp))
 		copy_stack(snapshot, user->abi, sp, limit);
 }
 

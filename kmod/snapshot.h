@@ -10,11 +10,13 @@
  * @space: the part of the ring that they may use
  * @count: segments so far
  * @flags: TRACECAP_STACK_* that apply
+ * @missing_pages: how many were not resident
  */
 struct snapshot {
 	struct ring_space space;
 	unsigned int count;
 	u32 flags;
+	u32 missing_pages;
 };
 
 void snapshot_begin(struct snapshot *snapshot, const struct ring_space *space, size_t keep_free);

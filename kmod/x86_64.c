@@ -2,6 +2,7 @@
 /* Registers, user memory and kernel stacks on x86-64, where a sample may be an NMI. */
 #include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
+#include <asm/desc.h>
 #include <asm/sigcontext.h>
 #include <asm/ucontext.h>
 #include <asm/unwind.h>
@@ -55,6 +56,21 @@ static bool entry_frame_is_valid(const struct pt_regs *regs)
 	       hardirq_count() > HARDIRQ_OFFSET;
 }
 
+static unsigned long compat_interrupted_sp(unsigned long sp, unsigned long top)
+{
+	unsigned long at;
+	u32 words[4];
+
+	for (at = round_down(top, 4) - sizeof(words); at >= sp && top - at <= MAX_SIGNAL_FRAME_32;
+	     at -= 4) {
+		if (!arch_read_user(words, at, sizeof(words)))
+			at = ((at + sizeof(words) - 1) & PAGE_MASK) - sizeof(words) + 4;
+		else if (policy_i386_signal_sp(words))
+			return policy_i386_signal_sp(words);
+	}
+	return 0;
+}
+
 bool arch_user_state(u64 *values, struct user_state *state, struct pt_regs *regs)
 {
 	struct pt_regs *user = regs && user_mode(regs) ? regs : task_pt_regs(current);
@@ -71,6 +87,7 @@ bool arch_user_state(u64 *values, struct user_state *state, struct pt_regs *regs
 				values[i] = *slot_of(regs, i);
 
 	state->compat = !user_64bit_mode(user);
+	state->interrupted_sp = state->compat ? compat_interrupted_sp : NULL;
 	state->abi = state->compat ? &abi_32 : &abi_64;
 	state->sp = state->compat ? (u32)values[DWARF_SP] : values[DWARF_SP];
 	state->fp = state->compat ? (u32)values[DWARF_BP] : values[DWARF_BP];
@@ -80,9 +97,14 @@ bool arch_user_state(u64 *values, struct user_state *state, struct pt_regs *regs
 /* A C library's thread block starts with its own address. Go's, which is on the heap, does not. */
 unsigned long arch_thread_pointer(void)
 {
-	unsigned long base = current->thread.fsbase, self;
+	unsigned long base = current->thread.fsbase, self = 0;
+	size_t size = sizeof(self);
 
-	return base && arch_read_user(&self, base, sizeof(self)) && self == base ? base : 0;
+	if (!user_64bit_mode(task_pt_regs(current))) {
+		base = get_desc_base(&current->thread.tls_array[0]);
+		size = sizeof(u32);
+	}
+	return base && arch_read_user(&self, base, size) && self == base ? base : 0;
 }
 
 bool arch_read_user(void *to, unsigned long from, size_t size)

@@ -45,6 +45,21 @@ test-nmi: all ## run the recording suite and validate in x86-64 guests that samp
 
 ARM64 := ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-
 
+# The guests of a machine with fewer tests: its name in tools/setup, its ARCH and its triplet.
+define test_port
+	$(Q)tools/setup $(1)
+	$(Q)$(MAKE) $(PARALLEL_MAKE_FLAGS) ARCH=$(2) CROSS_COMPILE=$(3)- B=build/$(2) all
+	$(Q)TRACEDEC_ARCH=$(1) $(PYTEST) $(or $(T),tests/recording/test_c_library.py)
+endef
+
+.PHONY: test-armhf test-riscv64
+
+test-armhf: all ## cross-build for 32-bit ARM, and check stacks through the C library there
+	$(call test_port,armhf,arm,arm-linux-gnueabihf)
+
+test-riscv64: all ## the same for RISC-V 64
+	$(call test_port,riscv64,riscv,riscv64-linux-gnu)
+
 test-arm64: all ## cross-build for arm64, and run the guest tests there with the emulated PMU
 	$(Q)tools/setup arm64
 	$(Q)$(MAKE) $(PARALLEL_MAKE_FLAGS) $(ARM64) B=build/arm64 all selftests static \

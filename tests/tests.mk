@@ -4,7 +4,7 @@
 
 UNIT_TESTS := $(patsubst %.c,$(B)/%,$(wildcard tests/*/test_*.c tests/*/*/test_*.c))
 # Programs that Python tests run, and that are linked with all of the library.
-TEST_DRIVERS := $(addprefix $(B)/tests/,image/probe session/failing_allocator validate/step/oracle)
+TEST_DRIVERS := $(addprefix $(B)/tests/,arch/decode image/probe session/failing_allocator validate/step/oracle)
 HARNESS = $(shell tools/fetch --path devtools)/include
 PYTEST_ON = TRACEDEC_BUILD=$(1) PYTHONDONTWRITEBYTECODE=1 tools/privileged \
 	/usr/bin/python3 -m pytest
@@ -21,7 +21,7 @@ SANITIZED_MAKE = $(MAKE) --no-print-directory B=$(B)/$(1) SANITIZE=$(1) CFLAGS='
 TOTALS = $(B)/test-totals
 TEST_OPTIONS = $(XDIST) --totals=$(TOTALS) -m 'not slow and not runtimes'
 
-SLOW_TARGETS := test-slow test-runtimes test-nmi test-arm64 test-debug-kernel test-packages
+SLOW_TARGETS := test-slow test-runtimes test-nmi test-arm64 test-armhf test-riscv64 test-debug-kernel test-packages
 
 .PHONY: test test-all test-slow test-runtimes check test-setup unit-programs test-programs \
 	address-checked race-checked harness

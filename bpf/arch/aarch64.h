@@ -8,13 +8,18 @@
 #define RAW_SP 31
 #define RAW_PC 32
 #define RAW_PSTATE 33
+#define RAW_COMPAT_SP 13
 #define NR_REGS 33
 #define UCONTEXT_SP 432
-
+#define COMPAT_SIGNAL_SP_DEPTH 668 /* from the SP in a struct compat_sigframe to the end of that */
 #define PSR_MODE_MASK 0xf
 #define PSR_MODE32_BIT 0x10
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct rq {
+	struct task_struct *curr;
+};
 
 struct task_struct___arm64 {
 	struct {
@@ -57,13 +62,19 @@ static __always_inline bool in_compat_mode(const __u64 *raw)
 	return raw[RAW_PSTATE] & PSR_MODE32_BIT;
 }
 
-/* Even a pseudo-NMI is masked there. */
+/*
+ * Even a pseudo-NMI is masked in the entry code. But it may come in a context switch, when the page
+ * tables are the next task's and current is not yet. The run queue names that task first.
+ */
 static __always_inline bool in_entry_code(const __u64 *raw, __u64 saved)
 {
-	return false;
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	return bpf_core_field_exists(task->se.cfs_rq) &&
+	       (__u64)BPF_CORE_READ(task->se.cfs_rq, rq, curr) != bpf_get_current_task();
 }
 
-static __always_inline __u64 thread_pointer(struct task_struct *task)
+static __always_inline __u64 thread_pointer(struct task_struct *task, bool compat)
 {
 	return ((struct task_struct___arm64 *)task)->thread.uw.tp_value;
 }
@@ -207,9 +218,29 @@ static __always_inline void arch_init(__u64 marker)
 		address_bits = 0;
 }
 
+/* After one old page the tables are asked first, or each step of a chain could cost a fault. */
 static __always_inline bool read_user(void *to, __u64 size, __u64 address)
 {
-	return !bpf_probe_read_user(to, size, (void *)address) || read_old_page(to, size, address);
+	struct cpu_state *cpu = this_cpu();
+
+	if (!cpu)
+		return false;
+	if (cpu->met_old_page && read_old_page(to, size, address))
+		return true;
+	if (!bpf_probe_read_user(to, size, (void *)address))
+		return true;
+	if (cpu->met_old_page || !read_old_page(to, size, address))
+		return false;
+	cpu->met_old_page = true;
+	return true;
+}
+
+static __always_inline __u64 compat_interrupted_sp(__u64 sp, __u64 top)
+{
+	__u64 at = (top & ~7ULL) - COMPAT_SIGNAL_SP_DEPTH;
+	__u32 words[4];
+
+	return at >= sp && read_user(words, sizeof(words), at) ? policy_arm_signal_sp(words) : 0;
 }
 
 #endif

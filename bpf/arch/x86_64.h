@@ -9,6 +9,7 @@
 #define RAW_PC 16
 #define RAW_CS 17
 #define RAW_SP 19
+#define RAW_COMPAT_SP RAW_SP
 #define NR_REGS 17
 #define UCONTEXT_SP 160
 
@@ -16,8 +17,14 @@
 #define CPU_ENTRY_AREA 0xfffffe
 #define MAX_THREAD_SIZE (64 << 10)
 
+/* A struct desc_struct holds a base in bits 16 to 39 and 56 to 63. */
+#define DESCRIPTOR_BASE(word) (((word) >> 16 & 0xffffff) | (word) >> 56 << 24)
+
 struct task_struct___x86 {
 	struct {
+		struct desc_struct {
+			__u16 limit0;
+		} tls_array[3];
 		unsigned long fsbase;
 	} __attribute__((preserve_access_index)) thread;
 } __attribute__((preserve_access_index));
@@ -56,6 +63,38 @@ static __always_inline bool in_compat_mode(const __u64 *raw)
 	return (__u16)raw[RAW_CS] == USER32_CS;
 }
 
+struct signal_search {
+	__u64 at;
+	__u64 end;
+	__u64 found;
+};
+
+static long try_signal_frame(__u32 index, struct signal_search *search)
+{
+	__u32 words[4];
+
+	if (search->at < search->end)
+		return 1;
+	if (bpf_probe_read_user(words, sizeof(words), (void *)search->at)) {
+		search->at = ((search->at + sizeof(words) - 1) & -COPY_SIZE) - sizeof(words);
+		return 0;
+	}
+	search->at -= sizeof(*words);
+	search->found = policy_i386_signal_sp(words);
+	return search->found != 0;
+}
+
+__noinline __u64 compat_interrupted_sp(__u64 sp, __u64 top)
+{
+	struct signal_search search = { .at = (top & -sizeof(__u32)) - 4 * sizeof(__u32),
+					.end = sp };
+
+	if (top - sp > MAX_SIGNAL_FRAME_32)
+		search.end = top - MAX_SIGNAL_FRAME_32;
+	bpf_loop(MAX_SIGNAL_FRAME_32 / sizeof(__u32), try_signal_frame, &search, 0);
+	return search.found;
+}
+
 /*
  * Has an NMI come before the user's registers were all saved at @saved? See perf_get_regs_user().
  */
@@ -67,12 +106,17 @@ static __always_inline bool in_entry_code(const __u64 *raw, __u64 saved)
 }
 
 /* The TLS ABI has it point to itself. Go keeps something else there, in the midst of its heap. */
-static __always_inline __u64 thread_pointer(struct task_struct *task)
+static __always_inline __u64 thread_pointer(struct task_struct *task, bool compat)
 {
 	__u64 base = ((struct task_struct___x86 *)task)->thread.fsbase, self = 0;
 
+	if (compat) {
+		bpf_core_read(&base, sizeof(base),
+			      &((struct task_struct___x86 *)task)->thread.tls_array);
+		base = DESCRIPTOR_BASE(base);
+	}
 	if (base)
-		bpf_probe_read_user(&self, sizeof(self), (void *)base);
+		bpf_probe_read_user(&self, compat ? sizeof(__u32) : sizeof(self), (void *)base);
 	return self == base ? base : 0;
 }
 

@@ -134,7 +134,9 @@ struct tracecap_wake {
  *
  * 1. The kernel chain, leaf first. In a sample it starts with the interrupted instruction.
  * 2. The user registers by DWARF number, then the program counter: 17 values on x86-64 (rax, rdx,
- *    rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, rip) and 33 on arm64 (x0 to x30, sp, pc).
+ *    rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, rip), 33 on arm64 (x0 to x30, sp, pc) and on
+ *    RISC-V (x0 to x31, pc), and 16 on 32-bit ARM (r0 to r15). A 32-bit task under a 64-bit kernel
+ *    has those of the kernel.
  * 3. The kernel registers, numbered alike.
  * 4. The user chain: the return address of each frame record, starting from the frame pointer
  *    register. It does not include the program counter.

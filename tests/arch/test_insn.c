@@ -164,9 +164,10 @@ static void inspect_signal_frame(int signal, siginfo_t *info, void *context)
 	const void *sp = &saved->sp, *pc = &saved->pc;
 #endif
 
-	returns_by_sigreturn = arch->libc->is_sigreturn(__builtin_return_address(0), MAX_INSN_SIZE);
-	frame_has_sp_and_pc = frame + arch->libc->sigframe_offsets[arch->sp] == sp &&
-			      frame + arch->libc->sigframe_offsets[arch->pc] == pc;
+	returns_by_sigreturn =
+		sigreturn_at(arch->libc, cursor_over(__builtin_return_address(0), MAX_INSN_SIZE));
+	frame_has_sp_and_pc = frame + arch->libc->sigreturns->offsets[arch->sp] == sp &&
+			      frame + arch->libc->sigreturns->offsets[arch->pc] == pc;
 }
 
 TEST(the_signal_frame_is_laid_out_as_the_running_kernel_does)

@@ -69,7 +69,8 @@ static void take_pc_info(struct fake_process *process, struct cursor *cur, struc
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
-	const struct arch *const machines[] = { &arch_x86_64, &arch_arm64, NULL };
+	const struct arch *const machines[] = { &arch_x86_64, &arch_arm64, NULL,
+						&arch_i386,   &arch_arm,   &arch_riscv64 };
 	struct cursor cur = cursor_over(data, size);
 	u64 regs[MAX_REGS], chain[MAX_CHAIN], words[MAX_WORDS];
 	struct segment segment = { .address = FAKE_STACK, .data = (const u8 *)words };

@@ -27,10 +27,18 @@ class Machine(NamedTuple):
     arch: str = HOST_ARCH
     cpu: str = ""  # QEMU's model, if not the usual one
     nmi: bool = False  # samples come from NMIs, and mitigations are on
+    compat: bool = bool(os.environ.get("TRACEDEC_32_BIT"))  # the programs are 32-bit ones
 
     @property
     def is_foreign(self):
         return self.arch != HOST_ARCH
+
+    @property
+    def cross_target(self):
+        """What the programs are compiled for, or None for the host."""
+        if self.compat:
+            return {"x86_64": "i386", "arm64": "armhf"}[self.arch]
+        return self.arch if self.is_foreign else None
 
     @property
     def is_slow(self):
@@ -56,7 +64,9 @@ def chosen_machines():
     """
     wanted = os.environ.get("TRACEDEC_BACKENDS", "").split()
     # Guests are slow, so they leave the perf back end to the host where it can run there.
-    guests = [Machine(f"{ARCH}-{Path(kernel).name}", tuple(wanted or ("kmod", "bpf")), kernel, ARCH)
+    usual = {"armhf": ("kmod", "perf"),
+             "riscv64": ("kmod", "bpf", "perf")}.get(ARCH, ("kmod", "bpf"))
+    guests = [Machine(f"{ARCH}-{Path(kernel).name}", tuple(wanted or usual), kernel, ARCH)
               for kernel in KERNELS]
     if os.environ.get("TRACEDEC_NMI"):
         return [guest._replace(name=f"{guest.name}-nmi", nmi=True,
@@ -130,7 +140,7 @@ class RecordingSet:
 
     def run_all(self, machine):
         directory = guest_directory(f"{self.name}-{machine.name}")
-        programs = build_programs(machine.arch if machine.is_foreign else None, self.programs)
+        programs = build_programs(machine.cross_target, self.programs, machine.compat)
         scripts = {}
         for backend in (name for name in machine.backends if name in self.backends):
             for script, text in self.scripts.items():

@@ -4,9 +4,9 @@
 import functools
 import os
 
-from support import compile_workload, guest_directory, need_program
+from support import CACHE, compile_workload, guest_directory, need_program
+from support.guest import ARCH, TRIPLETS
 
-CROSS_COMPILERS = {"arm64": "aarch64-linux-gnu-gcc", "x86_64": "x86_64-linux-gnu-gcc"}
 FRAME_POINTERS = {"fp": "-fno-omit-frame-pointer", "nofp": "-fomit-frame-pointer"}
 LINKAGES = {"static": ("-static", "-fno-pie", "-no-pie"), "pie": ("-fpie", "-pie")}
 OTHER_WORK = ("-DWORK=other_work", "-DFRAME_BYTES=1000")
@@ -34,6 +34,11 @@ RECIPES = {
     "libother.so": ("plugin.c", "-shared", "-fPIC", *OTHER_WORK),
     "frames": ("frames.c", "-fno-builtin", "-falign-functions=1", "-fno-toplevel-reorder"),
     "calls": ("../probes/calls.c", "-fno-pie", "-no-pie"),
+    "libc-calls": ("libc_calls.c", "-fno-builtin", "-lm"),
+    "libc-stripped": ("libc_calls.c", "-fno-builtin", "-lm", "-s"),
+    "libc-exidx": ("libc_calls.c", "-fno-builtin", "-lm", "-g0", "-funwind-tables"),
+    "libc-arm": ("libc_calls.c", "-fno-builtin", "-lm", "-g0", "-marm"),
+    "extremes": ("extremes.c",),
     "waits": ("waits.c",),
     "wakers": ("wakers.c",),
     "signed-split": ("split.c", "-mbranch-protection=standard", FRAME_POINTERS["fp"]),
@@ -48,13 +53,17 @@ def program_directory(foreign_arch):
 
 
 @functools.cache
-def build_program(foreign_arch, name):
+def build_program(foreign_arch, name, compat):
     directory = program_directory(foreign_arch)
     source, *flags = RECIPES[name]
     if "-fuse-ld=lld" in flags:
         # A cross compiler looks for the linker only under its own prefix, or where -B says.
         (directory / "ld.lld").symlink_to(need_program("ld.lld"))
         flags.append(f"-B{directory}")
+    if compat and foreign_arch == "armhf" and "-static" not in flags:
+        # The arm64 guest has no 32-bit libraries, but sees the cache.
+        libraries = CACHE / "sysroot-armhf/usr/lib" / TRIPLETS["armhf"]
+        flags += [f"-Wl,--dynamic-linker={libraries}/ld-linux-armhf.so.3,-rpath={libraries}"]
     return compile_workload(f"recording/{source}", directory / name, *flags,
                             compiler=cross_compiler(foreign_arch))
 
@@ -62,9 +71,10 @@ def build_program(foreign_arch, name):
 def cross_compiler(arch):
     if not arch:
         return None
-    name = CROSS_COMPILERS[arch]
-    return os.environ["CROSS_COMPILE"] + "gcc" if "CROSS_COMPILE" in os.environ else name
+    if arch == ARCH and "CROSS_COMPILE" in os.environ:
+        return os.environ["CROSS_COMPILE"] + "gcc"
+    return need_program("i686-linux-gnu-gcc" if arch == "i386" else f"{TRIPLETS[arch]}-gcc")
 
 
-def build_programs(foreign_arch, names):
-    return [build_program(foreign_arch, name) for name in names]
+def build_programs(foreign_arch, names, compat=False):
+    return [build_program(foreign_arch, name, compat) for name in names]

@@ -3,10 +3,9 @@
 
 from pathlib import Path
 
-from support import BUILD, ROOT, compile_workload, guest_directory, run_scripts_in_guest
-from support.guest import ARCH, HOST_ARCH
+from support import compile_workload, guest_directory, run_scripts_in_guest
+from support.guest import ARCH, GUEST_BUILD, GUEST_COMPILER
 
-GUEST_BUILD = BUILD if ARCH == HOST_ARCH else ROOT / "build" / ARCH
 TIME_LIMIT_SECONDS = 1500
 
 # "start_recorder NAME OPTION..." starts a recorder in the background, and returns once it is
@@ -34,8 +33,7 @@ class Guest:
 
     def __init__(self, name, kernel, scripts, *vm_options, **options):
         self.directory = guest_directory(f"{name}-{ARCH}-{Path(kernel).name}")
-        compile_workload("spinner.c", self.directory,
-                         compiler=None if ARCH == HOST_ARCH else "aarch64-linux-gnu-gcc")
+        compile_workload("spinner.c", self.directory, compiler=GUEST_COMPILER)
         self.results = run_scripts_in_guest(
             kernel, self.directory, {name: PREAMBLE + text for name, text in scripts.items()},
             "--arch", ARCH, "--build", GUEST_BUILD, "--timeout", TIME_LIMIT_SECONDS, *vm_options,

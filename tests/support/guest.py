@@ -14,10 +14,23 @@ import subprocess
 from .paths import BUILD, ROOT
 from .program import run
 
-# TRACEDEC_KERNELS names other kernels to test, as tools/vm --kernel takes them.
-KERNELS = tuple(os.environ.get("TRACEDEC_KERNELS", "6.1 6.12").split())
+
+def read_table(name):
+    lines = (ROOT / "tools/guest" / name).read_text().splitlines()
+    return [line.split() for line in lines if not line.startswith("#")]
+
+
+KBUILD_NAMES = {name: kbuild for name, kbuild, *_ in read_table("architectures")}
+TRIPLETS = {name: triplet for name, _, triplet, *_ in read_table("architectures")}
 HOST_ARCH = {"aarch64": "arm64"}.get(platform.machine(), platform.machine())
 ARCH = os.environ.get("TRACEDEC_ARCH", HOST_ARCH)
+# The compiler and the build directory of the guests' programs. None is the host's compiler.
+GUEST_COMPILER = None if ARCH == HOST_ARCH else f"{TRIPLETS[ARCH]}-gcc"
+GUEST_BUILD = BUILD if ARCH == HOST_ARCH else ROOT / "build" / KBUILD_NAMES[ARCH]
+# TRACEDEC_KERNELS names other kernels to test, as tools/vm --kernel takes them.
+KERNELS = tuple(os.environ.get("TRACEDEC_KERNELS", "").split()
+                or (name for name, arch, *_ in read_table("kernels")
+                    if arch == ARCH and name in ("6.1", "6.12")))
 
 
 def guest_directory(name):

@@ -68,3 +68,14 @@ def test_a_missing_option_fails_the_modules_build_by_name(option, tmp_path):
     done = run("gcc", "-E", "-I", tmp_path, *(f"-DCONFIG_{name}" for name in present),
                ROOT / "kmod/compat.h", status=1)
     assert done.stderr.count("error: #error") == 1 and f"needs CONFIG_{option}" in done.stderr
+
+
+@pytest.mark.parametrize("variables, message", [
+    (["ARCH=mips"], "mips is not supported; ARCH is one of x86_64 arm64 arm riscv"),
+    (["ARCH=riscv"], "give CROSS_COMPILE=riscv64-linux-gnu-"),
+    (["ARCH=arm", "CROSS_COMPILE=no-such-"], 'no-such-gcc is missing; "tools/setup armhf"'),
+])
+def test_make_refuses_a_wrong_architecture_in_one_line(variables, message):
+    done = run("make", "--no-print-directory", "-n", *variables, cwd=ROOT, status=2,
+               env={"PATH": os.environ["PATH"]})
+    assert message in done.stderr and done.stderr.count("\n") == 1

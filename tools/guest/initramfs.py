@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import PROJECT, GuestError
-from .kernel import HOST_ARCH, Kernel, fetch
+from .architecture import HOST_ARCH
+from .kernel import Kernel, fetch
 
 # The guest has its own of these, which hide the host's.
 PRIVATE_DIRECTORIES = ("/tmp", "/run", "/var/tmp", "/dev/shm")

@@ -6,7 +6,6 @@ import gzip
 import hashlib
 import lzma
 import os
-import platform
 import re
 import shutil
 import subprocess
@@ -16,11 +15,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import PROJECT, GuestError
+from .architecture import ARCHITECTURES, HOST_ARCH
 
-HOST_ARCH = "arm64" if platform.machine() == "aarch64" else platform.machine()
-TRIPLETS = {"x86_64": "x86_64-linux-gnu", "arm64": "aarch64-linux-gnu"}
-DEBIAN_KERNELS = ("6.1", "6.12", "6.12-16k", "newest", "newest-rt")
-IMAGES = {"x86_64": "arch/x86/boot/bzImage", "arm64": "arch/arm64/boot/Image"}
 # What the guest needs to reach the host, in the order of loading.
 BOOT_MODULES = (
     "drivers/virtio/virtio_ring", "drivers/virtio/virtio", "drivers/virtio/virtio_pci_modern_dev",
@@ -57,7 +53,7 @@ def cache_directory() -> Path:
 def module_sources(directory: Path) -> list[Path]:
     return sorted(path for path in directory.iterdir()
                   if (path.suffix in (".c", ".h", ".S") or path.name in ("Kbuild", "Makefile"))
-                  and not path.name.endswith(".mod.c"))
+                  and not path.name.endswith((".mod.c", "kernel_features.h")))
 
 
 def read_module(path: Path) -> bytes:
@@ -114,20 +110,20 @@ class Kernel:
 
     @staticmethod
     def find(name: str, arch: str) -> "Kernel":
-        if name in DEBIAN_KERNELS:
+        debian_kernels, image = ARCHITECTURES[arch].kernels, ARCHITECTURES[arch].board.image
+        if name in debian_kernels:
             directory = fetch("kernel", name, arch)
             return Kernel(arch, directory / "vmlinuz", directory / "build/.config",
                           (directory / "build").resolve(), directory / "modules/kernel")
         directory = Path(name).resolve()
         kernel: Kernel | None
-        if (directory / IMAGES[arch]).is_file() and (directory / ".config").is_file():
-            kernel = Kernel(arch, directory / IMAGES[arch], directory / ".config", directory,
-                            directory)
+        if (directory / image).is_file() and (directory / ".config").is_file():
+            kernel = Kernel(arch, directory / image, directory / ".config", directory, directory)
         else:
             kernel = Kernel.unpacked(directory, arch) or Kernel.unpacked(directory / "root", arch)
         if not kernel:
-            raise GuestError(f"{name} has neither {IMAGES[arch]} and .config nor boot/vmlinuz-*; "
-                             f"--kernel takes {', '.join(DEBIAN_KERNELS)}, a kernel's build "
+            raise GuestError(f"{name} has neither {image} and .config nor boot/vmlinuz-*; "
+                             f"--kernel takes {', '.join(debian_kernels)}, a kernel's build "
                              "directory, or one in which a distribution's packages are unpacked")
         missing = [f"CONFIG_{option}" for option in BOOT_OPTIONS if not kernel.has(option)]
         if missing:
@@ -138,7 +134,7 @@ class Kernel:
     @staticmethod
     def unpacked(root: Path, arch: str) -> "Kernel | None":
         """The kernel that "dpkg -x", rpm2cpio or tar has put under root."""
-        images = {path.name.removeprefix("vmlinuz-"): path for path in root.glob("boot/vmlinuz-*")}
+        images = {path.name.partition("-")[2]: path for path in root.glob("boot/vmlinu[xz]-*")}
         images |= {path.parent.name: path for lib in ("lib", "usr/lib")
                    for path in root.glob(f"{lib}/modules/*/vmlinuz")}
         if not images:
@@ -195,7 +191,8 @@ class Kernel:
         command = ["make", "-s", f"-j{os.cpu_count()}", "-C", str(self.kdir), f"M={build}",
                    "TRACECAP_TEST=y", "modules"]
         if self.arch != HOST_ARCH:
-            command += [f"ARCH={self.arch}", f"CROSS_COMPILE={TRIPLETS[self.arch]}-"]
+            arch = ARCHITECTURES[self.arch]
+            command += [f"ARCH={arch.kbuild}", f"CROSS_COMPILE={arch.triplet}-"]
         # A calling make exports variables, such as ARCH and CFLAGS, that mean something to kbuild.
         env = {name: value for name, value in os.environ.items()
                if name in ("PATH", "HOME", "TMPDIR", "LLVM") or name.startswith("CCACHE_")}

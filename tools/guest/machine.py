@@ -16,10 +16,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import GuestError
-from .kernel import HOST_ARCH, Kernel
+from .architecture import ARCHITECTURES, HOST_ARCH
+from .kernel import Kernel
 
-QEMU = {"x86_64": "qemu-system-x86_64", "arm64": "qemu-system-aarch64"}
-CONSOLES = {"x86_64": "ttyS0", "arm64": "ttyAMA0"}
 PORTS = ("stdout", "stderr", "status")
 PR_SET_PDEATHSIG = 1
 # With a thread for each CPU, QEMU 7.2 now and then keeps its translation of code that another CPU
@@ -84,23 +83,23 @@ class Machine(ExitStack):
         self.log = self.enter_context(open(self.directory / "log", "a+", errors="replace"))
         self.selector = self.enter_context(selectors.DefaultSelector())
         self.guest_ends: list[int] = []
-        qemu = shutil.which(QEMU[kernel.arch])
+        board = ARCHITECTURES[kernel.arch].board
+        qemu = shutil.which(board.qemu)
         if not qemu:
-            raise GuestError(f"{QEMU[kernel.arch]} is missing; run tools/setup")
+            raise GuestError(f"{board.qemu} is missing; run tools/setup {kernel.arch}")
         kvm = hardware.accelerator == "kvm" or (
             hardware.accelerator == "auto" and kvm_works(kernel.arch))
-        emulated_cpu = "cortex-a72" if kernel.arch == "arm64" else "qemu64,+ssse3,+sse4.2,+popcnt"
-        arguments = [f"console={CONSOLES[kernel.arch]}", "loglevel=5", "panic=-1", "oops=panic",
+        arguments = [f"console={board.console}", "loglevel=5", "panic=-1", "oops=panic",
                      "no_timer_check", "tsc=reliable", "cryptomgr.notests", "mitigations=off"]
-        if kernel.arch == "arm64" and not kvm:
+        if board.has_pmu and not kvm:
             # Otherwise the kernel throttles the slow, emulated PMU to one interrupt a tick.
             arguments.append("sysctl.kernel.perf_cpu_time_max_percent=0")
         arguments += hardware.kernel_arguments
         self.command = [
             qemu, "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
-            "-machine", ("virt" if kernel.arch == "arm64" else "pc") + ",memory-backend=ram",
+            "-machine", board.machine + ",memory-backend=ram",
             "-accel", ACCELERATORS["kvm" if kvm else hardware.accelerator],
-            "-cpu", hardware.cpu_model or ("host" if kvm else emulated_cpu),
+            "-cpu", hardware.cpu_model or ("host" if kvm else board.cpu),
             "-smp", f"{hardware.cpus},sockets={hardware.cpus}", "-m", hardware.memory,
             "-object", f"memory-backend-memfd,id=ram,size={hardware.memory},share=on",
             "-kernel", str(kernel.image), "-append", " ".join(arguments),

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "annotate/code.h"
+#include "arch/arch.h"
 #include "annotate/kernel_text.h"
 #include "base/hex.h"
 #include "image/jit/jit_code.h"
@@ -100,6 +101,7 @@ static int find_image(struct image_store *store, const struct tracedec_module *m
 /* Completes @code, which has its image and its address. Returns 1, 0 or -ENOMEM. */
 static int read_function(struct code *code)
 {
+	const struct arch *arch;
 	struct symbol symbol;
 	int ret = image_symbol(code->image, code->address, &symbol);
 	size_t size;
@@ -111,6 +113,10 @@ static int read_function(struct code *code)
 	if (!code->text)
 		return 0;
 	code->machine = image_machine(code->image);
+	arch = arch_by_machine(code->machine);
+	if (image_instruction_set(code->image, symbol.start, &arch) < 0)
+		return -ENOMEM;
+	code->thumb = arch && arch == arch->thumb;
 	code->start = symbol.start;
 	code->text += symbol.start - start;
 	code->size = min(symbol.size, (u64)(size - (symbol.start - start)));

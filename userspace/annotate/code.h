@@ -15,6 +15,7 @@ struct code_finder;
 /**
  * struct code - the bytes of one function
  * @machine: its EM_* number
+ * @thumb: it is in the second instruction set of that machine
  * @start: its address, as objdump shows it
  * @size: its length
  * @text: its bytes, valid until the next code_find()
@@ -32,6 +33,7 @@ struct code {
 	struct image *image;
 	const struct jit_code *jit;
 	bool in_kernel;
+	bool thumb;
 };
 
 /*

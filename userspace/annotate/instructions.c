@@ -96,6 +96,8 @@ static int add_instruction(struct lister *lister, const struct code *code,
 
 	if (ret <= 0)
 		return ret;
+	if (arch && code->thumb)
+		arch = arch->thumb;
 	if (arch &&
 	    !arch->decode(code->text + offset, code->size - offset, instruction->address, &insn))
 		insn = (struct insn){};
@@ -131,7 +133,7 @@ static int list_function(struct lister *lister, const struct code *code, const c
 {
 	struct disassembler *disassembler;
 	struct disassembly disassembly;
-	int ret = disassembler_new(code->machine, &disassembler, err);
+	int ret = disassembler_new(code->machine, code->thumb, &disassembler, err);
 
 	if (ret)
 		return ret;

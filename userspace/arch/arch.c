@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Choosing a machine. */
-#include <elf.h>
-
+#include <fnmatch.h>
 #include "arch/arch.h"
 #include "base/strview.h"
 
-static const struct arch *const machines[] = { &arch_x86_64, &arch_arm64, NULL };
+static const struct arch *const machines[] = { &arch_x86_64, &arch_arm64, &arch_riscv64,
+					       &arch_i386,   &arch_arm,	  NULL };
 
 #define for_each_arch(arch) \
 	for (const struct arch *const *next = machines, *arch; (arch = *next); next++)
@@ -22,28 +22,33 @@ const struct arch *arch_by_machine(u16 machine)
 const struct arch *arch_by_name(const char *name)
 {
 	for_each_arch(arch) {
-		if (!strcmp(name, arch->name) || !strcmp(name, arch->uname))
+		if (!strcmp(name, arch->name) || !fnmatch(arch->uname, name, 0))
 			return arch;
 	}
 	return NULL;
 }
 
+/* perf asks i386 and ARM for the same registers, so neither is known by them. */
 const struct arch *arch_by_perf_regs(u64 sample_regs_user)
 {
+	const struct arch *found = NULL;
+
 	for_each_arch(arch) {
 		u64 missing = arch->perf_record_regs & ~sample_regs_user;
 		u64 extra = sample_regs_user & ~arch->perf_record_regs;
 
-		if (!missing && __builtin_popcountll(extra) <= arch->nr_optional_perf_regs)
-			return arch;
+		if (missing || __builtin_popcountll(extra) > arch->nr_optional_perf_regs)
+			continue;
+		if (found)
+			return NULL;
+		found = arch;
 	}
-	return NULL;
+	return found;
 }
 
 u64 arch_function_address(u16 machine, u64 value)
 {
-	/* On 32-bit Arm the lowest bit says that a function is Thumb code. */
-	return machine == EM_ARM ? value & ~BIT(0) : value;
+	return value & ~arch_instruction_set_bits(arch_by_machine(machine));
 }
 
 bool arch_kernel_lists(const char *const *prefixes, const char *function)

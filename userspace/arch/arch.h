@@ -24,6 +24,7 @@
  * @caller_fp: the offset from the frame pointer to the caller's frame pointer
  * @return_address: the offset from the frame pointer to the return address
  * @end: the offset from the frame pointer to the first byte above the record
+ * @absent: compilers do not agree on a record, so the frame pointer leads nowhere
  * @ends_frame: the record is at the top of its frame, so @end gives the caller's SP, and C
  *	compilers define the CFA by the frame pointer. Otherwise @end is only a lower bound.
  */
@@ -31,15 +32,17 @@ struct frame_record {
 	s8 caller_fp;
 	s8 return_address;
 	s8 end;
+	bool absent;
 	bool ends_frame;
 };
 
 /**
  * struct arch - a machine
- * @name: "x86_64" or "arm64"
- * @uname: its name according to uname(2), and so in perf.data
+ * @name: such as "x86_64" or "arm64"
+ * @uname: a shell pattern for its name according to uname(2), and so in perf.data
  * @machine: its EM_* number in ELF
  * @sframe_abi: its number in the header of an SFrame table, or 0
+ * @has_exidx: its files may have an .ARM.exidx table
  * @word_size: the size of a pointer, a register and a stack slot
  * @nr_regs: the number of registers, with the program counter
  * @sp: the stack pointer
@@ -58,12 +61,17 @@ struct frame_record {
  * @nr_perf_regs: entries in @perf_regs
  * @perf_record_regs: the sample_regs_user of "perf record --call-graph dwarf"
  * @nr_optional_perf_regs: how many more it may ask for on some CPUs
+ * @compat: the machine whose 32-bit programs its kernel runs too, or NULL
+ * @compat_regs: for each register of @compat, the one of ours in which the kernel saves it
+ * @thumb: the same machine with the decoder of its second instruction set, or NULL. The lowest bit
+ *	of a function's or a return address then says which set the code is in.
  */
 struct arch {
 	const char *name;
 	const char *uname;
 	u16 machine;
 	u8 sframe_abi;
+	bool has_exidx;
 	u8 word_size;
 
 	u8 nr_regs;
@@ -86,6 +94,12 @@ struct arch {
 	u64 perf_record_regs;
 	u8 nr_optional_perf_regs;
 
+	const struct arch *compat;
+	const u8 *compat_regs;
+	const struct arch *thumb;
+
+	/* Where there is @thumb: judges the code at @offset by the bytes around it. */
+	bool (*looks_like_thumb)(const u8 *text, size_t size, size_t offset);
 	/* Decodes the instruction at @code, which is at @address. False if there is none. */
 	bool (*decode)(const u8 *code, size_t size, u64 address, struct insn *insn);
 
@@ -100,8 +114,10 @@ struct arch {
 };
 
 extern const struct arch arch_x86_64;
+extern const struct arch arch_i386;
 extern const struct arch arch_arm64;
-
+extern const struct arch arch_arm;
+extern const struct arch arch_riscv64;
 /* These return NULL for a machine that we cannot unwind. */
 const struct arch *arch_by_machine(u16 machine);
 const struct arch *arch_by_name(const char *name);
@@ -113,6 +129,12 @@ u64 arch_function_address(u16 machine, u64 value);
 
 /* Is this kernel function the outermost one of an interrupt, on any machine? */
 bool arch_is_interrupt_entry(const char *function);
+
+/* The bits of a return address that are no part of the address, besides a signature. */
+static inline u64 arch_instruction_set_bits(const struct arch *arch)
+{
+	return arch && arch->thumb ? BIT(0) : 0;
+}
 
 /* Reads one word of the machine. */
 static inline u64 arch_cursor_word(const struct arch *arch, struct cursor *cur)

@@ -23,6 +23,7 @@ struct machine {
 		       struct disassembly *result);
 	int family; /* ZydisMachineMode or cs_arch */
 	int mode; /* ZydisStackWidth or cs_mode */
+	bool thumb;
 };
 
 struct capstone {
@@ -120,19 +121,31 @@ static bool format_capstone(struct disassembler *disassembler, const u8 *code, s
 }
 
 static const struct machine machines[] = {
-	{ EM_X86_64, 1, open_zydis, format_zydis, ZYDIS_MACHINE_MODE_LONG_64,
-	  ZYDIS_STACK_WIDTH_64 },
-	{ EM_386, 1, open_zydis, format_zydis, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32 },
-	{ EM_AARCH64, 4, open_capstone, format_capstone, CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN },
+	{ EM_X86_64, 1, open_zydis, format_zydis, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64,
+	  false },
+	{ EM_386, 1, open_zydis, format_zydis, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32,
+	  false },
+	{ EM_AARCH64, 4, open_capstone, format_capstone, CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN,
+	  false },
+	{ EM_ARM, 4, open_capstone, format_capstone, CS_ARCH_ARM, CS_MODE_ARM, false },
+	{ EM_ARM, 2, open_capstone, format_capstone, CS_ARCH_ARM, CS_MODE_THUMB, true },
+#if CS_API_MAJOR >= 5
+	{ EM_RISCV, 2, open_capstone, format_capstone, CS_ARCH_RISCV,
+	  CS_MODE_RISCV64 | CS_MODE_RISCVC, false },
+#endif
 };
 
-int disassembler_new(u16 machine, struct disassembler **result, struct tracedec_error *err)
+int disassembler_new(u16 machine, bool thumb, struct disassembler **result,
+		     struct tracedec_error *err)
 {
 	const struct machine *found = machines;
 	int ret;
 
-	while (found < machines + ARRAY_SIZE(machines) && found->number != machine)
+	while (found < machines + ARRAY_SIZE(machines) &&
+	       (found->number != machine || found->thumb != thumb))
 		found++;
+	if (found == machines + ARRAY_SIZE(machines) && machine == EM_RISCV)
+		return fail(err, -ENOTSUP, "RISC-V code needs a build with Capstone 5 or later");
 	if (found == machines + ARRAY_SIZE(machines))
 		return fail(err, -ENOTSUP, "there is no disassembler for ELF machine %u", machine);
 	*result = calloc(1, sizeof(**result));

@@ -17,7 +17,8 @@ struct disassembly {
 };
 
 /* @machine is an EM_* number. Fails with -ENOTSUP if its code cannot be shown. */
-int disassembler_new(u16 machine, struct disassembler **result, struct tracedec_error *err);
+int disassembler_new(u16 machine, bool thumb, struct disassembler **result,
+		     struct tracedec_error *err);
 void disassembler_free(struct disassembler *disassembler);
 
 /* Takes at least one of the @size bytes. Bytes that are no instruction are shown as data. */

@@ -17,7 +17,12 @@ u64 host_cpu_ticks(void);
 /* The bits of a user return address that hold its signature. */
 u64 host_pointer_mask(void);
 
-/* The rest serves the single-stepper. @raw is a thread's NT_PRSTATUS register set. */
+struct user_regs_struct;
+
+/*
+ * The rest serves the single-stepper, and only the machines in SINGLE_STEP_CPUS of the Makefile have it.
+ * @raw is a thread's NT_PRSTATUS register set.
+ */
 
 extern const struct code_pattern host_syscall_insn;
 

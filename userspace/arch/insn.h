@@ -54,6 +54,14 @@ static inline struct insn_move insn_move(enum move_kind kind, u8 reg, u8 base, s
 	return (struct insn_move){ .kind = kind, .reg = reg, .base = base, .offset = offset };
 }
 
+/* A load or store of several registers, the lowest first, to the words from base + offset on. */
+struct insn_list {
+	bool load;
+	u8 base;
+	u16 regs;
+	s32 offset;
+};
+
 /**
  * struct insn - a decoded instruction
  * @kind: what it does to the flow of control or to the frame
@@ -67,6 +75,7 @@ static inline struct insn_move insn_move(enum move_kind kind, u8 reg, u8 base, s
  * @leaves_kernel: it is a return from an exception or a system call, not from a call
  * @condition: enum insn_condition; when a branch is taken
  * @moves: the ways in which code saves registers and computes SP; other effects are left out
+ * @list: ARM's way to do so
  */
 struct insn {
 	enum insn_kind kind;
@@ -80,6 +89,7 @@ struct insn {
 	bool leaves_kernel;
 	u8 condition;
 	struct insn_move moves[2];
+	struct insn_list list;
 };
 
 #endif

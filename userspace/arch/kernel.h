@@ -23,6 +23,7 @@
  * @is_user_mode: does the word after the program counter in struct pt_regs say user mode? NULL
  *	where no unwind table leads to a struct pt_regs.
  * @was_call: does @code end in what ftrace, static calls or kprobes put in the place of a call?
+ *	NULL where we do not walk the kernel's stacks ourselves.
  * @freed_code: the word that fills the place of a freed BPF program
  * @strip_signature: removes the signature from a return address. The trace does not say how wide
  *	addresses are, so there is a @narrow guess too. NULL if addresses are never signed.

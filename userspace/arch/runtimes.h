@@ -39,7 +39,8 @@ struct hotspot_abi {
 
 /**
  * struct arch_runtimes - what differs between machines in the code of runtimes
- * @go_return_slot: the offset from the CFA to the return address in a Go frame of this size
+ * @go_return_slot: the offset from the CFA to the return address in a Go frame of this size. NULL
+ *	where Go's own table is not read.
  * @go_fp_saved: Go's table does not say when the frame pointer is saved. @code starts one byte
  *	before the first address at which the frame has a size. Returns how many bytes after that
  *	address the frame pointer is in the frame, or -1 if the function does not save it.

@@ -6,6 +6,7 @@
 #include "base/resident.h"
 #include "base/table.h"
 
+#define PADDED_WORDS 32
 #define MAX_CAPACITY (1U << 30)
 
 /* Slots are probed linearly, and at most half of them are in use. */
@@ -48,10 +49,57 @@ static inline struct short_key read_short(const struct table *table, const u8 *k
 	return (struct short_key){ head, tail };
 }
 
+static u32 key_word(const void *key, size_t index)
+{
+	u32 word;
+
+	memcpy(&word, (const u8 *)key + index * sizeof(word), sizeof(word));
+	return word;
+}
+
+u32 table_zero_words(const void *bytes, size_t size)
+{
+	u32 words = 0;
+
+	for (size_t i = 0; i < min(size / sizeof(u32), (size_t)PADDED_WORDS); i++)
+		words |= key_word(bytes, i) ? 0 : BIT(i);
+	return words;
+}
+
+static inline bool has_padding(const struct table *table)
+{
+	return sizeof(void *) < sizeof(u64) && table->padding && table->key_size % sizeof(u32) == 0;
+}
+
+static bool is_padding(const struct table *table, size_t index)
+{
+	return index < PADDED_WORDS && table->padding & BIT(index);
+}
+
+static u32 hash_without_padding(const struct table *table, const void *key)
+{
+	u64 hash = 0;
+
+	for (size_t i = 0; i < table->key_size / sizeof(u32); i++)
+		hash = is_padding(table, i) ? hash : hash_pair(hash, key_word(key, i));
+	return hash;
+}
+
+static bool same_without_padding(const struct table *table, const void *a, const void *b)
+{
+	for (size_t i = 0; i < table->key_size / sizeof(u32); i++) {
+		if (!is_padding(table, i) && key_word(a, i) != key_word(b, i))
+			return false;
+	}
+	return true;
+}
+
 static inline u32 hash_of(const struct table *table, const void *key)
 {
 	struct short_key words;
 
+	if (has_padding(table))
+		return hash_without_padding(table, key);
 	if (!is_short(table))
 		return hash_bytes(key, table->key_size);
 	words = read_short(table, key);
@@ -62,6 +110,8 @@ static inline bool same_key(const struct table *table, const void *a, const void
 {
 	struct short_key left, right;
 
+	if (has_padding(table))
+		return same_without_padding(table, a, b);
 	if (!is_short(table))
 		return !memcmp(a, b, table->key_size);
 	left = read_short(table, a);

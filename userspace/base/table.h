@@ -18,17 +18,38 @@ struct table {
 	u32 capacity; /* entries; there are twice as many slots */
 	u32 key_size;
 	u32 entry_size;
+	u32 padding; /* a bit for each word of four bytes in a key that is no part of it */
 };
 
 /* An empty table of @type, whose key runs from its start to the end of @last_key_member. */
 #define TABLE(type, last_key_member)                                       \
 	((struct table){ .key_size = offsetof(type, last_key_member) +     \
 				     sizeof(((type *)0)->last_key_member), \
-			 .entry_size = sizeof(type) })
+			 .entry_size = sizeof(type),                       \
+			 .padding = TABLE_PADDING(type) })
+
+/* On a 32-bit machine a key has padding after all, between a pointer and a u64. It is ignored. */
+#if __SIZEOF_POINTER__ == 8
+#define TABLE_PADDING(type) 0
+#else
+#define TABLE_PADDING(type)                                                \
+	({                                                                 \
+		typeof(type) table_probe;                                  \
+                                                                           \
+		__builtin_memset(&table_probe, 0xff, sizeof(table_probe)); \
+		__builtin_clear_padding(&table_probe);                     \
+		table_zero_words(&table_probe, sizeof(table_probe));       \
+	})
+#endif
+
+/* A bit for each of the first 32 words of four bytes that is zero. */
+u32 table_zero_words(const void *bytes, size_t size);
 
 /* An empty table of bare keys. */
-#define TABLE_OF_KEYS(type) ((struct table){ .key_size = sizeof(type), .entry_size = sizeof(type) })
-
+#define TABLE_OF_KEYS(type)                          \
+	((struct table){ .key_size = sizeof(type),   \
+			 .entry_size = sizeof(type), \
+			 .padding = TABLE_PADDING(type) })
 void *table_find(const struct table *table, const void *key);
 
 /* Finds the entry, or adds a zeroed one with this key. Returns NULL if memory ran out. */

@@ -23,6 +23,9 @@ typedef int64_t s64;
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
 
+/* The most that is read into one buffer: 4 GiB, or 1 GiB on a 32-bit machine. */
+#define MAX_BUFFER_SIZE ((sizeof(size_t) > sizeof(u32) ? 4096 : 1024) * MIB)
+
 #define MAX_CPUS 8192 /* the largest CONFIG_NR_CPUS */
 
 #define BIT(n) (UINT64_C(1) << (n))

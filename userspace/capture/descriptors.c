@@ -14,6 +14,14 @@ static u64 soft_limit(void)
 	return limit.rlim_cur;
 }
 
+u64 descriptors_limit(void)
+{
+	struct rlimit limit = {};
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return limit.rlim_max;
+}
+
 bool descriptors_raise_limit(void)
 {
 	struct rlimit limit;

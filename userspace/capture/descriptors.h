@@ -17,4 +17,7 @@ bool descriptors_leave_room(int fd);
 /* How many more can be opened. */
 u64 descriptors_left(void);
 
+/* How many there can be once the limit is raised. */
+u64 descriptors_limit(void);
+
 #endif

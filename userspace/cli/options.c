@@ -10,7 +10,6 @@
 #include "cli/output.h"
 
 /* Digits of a fraction past this one are below the resolution of every unit. */
-#define MAX_DIVISOR UINT64_C(1000000000000000000)
 
 struct unit {
 	const char *name;
@@ -96,25 +95,20 @@ static bool scan_integer(const char **text, u64 *value)
 /* A decimal fraction times one of @units, in integers so that "16.6ms" is exact. */
 static bool scan_quantity(const char *text, const struct unit *units, u64 *value)
 {
-	u64 whole = 0, fraction = 0, divisor = 1;
-	unsigned __int128 product;
+	u64 whole = 0, fraction = 0;
+	const char *digits;
 
 	if (*text == '.' ? !isdigit((u8)text[1]) : !scan_integer(&text, &whole))
 		return false;
-	if (*text == '.') {
-		for (text++; isdigit((u8)*text); text++) {
-			if (divisor < MAX_DIVISOR) {
-				fraction = fraction * 10 + (*text - '0');
-				divisor *= 10;
-			}
-		}
-	}
+	digits = text += *text == '.';
+	while (isdigit((u8)*text))
+		text++;
 	while (units->name && strcasecmp(text, units->name))
 		units++;
-	product = (unsigned __int128)whole * units->scale +
-		  (unsigned __int128)fraction * units->scale / divisor;
-	*value = product;
-	return units->name && product <= INT64_MAX;
+	while (text > digits)
+		fraction = (fraction + (*--text - '0') * units->scale) / 10;
+	return units->name && !__builtin_mul_overflow(whole, units->scale, value) &&
+	       !__builtin_add_overflow(*value, fraction, value) && *value <= INT64_MAX;
 }
 
 int cli_parse_number(const char *option, const char *text, u64 least, u64 most, u64 *value)

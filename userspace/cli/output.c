@@ -45,22 +45,27 @@ static ssize_t write_all(void *cookie, const char *data, size_t size)
 	return (ssize_t)done;
 }
 
-static bool is_input(const char *path, const char *input)
+static bool is_input(const struct stat *ours, const char *input)
 {
-	struct stat ours, theirs;
+	struct stat theirs;
 
-	if (stat(path, &ours) || !S_ISREG(ours.st_mode))
+	if (!S_ISREG(ours->st_mode))
 		return false;
 	if (strcmp(input, "-") ? stat(input, &theirs) : fstat(STDIN_FILENO, &theirs))
 		return false;
-	return ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+	return ours->st_dev == theirs.st_dev && ours->st_ino == theirs.st_ino;
+}
+
+static int refuse_input(const char *path)
+{
+	return cli_error("%s is the trace being read; give -o another name", path);
 }
 
 int cli_output_check(const char *path, const char *input)
 {
-	if (path && is_input(path, input))
-		return cli_error("%s is the trace being read; give -o another name", path);
-	return 0;
+	struct stat st;
+
+	return path && !stat(path, &st) && is_input(&st, input) ? refuse_input(path) : 0;
 }
 
 bool cli_has_suffix(const char *path, const char *suffix)
@@ -71,17 +76,23 @@ bool cli_has_suffix(const char *path, const char *suffix)
 
 int cli_output_open(struct cli_output *output, const char *path, const char *input)
 {
+	struct stat st;
+
 	*output = (struct cli_output){ .stream = stdout, .path = path, .fd = -1 };
 	if (!path || !strcmp(path, "-"))
 		return 0;
-	if (cli_output_check(path, input))
-		return EXIT_UNUSABLE;
 	output->fd = open(path, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, 0666);
 	output->created = output->fd >= 0;
 	if (!output->created && errno == EEXIST)
 		output->fd = open(path, O_WRONLY | O_CLOEXEC | O_CREAT, 0666);
 	if (output->fd < 0)
 		return cli_error("cannot write %s: %m; give -o another name", path);
+	/* The file that was opened is checked, and not the name, which may lead to another by now. */
+	if (!fstat(output->fd, &st) && is_input(&st, input)) {
+		close(output->fd);
+		output->fd = -1;
+		return refuse_input(path);
+	}
 	output->stream = fopencookie(output, "w", (cookie_io_functions_t){ .write = write_all });
 	return output->stream ? 0 : cli_output_close(output, cli_error("out of memory"));
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The layout of an image and its unwind rules. */
 #include "image/parts.h"
+#include "image/rules/exidx.h"
 #include "image/symbols/plt.h"
 
 /* The system call, the test of its result, two branches and a return. */
@@ -169,7 +170,9 @@ static int build_rule(struct image *image, u64 address, struct rule_builder *bui
 	if (ret)
 		return ret;
 	ret = image_need_sframe(image);
-	return ret > 0 ? sframe_row(&parts->sframe, address, builder) : ret;
+	if (ret > 0)
+		ret = sframe_row(&parts->sframe, address, builder);
+	return ret ?: exidx_rule(parts->binary, address, builder);
 }
 
 int image_rule(struct image *image, u64 address, const struct rule **rule)

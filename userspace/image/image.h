@@ -15,8 +15,8 @@
 /* Calls that are inlined into one another are followed this deep. */
 #define MAX_INLINE_DEPTH 256
 
+struct arch;
 struct image;
-
 enum image_state {
 	IMAGE_UNTRIED, /* nothing has needed it yet */
 	IMAGE_LOADED,
@@ -81,6 +81,9 @@ int image_lines(struct image *image, u64 address, struct source_line *lines, int
 
 /* After image_lines(): why its answer may be incomplete, or else IMAGE_LOADED. */
 enum image_state image_lines_state(struct image *image, u64 address);
+
+/* Where *@arch has two instruction sets, replaces it with the one of the code at @address. */
+int image_instruction_set(struct image *image, u64 address, const struct arch **arch);
 
 /* Returns the bytes of the executable segment that holds @address, or NULL. */
 const u8 *image_text(struct image *image, u64 address, u64 *start, size_t *size);

@@ -5,13 +5,19 @@
 /* Start-up code that has neither a size nor CFI is taken to end after this many bytes. */
 #define MAX_ENTRY_SIZE 128
 
-/* Is @address the last byte of the call by which musl starts a thread's function? */
-static bool calls_musl_thread(const struct elf_file *file, u64 address)
+/* Is @address the last byte of the call by which clone() starts a thread's function? */
+static bool calls_thread_function(const struct elf_file *file, u64 address)
 {
 	const struct arch *arch = elf_arch(file);
-	const struct code_pattern *call = arch ? &arch->libc->musl_thread_call : NULL;
 
-	return call && code_starts_with(elf_cursor_at(file, address + 1 - call->size), call);
+	for (size_t i = 0; arch && i < ARRAY_SIZE(arch->libc->thread_calls); i++) {
+		const struct code_pattern *call = &arch->libc->thread_calls[i];
+
+		if (call->size &&
+		    code_starts_with(elf_cursor_at(file, address + 1 - call->size), call))
+			return true;
+	}
+	return false;
 }
 
 /* Is @address the one that makecontext() plants as the return address of a fiber's function? */
@@ -64,7 +70,8 @@ static bool is_program(const struct image *image)
 
 static int is_entry_point(struct image *image, u64 address)
 {
-	u64 entry = image->parts.binary->header.e_entry;
+	const GElf_Ehdr *header = &image->parts.binary->header;
+	u64 entry = arch_function_address(header->e_machine, header->e_entry);
 	struct fde_bounds bounds;
 	struct symbol symbol;
 	int ret;
@@ -92,7 +99,7 @@ int image_is_entry(struct image *image, u64 address)
 	ret = is_entry_point(image, address) ?: starts_context(image, address);
 	if (ret)
 		return ret;
-	if (calls_musl_thread(image->parts.binary, address))
+	if (calls_thread_function(image->parts.binary, address))
 		return 1;
 	rule = row_cache_find(&image->parts.rows, address);
 	if (rule && rule->origin != RULE_CONVENTION)

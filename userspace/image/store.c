@@ -5,7 +5,7 @@
 #include "trace/file_id.h"
 
 /* The largest copy of a file that a trace may hold. */
-#define MAX_COPY_SIZE (4096 * MIB)
+#define MAX_COPY_SIZE MAX_BUFFER_SIZE
 
 struct bucket {
 	u64 hash;

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <tracedec/text.h>
 
+#include "base/multiply_divide.h"
 #include "base/utf8.h"
 #include "output/text.h"
 
@@ -166,7 +167,7 @@ struct number_text text_duration(u64 ns)
 
 struct number_text text_percent(u64 part, u64 whole)
 {
-	u64 tenths = whole ? ((unsigned __int128)part * 2000 / whole + 1) / 2 : 0;
+	u64 tenths = whole ? (multiply_divide(part, 2000, whole) + 1) / 2 : 0;
 	struct number_text number;
 
 	if (part && whole && !tenths)

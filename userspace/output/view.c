@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdlib.h>
 
+#include "base/multiply_divide.h"
 #include "base/opts.h"
 #include "output/view.h"
 #include "trace/record.h"
@@ -64,10 +65,8 @@ static void rescale(struct view *view, u64 numerator, u64 denominator)
 
 	view->total = 0;
 	for (size_t i = 0; i < view->profile->nr_entries; i++) {
-		unsigned __int128 exact = (unsigned __int128)view->weights[i] * numerator + carry;
-
-		view->weights[i] = exact / denominator;
-		carry = exact % denominator;
+		view->weights[i] =
+			multiply_divide_carrying(view->weights[i], numerator, denominator, &carry);
 		view->total += view->weights[i];
 	}
 }

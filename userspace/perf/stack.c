@@ -153,6 +153,11 @@ static void parse_snapshot(const struct perf_sample *sample, u64 sp, struct perf
 	struct cursor bytes = cursor_over(sample->stack, sample->stack_size);
 	struct segment *segment = &stack->segment;
 
+	/* They are the upper half of the copy's size. */
+	if (sp % sizeof(u64) == sizeof(u32) && sample->stack_size) {
+		bytes.pos -= sizeof(u32);
+		sp -= sizeof(u32);
+	}
 	cursor_take(&bytes, -sp % sizeof(u64));
 	*segment = (struct segment){
 		.address = ALIGN_UP(sp, sizeof(u64)),
@@ -174,7 +179,7 @@ void perf_stack_parse(const struct arch *arch, const struct perf_event_attr *att
 
 	*raw = (struct raw_stack){ .kernel = stack->addresses, .user.values = stack->regs };
 	parse_chains(attr, sample, arch ? arch->pc : 0, stack);
-	if (sample->regs_abi == PERF_SAMPLE_REGS_ABI_32)
+	if (sample->regs_abi == PERF_SAMPLE_REGS_ABI_32 && (!arch || arch->word_size > sizeof(u32)))
 		raw->flags |= TRACECAP_STACK_COMPAT;
 	if (arch) {
 		parse_registers(arch, attr->sample_regs_user, sample->regs, stack);

@@ -9,7 +9,8 @@
 /**
  * struct perf_stack - a stack, and all that it points to but the bytes of its snapshot
  * @raw: the stack
- * @segment: the snapshot, whose bytes stay in the sample and so may be unaligned
+ * @segment: the snapshot, whose bytes stay in the sample and so may be unaligned. It starts
+ *	at a multiple of 8, so with a 32-bit SP it takes in the four bytes before the sample's copy.
  * @regs: the user registers, by DWARF number
  * @addresses: room for the kernel's call chain, and then for the user's
  */

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/multiply_divide.h"
 #include "base/table.h"
 #include "symbolize/intern_cache.h"
 #include "profile/counters.h"
@@ -342,11 +343,10 @@ static bool split_running(struct aggregate *aggregate, struct thread_sum *thread
 static void share_running(struct thread_sum *thread, struct tracedec_entry *entry)
 {
 	u64 whole = thread->sampled_ns ?: max(thread->time.samples, (u64)1);
-	u64 before = (unsigned __int128)thread->shared_ns * thread->weight_done / whole;
+	u64 before = multiply_divide(thread->shared_ns, thread->weight_done, whole);
 
 	thread->weight_done += thread->sampled_ns ? entry->ns : entry->count;
-	entry->wall_ns =
-		(unsigned __int128)thread->shared_ns * thread->weight_done / whole - before;
+	entry->wall_ns = multiply_divide(thread->shared_ns, thread->weight_done, whole) - before;
 }
 
 static bool make_lists(struct aggregate *aggregate)

@@ -13,6 +13,7 @@
  * @record: the sample; it has a stack that is not STACK_NAMED
  * @thread: its thread
  * @input: what the user half was walked with
+ * @kernel_input: the same for the kernel half, which differs for a 32-bit task
  * @kernel_symbols: the kernel's symbols at the time
  * @kernel: the kernel's own chain
  * @user: the user half
@@ -25,6 +26,7 @@ struct inspection {
 	const struct record *record;
 	const struct tracedec_thread *thread;
 	const struct unwind_input *input;
+	const struct unwind_input *kernel_input;
 	struct layout *kernel_symbols;
 	const struct unwind_result *kernel;
 	const struct unwind_result *user;

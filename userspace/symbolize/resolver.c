@@ -2,6 +2,7 @@
 #include "symbolize/managed_frames.h"
 #include "symbolize/resolver.h"
 #include "symbolize/waker.h"
+#include "unwind/compat_task.h"
 
 /* About 150 bytes each. Past this many, a worker starts afresh at the next block. */
 #define MAX_CACHED_PCS 500000
@@ -9,11 +10,13 @@
 void resolver_recheck_jit(struct resolver *resolver)
 {
 	resolver->pc_cache.jit_round++;
+	resolver->compat_pc_cache.jit_round++;
 }
 
 static void resolver_clear_pc_cache(struct resolver *resolver)
 {
 	pc_cache_clear(&resolver->pc_cache);
+	pc_cache_clear(&resolver->compat_pc_cache);
 	symbolizer_clear(&resolver->symbolizer);
 }
 
@@ -34,10 +37,12 @@ void resolver_free(struct resolver *resolver)
 
 void resolver_begin(struct resolver *resolver, struct decoded_events *out, u32 only)
 {
-	if (resolver->pc_cache.count > MAX_CACHED_PCS ||
+	if (resolver->pc_cache.count + resolver->compat_pc_cache.count > MAX_CACHED_PCS ||
 	    resolver->pc_cache.arch != resolver->shared->arch)
 		resolver_clear_pc_cache(resolver);
 	resolver->pc_cache.arch = resolver->shared->arch;
+	resolver->compat_pc_cache.arch =
+		resolver->shared->arch ? resolver->shared->arch->compat : NULL;
 	resolver->symbolizer.kernel_build_id = resolver->shared->kernel_build_id;
 	resolver->symbolizer.vmlinux = resolver->shared->vmlinux;
 	resolver->symbolizer.module_files = resolver->shared->module_files;
@@ -146,10 +151,12 @@ static enum tracedec_verdict name_user_half(struct resolver *resolver,
 	const struct unwind_result *walk = &resolver->user;
 	enum tracedec_verdict verdict = TRACEDEC_COMPLETE;
 
+	resolver->symbolizer.pc_cache = input->pc_cache;
 	if (walk->frames.count && managed_segments_of(input->stack).nr_frames)
 		verdict = symbolizer_add_managed(&resolver->symbolizer, walk, input, thread);
 	else
 		symbolizer_add_user(&resolver->symbolizer, walk, input, thread);
+	resolver->symbolizer.pc_cache = &resolver->pc_cache;
 	return max(verdict, walk->verdict);
 }
 
@@ -165,7 +172,10 @@ static int unwind(struct resolver *resolver, const struct record *record,
 		.time = record->time,
 		.pointer_mask = shared->pointer_mask,
 	};
-	struct inspection sample = { .record = record, .thread = cached->thread, .input = &input };
+	struct inspection sample = {
+		.record = record, .thread = cached->thread, .input = &input, .kernel_input = &input
+	};
+	struct compat_task compat;
 	struct layout *modules = NULL;
 
 	if (record->stack->nr_kernel || shared->inspector) {
@@ -178,7 +188,9 @@ static int unwind(struct resolver *resolver, const struct record *record,
 		if (!sample.kernel_symbols || !modules)
 			return -ENOMEM;
 	}
-	if (!input.layout || unwind_user(&input, &resolver->user) ||
+	if (input.layout && compat_task_find(&compat, &input, &resolver->compat_pc_cache))
+		sample.input = &compat.input;
+	if (!input.layout || unwind_user(sample.input, &resolver->user) ||
 	    unwind_kernel_chain(input.pc_cache, sample.kernel_symbols, modules, record->stack,
 				record->type != RECORD_SAMPLE, &resolver->kernel))
 		return -ENOMEM;
@@ -186,7 +198,7 @@ static int unwind(struct resolver *resolver, const struct record *record,
 	if (record->type == RECORD_SAMPLE)
 		check_missing_user_half(resolver, &input, sample.kernel_symbols);
 	symbolizer_add_kernel(&resolver->symbolizer, &resolver->kernel);
-	decoded->verdict = name_user_half(resolver, &input, cached->thread);
+	decoded->verdict = name_user_half(resolver, sample.input, cached->thread);
 	decoded->verdict = max(decoded->verdict, resolver->kernel.verdict);
 	/* Of a kernel that is not at hand we know only what perf's chain claims. */
 	if (!resolver->symbolizer.frames.count ||
@@ -360,7 +372,8 @@ static int put_event(struct record_sink *sink, const struct record *record,
 		ret = resolve_switch(resolver, record, decoded);
 	else
 		ret = resolve_wake(resolver, record, decoded);
-	if (unlikely(ret == -ENOMEM || resolver->intern_cache.failed || resolver->pc_cache.failed))
+	if (unlikely(ret == -ENOMEM || resolver->intern_cache.failed || resolver->pc_cache.failed ||
+		     resolver->compat_pc_cache.failed))
 		return fail_memory(err);
 	return ret ? fail(err, ret, "cannot inspect a sample: %m") : 0;
 }
@@ -388,6 +401,7 @@ void resolver_init(struct resolver *resolver, const struct decoding *shared, uns
 		.intern_cache.table = shared->interned,
 		.intern_cache.arena = shared->swept ? NULL : &resolver->interned,
 		.pc_cache.jit = shared->jit,
+		.compat_pc_cache.jit = shared->jit,
 	};
 	thread_cache_init(&resolver->thread_cache, shared->process_table, &resolver->intern_cache,
 			  &shared->opts);

@@ -37,6 +37,7 @@ struct resolver {
 	struct arena interned; /* unless they expire, the objects that this worker interned first */
 	struct intern_cache intern_cache;
 	struct pc_cache pc_cache;
+	struct pc_cache compat_pc_cache; /* for 32-bit tasks under a 64-bit kernel */
 	struct thread_cache thread_cache;
 	struct symbolizer symbolizer;
 	struct unwind_result kernel;

@@ -59,17 +59,47 @@ static bool give_to_sudo_user(int fd)
 	       id_from_environment("SUDO_GID", &gid) && !fchown(fd, uid, gid);
 }
 
-/* A device, a pipe, or a name for a descriptor such as /dev/stdout, cannot be replaced. */
-static bool is_special(const char *path)
+static bool names_descriptor(const char *path)
 {
 	struct stat st;
 
-	if (stat(path, &st))
-		return false;
-	if (!S_ISREG(st.st_mode))
-		return true;
 	return (starts_with(path, "/dev/") || starts_with(path, "/proc/")) && !lstat(path, &st) &&
 	       S_ISLNK(st.st_mode);
+}
+
+/*
+ * A device, a pipe, or a name for a descriptor such as /dev/stdout, cannot be replaced and is written
+ * in place. Returns false for any other path. The path is looked up once, and what was found is then
+ * opened through its descriptor, so that nobody can put a link to another file there in between.
+ */
+static bool open_in_place(const char *path, int *fd)
+{
+	int found = open(path, O_PATH | O_CLOEXEC), error;
+	struct stat st, opened;
+	char name[32];
+
+	if (found < 0)
+		return false;
+	if (fstat(found, &st) || (S_ISREG(st.st_mode) && !names_descriptor(path))) {
+		close(found);
+		return false;
+	}
+	snprintf(name, sizeof(name), "/proc/self/fd/%d", found);
+	*fd = open(name, O_WRONLY | O_TRUNC | O_NOCTTY | O_CLOEXEC);
+	/* Without /proc the path is looked up again, and must lead to the same file. */
+	if (*fd < 0 && errno == ENOENT) {
+		*fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
+		if (*fd >= 0 && (fstat(*fd, &opened) || opened.st_dev != st.st_dev ||
+				 opened.st_ino != st.st_ino)) {
+			close(*fd);
+			*fd = -1;
+			errno = ESTALE;
+		}
+	}
+	error = errno;
+	close(found);
+	errno = error;
+	return true;
 }
 
 /* One byte far beyond any trace, so that the locks of other programs are not mistaken for ours. */
@@ -168,8 +198,8 @@ int output_file_open(struct output_file *file, const char *path, struct tracedec
 			    "name a file with -o");
 	if (is_stdout(file))
 		file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-	else if (is_special(path))
-		file->fd = open(path, O_WRONLY | O_TRUNC | O_NOCTTY | O_CLOEXEC);
+	else if (open_in_place(path, &file->fd))
+		return file->fd < 0 ? cannot_open(file, err) : 0;
 	else if (is_being_written(path))
 		return fail(
 			err, -EBUSY,

@@ -39,7 +39,8 @@ void code_step_take(struct unwind_state *state, const struct rule *rule, const s
 	frame->method = METHOD_CODE;
 	if (!frame->info->rule) {
 		frame->step = *step;
-		if (step->return_slot == frame->fp + state->arch->record.return_address) {
+		if (!state->arch->record.absent &&
+		    step->return_slot == frame->fp + state->arch->record.return_address) {
 			frame->method = METHOD_FRAME_POINTER;
 			frame->fault = FAULT_NONE;
 			return;
@@ -115,4 +116,31 @@ void step_by_checked_rule(struct unwind_state *state, struct caller *caller)
 		state->regs = by_rule;
 		frame->method = METHOD_RULE;
 	}
+}
+
+void step_by_call_site_rule(struct unwind_state *state, struct caller *caller)
+{
+	struct unwind_frame *frame = unwind_top(state);
+	const struct rule *rule = frame->info->rule, *code = NULL;
+	struct caller other;
+	struct step step;
+
+	for (int direction = 0; !code && direction < NR_CODE_DIRECTIONS; direction++)
+		code = try_code(state, direction, &step, &other);
+	frame->fault = unwind_try_rule(state, rule, &frame->step, caller);
+	if (code && (frame->fault || step.cfa != frame->step.cfa ||
+		     step.return_address != frame->step.return_address)) {
+		frame->fault = FAULT_NONE;
+		frame->step = step;
+		*caller = other;
+		code_step_take(state, code, &step);
+		return;
+	}
+	if (!code && !frame->fault &&
+	    call_link(state->input.pc_cache, caller->info, frame->info) == LINK_REFUTED)
+		frame->fault = FAULT_WRONG_CALL;
+	if (frame->fault)
+		return;
+	step_restore(state->arch, rule, &frame->step, &state->memory, &state->regs);
+	frame->method = METHOD_RULE;
 }

@@ -23,7 +23,7 @@ bool fp_chain_find(struct unwind_state *state, u32 *index)
 	return false;
 }
 
-/* We know neither the instructions nor the frames of a 32-bit task or another machine. */
+/* We know neither the instructions nor the frames of another machine. */
 static bool can_judge(const struct unwind_state *state)
 {
 	return state->input.pc_cache->arch &&

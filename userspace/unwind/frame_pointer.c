@@ -42,7 +42,7 @@ enum step_fault frame_pointer_read(struct unwind_state *state, struct record_ste
 	const struct unwind_frame *frame = unwind_top(state);
 
 	record->step = (struct step){};
-	if (!frame->fp || frame->fp % state->arch->word_size)
+	if (state->arch->record.absent || !frame->fp || frame->fp % state->arch->word_size)
 		return FAULT_NO_FRAME;
 	if (frame->fp < frame->sp && !frame->info->switches_stack)
 		return FAULT_SP_NOT_RISING;

@@ -145,19 +145,30 @@ struct function *pc_function(struct pc_cache *cache, struct pc_info *info)
 	return info->function == &cache->no_function ? NULL : info->function;
 }
 
-static bool in_sigreturn(const struct arch *arch, const struct pc_info *info)
+const struct arch *pc_instruction_set(struct pc_cache *cache, const struct pc_info *info)
+{
+	const struct arch *arch = cache->arch;
+
+	if (info->kind == PC_FILE)
+		found(cache, image_instruction_set(info->image, info->address, &arch));
+	return arch;
+}
+
+const struct sigreturn *pc_sigreturn(const struct arch *arch, const struct pc_info *info)
 {
 	u64 start;
 	size_t size;
 	const u8 *text = pc_text(info, &start, &size);
 	size_t at = text ? info->address - start : 0;
 
-	for (size_t back = 0; text && back <= min(at, (size_t)arch->libc->max_sigreturn_size);
-	     back++) {
-		if (arch->libc->is_sigreturn(text + at - back, size - at + back))
-			return true;
+	for (size_t back = 0; text && back <= min(at, (size_t)MAX_SIGRETURN_SIZE); back++) {
+		const struct sigreturn *trampoline =
+			sigreturn_at(arch->libc, cursor_over(text + at - back, size - at + back));
+
+		if (trampoline)
+			return back <= trampoline->code.size ? trampoline : NULL;
 	}
-	return false;
+	return NULL;
 }
 
 static void describe_file_pc(struct pc_cache *cache, struct pc_info *info)
@@ -186,7 +197,7 @@ static void describe_file_pc(struct pc_cache *cache, struct pc_info *info)
 	/* A C library may describe its trampoline in full. Go never does. */
 	if (!info->rule || info->rule->origin != RULE_EH_FRAME ||
 	    !cache->arch->libc->sigreturn_has_cfi)
-		info->sigreturn = in_sigreturn(cache->arch, info);
+		info->sigreturn = pc_sigreturn(cache->arch, info);
 }
 
 static void describe_jit_pc(struct pc_cache *cache, struct pc_info *info)
@@ -268,7 +279,7 @@ struct pc_info *pc_info_in_kernel(struct pc_cache *cache, const struct mapping *
 
 static enum pc_call call_at(struct pc_cache *cache, struct pc_info *info)
 {
-	const struct arch *arch = cache->arch;
+	const struct arch *arch = pc_instruction_set(cache, info);
 	struct insn call;
 	u64 start;
 	size_t size, end, before;
@@ -279,7 +290,7 @@ static enum pc_call call_at(struct pc_cache *cache, struct pc_info *info)
 	if (!text || !arch)
 		return CALL_NO_TEXT;
 	end = info->address + 1 - start;
-	if (arch->libc->is_sigreturn(text + end, size - end))
+	if (sigreturn_at(arch->libc, cursor_over(text + end, size - end)))
 		return CALL_PLANTED;
 	before = min(end, (size_t)MAX_INSN_SIZE);
 	if (arch->call_before(text + end - before, before, info->address + 1, &call)) {

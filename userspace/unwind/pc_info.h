@@ -174,6 +174,12 @@ struct pc_info *pc_info_in_kernel(struct pc_cache *cache, const struct mapping *
 /* The code around an address, or NULL; *@start is its address, in the terms of @info->address. */
 const u8 *pc_text(const struct pc_info *info, u64 *start, size_t *size);
 
+/* The cache's machine, with the decoder for the code at @info. */
+const struct arch *pc_instruction_set(struct pc_cache *cache, const struct pc_info *info);
+
+/* The trampoline that @info is in, or NULL. */
+const struct sigreturn *pc_sigreturn(const struct arch *arch, const struct pc_info *info);
+
 /* Is this user code whose instructions, if they are at hand, are those of the cache's machine? */
 bool pc_is_native(const struct pc_cache *cache, const struct pc_info *info);
 

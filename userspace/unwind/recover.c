@@ -246,6 +246,9 @@ static enum unwind_end end_without_caller(struct unwind_state *state, enum unwin
 		return lacks_input ? shortage : END_FAULT;
 	if (shortage != END_FAULT)
 		return shortage;
+	if (confirmed && confirmed->return_slot &&
+	    !memory_seek(&state->memory, confirmed->return_slot))
+		return END_NO_BYTES;
 	if (frame->info->kind == PC_JIT)
 		return END_NO_CALLER;
 	/* A fiber's trampoline without a symbol: it cannot return, and nothing above can have called it. */

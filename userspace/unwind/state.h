@@ -143,6 +143,9 @@ bool step_by_code(struct unwind_state *state, struct caller *caller);
 /* Steps by the rule unless the instructions contradict it. Sets the frame's fault and method. */
 void step_by_checked_rule(struct unwind_state *state, struct caller *caller);
 
+/* The same from an interrupted frame, whose rule may not hold yet or any more. */
+void step_by_call_site_rule(struct unwind_state *state, struct caller *caller);
+
 /* Steps past a rule that says "no caller" if the function will return to one. */
 bool step_past_false_root(struct unwind_state *state, struct caller *caller);
 

@@ -100,15 +100,15 @@ void step_restore(const struct arch *arch, const struct rule *rule, const struct
 	regs->value[arch->pc] = step->return_address;
 }
 
-enum step_fault step_over_signal(const struct arch *arch, struct memory *memory,
-				 struct frame_regs *regs, struct step *step)
+enum step_fault step_over_signal(const struct arch *arch, const struct sigreturn *trampoline,
+				 struct memory *memory, struct frame_regs *regs, struct step *step)
 {
 	struct frame_regs saved = { .valid = BIT(arch->nr_regs) - 1 };
 	u64 sp = regs->value[arch->sp];
 
-	*step = (struct step){ .return_slot = sp + arch->libc->sigframe_offsets[arch->pc] };
+	*step = (struct step){ .return_slot = sp + trampoline->offsets[arch->pc] };
 	for (u8 reg = 0; reg < arch->nr_regs; reg++) {
-		if (!memory_word(memory, sp + arch->libc->sigframe_offsets[reg], &saved.value[reg]))
+		if (!memory_word(memory, sp + trampoline->offsets[reg], &saved.value[reg]))
 			return FAULT_NO_BYTES;
 	}
 	step->cfa = saved.value[arch->sp];

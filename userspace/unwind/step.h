@@ -123,7 +123,7 @@ static inline void step_restore_record(const struct arch *arch, const struct ste
 }
 
 /* Loads the registers that the signal frame at SP saved. */
-enum step_fault step_over_signal(const struct arch *arch, struct memory *memory,
-				 struct frame_regs *regs, struct step *step);
+enum step_fault step_over_signal(const struct arch *arch, const struct sigreturn *trampoline,
+				 struct memory *memory, struct frame_regs *regs, struct step *step);
 
 #endif

@@ -24,8 +24,7 @@ static struct image *origin_by_words(const struct unwind_input *input)
 	struct memory memory = memory_of(input->pc_cache->arch, input->stack, SEGMENT_USER_STACK);
 	const struct segment *top = NULL;
 	struct image *library = NULL;
-	u64 word;
-
+	u64 mask = input->pointer_mask | arch_instruction_set_bits(input->pc_cache->arch), word;
 	for (u32 i = 0; i < memory.nr_segments; i++) {
 		if (memory.segments[i].kind == SEGMENT_USER_STACK)
 			top = &memory.segments[i];
@@ -35,8 +34,7 @@ static struct image *origin_by_words(const struct unwind_input *input)
 
 		if (!memory_word(&memory, top->address + at * memory.word_size, &word))
 			break;
-		info = pc_info_at(input->pc_cache, input->layout, (word & ~input->pointer_mask) - 1,
-				  input->time);
+		info = pc_info_at(input->pc_cache, input->layout, (word & ~mask) - 1, input->time);
 		if (info->kind != PC_FILE || pc_call(input->pc_cache, info) == CALL_NONE)
 			continue;
 		if (library && info->image != library)

@@ -87,7 +87,9 @@ static enum step_fault step_by_signal_frame(struct unwind_state *state, struct u
 					    struct caller *caller)
 {
 	struct frame_regs regs = state->regs;
-	enum step_fault fault = step_over_signal(state->arch, &state->memory, &regs, &frame->step);
+	enum step_fault fault =
+		step_over_signal(state->arch, pc_sigreturn(state->arch, frame->info),
+				 &state->memory, &regs, &frame->step);
 
 	caller->interrupted = true;
 	fault = fault ?: check_caller(state, &frame->step, caller);
@@ -119,6 +121,8 @@ static void take_step(struct unwind_state *state, struct unwind_frame *frame, st
 		frame->fault = step_by_signal_frame(state, frame, caller);
 	else if (!info->rule || unlikely(info->switches_stack))
 		frame->fault = info->entry ? FAULT_NO_FRAME : step_by_frame_pointer(state, caller);
+	else if (unlikely(frame->interrupted && info->rule->origin == RULE_EXIDX))
+		step_by_call_site_rule(state, caller);
 	else if (unlikely(should_check_rule(state, info->rule)))
 		step_by_checked_rule(state, caller);
 	else
@@ -270,6 +274,7 @@ int unwind_user(const struct unwind_input *input, struct unwind_result *result)
 	}
 
 	state.input = *input;
+	state.input.pointer_mask |= arch_instruction_set_bits(arch);
 	state.arch = arch;
 	state.result = result;
 	state.memory = memory_of(arch, stack, SEGMENT_USER_STACK);

@@ -82,6 +82,8 @@ const char *advice_origin(enum rule_origin origin)
 		return "jitdump";
 	case RULE_SFRAME:
 		return ".sframe";
+	case RULE_EXIDX:
+		return ".ARM.exidx";
 	case RULE_ORC:
 		return "ORC";
 	default:

@@ -261,7 +261,7 @@ static bool compare_rule_with_code(struct blame_search *search, size_t index,
 	const struct unwind_frame *frame = &search->frames[index];
 	const struct blame *blame = blames->items;
 	struct return_state at_return;
-	struct frame_regs truth;
+	struct frame_regs truth = {};
 	struct rule_check check = rule_check_of(search, index, &truth);
 	struct code_view code;
 
@@ -299,7 +299,8 @@ static void replay_step(struct blame_search *search, const struct unwind_frame *
 	struct step unused;
 
 	if (frame->method == METHOD_SIGNAL && frame->info->sigreturn && !search->kernel) {
-		step_over_signal(arch, &search->memory, regs, &unused);
+		step_over_signal(arch, pc_sigreturn(arch, frame->info), &search->memory, regs,
+				 &unused);
 	} else if (frame->info->rule &&
 		   (frame->method == METHOD_RULE || frame->method == METHOD_SIGNAL)) {
 		step_restore(arch, frame->info->rule, &frame->step, &search->memory, regs);
@@ -532,8 +533,7 @@ int blame_rule(struct blame_cache *cache, const struct unwind_input *input,
 	enum walk_outcome outcome;
 	size_t last = first_fault(walk, &outcome);
 
-	if (!search.arch || !walk->frames.count || !stack->nr_segments ||
-	    (!kernel && (stack->flags & TRACECAP_STACK_COMPAT)))
+	if (!search.arch || !walk->frames.count || !stack->nr_segments)
 		return 0;
 	if (!array_reserve(&cache->confirmed, last + 1))
 		return -ENOMEM;

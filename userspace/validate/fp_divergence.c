@@ -131,7 +131,7 @@ enum fp_divergence fp_divergence_of(const struct unwind_input *input,
 	struct memory memory = memory_of(input->pc_cache->arch, input->stack, SEGMENT_USER_STACK);
 
 	if (!input->pc_cache->arch || !walk->frames.count ||
-	    (input->stack->flags & (TRACECAP_STACK_COMPAT | STACK_FOREIGN_CHAIN)))
+	    (input->stack->flags & STACK_FOREIGN_CHAIN) || input->pc_cache->arch->record.absent)
 		return DIVERGENCE_UNKNOWN;
 	for (*index = 0;; ++*index) {
 		const struct unwind_frame *frame = &walk->frames.items[*index];

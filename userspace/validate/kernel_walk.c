@@ -466,8 +466,8 @@ int walk_kernel(const struct unwind_input *input, const struct kernel_code *code
 
 	walk->frames.count = 0;
 	second->mismatch = false;
-	if (!arch || (state.stack->kernel_regs.valid & needed) != needed ||
-	    kernel_code_is_empty(code))
+	if (!arch || !arch->kernel->was_call ||
+	    (state.stack->kernel_regs.valid & needed) != needed || kernel_code_is_empty(code))
 		return 0;
 	if (!array_reserve(&walk->frames, MAX_KERNEL_FRAMES))
 		return -ENOMEM;

@@ -137,14 +137,14 @@ static int check_kernel_stack(struct sample_check *check, struct sample_check_wo
 {
 	const struct raw_stack *stack = sample->record->stack;
 	struct kernel_walk *second = &worker->second;
-	struct stack_part part = { &worker->result, sample->input, sample->kernel, 0,
+	struct stack_part part = { &worker->result, sample->kernel_input, sample->kernel, 0,
 				   check->module_files };
 	const struct unwind_frame *frames;
 	struct rule_blames blames;
 	int ret;
 
 	blame_limit(&part);
-	ret = walk_kernel(sample->input, check->kernel, sample->kernel_symbols, second);
+	ret = walk_kernel(sample->kernel_input, check->kernel, sample->kernel_symbols, second);
 	worker->result.second_walk = second->walk.frames.count && second->agreed &&
 				     second->walk.verdict != TRACEDEC_UNCHECKED;
 	worker->result.chain_only = stack->nr_kernel && !worker->result.second_walk;
@@ -172,8 +172,8 @@ static int check_kernel_stack(struct sample_check *check, struct sample_check_wo
 				  .expected = at < second->walk.frames.count ? frames[at].pc : 0,
 			  });
 	} else if (!second->frame_pointers) {
-		ret = blame_rule(&worker->blame_cache, sample->input, check->kernel, part.walk,
-				 &blames);
+		ret = blame_rule(&worker->blame_cache, sample->kernel_input, check->kernel,
+				 part.walk, &blames);
 		if (ret > 0 && blames.items[0].frame < second->agreed)
 			add_blames(&part, &blames);
 		else

@@ -8,12 +8,11 @@ import shutil
 
 import pytest
 
-from support.driver_guest import ARCH, GUEST_BUILD, HOST_ARCH, Guest
+from support.driver_guest import ARCH, GUEST_BUILD, GUEST_COMPILER, Guest
 from support import (KERNELS, compile_workload, folded, guest_directory, health_codes, report,
                      run_in_guest)
 
 BACKENDS = os.environ.get("TRACEDEC_BACKENDS", "kmod bpf perf").split()
-COMPILER = None if ARCH == HOST_ARCH else "aarch64-linux-gnu-gcc"
 KERNEL = KERNELS[-1]
 RATE = "/proc/sys/kernel/perf_event_max_sample_rate"
 RATE_GUARD = "/proc/sys/kernel/perf_cpu_time_max_percent"  # lowers RATE under a slow emulator
@@ -82,7 +81,7 @@ needs_pmu = pytest.mark.skipif(ARCH != "arm64", reason="only the arm64 guest has
 @pytest.fixture(scope="module")
 def guest():
     compile_workload("stop_events.c", guest_directory(f"watchdog-programs-{ARCH}"),
-                     compiler=COMPILER)
+                     compiler=GUEST_COMPILER)
     rival = ("--module", "tests/capture/watchdog/rival") if ARCH == "arm64" else ()
     return Guest("watchdog", KERNEL, SCRIPTS, *rival)
 
@@ -173,7 +172,7 @@ def test_the_doctor_tells_a_pmu_that_counts_from_one_that_interrupts(guest):
 def test_the_static_recorder_needs_only_busybox_and_128_mb():
     directory = guest_directory(f"static-{ARCH}")
     shutil.copy(GUEST_BUILD / "static" / "tracedec", directory)
-    compile_workload("spinner.c", directory, "-static", compiler=COMPILER)
+    compile_workload("spinner.c", directory, "-static", compiler=GUEST_COMPILER)
     run_in_guest(KERNELS[0], f"""
         set -e
         cd {directory}

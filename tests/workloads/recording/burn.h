@@ -22,7 +22,9 @@
 /* Follows a last call, which would otherwise become a jump. */
 #define keep_frame() __asm__ volatile("")
 
+#ifndef CASE_US
 #define CASE_US 150000
+#endif
 #define BATCH 20000
 
 static inline long long clock_us(clockid_t clock)

@@ -16,6 +16,8 @@ static const u8 perf_regs[NR_REGS] = {
 	17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, FP, LR, SP, PC,
 };
 
+static const u8 compat_regs[] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, PC };
+
 const struct arch arch_arm64 = {
 	.name = "arm64",
 	.uname = "aarch64",
@@ -39,6 +41,8 @@ const struct arch arch_arm64 = {
 	.nr_perf_regs = ARRAY_SIZE(perf_regs),
 	.perf_record_regs = BIT(NR_REGS) - 1,
 	.nr_optional_perf_regs = 1, /* the vector granule of SVE */
+	.compat = &arch_arm,
+	.compat_regs = compat_regs,
 	.decode = arm64_decode,
 	.call_before = arm64_call_before,
 	.plt = &arm64_plt,

@@ -5,17 +5,8 @@
  * SME instructions, only those that move SP are known to write a general register.
  */
 #include "arch/arm64/arm64.h"
+#include "arch/bit_field.h"
 #include "base/cursor.h"
-
-static u32 field(u32 word, unsigned int low, unsigned int width)
-{
-	return word >> low & (BIT(width) - 1);
-}
-
-static s64 signed_field(u32 word, unsigned int low, unsigned int width)
-{
-	return (s64)(field(word, low, width) ^ BIT(width - 1)) - (s64)BIT(width - 1);
-}
 
 /* The bit of the register named at @low, where 31 is the zero register. */
 static u64 general(u32 word, unsigned int low)

@@ -35,7 +35,7 @@ static void layout(struct cursor section, u64 *header_size, u64 *stub_size)
 		*stub_size = STUB_SIZE;
 }
 
-static u64 got_slot(struct cursor stub, u64 address, struct cursor relocations)
+static u64 got_slot(struct cursor stub, u64 address, struct plt_tables tables)
 {
 	struct cursor cur = stub;
 	u32 adrp = first_insn(&cur);

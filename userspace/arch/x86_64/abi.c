@@ -15,6 +15,8 @@ static const u8 perf_regs[] = {
 	NO_REG, NO_REG, NO_REG, NO_REG, R8,  R9,  R10, R11, R12, R13,	 R14,	 R15,
 };
 
+static const u8 compat_regs[] = { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, RIP };
+
 const struct arch arch_x86_64 = {
 	.name = "x86_64",
 	.uname = "x86_64",
@@ -37,6 +39,8 @@ const struct arch arch_x86_64 = {
 	.perf_regs = perf_regs,
 	.nr_perf_regs = ARRAY_SIZE(perf_regs),
 	.perf_record_regs = 0xff0fff, /* all but DS, ES, FS and GS */
+	.compat = &arch_i386,
+	.compat_regs = compat_regs,
 	.decode = x86_64_decode,
 	.call_before = x86_64_call_before,
 	.plt = &x86_64_plt,

@@ -3,9 +3,9 @@
  * x86-64. Zydis decodes forwards. Looking backwards for a call happens for every candidate of a
  * stack scan, and there are only two opcodes to look for, so that is done by hand.
  */
-#include <Zydis/Zydis.h>
 #include <stdlib.h>
 
+#include "arch/x86_64/describe.h"
 #include "arch/x86_64/x86_64.h"
 #include "base/cursor.h"
 
@@ -78,6 +78,11 @@ static enum insn_kind kind_of(const ZydisDecodedInstruction *raw, const ZydisDec
 	}
 }
 
+static s32 word_size(const ZydisDecodedInstruction *raw)
+{
+	return raw->stack_width / 8;
+}
+
 static s64 sp_change_of(const ZydisDecodedInstruction *raw, const ZydisDecodedOperand *ops)
 {
 	bool to_sp = raw->operand_count_visible && is_register(ops, ZYDIS_REGISTER_RSP);
@@ -90,9 +95,9 @@ static s64 sp_change_of(const ZydisDecodedInstruction *raw, const ZydisDecodedOp
 	case ZYDIS_MNEMONIC_POPFQ:
 		return to_sp ? 0 : raw->operand_width / 8;
 	case ZYDIS_MNEMONIC_ENTER:
-		return ops[1].imm.value.u ? 0 : -8 - (u16)ops[0].imm.value.u;
+		return ops[1].imm.value.u ? 0 : -word_size(raw) - (u16)ops[0].imm.value.u;
 	case ZYDIS_MNEMONIC_RET:
-		return 8 + (raw->operand_count_visible ? ops[0].imm.value.s : 0);
+		return word_size(raw) + (raw->operand_count_visible ? ops[0].imm.value.s : 0);
 	case ZYDIS_MNEMONIC_ADD:
 	case ZYDIS_MNEMONIC_SUB:
 		if (!to_sp || ops[1].type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
@@ -213,7 +218,7 @@ static void find_moves(const ZydisDecodedInstruction *raw, const ZydisDecodedOpe
 	switch (raw->mnemonic) {
 	case ZYDIS_MNEMONIC_PUSH:
 	case ZYDIS_MNEMONIC_PUSHFQ:
-		moves[0] = insn_move(MOVE_STORE, first, RSP, -8);
+		moves[0] = insn_move(MOVE_STORE, first, RSP, -word_size(raw));
 		return;
 	case ZYDIS_MNEMONIC_POP:
 		if (first != NO_REG)
@@ -221,11 +226,11 @@ static void find_moves(const ZydisDecodedInstruction *raw, const ZydisDecodedOpe
 		return;
 	case ZYDIS_MNEMONIC_LEAVE:
 		moves[0] = insn_move(MOVE_LOAD, RBP, RBP, 0);
-		moves[1] = insn_move(MOVE_COPY, RSP, RBP, 8);
+		moves[1] = insn_move(MOVE_COPY, RSP, RBP, word_size(raw));
 		return;
 	case ZYDIS_MNEMONIC_ENTER:
-		moves[0] = insn_move(MOVE_STORE, RBP, RSP, -8);
-		moves[1] = insn_move(MOVE_COPY, RBP, RSP, -8);
+		moves[0] = insn_move(MOVE_STORE, RBP, RSP, -word_size(raw));
+		moves[1] = insn_move(MOVE_COPY, RBP, RSP, -word_size(raw));
 		return;
 	case ZYDIS_MNEMONIC_LEA:
 		moves[0] = move_of_lea(first, ops + 1);
@@ -270,6 +275,36 @@ static enum insn_condition condition_of(ZydisMnemonic mnemonic)
 	return mnemonic == ZYDIS_MNEMONIC_JNZ ? CONDITION_NOT_EQUAL : CONDITION_OTHER;
 }
 
+void x86_64_describe(const ZydisDecodedInstruction *raw, const ZydisDecodedOperand *ops,
+		     u64 address, struct insn *insn)
+{
+	*insn = (struct insn){
+		.kind = kind_of(raw, ops),
+		.size = raw->length,
+		.sp_change = sp_change_of(raw, ops),
+		.repeats = raw->attributes &
+			   (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE),
+		.traps = raw->mnemonic == ZYDIS_MNEMONIC_INT3 ||
+			 raw->mnemonic == ZYDIS_MNEMONIC_UD2 ||
+			 raw->mnemonic == ZYDIS_MNEMONIC_UD1 ||
+			 raw->mnemonic == ZYDIS_MNEMONIC_UD0 || raw->mnemonic == ZYDIS_MNEMONIC_HLT,
+		.condition = condition_of(raw->mnemonic),
+	};
+	insn->leaves_kernel =
+		insn->kind == INSN_RETURN && (raw->mnemonic != ZYDIS_MNEMONIC_RET ||
+					      raw->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR);
+	find_moves(raw, ops, insn->moves);
+	for (const ZydisDecodedOperand *op = ops; op < ops + raw->operand_count; op++) {
+		u8 reg = op->type == ZYDIS_OPERAND_TYPE_REGISTER ? dwarf_number(op->reg.value) :
+								   NO_REG;
+
+		if (op->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && op->imm.is_relative)
+			insn->target = address + raw->length + op->imm.value.u;
+		if (reg < NR_REGS && (op->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+			insn->written |= BIT(reg);
+	}
+}
+
 bool x86_64_decode(const u8 *code, size_t size, u64 address, struct insn *insn)
 {
 	ZydisDecodedOperand ops[ZYDIS_MAX_OPERAND_COUNT];
@@ -279,31 +314,7 @@ bool x86_64_decode(const u8 *code, size_t size, u64 address, struct insn *insn)
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	if (!size || !ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code, size, &raw, ops)))
 		return false;
-
-	*insn = (struct insn){
-		.kind = kind_of(&raw, ops),
-		.size = raw.length,
-		.sp_change = sp_change_of(&raw, ops),
-		.repeats = raw.attributes &
-			   (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE),
-		.traps = raw.mnemonic == ZYDIS_MNEMONIC_INT3 ||
-			 raw.mnemonic == ZYDIS_MNEMONIC_UD2 || raw.mnemonic == ZYDIS_MNEMONIC_UD1 ||
-			 raw.mnemonic == ZYDIS_MNEMONIC_UD0 || raw.mnemonic == ZYDIS_MNEMONIC_HLT,
-		.condition = condition_of(raw.mnemonic),
-	};
-	insn->leaves_kernel =
-		insn->kind == INSN_RETURN && (raw.mnemonic != ZYDIS_MNEMONIC_RET ||
-					      raw.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR);
-	find_moves(&raw, ops, insn->moves);
-	for (const ZydisDecodedOperand *op = ops; op < ops + raw.operand_count; op++) {
-		u8 reg = op->type == ZYDIS_OPERAND_TYPE_REGISTER ? dwarf_number(op->reg.value) :
-								   NO_REG;
-
-		if (op->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && op->imm.is_relative)
-			insn->target = address + raw.length + op->imm.value.u;
-		if (reg < NR_REGS && (op->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
-			insn->written |= BIT(reg);
-	}
+	x86_64_describe(&raw, ops, address, insn);
 	return true;
 }
 

@@ -24,73 +24,64 @@
 #define RETPOLINE_HEADER_SIZE 48
 #define RETPOLINE_NOW_HEADER_SIZE 32
 
-/* Steps over @opcode if it comes next. */
-static bool skip_opcode(struct cursor *cur, const char *opcode)
-{
-	size_t size = strlen(opcode);
-
-	return cursor_left(cur) >= size && !memcmp(cur->pos, opcode, size) &&
-	       cursor_take(cur, size);
-}
-
 static bool loads_slot_at(struct cursor cur, u64 offset)
 {
-	return cursor_take(&cur, offset) && skip_opcode(&cur, LOAD_SLOT);
+	return cursor_take(&cur, offset) && code_skip(&cur, LOAD_SLOT);
 }
 
 static void layout(struct cursor cur, u64 *header_size, u64 *stub_size)
 {
 	struct cursor section = cur;
-	bool padded = skip_opcode(&cur, ENDBR64);
+	bool padded = code_skip(&cur, ENDBR64);
 
 	*header_size = 0;
 	*stub_size = STUB_SIZE;
-	if (skip_opcode(&cur, PUSH_R11)) {
+	if (code_skip(&cur, PUSH_R11)) {
 		*header_size = MOLD_HEADER_SIZE;
-	} else if (skip_opcode(&cur, CALL) && loads_slot_at(section, RETPOLINE_NOW_HEADER_SIZE)) {
+	} else if (code_skip(&cur, CALL) && loads_slot_at(section, RETPOLINE_NOW_HEADER_SIZE)) {
 		*header_size = RETPOLINE_NOW_HEADER_SIZE;
-	} else if (skip_opcode(&cur, PUSH_SLOT)) {
+	} else if (code_skip(&cur, PUSH_SLOT)) {
 		bool is_retpoline = loads_slot_at(section, RETPOLINE_HEADER_SIZE);
 
 		*header_size = is_retpoline ? RETPOLINE_HEADER_SIZE : STUB_SIZE;
 		*stub_size = is_retpoline ? RETPOLINE_STUB_SIZE : STUB_SIZE;
 	}
 	/* A stub that is never bound lazily is a jump and padding, with no push. */
-	if (!padded && !*header_size && skip_opcode(&cur, JUMP_TO_SLOT) &&
-	    cursor_take(&cur, sizeof(s32)) && !skip_opcode(&cur, PUSH_NUMBER))
+	if (!padded && !*header_size && code_skip(&cur, JUMP_TO_SLOT) &&
+	    cursor_take(&cur, sizeof(s32)) && !code_skip(&cur, PUSH_NUMBER))
 		*stub_size = SHORT_STUB_SIZE;
 }
 
-static u64 got_slot(struct cursor stub, u64 address, struct cursor relocations)
+static u64 got_slot(struct cursor stub, u64 address, struct plt_tables tables)
 {
 	struct cursor cur = stub;
 
-	skip_opcode(&cur, ENDBR64);
-	if (skip_opcode(&cur, MOVE_NUMBER))
+	code_skip(&cur, ENDBR64);
+	if (code_skip(&cur, MOVE_NUMBER))
 		cursor_take(&cur, sizeof(u32));
-	skip_opcode(&cur, BND);
-	if (skip_opcode(&cur, JUMP_TO_SLOT) || skip_opcode(&cur, LOAD_SLOT)) {
+	code_skip(&cur, BND);
+	if (code_skip(&cur, JUMP_TO_SLOT) || code_skip(&cur, LOAD_SLOT)) {
 		s32 distance = (s32)cursor_u32(&cur);
 
 		return address + (cur.pos - stub.pos) + distance;
 	}
 	/* With .plt.sec, the half that is left in .plt has only the number of its relocation. */
-	if (!skip_opcode(&cur, PUSH_NUMBER))
+	if (!code_skip(&cur, PUSH_NUMBER))
 		return 0;
-	cursor_take_array(&relocations, cursor_u32(&cur), sizeof(Elf64_Rela));
-	return cursor_u64(&relocations);
+	cursor_take_array(&tables.relocations, cursor_u32(&cur), sizeof(Elf64_Rela));
+	return cursor_u64(&tables.relocations);
 }
 
 static u64 push_end(struct cursor stub)
 {
 	struct cursor cur = stub;
 
-	skip_opcode(&cur, ENDBR64);
-	if (skip_opcode(&cur, PUSH_R11))
+	code_skip(&cur, ENDBR64);
+	if (code_skip(&cur, PUSH_R11))
 		return cur.pos - stub.pos;
-	if (skip_opcode(&cur, JUMP_TO_SLOT))
+	if (code_skip(&cur, JUMP_TO_SLOT))
 		cursor_take(&cur, sizeof(s32));
-	if (!skip_opcode(&cur, PUSH_NUMBER) && !skip_opcode(&cur, PUSH_SLOT))
+	if (!code_skip(&cur, PUSH_NUMBER) && !code_skip(&cur, PUSH_SLOT))
 		return 0;
 	return cur.pos - stub.pos + sizeof(s32);
 }
@@ -98,8 +89,8 @@ static u64 push_end(struct cursor stub)
 /* A stub has pushed the number of its relocation, unless the header does that or binds nothing. */
 static u8 pushed_before_header(struct cursor header)
 {
-	skip_opcode(&header, ENDBR64);
-	return skip_opcode(&header, PUSH_SLOT) ? sizeof(u64) : 0;
+	code_skip(&header, ENDBR64);
+	return code_skip(&header, PUSH_SLOT) ? sizeof(u64) : 0;
 }
 
 const struct arch_plt x86_64_plt = {

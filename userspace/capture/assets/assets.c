@@ -11,7 +11,7 @@
 #include "capture/assets/kernel_names.h"
 #include "capture/assets/kernel_pages.h"
 #include "capture/assets/mapped_file.h"
-#include "image/elf/locate.h"
+#include "capture/assets/vdso.h"
 #include "trace/map_path.h"
 #include "trace/whole.h"
 
@@ -25,7 +25,7 @@ struct assets {
 	struct jit_files *jit_files;
 	struct kernel_names *kernel_names;
 	struct kernel_pages *kernel_pages; /* or NULL */
-	struct file_id vdso; /* its path is NULL until the trace has it */
+	struct vdsos vdsos;
 	u64 now; /* the latest time seen, which keeps added side band in order */
 	u64 jit_polled;
 	bool proc_usable;
@@ -72,27 +72,6 @@ void assets_free(struct assets *assets)
 	free(assets);
 }
 
-/* Every 64-bit process has the vDSO that the recorder has. */
-static int save_vdso(struct assets *assets, struct tracedec_error *err)
-{
-	struct record record = record_of_trace(RECORD_FILE, assets->now);
-	struct elf_file *vdso;
-	int ret = locate_own_vdso(&vdso);
-
-	assets->vdso.path = "[vdso]";
-	if (ret)
-		return ret == -ENOMEM ? fail_memory(err) : 0;
-	mapped_file_build_id(vdso->handle, &assets->vdso);
-	assets->vdso.size = vdso->bytes.size;
-	record.file = (struct file_record){ .file = assets->vdso,
-					    .total = vdso->bytes.size,
-					    .data = vdso->bytes.data,
-					    .size = vdso->bytes.size };
-	ret = assets->sink->put(assets->sink, &record, err);
-	elf_file_close(vdso);
-	return ret;
-}
-
 static bool is_anonymous(const char *path)
 {
 	return path[0] != '/' || map_path_is_anonymous(strview_of(path));
@@ -108,13 +87,8 @@ static int classify(struct assets *assets, struct record *record, struct tracede
 
 	if (!strcmp(path, "[vsyscall]"))
 		return 0;
-	if (!strcmp(path, "[vdso]")) {
-		if (map->start <= UINT32_MAX)
-			return 1;
-		ret = assets->vdso.path ? 0 : save_vdso(assets, err);
-		map->file = assets->vdso;
-		return ret ?: 1;
-	}
+	if (!strcmp(path, "[vdso]"))
+		return vdso_identify(&assets->vdsos, record, assets->now, assets->sink, err) ?: 1;
 	ret = is_anonymous(path) ? BINARY_NOT_ELF : binaries_map(assets->binaries, record);
 	if (ret < 0)
 		return fail_memory(err);

@@ -10,7 +10,7 @@
 #define MAX_BYTES_PER_POLL (2 * MIB)
 
 /* A target must not be able to keep the recorder busy for ever with a sparse file. */
-#define MAX_BYTES_AT_END (4096 * MIB)
+#define MAX_BYTES_AT_END MAX_BUFFER_SIZE
 
 #define PIECE_SIZE (32 * KIB)
 #define MEMORY_SIZE 64

@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "arch/arch.h"
 #include "capture/backend/bpf_support.h"
 #include "capture/privilege.h"
 
@@ -60,6 +61,10 @@ int bpf_check_support(struct tracedec_error *err)
 {
 	struct utsname names = {};
 
+	if (arch_of_host()->word_size < sizeof(u64))
+		return fail(
+			err, -EOPNOTSUPP,
+			"the bpf back end needs a 64-bit kernel; load tracecap.ko, or use --backend perf");
 	if (!bpf_is_permitted())
 		return fail(err, -EPERM, "the bpf back end needs CAP_BPF and CAP_PERFMON; %s",
 			    privilege_remedy());

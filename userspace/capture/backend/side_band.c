@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "base/table.h"
+#include "capture/descriptors.h"
 #include "capture/privilege.h"
 #include "capture/backend/side_band.h"
 #include "base/sysfile.h"
@@ -89,6 +90,35 @@ static int attach_threads(struct perf_rings *rings, struct perf_ring_source *sou
 	return ret == -ENOENT ? 0 : ret ?: found;
 }
 
+/*
+ * Following a process takes a descriptor for each thread on each CPU, and following all processes
+ * takes one for each CPU. False if the first is cheap enough, or the second is not permitted.
+ */
+static bool follow_all_processes(struct perf_rings *rings, u32 pid)
+{
+	struct perf_ring_source source = source_for(rings, PERF_RINGS_ALL);
+	struct id_list tids = {};
+	u64 wanted;
+
+	sysfile_list(&tids, "/proc/%u/task", pid);
+	wanted = (u64)tids.count * rings->config->nr_present;
+	array_free(&tids);
+	if (rings->events.count + wanted <= descriptors_limit() / 2)
+		return false;
+	source.target = TARGET_SYSTEM;
+	if (perf_rings_attach(rings, &source)) {
+		perf_rings_detach(rings, source.tag, PERF_RINGS_ALL);
+		return false;
+	}
+	rings->target = TARGET_SYSTEM;
+	/* The events of a process have its id as their tag, and the new ones have 0. */
+	for (size_t i = rings->events.count; i--;) {
+		if (i < rings->events.count && rings->events.items[i].tag)
+			perf_rings_detach(rings, rings->events.items[i].tag, PERF_RINGS_ALL);
+	}
+	return true;
+}
+
 int side_band_add_process(struct perf_rings *rings, u32 pid, bool on_exec,
 			  struct tracedec_error *err)
 {
@@ -97,6 +127,8 @@ int side_band_add_process(struct perf_rings *rings, u32 pid, bool on_exec,
 	char what[48];
 	int ret;
 
+	if (rings->target == TARGET_SYSTEM || (!on_exec && follow_all_processes(rings, pid)))
+		return 0;
 	source.tag = pid;
 	if (on_exec) {
 		source.attr.disabled = source.attr.enable_on_exec = 1;

@@ -246,14 +246,14 @@ static int set_rate(struct event *event, struct event_rate rate, struct perf_eve
 			    "the period of %s is in nanoseconds, and the kernel cannot keep one of "
 			    "%" PRIu64 "; give -c %" PRIu64 " or more",
 			    event->name, rate.period, SHORTEST_CLOCK_PERIOD);
-	if (!rate.period && rate.frequency > max(highest, USUAL_HIGHEST_RATE))
+	if (!rate.period && (s64)rate.frequency > max(highest, USUAL_HIGHEST_RATE))
 		return fail(
 			err, -EINVAL,
 			"cannot sample at %u Hz: kernel.perf_event_max_sample_rate is %ld; raise "
 			"that with sysctl, or lower -F",
 			rate.frequency, highest);
 	/* The kernel lowers its limit by itself, even in the midst of a recording. */
-	if (!rate.period && rate.frequency > highest) {
+	if (!rate.period && (s64)rate.frequency > highest) {
 		event->lowered_from = rate.frequency;
 		rate.frequency = max(highest, 1L);
 	}

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "arch/arch.h"
 #include "base/hash.h"
 #include "capture/assets/mapped_file.h"
 #include "capture/runtimes/runtime_binary.h"
@@ -151,6 +152,12 @@ static void find_code_segments(struct runtime_binary *binary, Elf *elf)
 	}
 }
 
+/* The readers know 64-bit structures, and the frames of the machines whose HotSpot is described. */
+static bool is_readable(Elf *elf)
+{
+	return gelf_getclass(elf) == ELFCLASS64 && arch_of_host()->runtimes->hotspot;
+}
+
 /* Leaves *@result alone if the file holds no runtime. */
 static int read_binary(Elf *elf, const char *path, struct runtime_binary **result)
 {
@@ -159,7 +166,7 @@ static int read_binary(Elf *elf, const char *path, struct runtime_binary **resul
 	struct runtime_binary *binary;
 	int ret;
 
-	if (!elf || !read_dynamic_symbols(elf, &symbols))
+	if (!elf || !is_readable(elf) || !read_dynamic_symbols(elf, &symbols))
 		return 0;
 	binary = malloc(sizeof(*binary) + path_size);
 	if (!binary)

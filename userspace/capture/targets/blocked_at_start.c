@@ -57,15 +57,16 @@ static bool read_stack(struct record_queue *queue, size_t index, const struct pr
 	const struct arch *arch = arch_of_host();
 	struct iovec ours, theirs;
 	struct wait_stack *stack;
-	u64 sp, pc, top, size;
+	u64 sp, pc, start, top, size;
 	ssize_t copied;
 
 	if (!read_registers(thread->pid, thread->tid, &sp, &pc))
 		return true;
 	top = mapping_end(queue, index, sp);
 	if (stat->start_stack >= sp && stat->start_stack < top)
-		top = stat->start_stack + arch->word_size;
-	size = min(top ? top - sp : UNKNOWN_STACK_SIZE, (u64)stack_size);
+		top = ALIGN_UP(stat->start_stack + arch->word_size, sizeof(u64));
+	start = sp - sp % sizeof(u64);
+	size = min(top ? top - start : UNKNOWN_STACK_SIZE, (u64)stack_size);
 
 	stack = arena_alloc(&queue->arena, sizeof(*stack) + size);
 	if (!stack)
@@ -73,14 +74,14 @@ static bool read_stack(struct record_queue *queue, size_t index, const struct pr
 	memset(stack, 0, sizeof(*stack));
 	ours = (struct iovec){ stack->bytes, size };
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): an address in another process */
-	theirs = (struct iovec){ (void *)(uintptr_t)sp, size };
+	theirs = (struct iovec){ (void *)(uintptr_t)start, size };
 	copied = process_vm_readv(thread->tid, &ours, 1, &theirs, 1, 0);
-	stack->segment = (struct segment){ sp, stack->bytes, max(copied, 0) & -arch->word_size, 0 };
+	stack->segment = (struct segment){ start, stack->bytes, max(copied, 0) & -sizeof(u64), 0 };
 	stack->regs[arch->sp] = sp;
 	stack->regs[arch->pc] = pc;
 	stack->raw = (struct raw_stack){
 		.flags = STACK_NO_CHAIN | (top ? 0 : TRACECAP_STACK_NO_TOP) |
-			 (sp + size < top ? TRACECAP_STACK_SNAPSHOT_LIMIT : 0),
+			 (start + size < top ? TRACECAP_STACK_SNAPSHOT_LIMIT : 0),
 		.nr_segments = stack->segment.size > 0,
 		.segments = &stack->segment,
 		.user = { stack->regs, BIT(arch->sp) | BIT(arch->pc) },

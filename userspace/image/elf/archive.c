@@ -15,7 +15,7 @@
 #define MEMBER_ALIGNMENT (4 * KIB)
 #define MAX_BYTES_BEFORE_TEXT (128 * MIB)
 #define MAX_MEMBER_SIZE (1024 * MIB)
-#define MAX_SEARCHED_SIZE (4096 * MIB)
+#define MAX_SEARCHED_SIZE (4096 * (u64)MIB)
 #define MAX_SEGMENTS 64
 
 #define ZIP_MAGIC "PK\3\4"
@@ -112,7 +112,7 @@ static bool take_tar_name(struct cursor before, struct archive_member *member)
 static bool describe(int fd, u64 start, const struct elf_headers *headers,
 		     struct archive_member *member)
 {
-	u8 bytes[MAX_ZIP_HEADER_SIZE];
+	u8 bytes[MAX_ZIP_HEADER_SIZE] = {};
 	size_t size = min(start, (u64)sizeof(bytes));
 	struct cursor before = cursor_over(bytes, size);
 

@@ -314,15 +314,15 @@ struct cursor elf_cursor_at(const struct elf_file *file, u64 address)
 bool elf_dynamic_value(const struct elf_file *file, u64 tag, u64 *value)
 {
 	const struct elf_segment *segment = elf_segment_of_type(file, PT_DYNAMIC);
+	const struct arch *arch = elf_arch(file);
 	struct cursor cur;
-	Elf64_Dyn entry;
 
-	if (!segment || !elf_arch(file))
+	if (!segment || !arch)
 		return false;
 	cur = span_cursor(&segment->bytes, 0);
-	while (cursor_read(&cur, &entry, sizeof(entry)) && entry.d_tag != DT_NULL) {
-		*value = entry.d_un.d_val;
-		if ((u64)entry.d_tag == tag)
+	for (u64 found; (found = arch_cursor_word(arch, &cur)) != DT_NULL;) {
+		*value = arch_cursor_word(arch, &cur);
+		if (found == tag && !cur.failed)
 			return true;
 	}
 	return false;

@@ -15,7 +15,7 @@
 #include "trace/record.h"
 
 /* No section may inflate to more than this. */
-#define MAX_INFLATED_SECTION (4096 * MIB)
+#define MAX_INFLATED_SECTION MAX_BUFFER_SIZE
 
 /* Bytes of a file, and the address at which a process sees them. */
 struct span {

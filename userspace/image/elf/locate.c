@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <limits.h>
+#include <link.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/auxv.h>
@@ -244,7 +245,7 @@ static void try_debuginfod(struct search *search, enum debuginfod_kind kind)
 int locate_own_vdso(struct elf_file **file)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): that is how the address is handed out */
-	const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
 	size_t size;
 	void *copy;
 

@@ -19,6 +19,7 @@ static int cfi_open(enum rule_origin origin, const struct arch *arch, const stru
 		return -ENOMEM;
 	cfi->arch = arch;
 	cfi->origin = origin;
+	cfi->index.is_32_bit = arch->word_size == sizeof(u32);
 	ret = frames ? fde_index_scan(&cfi->index, frames, origin != RULE_DEBUG_FRAME) :
 		       fde_index_eh_frame(&cfi->index, file);
 	if (ret > 0)

@@ -51,7 +51,9 @@ u64 eh_read_pointer(struct cursor *cur, u8 encoding, const struct span *section)
 /* Returns 0 with an entry. *@next stays as it was if no entry can follow. */
 static int read_entry(const struct fde_index *index, u64 offset, u64 *next, Dwarf_CFI_Entry *entry)
 {
-	static const u8 ident[EI_NIDENT] = { [EI_CLASS] = ELFCLASS64, [EI_DATA] = ELFDATA2LSB };
+	const u8 ident[EI_NIDENT] = {
+		[EI_CLASS] = index->is_32_bit ? ELFCLASS32 : ELFCLASS64, [EI_DATA] = ELFDATA2LSB
+	};
 	Elf_Data data = { .d_buf = (void *)index->frames.data, .d_size = index->frames.size };
 
 	if (offset >= data.d_size)
@@ -59,8 +61,16 @@ static int read_entry(const struct fde_index *index, u64 offset, u64 *next, Dwar
 	return dwarf_next_cfi(ident, &data, index->is_eh_frame, offset, next, entry);
 }
 
+/* Gives a size to an encoding that has that of a pointer. */
+static u8 sized(const struct fde_index *index, u8 encoding)
+{
+	return index->is_32_bit && (encoding & FORMAT_MASK) == DW_EH_PE_absptr ?
+		       encoding | DW_EH_PE_udata4 :
+		       encoding;
+}
+
 /* Returns the encoding of the LSDA pointer. Letters after one that we do not know are ignored. */
-static u8 read_augmentation(const Dwarf_CIE *cie, struct fde *fde)
+static u8 read_augmentation(const struct fde_index *index, const Dwarf_CIE *cie, struct fde *fde)
 {
 	struct cursor cur = cursor_over(cie->augmentation_data, cie->augmentation_data_size);
 	u8 lsda_encoding = DW_EH_PE_omit;
@@ -72,10 +82,11 @@ static u8 read_augmentation(const Dwarf_CIE *cie, struct fde *fde)
 		else if (*letter == 'L')
 			lsda_encoding = cursor_u8(&cur);
 		else if (*letter == 'P')
-			read_number(&cur, cursor_u8(&cur));
+			read_number(&cur, sized(index, cursor_u8(&cur)));
 		fde->signal |= *letter == 'S';
 	}
-	return lsda_encoding;
+	fde->address_encoding = sized(index, fde->address_encoding);
+	return sized(index, lsda_encoding);
 }
 
 static bool parse_fde(const struct fde_index *index, const Dwarf_CFI_Entry *entry, struct fde *fde)
@@ -101,7 +112,7 @@ static bool parse_fde(const struct fde_index *index, const Dwarf_CFI_Entry *entr
 		.data_alignment = cie->data_alignment_factor,
 		.return_column = cie->return_address_register,
 	};
-	lsda_encoding = read_augmentation(cie, fde);
+	lsda_encoding = read_augmentation(index, cie, fde);
 	fde->start = eh_read_pointer(cur, fde->address_encoding, &index->frames);
 	fde->end = fde->start + read_number(cur, fde->address_encoding);
 	extra = cursor_split(cur, cie->augmentation[0] == 'z' ? cursor_varint(cur) : 0);

@@ -12,6 +12,7 @@
 struct fde_index {
 	struct span frames;
 	bool is_eh_frame;
+	bool is_32_bit; /* set by the caller */
 	struct span search_table; /* from .eh_frame_hdr; its address is that of the header */
 	struct ranges scanned; /* if there is no such table; the values are offsets in @frames */
 };
@@ -24,7 +25,7 @@ struct fde_bounds {
 	u64 next; /* the start of the one after that, or UINT64_MAX */
 };
 
-/* These fill in a zeroed index, and return 1 if there is a table, 0 if not, or -ENOMEM. */
+/* These fill in an index that is otherwise zeroed, and return 1 if there is a table, 0 if not, or -ENOMEM. */
 int fde_index_eh_frame(struct fde_index *index, const struct elf_file *file);
 int fde_index_scan(struct fde_index *index, const struct span *frames, bool is_eh_frame);
 

@@ -13,6 +13,7 @@ enum rule_origin {
 	RULE_ORC,
 	RULE_CONVENTION, /* no table, but the code's shape is known: a PLT entry, a trampoline */
 	RULE_SFRAME,
+	RULE_EXIDX, /* holds only where the function makes a call */
 };
 
 /* One operation of a DWARF expression. The operand of a branch is the index of its target. */

@@ -55,14 +55,60 @@ static int find_sized(struct image *image, u64 address, struct symbol *symbol)
 	return ret > 0 ? symtab_find(&image->parts.dynsym, address, symbol) : ret;
 }
 
+static bool looks_like_thumb(const struct elf_file *file, const struct arch *arch, u64 address)
+{
+	const struct elf_segment *text = elf_segment_at(file, address);
+
+	return text && arch->looks_like_thumb(text->bytes.data, text->bytes.size,
+					      address - text->bytes.address);
+}
+
+/* Is @address the last byte of a call in this instruction set, to a place in the same segment? */
+static bool ends_call(const struct elf_file *file, const struct arch *arch, u64 address)
+{
+	const struct elf_segment *text = elf_segment_at(file, address);
+	struct insn call;
+
+	return text &&
+	       arch->call_before(text->bytes.data, address + 1 - text->bytes.address, address + 1,
+				 &call) &&
+	       (!call.target || span_holds(&text->bytes, call.target));
+}
+
+static bool is_thumb(const struct image_parts *parts, const struct arch *arch, u64 address)
+{
+	bool thumb_call = ends_call(parts->binary, arch->thumb, address);
+	u64 value;
+
+	if (symtab_function_value(&parts->symtab, address, &value) ||
+	    symtab_function_value(&parts->dynsym, address, &value))
+		return value & arch_instruction_set_bits(arch);
+	if (thumb_call != ends_call(parts->binary, arch, address))
+		return thumb_call;
+	return looks_like_thumb(parts->binary, arch, address);
+}
+
+int image_instruction_set(struct image *image, u64 address, const struct arch **arch)
+{
+	int ret = *arch && (*arch)->thumb ? image_need_symbols(image) : 0;
+
+	if (ret > 0)
+		ret = image_need_dynsym(image);
+	if (ret > 0 && is_thumb(&image->parts, *arch, address))
+		*arch = (*arch)->thumb;
+	return ret;
+}
+
 /* The size of the code at @symbol, up to the first return or jump that no branch goes past. */
 static u64 size_by_control_flow(const struct elf_file *file, const struct symbol *symbol)
 {
-	const struct arch *arch = arch_by_machine(file->header.e_machine);
+	const struct arch *arch = elf_arch(file);
 	struct cursor code = elf_cursor_at(file, symbol->start);
 	u64 size = 0, furthest = 0;
 	struct insn insn;
 
+	if (arch && arch->thumb && looks_like_thumb(file, arch, symbol->start))
+		arch = arch->thumb;
 	while (arch && size < min(symbol->size, MAX_FOLLOWED_SIZE) &&
 	       arch->decode(code.pos, cursor_left(&code), symbol->start + size, &insn)) {
 		cursor_take(&code, insn.size);

@@ -39,7 +39,7 @@ static bool is_code(const struct symtab *symtab, const GElf_Sym *sym)
 static int open_dynamic(struct symtab *symtab, struct elf_file *file)
 {
 	static const u64 neighbours[] = { DT_STRTAB, DT_HASH,	 DT_GNU_HASH, DT_VERSYM,
-					  DT_VERDEF, DT_VERNEED, DT_RELA };
+					  DT_VERDEF, DT_VERNEED, DT_RELA,     DT_REL };
 	struct cursor entries, names;
 	u64 start, address, size;
 
@@ -84,7 +84,9 @@ int symtab_load(struct symtab *symtab, struct elf_file *file, u32 type)
 	ret = open_table(symtab, file, type);
 	if (ret <= 0)
 		return ret;
-	if (!array_reserve(&symtab->ranges, symtab->entries->d_size / sizeof(Elf64_Sym)))
+	if (!array_reserve(&symtab->ranges,
+			   symtab->entries->d_size /
+				   gelf_fsize(file->handle, ELF_T_SYM, 1, EV_CURRENT)))
 		return -ENOMEM;
 	for (int i = 0; i < INT_MAX && gelf_getsym(symtab->entries, i, &sym); i++) {
 		if (GELF_ST_TYPE(sym.st_info) == STT_FILE && !array_push(&symtab->files, i))
@@ -187,6 +189,15 @@ bool symtab_find(const struct symtab *symtab, u64 address, struct symbol *symbol
 	range = best_alias(symtab, range, address - range->start + 1);
 	*symbol = (struct symbol){ symtab_name(symtab, range->value), range->start, range->size };
 	return symbol->name[0];
+}
+
+bool symtab_function_value(const struct symtab *symtab, u64 address, u64 *value)
+{
+	const struct range *range = ranges_find(&symtab->ranges, address);
+	GElf_Sym sym = range ? symtab_entry(symtab, range->value) : (GElf_Sym){};
+
+	*value = sym.st_value;
+	return GELF_ST_TYPE(sym.st_info) != STT_NOTYPE;
 }
 
 u32 symtab_index_of(const struct symtab *symtab, const struct symbol *symbol)

@@ -23,6 +23,9 @@ void symtab_free(struct symtab *symtab);
 /* The look-ups return mangled names. This one finds a symbol whose size covers @address. */
 bool symtab_find(const struct symtab *symtab, u64 address, struct symbol *symbol);
 
+/* The st_value of the function that holds @address. False if none does. */
+bool symtab_function_value(const struct symtab *symtab, u64 address, u64 *value);
+
 /* Finds a symbol without a size, as in assembly, and extends it to the next symbol. */
 bool symtab_find_label(const struct symtab *symtab, u64 address, struct symbol *symbol);
 

@@ -15,7 +15,8 @@ struct perf_decoder {
 	struct raw_stack foreign_stack;
 	struct named_frame foreign;
 	struct named_frame *foreign_list;
-	u64 snapshot[MAX_RECORD_SIZE / sizeof(u64)];
+	u64 snapshot[1 + MAX_RECORD_SIZE /
+				 sizeof(u64)]; /* one word for perf_stack_parse() to look back */
 };
 
 struct perf_decoder *perf_decoder_new(u16 machine)
@@ -137,10 +138,11 @@ static int read_sample(struct perf_decoder *decoder, const struct perf_item *ite
 			cursor_over(item->deferred->addresses, item->deferred->size);
 	if (!item->record.stack_offset)
 		return 1;
-	got = perf_file_read_at(perf_chunk_file(item->chunk), decoder->snapshot, sample->stack_size,
-				item->record.stack_offset, err);
-	sample->stack = (const u8 *)decoder->snapshot;
-	return got < 0 ? (int)got : got == sample->stack_size;
+	got = perf_file_read_at(perf_chunk_file(item->chunk), decoder->snapshot + 1,
+				sample->stack_size, item->record.stack_offset, err);
+	decoder->snapshot[0] = 0;
+	sample->stack = (const u8 *)(decoder->snapshot + 1);
+	return got < 0 ? (int)got : (size_t)got == sample->stack_size;
 }
 
 int perf_decode(struct perf_decoder *decoder, const struct perf_item *item,

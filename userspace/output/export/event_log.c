@@ -5,6 +5,7 @@
  * kept, and summed into a profile too. The weight that a view gives to an entry of the profile is
  * then divided among the entry's events, so that a timeline has the same totals as the other views.
  */
+#include "base/multiply_divide.h"
 #include "base/table.h"
 #include "output/export/event_log.h"
 #include "session/inspect.h"
@@ -114,7 +115,7 @@ static int assign_weights(struct event_log *log, struct tracedec_error *err)
 		share = share_of(&shares, item->event);
 		if (!share || !share->parts)
 			continue;
-		item->weight = (unsigned __int128)share->weight * parts / share->parts;
+		item->weight = multiply_divide(share->weight, parts, share->parts);
 		share->weight -= item->weight;
 		share->parts -= parts;
 	}

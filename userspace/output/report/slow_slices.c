@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "base/multiply_divide.h"
 #include "base/time_of_day.h"
 #include "output/report/stack_line.h"
 #include "output/report/print_table.h"
@@ -56,7 +57,7 @@ static int rank(struct slow_slices *slow, struct tracedec_error *err)
 
 static size_t count_listed(const struct slow_slices *slow)
 {
-	u64 outlier = (unsigned __int128)percentile(slow, 50) * OUTLIER_PERCENT / 100;
+	u64 outlier = multiply_divide(percentile(slow, 50), OUTLIER_PERCENT, 100);
 	size_t most = by_length(slow) ? MOST_LISTED : MOST_INTERVALS_LISTED;
 	size_t count = min((size_t)FEWEST_LISTED, slow->all.count);
 

@@ -157,7 +157,8 @@ static u64 function_data_word(const struct go_table *table, u64 module)
 
 void go_table_find(struct go_table *table, const struct elf_file *file)
 {
-	u64 header = elf_arch(file) ? find_header(table, file) : 0;
+	const struct arch *arch = elf_arch(file);
+	u64 header = arch && arch->runtimes->go_return_slot ? find_header(table, file) : 0;
 	u64 module;
 
 	table->file = file;

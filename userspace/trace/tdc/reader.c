@@ -185,7 +185,7 @@ static int replay_at(const struct reader *reader, struct replay *replay, struct 
 	got = read_at(reader, payload, chunk->header.stored_size, chunk->offset, err);
 	if (got < 0)
 		return got;
-	if (got == chunk->header.stored_size)
+	if (got == (ssize_t)chunk->header.stored_size)
 		return replay_chunk(replay, &chunk->header, payload, sink, &chunk->result, err);
 	chunk->result.damage = "the file shrank while it was read";
 	return 0;

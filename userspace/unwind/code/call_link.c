@@ -133,7 +133,8 @@ enum call_link call_link(struct pc_cache *cache, struct pc_info *caller,
 	if (caller->kind != PC_FILE || pc_call(cache, caller) != CALL_DIRECT ||
 	    !pc_is_native(cache, caller))
 		return LINK_POSSIBLE;
-	if (same_file && callee->rule && callee->rule->function_start == caller->call_target)
+	if (same_file && callee->rule && callee->rule->origin != RULE_EXIDX &&
+	    callee->rule->function_start == caller->call_target)
 		return LINK_PROVED;
 	target = call_target_at(cache, caller->image, caller->call_target);
 	if (!target)

@@ -203,6 +203,11 @@ static const struct code_rule *derive_from(struct derivation *from, u64 entry,
 	return rule_of_state(from, &state, confidence);
 }
 
+static bool pushes_link_register(const struct arch *arch, const struct insn *insn)
+{
+	return insn->sp_change < 0 && insn->list.regs & BIT(arch->return_column);
+}
+
 /* Lists, in a ring, the addresses that no instruction runs on into. Returns how many there were. */
 static unsigned int list_block_starts(const struct derivation *from, u64 *starts)
 {
@@ -210,8 +215,8 @@ static unsigned int list_block_starts(const struct derivation *from, u64 *starts
 		from->address - min(from->address - from->code.start, (u64)MAX_ENTRY_DISTANCE);
 	bool unreached = true, after_call = false, padded = false;
 	unsigned int count = 0;
+	u64 frame_start = address;
 	struct insn insn;
-
 	while (address < from->address) {
 		if (!code_view_decode(&from->code, address, &insn)) {
 			address++;
@@ -221,6 +226,9 @@ static unsigned int list_block_starts(const struct derivation *from, u64 *starts
 		if (insn.kind != INSN_PAD &&
 		    (unreached || (after_call && padded && insn.sp_change < 0)))
 			starts[count++ % MAX_ENTRY_GUESSES] = address;
+		/* On ARM a literal pool comes before a function, and may look like any code. */
+		else if (pushes_link_register(from->arch, &insn))
+			starts[count++ % MAX_ENTRY_GUESSES] = frame_start;
 		if (insn.kind != INSN_PAD || insn.traps) {
 			unreached =
 				insn.kind == INSN_RETURN || insn.kind == INSN_JUMP || insn.traps;
@@ -228,6 +236,7 @@ static unsigned int list_block_starts(const struct derivation *from, u64 *starts
 		}
 		padded = insn.kind == INSN_PAD;
 		address += insn.size;
+		frame_start = insn.sp_change < 0 ? frame_start : address;
 	}
 	return count;
 }

@@ -5,6 +5,7 @@
 
 /* Decoding costs far more than emulation, and the searches from nearby addresses share their paths. */
 struct cached_insn {
+	const struct arch *arch;
 	const u8 *text;
 	u64 address;
 	struct insn insn; /* of size 0 if there is none */
@@ -13,7 +14,7 @@ struct cached_insn {
 struct code_view code_view_of(struct pc_cache *pc_cache, const struct pc_info *info,
 			      const struct kernel_code *kernel, u64 time)
 {
-	struct code_view code = { .arch = pc_cache->arch, .time = time };
+	struct code_view code = { .arch = pc_instruction_set(pc_cache, info), .time = time };
 	struct symbol symbol;
 
 	if (info->kind == PC_KERNEL) {
@@ -40,7 +41,9 @@ static bool decode_cached(const struct code_view *code, u64 address, struct insn
 	struct cached_insn *cached = &code->insn_cache[address / 2 % INSN_CACHE_SIZE];
 	u64 at = address - code->start;
 
-	if (cached->text != code->text + at || cached->address != address) {
+	if (cached->text != code->text + at || cached->address != address ||
+	    cached->arch != code->arch) {
+		cached->arch = code->arch;
 		cached->text = code->text + at;
 		cached->address = address;
 		if (!code->arch->decode(cached->text, code->size - at, address, &cached->insn))

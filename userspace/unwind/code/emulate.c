@@ -130,9 +130,12 @@ struct symbolic_value emulate_load(const struct emulation *state, struct symboli
 	/* It may be a known slot under another name. */
 	if (address.base == NO_REG || address.base == BASE_IN_STACK || value_is_opaque(address))
 		return unknown;
-	if (!is_address(address) || has_own_base(address) || (state->spilled & BIT(reg)))
+	/* A function that has saved its link register uses it like any other, and may store it. */
+	if (!is_address(address) || has_own_base(address) ||
+	    (state->spilled & BIT(reg) &&
+	     (reg != state->arch->return_column || address.base != state->arch->sp)))
 		return fill(state, reg);
-	if (state->forgotten & BIT(address.base))
+	if (state->forgotten & BIT(address.base) && address.offset <= state->forgotten_top)
 		return unknown;
 	address.load = true;
 	return address;
@@ -205,6 +208,7 @@ bool emulate_store(struct emulation *state, struct symbolic_value address,
 	index = find_slot(state, address);
 	if (index == MAX_EMULATED_SLOTS) {
 		state->forgotten |= address.base < MAX_REGS ? BIT(address.base) : 0;
+		state->forgotten_top = max(state->forgotten_top, address.offset);
 		return false;
 	}
 	state->slots[index] = (struct emulated_slot){ address, value };
@@ -323,10 +327,31 @@ static u64 execute_call(struct emulation *state)
 	return changed;
 }
 
+/* @base is the value that the list's base register had before the instruction. */
+static u64 execute_list(struct emulation *state, const struct insn_list *list,
+			struct symbolic_value base)
+{
+	s32 offset = list->offset;
+	u64 changed = 0;
+
+	for (u32 left = list->regs; left; left &= left - 1, offset += state->arch->word_size) {
+		const struct insn_move store =
+			insn_move(MOVE_STORE, __builtin_ctz(left), list->base, offset);
+
+		if (list->load)
+			state->regs[store.reg] =
+				emulate_load(state, value_plus(base, offset), store.reg);
+		else if (execute_store(state, &store))
+			changed = SLOTS_CHANGED;
+	}
+	return changed;
+}
+
 u64 emulate_insn(struct emulation *state, const struct insn *insn)
 {
 	const struct arch *arch = state->arch;
 	struct symbolic_value results[ARRAY_SIZE(insn->moves)], sp = state->regs[arch->sp];
+	const struct symbolic_value list_base = state->regs[insn->list.base];
 	u64 changed = insn->authenticates ? 0 : insn->written;
 	unsigned int has_result = 0;
 
@@ -349,7 +374,11 @@ u64 emulate_insn(struct emulation *state, const struct insn *insn)
 			has_result |= BIT(i);
 		}
 	}
+	if (!insn->list.load)
+		changed |= execute_list(state, &insn->list, list_base);
 	set_all(state, changed & ~SLOTS_CHANGED, data);
+	if (insn->list.load)
+		execute_list(state, &insn->list, list_base);
 	if (insn->sp_change)
 		state->regs[arch->sp] = value_plus(sp, insn->sp_change);
 	for (size_t i = 0; i < ARRAY_SIZE(insn->moves); i++)

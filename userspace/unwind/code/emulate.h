@@ -48,6 +48,7 @@ struct emulated_slot {
  * @alignment: the last time that an address was rounded down: from what, to which size and base
  * @spilled: registers whose first value may come back from a place that is not followed
  * @forgotten: bases of the stores that found no room
+ * @forgotten_top: the highest offset among them
  * @regs: the registers, without the program counter
  * @slots: the words that have been stored
  */
@@ -65,6 +66,7 @@ struct emulation {
 	} alignment;
 	u64 spilled;
 	u64 forgotten;
+	s32 forgotten_top;
 	struct symbolic_value regs[MAX_REGS];
 	struct emulated_slot slots[MAX_EMULATED_SLOTS];
 };

@@ -143,6 +143,9 @@ static bool follow(struct search *search, struct path *path, struct return_state
 
 	while (search->budget && code_view_decode(code, path->address, &insn) && !insn.traps) {
 		search->budget--;
+		/* ARM's return may restore the registers too. */
+		if (insn.kind == INSN_RETURN && !code->arch->call_push_size)
+			emulate_insn(&path->state, &insn);
 		if (insn.kind == INSN_RETURN)
 			return (!mode->passes_indirect_jumps || fits_last_call(path)) &&
 			       reach_return(path, result);

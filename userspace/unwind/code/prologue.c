@@ -119,6 +119,8 @@ enum frame_state prologue_frame_state(struct pc_cache *cache, struct pc_info *in
 {
 	u8 *frame = &info->frame_states[interrupted];
 
+	if (cache->arch && cache->arch->record.absent)
+		return FRAME_NOT_OWN;
 	if (*frame == FRAME_UNASKED)
 		*frame = info->rule && cache->arch ? frame_by_rule(cache->arch, info->rule) :
 						     frame_by_code(cache, info, interrupted);

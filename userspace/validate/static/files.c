@@ -58,6 +58,11 @@ static int load_image(const struct file_check *check, struct image *image, struc
 			"%s is for a machine whose code cannot be checked (ELF machine %u, %d bits)",
 			name, file->header.e_machine,
 			file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 64 : 32);
+	if (elf_arch(file)->thumb)
+		return fail(
+			check->err, -ENOEXEC,
+			"%s is for 32-bit ARM, whose code cannot be checked without running it; record the program and validate the trace",
+			name);
 	if (check->findings->opts.debug_file)
 		ret = open_debug_file(check, image, name);
 	if (ret)

@@ -78,7 +78,7 @@ int call_tracker_follow_signal(struct call_tracker *tracker, pid_t tid, const u6
 	u64 frame = regs[arch->sp] + arch->call_push_size;
 
 	/* The kernel moves the program counter back if it is to restart a system call. */
-	step_read(tid, frame + arch->libc->sigframe_offsets[arch->pc], &tracker->regs[arch->pc],
+	step_read(tid, frame + arch->libc->sigreturns->offsets[arch->pc], &tracker->regs[arch->pc],
 		  arch->word_size);
 	return shadow_signal(tracker->pool, &tracker->stack, tracker->regs) ?:
 		       assume_call(tracker, tid, regs);
