@@ -32,6 +32,11 @@ static __always_inline void number_registers(__u64 *to, const __u64 *raw)
 	to[RAW_REGS] = raw[RAW_PC];
 }
 
+static __always_inline __u64 raw_register(__u64 number)
+{
+	return number % RAW_REGS;
+}
+
 /* The status register is not among the raw ones. */
 static __always_inline bool in_user_mode(const __u64 *raw)
 {

@@ -42,6 +42,11 @@ int value_from_argument(struct event *event, struct probe_spec *probe, struct tr
 
 	if (ret || !*event->value)
 		return ret;
+	if (!arch_of_host()->probes)
+		return fail(
+			err, -EOPNOTSUPP,
+			"the arguments of %s cannot be read on this machine; leave out the value",
+			event->name);
 	if (value.argument < 0 || value.argument >= NR_PROBE_ARGUMENTS)
 		return fail(
 			err, -EINVAL,

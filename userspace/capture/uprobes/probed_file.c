@@ -52,6 +52,11 @@ int probed_file_define(const struct probed_file *file, struct event *event,
 {
 	int ret;
 
+	/* The kernel would put an ARM breakpoint into Thumb code, and so break the program. */
+	if (elf_arch(file->elf) && elf_arch(file->elf)->thumb)
+		return fail(err, -EOPNOTSUPP,
+			    "cannot probe %s: uprobes on 32-bit ARM code are not supported",
+			    file->path);
 	if (spec->probe.value_size && elf_arch(file->elf) != arch_of_host())
 		return fail(
 			err, -EINVAL,

@@ -111,7 +111,7 @@ static int choose_argument(const struct event *event, const struct usdt_note *no
 		text = take_argument(&rest);
 	if (!operand_take_number(&text, &size) || size < -8 || size > 8 ||
 	    __builtin_popcount(labs(size)) != 1 || !strview_skip(&text, "@") ||
-	    !arch_of_host()->probes->parse_operand(text, operand))
+	    !arch_of_host()->probes || !arch_of_host()->probes->parse_operand(text, operand))
 		return fail(
 			err, -EINVAL,
 			"cannot take %s of %s: it is not an integer in a register or at an offset from one, among \"%s\"; choose another argument",
