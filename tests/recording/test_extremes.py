@@ -10,8 +10,8 @@ from support import need_program
 pytestmark = pytest.mark.slow
 
 RECORDINGS = RecordingSet("extremes", {
-    "holes": "$record -F 199 -- perf stat -x , -o faults -e exceptions:page_fault_kernel "
-             "./extremes holes\n",
+    "holes": "$record -F 199 --no-sched -- perf stat -x , -o faults "
+             "-e exceptions:page_fault_kernel ./extremes holes\n",
     "threads": """
         mkfifo in out
         ./extremes threads <>in >out &
