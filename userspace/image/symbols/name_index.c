@@ -12,7 +12,7 @@
 #define RUST_HASH_SIZE 20
 #define RUST_HASH_SHOWN 9
 
-/* Hashes of a name in each enum demangle_style. They are never 0. */
+/* Hashes of a name in each enum demangle_style. Each is 0 until it is needed. */
 struct name_hashes {
 	u64 name;
 	u64 parameters;
@@ -71,6 +71,9 @@ static u64 hash_identifiers(const char *name, bool *is_static)
 		}
 		if (starts_with(at, RUST_HASH_PREFIX))
 			return hash;
+		/* Template arguments are a part of the name, and end no sooner than the next "E". */
+		if (*at == 'I')
+			return hash_pair(hash, hash_bytes(at, strcspn(at, "E")));
 		while (is_digit(*at) && size < INT16_MAX)
 			size = size * 10 + (*at++ - '0');
 		if (!size || strnlen(at, size) < size)
@@ -87,8 +90,12 @@ static u32 key_of(const char *name)
 
 	if (starts_with(name, "_Z") || (starts_with(name, "_D") && is_digit(name[2])))
 		return hash_identifiers(name, &is_static);
-	/* Rust's newer scheme spells out all that tells functions apart. */
 	return hash_pair(0, hash_bytes(name, strcspn(name, "@")));
+}
+
+bool name_is_unique(const char *name)
+{
+	return starts_with(name, "_R");
 }
 
 bool name_is_local(const char *name)
@@ -128,8 +135,10 @@ static bool fill_buckets(struct name_index *index)
 /* Returns Rust's hash from its "h" on, or NULL. */
 static const char *rust_hash(const char *name)
 {
-	const char *at = strview_find_last(strview_of(name), RUST_HASH_PREFIX);
+	const char *at = NULL;
 
+	for (; (name = strstr(name, RUST_HASH_PREFIX)); name++)
+		at = name;
 	return at && strlen(at) >= RUST_HASH_SIZE && at[RUST_HASH_SIZE - 1] == 'E' ? at + 2 : NULL;
 }
 
@@ -171,11 +180,19 @@ static const char *file_name(const struct function_id *id)
 	return id->file ? basename(id->file) : "";
 }
 
-static void hash_forms(struct demangler *demangler, const char *name, struct name_hashes *hashes)
+static u64 hash_once(struct demangler *demangler, const char *name, enum demangle_style style,
+		     u64 *hash)
 {
-	hashes->name = hash_spelling(demangler, name, DEMANGLE_NAME);
-	hashes->parameters = hash_spelling(demangler, name, DEMANGLE_PARAMETERS);
-	hashes->verbose = hash_spelling(demangler, name, DEMANGLE_VERBOSE);
+	return *hash = *hash ?: hash_spelling(demangler, name, style);
+}
+
+/* Is @other spelled like @id in this style? *@hash is that of @id. */
+static bool is_spelled_alike(struct demangler *demangler, const struct function_id *id,
+			     const struct function_id *other, enum demangle_style style, u64 *hash)
+{
+	return !strcmp(id->name, other->name) ||
+	       hash_once(demangler, id->name, style, hash) ==
+		       hash_spelling(demangler, other->name, style);
 }
 
 static bool is_same_place(const struct function_id *a, const struct function_id *b)
@@ -188,20 +205,17 @@ static bool is_same_place(const struct function_id *a, const struct function_id 
 
 /* Returns the NEEDS_* flag that sets @id apart from @other, or 0 if they are one function. */
 static unsigned int difference(struct demangler *demangler, const struct function_id *id,
-			       const struct name_hashes *ours, const struct function_id *other)
+			       struct name_hashes *ours, const struct function_id *other)
 {
-	struct name_hashes theirs = *ours;
-
-	if (strcmp(id->name, other->name) != 0)
-		hash_forms(demangler, other->name, &theirs);
-	if (ours->name != theirs.name)
+	if (!is_spelled_alike(demangler, id, other, DEMANGLE_NAME, &ours->name))
 		return 0;
-	if (ours->parameters != theirs.parameters)
+	if (!is_spelled_alike(demangler, id, other, DEMANGLE_PARAMETERS, &ours->parameters))
 		return NEEDS_PARAMETERS;
 	if (is_deleting_destructor(id->name) != is_deleting_destructor(other->name))
 		return is_deleting_destructor(id->name) ? NEEDS_VARIANT : 0;
 	/* Of a global and a local function, only the local one is qualified. */
-	if (ours->verbose == theirs.verbose && (!id->is_local || is_same_place(id, other)))
+	if (is_spelled_alike(demangler, id, other, DEMANGLE_VERBOSE, &ours->verbose) &&
+	    (!id->is_local || is_same_place(id, other)))
 		return 0;
 	if (!*file_name(id))
 		return NEEDS_NUMBER;
@@ -233,20 +247,23 @@ static void append_place(struct buffer *text, const struct function_id *id,
 }
 
 /* Returns the NEEDS_* flags that set @id apart from all others. */
-static unsigned int differences(struct name_index *index, struct demangler *demangler,
-				const struct function_id *id, const struct name_hashes *hashes,
+static unsigned int differences(struct name_index *index, struct demangler *demangler, u32 number,
+				const struct function_id *id, struct name_hashes *hashes,
 				describe_function_fn describe, void *arg)
 {
-	u32 key = key_of(id->name), name_hash = hashes->name;
+	u32 key = key_of(id->name);
 	unsigned int needs = 0;
 	struct name_entry *entry;
 
 	for (u32 at = index->buckets[key % index->nr_buckets]; at; at = entry->next) {
 		struct function_id other;
-		u32 hash;
+		u32 name_hash, hash;
 
 		entry = &index->entries.items[at - 1];
-		if (entry->key != key || (entry->name_hash && entry->name_hash != name_hash))
+		if (entry->key != key || entry->number == number)
+			continue;
+		name_hash = hash_once(demangler, id->name, DEMANGLE_NAME, &hashes->name);
+		if (entry->name_hash && entry->name_hash != name_hash)
 			continue;
 		describe(arg, entry->number, &other);
 		hash = entry->name_hash ?: hash_spelling(demangler, other.name, DEMANGLE_NAME);
@@ -263,7 +280,7 @@ int name_index_qualify(struct name_index *index, u32 number, describe_function_f
 		       void *arg, struct arena *arena, const char **name)
 {
 	struct demangler demangler = {};
-	struct name_hashes hashes;
+	struct name_hashes hashes = {};
 	struct buffer text = {};
 	struct function_id id;
 	unsigned int needs;
@@ -271,8 +288,9 @@ int name_index_qualify(struct name_index *index, u32 number, describe_function_f
 	if (!index->buckets && !fill_buckets(index))
 		return -ENOMEM;
 	describe(arg, number, &id);
-	hash_forms(&demangler, id.name, &hashes);
-	needs = differences(index, &demangler, &id, &hashes, describe, arg);
+	needs = differences(index, &demangler, number, &id, &hashes, describe, arg);
+	if (needs & NEEDS_NUMBER)
+		hash_once(&demangler, id.name, DEMANGLE_VERBOSE, &hashes.verbose);
 	if (needs) {
 		buffer_printf(&text, "%s%s",
 			      spell(&demangler, id.name,

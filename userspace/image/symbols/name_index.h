@@ -57,6 +57,9 @@ int name_index_qualify(struct name_index *index, u32 number, describe_function_f
 /* Is it a Rust name whose instantiations differ only in a hash? */
 bool name_has_hash(const char *name);
 
+/* Is it in Rust's newer scheme, which spells out all that tells functions apart? */
+bool name_is_unique(const char *name);
+
 /* Does a symbol of this name, if its binding is local, belong to one source file? */
 bool name_is_local(const char *name);
 

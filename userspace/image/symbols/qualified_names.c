@@ -57,6 +57,8 @@ static bool add_functions(struct image_parts *parts, const struct symtab *symtab
 		const char *name = symtab_name(symtab, range->value);
 		struct function_id id;
 
+		if (name_is_unique(name))
+			continue;
 		/* Without its file, nothing says which function a local clone belongs to. */
 		if (name[0] == '_' && is_clone(name) && name_is_local(name)) {
 			describe(parts, range->value | table, &id);
@@ -93,8 +95,12 @@ static int qualify(struct image_parts *parts, u32 number, bool is_stub, const ch
 {
 	struct name_index *index = is_stub ? &parts->imports : &parts->functions_by_name;
 	struct qualified_name *entry;
+	struct function_id id;
 	int ret = 0;
 
+	describe(parts, number, &id);
+	if (name_is_unique(id.name))
+		return 1;
 	pthread_mutex_lock(&parts->names_lock);
 	entry = table_add(&parts->qualified, &(struct qualified_name){ number, is_stub, NULL });
 	if (!entry ||
