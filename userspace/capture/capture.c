@@ -50,9 +50,23 @@ int capture_follow_hotplug(struct capture *capture, struct tracedec_error *err)
 	return count;
 }
 
-int capture_added_cpu(const struct capture *capture)
+static bool give_rings(struct capture *capture, u32 cpu)
 {
-	const struct capture_config *config = &capture->config;
+	/* The events of a process were opened for the CPUs that there were. */
+	bool ok = capture->side_band.target != TARGET_PROCESSES &&
+		  !perf_rings_add_cpu(&capture->side_band, cpu);
+
+	for (size_t i = 0; ok && i < capture_nr_events(capture); i++) {
+		struct backend *backend = capture_backend_at(capture, i);
+
+		ok = !backend->ops->add_cpu || !backend->ops->add_cpu(backend, cpu);
+	}
+	return ok;
+}
+
+int capture_add_cpus(struct capture *capture)
+{
+	struct capture_config *config = &capture->config;
 	bool present[MAX_CPUS];
 
 	if (config->nr_present == config->nr_cpus)
@@ -60,8 +74,12 @@ int capture_added_cpu(const struct capture *capture)
 	memset(present, false, config->nr_cpus);
 	sysfile_cpus(CPUS_PRESENT_PATH, present, config->nr_cpus);
 	for (u32 cpu = 0; cpu < config->nr_cpus; cpu++) {
-		if (present[cpu] && !config->present[cpu])
+		if (!present[cpu] || capture->present[cpu])
+			continue;
+		if (!give_rings(capture, cpu))
 			return cpu;
+		capture->present[cpu] = true;
+		config->nr_present++;
 	}
 	return -1;
 }

@@ -123,7 +123,10 @@ int capture_fall_back(struct capture *capture, struct tracedec_error *err);
 /* Reopens the events of CPUs that have been offline. Returns their number, or a negative errno. */
 int capture_follow_hotplug(struct capture *capture, struct tracedec_error *err);
 
-/* A CPU that has been added to the machine since the start, and so has no ring; or -1. */
-int capture_added_cpu(const struct capture *capture);
+/*
+ * Gives rings to the CPUs that have been added to the machine; capture_follow_hotplug() then opens
+ * their events. Returns the first that cannot have them, or -1.
+ */
+int capture_add_cpus(struct capture *capture);
 
 #endif

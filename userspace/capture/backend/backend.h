@@ -210,6 +210,9 @@ struct backend_ops {
 	/* How many hits of a probe, in any process, the kernel skipped. NULL if it skips none. */
 	u64 (*skipped_hits)(struct backend *backend);
 
+	/* Makes rings for a CPU that was not present. Returns 0 or a negative errno. May be NULL. */
+	int (*add_cpu)(struct backend *backend, u32 cpu);
+
 	/* A CPU has come online, or has been away. NULL if the back end follows hotplug itself. */
 	int (*cpu_online)(struct backend *backend, u32 cpu, struct tracedec_error *err);
 };

@@ -23,6 +23,9 @@
 #define WAKEUP_BYTES_PER_CPU 128
 #define PREEMPTED_HITS_SIZE (2 * MIB)
 
+/* A map cannot grow, so this much is set aside for the rings of CPUs that may be added. */
+#define SPARE_RINGS_SIZE (8 * MIB)
+
 struct mapping {
 	void *start;
 	size_t size;
@@ -39,6 +42,7 @@ struct mapping {
  * @ring_map: likewise
  * @list_id_map: likewise
  * @rings: NR_RINGS for each CPU
+ * @nr_slots: the elements of the ring map that CPUs have
  * @specs: the counters, for CPUs that come online
  * @probe: attaches the program of a probe
  * @preempted_hits: the records that the current drain has taken from the wakeup map
@@ -55,6 +59,7 @@ struct bpf_backend {
 	struct mapping ring_map;
 	struct mapping list_id_map;
 	struct ring *rings;
+	u32 nr_slots;
 	ARRAY(const struct counter_spec *) specs;
 	struct bpf_probe probe;
 	struct buffer preempted_hits;
@@ -189,6 +194,8 @@ static int size_maps(struct bpf_backend *bpf)
 	if (config->probe && config->probe->probe.kind == PROBE_UPROBE &&
 	    !skeleton->rodata->probe.can_disable_preemption)
 		wakeup = PREEMPTED_HITS_SIZE;
+	if (config->target != TARGET_PROCESSES)
+		slots = min(config->nr_cpus, slots + max((u32)(SPARE_RINGS_SIZE / element), 1U));
 	while (wakeup < slots * WAKEUP_BYTES_PER_CPU)
 		wakeup *= 2;
 	bpf->cpu_map.size = config->nr_cpus * sizeof(struct cpu_state);
@@ -225,12 +232,28 @@ static int take_wakeup(void *arg, void *data, size_t size)
 	return 0;
 }
 
+static int give_slot(struct bpf_backend *bpf, u32 cpu)
+{
+	const struct settings *settings = &bpf->skeleton->rodata->settings;
+	size_t offset = (size_t)bpf->nr_slots * (settings->ring_bytes + COPY_SIZE);
+
+	if (offset >= bpf->ring_map.size)
+		return -ENOSPC;
+	for (unsigned int kind = 0; kind < NR_RINGS; kind++) {
+		bpf->rings[cpu * NR_RINGS + kind] = (struct ring){
+			.data = (u8 *)bpf->ring_map.start + offset + settings->ring_offset[kind],
+			.size = settings->ring_size[kind],
+			.mapped = settings->ring_size[kind] + overhang(bpf->config, kind),
+		};
+	}
+	__atomic_store_n(&cpu_state(bpf, cpu)->slot, bpf->nr_slots++, __ATOMIC_RELAXED);
+	return 0;
+}
+
 static int map_rings(struct bpf_backend *bpf)
 {
 	struct tracecap_bpf *skeleton = bpf->skeleton;
-	const struct settings *settings = &skeleton->rodata->settings;
 	int ret = map_array(&bpf->cpu_map, skeleton->maps.cpus, PROT_READ | PROT_WRITE);
-	const u8 *element;
 
 	if (!ret)
 		ret = map_array(&bpf->ring_map, skeleton->maps.rings, PROT_READ);
@@ -238,21 +261,12 @@ static int map_rings(struct bpf_backend *bpf)
 		ret = map_array(&bpf->list_id_map, skeleton->maps.list_ids, PROT_READ | PROT_WRITE);
 	if (ret)
 		return ret;
-	element = bpf->ring_map.start;
-	for (u32 cpu = 0, slot = 0; cpu < bpf->config->nr_cpus; cpu++) {
-		cpu_state(bpf, cpu)->slot = bpf->config->present[cpu] ? slot++ : NO_SLOT;
+	for (u32 cpu = 0; cpu < bpf->config->nr_cpus; cpu++) {
+		cpu_state(bpf, cpu)->slot = NO_SLOT;
 		if (bpf->config->probe && bpf->config->probe->cpus)
 			cpu_state(bpf, cpu)->unsampled = !bpf->config->probe->cpus[cpu];
-		if (!bpf->config->present[cpu])
-			continue;
-		for (unsigned int kind = 0; kind < NR_RINGS; kind++) {
-			bpf->rings[cpu * NR_RINGS + kind] = (struct ring){
-				.data = element + settings->ring_offset[kind],
-				.size = settings->ring_size[kind],
-				.mapped = settings->ring_size[kind] + overhang(bpf->config, kind),
-			};
-		}
-		element += settings->ring_bytes + COPY_SIZE;
+		if (bpf->config->present[cpu])
+			give_slot(bpf, cpu);
 	}
 	bpf->wakeup = ring_buffer__new(bpf_map__fd(skeleton->maps.wakeup), take_wakeup, bpf, NULL);
 	return bpf->wakeup ? 0 : -errno;
@@ -407,6 +421,13 @@ static int bpf_add_counter(struct backend *backend, const struct counter_spec *s
 		return 0;
 	bpf_remove_counter(backend, spec->id);
 	return fail(err, ret, "cannot open the event %s: %m", spec->name);
+}
+
+static int bpf_add_cpu(struct backend *backend, u32 cpu)
+{
+	struct bpf_backend *bpf = to_bpf(backend);
+
+	return perf_rings_add_cpu(&bpf->counters, cpu) ?: give_slot(bpf, cpu);
 }
 
 static int bpf_cpu_online(struct backend *backend, u32 cpu, struct tracedec_error *err)
@@ -580,5 +601,6 @@ const struct backend_ops backend_bpf = {
 	.release = bpf_release,
 	.status = bpf_status,
 	.skipped_hits = bpf_skipped_hits,
+	.add_cpu = bpf_add_cpu,
 	.cpu_online = bpf_cpu_online,
 };

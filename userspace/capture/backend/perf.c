@@ -237,6 +237,15 @@ static int perf_add_counter(struct backend *backend, const struct counter_spec *
 	return 0;
 }
 
+static int perf_add_cpu(struct backend *backend, u32 cpu)
+{
+	struct perf_backend *perf = to_perf(backend);
+	int ret = perf_rings_add_cpu(&perf->samples, cpu);
+
+	ret = ret ?: perf_rings_add_cpu(&perf->switches, cpu);
+	return ret ?: perf_rings_add_cpu(&perf->hits.rings, cpu);
+}
+
 static int perf_cpu_online(struct backend *backend, u32 cpu, struct tracedec_error *err)
 {
 	struct perf_backend *perf = to_perf(backend);
@@ -492,5 +501,6 @@ const struct backend_ops backend_perf = {
 	.drain = perf_drain,
 	.release = perf_release,
 	.status = perf_status,
+	.add_cpu = perf_add_cpu,
 	.cpu_online = perf_cpu_online,
 };

@@ -129,6 +129,20 @@ int perf_rings_open(struct perf_rings *rings, const struct capture_config *confi
 	return ret ? privilege_explain(ret, "open a perf event", err) : 0;
 }
 
+int perf_rings_add_cpu(struct perf_rings *rings, u32 cpu)
+{
+	struct epoll_event interest = { .events = EPOLLIN | EPOLLET };
+	int ret;
+
+	if (!rings->per_cpu)
+		return 0;
+	ret = ring_open(rings, cpu);
+	if (!ret && rings->leader &&
+	    epoll_ctl(rings->leader->poll_fd, EPOLL_CTL_ADD, rings->per_cpu[cpu].fd, &interest))
+		return -errno;
+	return ret;
+}
+
 void perf_rings_close(struct perf_rings *rings)
 {
 	if (!rings->per_cpu)
@@ -143,11 +157,11 @@ void perf_rings_close(struct perf_rings *rings)
 	rings->per_cpu = NULL;
 }
 
-int perf_rings_join(struct perf_rings *rings, const struct perf_rings *other,
-		    struct tracedec_error *err)
+int perf_rings_join(struct perf_rings *rings, struct perf_rings *other, struct tracedec_error *err)
 {
 	struct epoll_event interest = { .events = EPOLLIN | EPOLLET };
 
+	other->leader = rings;
 	for (u32 cpu = 0; cpu < rings->config->nr_cpus; cpu++) {
 		if (other->per_cpu[cpu].page &&
 		    epoll_ctl(rings->poll_fd, EPOLL_CTL_ADD, other->per_cpu[cpu].fd, &interest))

@@ -58,6 +58,7 @@ struct perf_rings {
 	struct perf_ring *per_cpu;
 	u64 ring_size;
 	int poll_fd;
+	const struct perf_rings *leader; /* whose @poll_fd tells of these rings too, or NULL */
 	u64 read_format;
 	ARRAY(struct perf_ring_event) events;
 };
@@ -74,9 +75,11 @@ int perf_rings_open(struct perf_rings *rings, const struct capture_config *confi
 		    u64 least, struct tracedec_error *err);
 void perf_rings_close(struct perf_rings *rings);
 
+/* Opens the ring of a CPU that was not present, if @rings are open. Returns 0 or a negative errno. */
+int perf_rings_add_cpu(struct perf_rings *rings, u32 cpu);
+
 /* Makes the rings of @other wake the poll_fd of @rings too. */
-int perf_rings_join(struct perf_rings *rings, const struct perf_rings *other,
-		    struct tracedec_error *err);
+int perf_rings_join(struct perf_rings *rings, struct perf_rings *other, struct tracedec_error *err);
 
 /**
  * struct perf_ring_source - events to open

@@ -180,9 +180,9 @@ static void warn_of_losses(struct supervisor *supervisor, const struct watchdog_
 	}
 }
 
-static int warn_of_added_cpu(struct supervisor *supervisor, struct tracedec_error *err)
+static int follow_added_cpus(struct supervisor *supervisor, struct tracedec_error *err)
 {
-	int cpu = supervisor->warned_of_cpu ? -1 : capture_added_cpu(supervisor->capture);
+	int cpu = supervisor->warned_of_cpu ? -1 : capture_add_cpus(supervisor->capture);
 	char message[256];
 
 	if (cpu < 0)
@@ -198,9 +198,10 @@ static int warn_of_added_cpu(struct supervisor *supervisor, struct tracedec_erro
 int supervisor_check(struct supervisor *supervisor, bool last, struct tracedec_error *err)
 {
 	struct watchdog_report report;
-	int returned = last ? 0 : capture_follow_hotplug(supervisor->capture, err);
-	int ret = returned < 0 ? returned : warn_of_added_cpu(supervisor, err);
+	int ret = follow_added_cpus(supervisor, err);
+	int returned = ret || last ? 0 : capture_follow_hotplug(supervisor->capture, err);
 
+	ret = ret ?: min(returned, 0);
 	for (size_t i = 0; !ret && last && i < capture_nr_events(supervisor->capture); i++)
 		ret = warn_of_skipped_hits(supervisor, i, err);
 	if (ret)
