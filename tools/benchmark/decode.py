@@ -75,6 +75,29 @@ def file_to_stacks(lab: Lab) -> Iterator[Table]:
         yield table
 
 
+def the_same_perf_data(lab: Lab) -> Iterator[Table]:
+    """Time from one perf.data to stacks, for many programs, at 2,000 and 50,000 samples."""
+    table = Table("The same perf.data, for each workload",
+                  ["workload", "samples", "tracedec, s", "memory, MB", "`perf script`, s",
+                   "times faster", "`samply import`, s", "times faster"])
+    for name in lab.workloads(("gxx", "clang", "rustc", "build", "chromium", "dart")):
+        for count in (2000, sample_count(lab)):
+            length = max(count / RATE, lab.cpu_seconds_of(name))
+            data = lab.perf_record(lab.repeated(name, length), *EVENT, *PERF_RING, "-F",
+                                   round(count / length), "--call-graph", "dwarf,32768")
+            tools: dict[str, Command] = {
+                "ours": to_folded(lab, data.path),
+                "perf": ["perf", "script", "--no-inline", "-i", data.path],
+                "samply": [lab.need("samply"), "import", "--save-only", "-o", "samply.json",
+                           data.path]}
+            usages = race(lab, tools, lab.runs)
+            ours, perf, samply = (seconds(usages[tool]) for tool in tools)
+            table.add(name, f"{data.samples:,}", ours, rounded(megabytes(usages["ours"]).median),
+                      perf, perf.over(ours), samply, samply.over(ours))
+            data.path.unlink()
+    yield table
+
+
 def script_text(lab: Lab) -> Iterator[Table]:
     """The speed of reading "perf script" text, against md5sum."""
     workload = lab.workload("python" if lab.quick else "gxx")

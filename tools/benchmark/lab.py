@@ -18,7 +18,8 @@ from .timing import Command, Usage, run, text_of
 
 ROOT = Path(__file__).resolve().parents[2]
 RUNTIMES = {"gxx": "g++", "python": "python3", "deep": "cc", "dart": "dartaotruntime",
-            "node": "node", "java": "javac", "luajit": "luajit"}
+            "node": "node", "java": "javac", "luajit": "luajit", "clang": "clang++",
+            "rustc": "rustc", "build": "make", "chromium": "chromium"}
 CONDA_PROGRAMS = ("dart-sdk/bin", "samply/bin", "dotnet-sdk/lib/dotnet", "py-spy/bin")
 
 # The same event for all, since a PMU is not everywhere.

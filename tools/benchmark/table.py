@@ -19,16 +19,20 @@ class Figure:
     def __init__(self, values: Iterable[float]) -> None:
         self.values = list(values)
         self.median = median(self.values)
+        self.spread = (max(self.values) - min(self.values)) / 2
 
     def __str__(self) -> str:
         text = rounded(self.median)
         if len(self.values) == 1:
             return text
-        decimals = len(text.partition(".")[2])
-        return f"{text} ± {(max(self.values) - min(self.values)) / 2:,.{decimals}f}"
+        if self.spread > abs(self.median):
+            return "within the noise"
+        return f"{text} ± {self.spread:,.{len(text.partition('.')[2])}f}"
 
     def over(self, other: "Figure") -> str:
-        return rounded(self.median / other.median) if other.median > 0 else "n/a"
+        if self.spread > self.median or other.spread >= other.median:
+            return "n/a"
+        return rounded(self.median / other.median)
 
 
 class Table:
