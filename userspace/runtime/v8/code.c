@@ -295,10 +295,13 @@ static bool is_stream_header(struct v8 *v8, u64 address, const u64 *words)
 	struct v8_code code;
 	u16 type;
 
-	return v8_is_pointer(words[0]) && v8_is_pointer(words[1]) &&
-	       v8_map_type(v8, words[0], &type) &&
-	       type == v8->layout.types[V8_INSTRUCTION_STREAM] &&
-	       read_code_header(v8, address + 1, &code, &object);
+	if ((v8->stream_map && words[0] != v8->stream_map) || !v8_is_pointer(words[0]) ||
+	    !v8_is_pointer(words[1]) || !v8_map_type(v8, words[0], &type) ||
+	    type != v8->layout.types[V8_INSTRUCTION_STREAM] ||
+	    !read_code_header(v8, address + 1, &code, &object))
+		return false;
+	v8->stream_map = words[0];
+	return true;
 }
 
 /*

@@ -349,6 +349,13 @@ static bool read_caller(struct walk *walk, u64 fp, struct frame *caller)
 	return stack_word(walk, caller->fp + record->return_address);
 }
 
+static bool is_in_data_page(struct walk *walk, u64 address)
+{
+	u64 page;
+
+	return !v8_in_code_region(walk->v8, address) && v8_heap_of_pc(walk->v8, address, &page);
+}
+
 /*
  * Native code without frame pointers breaks the chain. The unwinder gets past it by its tables, so
  * it is offered everything above that looks like a frame record.
@@ -360,7 +367,9 @@ static void scan_frames(struct walk *walk, u64 from)
 
 	walk->scanning = true;
 	for (u64 fp = from; memory_word(&walk->memory, fp, &word); fp += sizeof(u64)) {
-		if (read_caller(walk, fp, &frame))
+		/* A search for code that starts at some other object reads all its page in vain. */
+		if (read_caller(walk, fp, &frame) &&
+		    (!v8_is_pointer(frame.pc) || !is_in_data_page(walk, frame.pc)))
 			add_frame(walk, &frame);
 	}
 }

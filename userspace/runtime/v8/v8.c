@@ -21,6 +21,7 @@ static void empty_cache(struct v8 *v8)
 	v8_heaps_free(v8);
 	table_free(&v8->map_types);
 	table_free(&v8->interpreter_pcs);
+	v8->stream_map = 0;
 	v8->cached_bytes = 0;
 }
 

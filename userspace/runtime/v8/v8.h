@@ -130,6 +130,7 @@ struct v8_code {
  * @cached_bytes: roughly what the members below hold. Past a limit they are all emptied.
  * @heaps: of struct v8_heap
  * @map_types: the instance type of each Map that never moves
+ * @stream_map: the Map of every InstructionStream, which all isolates share; 0 until one is found
  * @foreign_pages: code that is not in a heap: native code, builtins and WebAssembly
  * @code_regions: the parts of the address space in which machine code was found
  * @scripts: by heap and id
@@ -148,6 +149,7 @@ struct v8 {
 	size_t cached_bytes;
 	ARRAY(struct v8_heap *) heaps;
 	struct table map_types;
+	u64 stream_map;
 	struct table foreign_pages;
 	struct table code_regions;
 	struct table scripts;
