@@ -5,7 +5,7 @@ import pytest
 
 from call_paths import ENOUGH_SAMPLES, assert_path, count, reading_zeros
 from machines import RecordingSet, variants
-from support import WORKLOADS, health_codes, share, share_reaching_root
+from support import WORKLOADS, share, share_reaching_root
 from support.managed import having, managed
 
 BACKENDS = ("kmod", "bpf")
