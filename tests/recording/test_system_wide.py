@@ -119,7 +119,8 @@ def test_idle_samples_are_counted_separately(system):
 
 
 def test_nearly_every_stack_of_the_system_reaches_its_root(system):
-    assert share_reaching_root(system.stacks()) >= 0.99
+    # An NMI in entry code or in a context switch may find no user stack, and says so.
+    assert share_reaching_root(system.stacks()) >= (0.97 if system.machine.nmi else 0.99)
     assert system.report()["samples"]["lost"] == 0
 
 
