@@ -180,6 +180,8 @@ void image_store_sweep(struct image_store *store)
 
 		if (image->references || image->binary_copy.bytes.size ||
 		    image->debug_copy.bytes.size) {
+			elf_file_drop_pages(image->parts.binary);
+			elf_file_drop_pages(image->parts.debug);
 			store->images.items[kept++] = image;
 			continue;
 		}

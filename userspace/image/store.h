@@ -38,7 +38,10 @@ void image_put(struct image *image);
 int image_store_add(struct image_store *store, const struct file_record *piece,
 		    struct tracedec_error *err);
 
-/* Frees the images without references, unless the trace holds them. No worker may be running. */
+/*
+ * Frees the images without references, unless the trace holds them, and unmaps the pages of the
+ * others. No worker may be running.
+ */
 void image_store_sweep(struct image_store *store);
 
 /* The images, in the order in which they were first named. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -165,6 +166,8 @@ int elf_file_from_fd(int fd, const char *path, struct elf_file **result)
 	struct elf_file *file = NULL;
 	char magic[SELFMAG];
 	struct stat st;
+	Elf *handle;
+	bool mapped;
 	int ret;
 
 	if (fstat(fd, &st) || !S_ISREG(st.st_mode) || st.st_size < (off_t)sizeof(Elf32_Ehdr) ||
@@ -174,11 +177,14 @@ int elf_file_from_fd(int fd, const char *path, struct elf_file **result)
 	}
 	elf_version(EV_CURRENT);
 	errno = 0;
-	ret = file_from_handle(elf_begin(fd, ELF_C_READ_MMAP, NULL), &file);
+	handle = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	mapped = !errno;
+	ret = file_from_handle(handle, &file);
 	close(fd);
 	if (ret)
 		return ret;
 	elf_cntl(file->handle, ELF_C_FDDONE);
+	file->mapped = mapped;
 	file->mtime_ns = st.st_mtim.tv_sec * NSEC_PER_SEC + st.st_mtim.tv_nsec;
 	file->path = strdup(path);
 	if (!file->path) {
@@ -187,6 +193,12 @@ int elf_file_from_fd(int fd, const char *path, struct elf_file **result)
 	}
 	*result = file;
 	return 0;
+}
+
+void elf_file_drop_pages(const struct elf_file *file)
+{
+	if (file && file->mapped && file->bytes.size >= MIB)
+		madvise((void *)file->bytes.data, file->bytes.size, MADV_DONTNEED);
 }
 
 int elf_file_borrow(void *data, size_t size, struct elf_file **file)

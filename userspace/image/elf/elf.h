@@ -45,6 +45,7 @@ struct elf_file {
 	GElf_Ehdr header;
 	struct span bytes;
 	char *path; /* NULL if the file is in memory */
+	bool mapped; /* @bytes are a mapping of it that cannot be written to */
 	u64 mtime_ns;
 	const u8 *build_id;
 	size_t build_id_size;
@@ -59,6 +60,9 @@ int elf_file_open(const char *path, struct elf_file **result);
 /* The two steps of elf_file_open(). The first returns a descriptor or -1; the second closes it. */
 int open_regular_file(const char *path);
 int elf_file_from_fd(int fd, const char *path, struct elf_file **result);
+
+/* Unmaps the pages of a large file that have been read. They come back from the page cache. */
+void elf_file_drop_pages(const struct elf_file *file);
 
 /* Opens an ELF file in memory, which must outlive it. libelf may write to that memory. */
 int elf_file_borrow(void *data, size_t size, struct elf_file **file);
