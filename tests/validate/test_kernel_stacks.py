@@ -89,6 +89,12 @@ def test_a_report_has_the_source_lines_of_a_module(directory):
     assert lines & set(spin_lines())
 
 
+def test_annotate_has_the_instructions_of_a_module(directory):
+    shown = tracedec("annotate", directory / "hints/trace.tdc", "--asm", "--sysroot",
+                     directory / "hints", "--function", "spin_with_wrong_hint").stdout
+    assert re.search(r"%.* [0-9a-f]{2,} .*(dec %rdi|jnz )", shown) and "spin.S" in shown
+
+
 def test_another_build_of_a_module_gives_no_line(directory, tmp_path):
     module = directory / "hints/hints.ko"
     build_id = bytes.fromhex(re.search(r"Build ID: (\w+)", run("readelf", "-n", module).stdout)[1])

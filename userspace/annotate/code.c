@@ -174,15 +174,19 @@ static int find_in_kernel(struct code_finder *finder, const struct tracedec_fram
 			  struct code *code, struct tracedec_error *err)
 {
 	struct vmlinux *vmlinux = session_vmlinux(finder->session);
+	struct module_location location;
 	struct symbol symbol;
-	int ret = kernel_text_function(finder->kernel, frame, &symbol);
+	int ret = kernel_text_function(finder->kernel, frame, &symbol, &location);
 
 	if (!ret)
 		return fail(err, -ENOENT, "the trace does not say where %s begins", frame->name);
-	if (vmlinux && !strcmp(frame->module->name, "[kernel]"))
+	if (*location.module)
+		ret = module_files_find(session_module_files(finder->session), &location,
+					&code->image, &code->address);
+	else if (vmlinux)
 		ret = vmlinux_address(vmlinux, symbol.name, symbol.start, frame->address,
 				      &code->image, &code->address);
-	if (code->image)
+	if (ret > 0 && code->image)
 		ret = read_function(code);
 	if (ret < 0 || code->text)
 		return ret < 0 ? fail_memory(err) : 0;

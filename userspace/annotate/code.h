@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * Finding the machine code of a frame's function: in its ELF file, in a jitdump, or for the kernel
- * in vmlinux, in the trace's copies of pages, or in /proc/kcore.
+ * in vmlinux or a module's file, in the trace's copies of pages, or in /proc/kcore.
  */
 #ifndef ANNOTATE_CODE_H
 #define ANNOTATE_CODE_H

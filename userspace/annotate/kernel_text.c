@@ -8,8 +8,13 @@
 
 #define MAX_FUNCTION_SIZE MIB
 
+struct known_symbol {
+	struct symbol symbol;
+	struct module_location location;
+};
+
 struct kernel_text {
-	ARRAY(struct symbol) symbols;
+	ARRAY(struct known_symbol) symbols;
 	struct arena names;
 	struct kernel_code *pages;
 	bool is_running_build;
@@ -52,11 +57,24 @@ static const char *keep_name(struct kernel_text *text, const char *mangled)
 	return name ? arena_strdup(&text->names, name) : NULL;
 }
 
+static bool keep_symbol(struct kernel_text *text, const struct kernel_symbol_record *symbol)
+{
+	const struct known_symbol known = {
+		{ keep_name(text, symbol->name), symbol->start,
+		  min(symbol->size, (u64)MAX_FUNCTION_SIZE) },
+		{ .module = arena_strdup(&text->names, symbol->module),
+		  .build_id = arena_strdup(&text->names, symbol->build_id ?: ""),
+		  .function = arena_strdup(&text->names, symbol->name) },
+	};
+
+	return known.symbol.name && known.location.module && known.location.build_id &&
+	       known.location.function && array_push(&text->symbols, known);
+}
+
 int kernel_text_observe(struct kernel_text *text, const struct record *record,
 			struct tracedec_error *err)
 {
 	char build_id[2 * MAX_BUILD_ID + 1];
-	struct symbol symbol;
 
 	switch (record->type) {
 	case RECORD_HOST:
@@ -65,10 +83,7 @@ int kernel_text_observe(struct kernel_text *text, const struct record *record,
 			build_id[0] && !strcmp(build_id, record->host.kernel_build_id);
 		return 0;
 	case RECORD_KERNEL_SYMBOL:
-		symbol =
-			(struct symbol){ keep_name(text, record->symbol.name), record->symbol.start,
-					 min(record->symbol.size, (u64)MAX_FUNCTION_SIZE) };
-		return symbol.name && array_push(&text->symbols, symbol) ? 0 : fail_memory(err);
+		return keep_symbol(text, &record->symbol) ? 0 : fail_memory(err);
 	case RECORD_KERNEL_CODE:
 		return kernel_code_add(text->pages, record, err);
 	default:
@@ -77,12 +92,14 @@ int kernel_text_observe(struct kernel_text *text, const struct record *record,
 }
 
 int kernel_text_function(struct kernel_text *text, const struct tracedec_frame *frame,
-			 struct symbol *symbol)
+			 struct symbol *symbol, struct module_location *location)
 {
 	array_for_each(known, &text->symbols) {
-		if (frame->address - known->start < known->size &&
-		    !strcmp(known->name, frame->name)) {
-			*symbol = *known;
+		if (frame->address - known->symbol.start < known->symbol.size &&
+		    !strcmp(known->symbol.name, frame->name)) {
+			*symbol = known->symbol;
+			*location = known->location;
+			location->offset = frame->address - symbol->start;
 			return 1;
 		}
 	}
@@ -102,8 +119,8 @@ static int find_running(struct kernel_text *text, u64 address, struct symbol *sy
 int kernel_text_symbol(struct kernel_text *text, u64 address, struct symbol *symbol)
 {
 	array_for_each(known, &text->symbols) {
-		if (address - known->start < known->size) {
-			*symbol = *known;
+		if (address - known->symbol.start < known->symbol.size) {
+			*symbol = known->symbol;
 			return 1;
 		}
 	}
@@ -145,5 +162,5 @@ int kernel_text_read(struct kernel_text *text, const struct symbol *symbol, cons
 		return ret < 0 ? fail_memory(err) : 0;
 	return fail(
 		err, -ENOENT,
-		"the kernel's code is not at hand; give --vmlinux, record with --kernel-stacks, or annotate as root on the traced machine before it reboots");
+		"the kernel's code is not at hand; give --vmlinux, or --sysroot for a module, record with --kernel-stacks, or annotate as root on the traced machine before it reboots");
 }

@@ -6,6 +6,7 @@
 #ifndef ANNOTATE_KERNEL_TEXT_H
 #define ANNOTATE_KERNEL_TEXT_H
 
+#include "image/kernel/module_files.h"
 #include "image/image.h"
 
 struct kernel_text;
@@ -19,7 +20,7 @@ int kernel_text_observe(struct kernel_text *text, const struct record *record,
 
 /* These find the function of a frame, and that at any address. They return 1, 0 or -ENOMEM. */
 int kernel_text_function(struct kernel_text *text, const struct tracedec_frame *frame,
-			 struct symbol *symbol);
+			 struct symbol *symbol, struct module_location *location);
 int kernel_text_symbol(struct kernel_text *text, u64 address, struct symbol *symbol);
 
 /* Reads a function, whose bytes are valid until the next call. Fails as code_find() does. */
