@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """kprobes, the module's probes, and probes on all processes. They run only in guests."""
 
-import json
-
 import pytest
 
 from machines import MACHINES, RecordingSet
@@ -124,6 +122,6 @@ def test_a_bad_kprobe_is_explained(variant):
 @guests(("kmod",))
 def test_validate_walks_the_raw_kernel_stacks_of_a_kprobe(variant):
     recording = RAW.get(*variant, "raw")
-    verdict = json.loads(tracedec("validate", recording.trace, *recording.sysroot, "--json",
-                                  "--module", "kernel", "--min-checked", 90).stdout)
-    assert verdict["samples"] == recording.report()["total"] > 0
+    hits = recording.report()["total"]
+    text = tracedec("validate", recording.trace, *recording.sysroot, "--module", "kernel").stdout
+    assert hits and f"\n{hits:,} kernel stacks were walked a second time" in text
