@@ -127,7 +127,7 @@ TEST(every_request_is_checked_for_address_size_and_version)
 		arg.request = (struct tracecap_request){ size, TRACECAP_ABI_VERSION + 1 };
 		EXPECT_EQ(command == TRACECAP_IOC_INFO ? 0 : EPROTO, request(fd, command, &arg));
 	}
-	EXPECT_EQ(ENOTTY, request(fd, TRACECAP_IOC_SET_LIST + 1, &arg));
+	EXPECT_EQ(ENOTTY, request(fd, TRACECAP_IOC_ADD_THREAD + 1, &arg));
 }
 
 TEST(a_request_from_a_newer_program_works_if_it_asks_nothing_new)
