@@ -280,6 +280,8 @@ static __always_inline __u32 put_stack(void *ctx, const struct writer *w, enum r
 
 	if (!header)
 		return 0;
+	/* Or the compiler may spill the offset, whose bounds older verifiers then forget. */
+	barrier_var(header);
 	pending->stack = (struct tracecap_stack){ .flags = flags };
 	if (!sample || !in_user_mode(pending->regs)) {
 		if (start != START_IN_USER_MODE)

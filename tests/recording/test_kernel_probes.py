@@ -15,7 +15,8 @@ BACKENDS = ("kmod", "bpf", "perf")
 # Each script pays for a recorder's start under emulation, so the one of "make test" is short.
 QUICK = RecordingSet("probes", {
     "counts": f"""
-        $record --no-sched -e {KPROBE} -e uprobe:./calls:leaf --value arg0 -- ./calls 10
+        $record --no-sched -e {KPROBE} -e uprobe:./calls:leaf --value arg0 -e {SYSCALL} \
+            -- ./calls 10
         ! grep tracedec /sys/kernel/tracing/[ku]probe_events
     """,
 }, ["calls"], BACKENDS)
@@ -72,9 +73,10 @@ def by_path(recording, *options):
 
 
 @guests(quick=True)
-def test_a_kprobe_and_a_uprobe_give_exact_counts_under_whole_stacks(variant):
+def test_a_kprobe_a_uprobe_and_a_tracepoint_give_exact_counts_under_whole_stacks(variant):
     recording = QUICK.get(*variant, "counts")
     assert by_path(recording, "--event", KPROBE) == [90, 10]
+    assert by_path(recording, "--event", SYSCALL) == [90, 10]
     assert {stack.kernel[-1] for stack in recording.stacks("--event", KPROBE)} == {KPROBE[7:]}
     assert by_path(recording, "--weight", "value") == [900, 10000]
 

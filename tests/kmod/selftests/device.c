@@ -121,6 +121,9 @@ TEST(every_request_is_checked_for_address_size_and_version)
 		EXPECT_EQ(EINVAL, request(fd, command, &arg));
 		arg.request.size = ~0U;
 		EXPECT_EQ(E2BIG, request(fd, command, &arg));
+		/* This one has grown since its first size was released. */
+		if (command == TRACECAP_IOC_ADD_COUNTER)
+			size = sizeof(struct tracecap_counter);
 		arg.request.size = size + 1;
 		arg.bytes[size] = 1;
 		EXPECT_EQ(E2BIG, request(fd, command, &arg));
