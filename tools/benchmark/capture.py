@@ -46,12 +46,19 @@ def bytes_per_sample(lab: Lab) -> Iterator[Table]:
     yield table
 
 
-def recorder_microseconds(recorder: Recorder, command: Command) -> float:
-    """The recorder's own CPU time for each sample of a real program, start-up included."""
+def own_cpu_seconds(recorder: Recorder, command: Command) -> tuple[float, int]:
+    """The recorder's own CPU time, and its samples."""
     made = recorder(["bash", "-c", f"{text_of(command)} >/dev/null; times"])
     target = sum(60 * int(minutes) + float(seconds.replace(",", "."))
                  for minutes, seconds in re.findall(r"(\d+)m([\d.,]+)s", made.usage.output))
-    return (made.usage.cpu_seconds - target) * 1e6 / made.samples
+    return made.usage.cpu_seconds - target, made.samples
+
+
+def recorder_microseconds(recorder: Recorder, command: Command) -> float:
+    """The recorder's CPU time for each sample of a real program, less that of recording true."""
+    start_up, _ = own_cpu_seconds(recorder, ["true"])
+    seconds, samples = own_cpu_seconds(recorder, command)
+    return (seconds - start_up) * 1e6 / samples
 
 
 def percent_taken(lab: Lab, recorder: Recorder | None, meter: str) -> float:
@@ -68,7 +75,8 @@ def cost_per_sample(lab: Lab) -> Iterator[Table]:
     recorders = {OURS: ours_with(lab, "-F", rate),
                  PERF_DWARF: perf_with(lab, *perf, "--call-graph", "dwarf"),
                  PERF_ADDRESS: perf_with(lab, *perf)}
-    own = take_turns({name: partial(recorder_microseconds, recorder, lab.workload("python"))
+    workload = lab.repeated("python", 2 if lab.quick else 6)
+    own = take_turns({name: partial(recorder_microseconds, recorder, workload)
                       for name, recorder in recorders.items()}, lab.runs)
     taken = take_turns({name: partial(percent_taken, lab, recorders.get(name), "interrupts")
                         for name in (*recorders, NOTHING)}, lab.runs)
@@ -79,7 +87,8 @@ def cost_per_sample(lab: Lab) -> Iterator[Table]:
     table = Table(f"CPU time per sample at {rate:,} Hz, in µs",
                   ["recorder", "in the recorder", "in the interrupt", "sum", "share of perf's",
                    "the same, beyond the address only"])
-    beyond = {name: Figure([sums[name].median - sums[PERF_ADDRESS].median]) for name in sums}
+    beyond = {name: Figure(value - sums[PERF_ADDRESS].median for value in sums[name].values)
+              for name in sums}
     for name in recorders:
         table.add(name, Figure(own[name]), Figure(kernel[name]), sums[name],
                   sums[name].over(sums[PERF_DWARF]), beyond[name].over(beyond[PERF_DWARF]))
@@ -96,8 +105,9 @@ def slowdown(lab: Lab) -> Iterator[Table]:
     table = Table("Time taken from a target at 999 Hz, in percent",
                   ["recorder", "taken", "more than the address only"])
     for name, values in taken.items():
-        more = Figure(values).median - Figure(taken[PERF_ADDRESS]).median
-        table.add(name, Figure(values), f"{more:+.2f}")
+        bare = Figure(taken[PERF_ADDRESS]).median
+        table.add(name, Figure(values),
+                  "" if name == PERF_ADDRESS else Figure(value - bare for value in values))
     yield table
 
 
