@@ -22,8 +22,11 @@ def recordings():
 @pytest.mark.parametrize("caller, callee", CALLS)
 @pytest.mark.parametrize("variant", variants(BACKENDS, guests_only=True))
 def test_stacks_have_the_frames_of_the_language(recordings, variant, caller, callee):
-    if variant[0].is_foreign:
+    machine, backend = variant
+    if machine.is_foreign:
         pytest.skip("a guest of another architecture has no Java and no Node")
-    stacks = having(recordings.get(*variant, "all").stacks("--inline"), callee)
+    # Node uses instructions that the guests' usual CPU lacks.
+    recording = recordings.get(machine._replace(cpu="max"), backend, "all")
+    stacks = having(recording.stacks("--inline"), callee)
     assert share(stacks, lambda stack: stack.reaches_root
                  and caller in managed(stack.frames)) >= 0.95
