@@ -90,7 +90,8 @@ class Machine(ExitStack):
         kvm = hardware.accelerator == "kvm" or (
             hardware.accelerator == "auto" and kvm_works(kernel.arch))
         arguments = [f"console={board.console}", "loglevel=5", "panic=-1", "oops=panic",
-                     "no_timer_check", "tsc=reliable", "cryptomgr.notests", "mitigations=off"]
+                     "no_timer_check", "tsc=reliable", "cryptomgr.notests", "mitigations=off",
+                     "sysctl.net.core.bpf_jit_enable=1"]
         if board.has_pmu and not kvm:
             # Otherwise the kernel throttles the slow, emulated PMU to one interrupt a tick.
             arguments.append("sysctl.kernel.perf_cpu_time_max_percent=0")
