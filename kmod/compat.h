@@ -54,9 +54,11 @@
  * bd803783dfa7 ("hrtimer: Drop unnecessary pointer indirection in hrtimer_expire_entry event"), in
  * 7.1. Stable kernels have it too, so the version does not tell.
  */
-typedef typeof(_Generic(&trace_hrtimer_expire_entry, void (*)(struct hrtimer *, ktime_t)
-			: (ktime_t)0, default
-			: (ktime_t *)NULL)) compat_hrtimer_now_t;
+/* clang-format off */
+#define COMPAT_HRTIMER_NOW_TYPE \
+	typeof(_Generic(&trace_hrtimer_expire_entry, \
+			void (*)(struct hrtimer *, ktime_t) : (ktime_t)0, default : (ktime_t *)NULL))
+/* clang-format on */
 
 /* bc292ab00f6c ("mm: introduce vma->vm_flags wrapper functions") */
 #ifndef HAVE_VM_FLAGS_MOD

@@ -36,9 +36,10 @@ static void on_fork(void *data, struct task_struct *parent, struct task_struct *
 {
 	struct list_table *table = data;
 
+	if (!thread_group_leader(child))
+		return;
 	/* Pairs with the acquire in lists_write(), as the release in lists_set() does. */
-	if (thread_group_leader(child))
-		smp_store_release(&table->ids[child->tgid], READ_ONCE(table->ids[parent->tgid]));
+	smp_store_release(&table->ids[child->tgid], READ_ONCE(table->ids[parent->tgid]));
 }
 
 static bool valid_offset(u8 offset, size_t width, u8 size)
@@ -110,9 +111,10 @@ int lists_set(struct lists *lists, struct pid_namespace *ns,
 
 	rcu_read_lock();
 	task = pid_task(find_pid_ns(request->pid, ns), PIDTYPE_PID);
-	/* Pairs with the acquire in lists_write(): a walk is defined before its id is seen. */
-	if (task)
+	if (task) {
+		/* Pairs with the acquire in lists_write(): the walk is defined before its id. */
 		smp_store_release(&lists->table->ids[task->tgid], request->id);
+	}
 	rcu_read_unlock();
 	return task ? 0 : -ESRCH;
 }

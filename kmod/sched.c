@@ -137,7 +137,7 @@ static void on_softirq_entry(void *data, unsigned int vector)
 	wake_context_enter_softirq(this_wake_context(data), vector, (unsigned long)current);
 }
 
-static void on_hrtimer_entry(void *data, struct hrtimer *timer, compat_hrtimer_now_t now)
+static void on_hrtimer_entry(void *data, struct hrtimer *timer, COMPAT_HRTIMER_NOW_TYPE now)
 {
 	wake_context_expire_hrtimer(this_wake_context(data), context_level(), (unsigned long)timer);
 }

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""A profile store on loopback. It decodes with what protoc makes, and enforces the stores' limits."""
+"""A profile store on loopback. It decodes with what protoc makes, and enforces real limits."""
 
 import gzip
 import http.server
@@ -131,7 +131,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         status, headers, text = self.server.answer(len(self.server.requests))
-        self.server.requests.append(Request(self.path, self.headers, body, status, time.monotonic()))
+        self.server.requests.append(
+            Request(self.path, self.headers, body, status, time.monotonic()))
         if not status:
             self.rfile.read()  # until the agent gives up or is killed
             return

@@ -98,7 +98,8 @@ def test_go_reads_the_pprof_and_the_command_gives_its_status(store, load, tmp_pa
     agent(store, "--every", "1h", "--", "sh", "-c", f"{load} spin 100; exit 7", status=7)
     profile = max(store.profiles(), key=lambda profile: profile.stacks.total())
     (tmp_path / "cpu.pb.gz").write_bytes(profile.pprof)
-    top = run(need_program("go"), "tool", "pprof", "-symbolize=none", "-top", tmp_path / "cpu.pb.gz")
+    top = run(need_program("go"), "tool", "pprof", "-symbolize=none", "-top",
+              tmp_path / "cpu.pb.gz")
     assert f"of {profile.stacks.total()} total" in top.stdout and "spin" in top.stdout
 
 
@@ -127,7 +128,8 @@ def test_profiles_are_cut_to_the_limits_of_a_store(store, load, tmp_path, protoc
 @pytest.mark.parametrize("protocol, status", [("pyroscope", 429), ("parca", 500), ("otlp", 503)])
 def test_a_busy_store_gets_the_same_request_again_when_it_asks(store, load, tmp_path, protocol,
                                                                status):
-    store.answer = lambda number: (200, {}, b"") if number else (status, {"Retry-After": 1}, b"wait")
+    refusal = (status, {"Retry-After": 1}, b"wait")
+    store.answer = lambda number: (200, {}, b"") if number else refusal
     done = agent(store, *recorded_alongside(tmp_path, load, "spin", 300), protocol=protocol)
     first, second = store.requests[:2]
     assert first.body == second.body and second.time - first.time >= 1

@@ -138,7 +138,8 @@ def test_python_has_lines_and_says_that_it_has_no_instructions(tmp_path):
 
 def test_a_jitdump_gives_the_instructions_of_jit_code(tmp_path):
     script = tmp_path / "loop.js"
-    script.write_text("function spinner(n) { let s = 0; for (let i = 0; i < n; i++) s = (s * 31 + i)"
+    script.write_text("function spinner(n) { let s = 0;"
+                      " for (let i = 0; i < n; i++) s = (s * 31 + i)"
                       " | 0; return s; }\nfor (let i = 0; i < 3000; i++) spinner(50000);\n")
     trace = record(tmp_path / "t.tdc", [need_program("node"), "--perf-prof", script],
                    "--no-runtimes", cwd=tmp_path)

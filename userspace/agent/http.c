@@ -18,11 +18,12 @@
 #define HEADER_NAME_CHARACTERS \
 	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789!#$%&'*+-.^_`|~"
 
-#define CURL_FUNCTIONS(X)                                                                     \
-	X(easy_init)                                                                          \
-	X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_cleanup) X(easy_strerror)       \
-		X(slist_append) X(slist_free_all) X(url) X(url_set) X(url_get) X(url_cleanup) \
-			X(free)
+/* clang-format off */
+#define CURL_FUNCTIONS(X) \
+	X(easy_init) X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_cleanup) \
+	X(easy_strerror) X(slist_append) X(slist_free_all) X(url) X(url_set) X(url_get) \
+	X(url_cleanup) X(free)
+/* clang-format on */
 #define DECLARE(name) typeof(curl_##name) *name; /* NOLINT(bugprone-macro-parentheses) */
 #define LOOK_UP(name) http->curl.name = dlsym(library, "curl_" #name);
 

@@ -131,14 +131,14 @@ int kernel_text_symbol(struct kernel_text *text, u64 address, struct symbol *sym
 static int read_running(struct kernel_text *text, const struct symbol *symbol, u8 *to)
 {
 	struct symbol running;
-	int ret = 0;
+	int ret;
 
 	if (text->is_running_build && !text->kcore_tried) {
 		text->kcore_tried = true;
-		if (!kcore_open(&text->kcore, NULL))
-			ret = kallsyms_load(&text->kallsyms);
+		if (!kcore_open(&text->kcore, NULL) && kallsyms_load(&text->kallsyms))
+			return -ENOMEM;
 	}
-	ret = ret ?: find_running(text, symbol->start, &running);
+	ret = find_running(text, symbol->start, &running);
 	if (ret <= 0)
 		return ret;
 	if (running.start == symbol->start && !strcmp(running.name, symbol->name))

@@ -96,7 +96,8 @@ def test_folded_output_has_two_columns(pair):
 def test_the_spread_between_runs_counts_as_noise(tmp_path):
     def runs(side, *hot):
         return [word for count in hot for word in
-                (f"--{side}", fixed(tmp_path / f"{side}{count}", {"hot": count, "b": 4000 - count}))]
+                (f"--{side}", fixed(tmp_path / f"{side}{count}",
+                                    {"hot": count, "b": 4000 - count}))]
 
     assert "hot" in significant(*runs("before", 990, 1000, 1010), *runs("after", 1290, 1300, 1310))
     assert not significant(*runs("before", 600, 1000, 1400), *runs("after", 900, 1300, 1700))

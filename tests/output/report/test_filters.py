@@ -112,4 +112,5 @@ def test_the_host_and_command_lines_are_known_but_not_in_a_pack_without_memory(r
         platform.node()
     assert report(recording, "--by", "process")["rows"][0]["command"].endswith("# secret")
     tracedec("pack", recording, "--no-memory", "-o", tmp_path / "p.tdc")
-    assert "secret" not in tracedec("report", tmp_path / "p.tdc", "--by", "process", "--json").stdout
+    assert "secret" not in tracedec("report", tmp_path / "p.tdc", "--by", "process",
+                                    "--json").stdout

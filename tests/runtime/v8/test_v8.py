@@ -141,7 +141,8 @@ def test_webassembly_gives_no_false_frame(tmp_path, node):
                            for name in names[names.index("chains") + 1:]
                            if re.match("JIT_|outer|leaf", name))] += stack.count
     for path in paths:
-        assert re.fullmatch(r"|wasm|outerA(;leafA|;wasm)?|outerB(;wasm)*|outerB(;wasm)+;leafB", path)
+        assert re.fullmatch(r"|wasm|outerA(;leafA|;wasm)?|outerB(;wasm)*|outerB(;wasm)+;leafB",
+                            path)
     assert any(path.endswith("wasm;leafB") for path in paths)
     assert any(path.endswith("wasm") for path in paths)
 

@@ -14,10 +14,11 @@
 
 #define MAX_SILENCE_NS (4 * NSEC_PER_SEC)
 
-#define CLIENT_FUNCTIONS(X)                                                                       \
-	X(begin)                                                                                  \
-	X(end) X(find_executable) X(find_debuginfo) X(set_progressfn) X(get_url) X(set_user_data) \
-		X(get_user_data)
+/* clang-format off */
+#define CLIENT_FUNCTIONS(X) \
+	X(begin) X(end) X(find_executable) X(find_debuginfo) X(set_progressfn) X(get_url) \
+	X(set_user_data) X(get_user_data)
+/* clang-format on */
 #define DECLARE(name) typeof(debuginfod_##name) *name; /* NOLINT(bugprone-macro-parentheses) */
 #define LOOK_UP(name) library.name = dlsym(handle, "debuginfod_" #name);
 #define IS_FOUND(name) &&library.name
