@@ -10,8 +10,8 @@ import pytest
 from support.script_text import APP, script_of
 from support import report, tracedec
 
-COMMANDS = ("record", "report", "annotate", "diff", "export", "validate", "top", "list", "info",
-            "agent", "doctor", "pack")
+COMMANDS = ("record", "report", "annotate", "diff", "export", "validate", "top", "list", "agent",
+            "info", "doctor", "pack")
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_each_command_has_help(command):
     ("report --wakers --time cpu", "only waits have wakers"),
     ("report --weight period --time wall", "only samples have a period"),
     ("report --sysroot absent", "cannot use --sysroot absent"),
-    ("report a b", "both a and b were given"),
+    ("report a b", "cannot open a"),
     ("report", "trace.tdc"),
     ("export", "export needs --format"),
     ("export --format svg", 'not "svg"'),
