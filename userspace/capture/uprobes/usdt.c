@@ -110,18 +110,18 @@ static int choose_argument(const struct event *event, const struct usdt_note *no
 	for (int i = 0; i <= value.argument; i++)
 		text = take_argument(&rest);
 	if (!operand_take_number(&text, &size) || size < -8 || size > 8 ||
-	    __builtin_popcount(labs(size)) != 1 || !strview_skip(&text, "@") ||
+	    __builtin_popcount(llabs(size)) != 1 || !strview_skip(&text, "@") ||
 	    !arch_of_host()->probes || !arch_of_host()->probes->parse_operand(text, operand))
 		return fail(
 			err, -EINVAL,
 			"cannot take %s of %s: it is not an integer in a register or at an offset from one, among \"%s\"; choose another argument",
 			value.name, event->name, note->arguments);
-	if (probe->value_size && !value.size && probe->value_size != labs(size))
+	if (probe->value_size && !value.size && probe->value_size != llabs(size))
 		return fail(
 			err, -EINVAL,
 			"cannot take %s of %s: its size differs from site to site; give a type, as in --value %s:u32",
 			value.name, event->name, value.name);
-	probe->value_size = value.size ?: labs(size);
+	probe->value_size = value.size ?: llabs(size);
 	probe->value_signed = value.size ? value.is_signed : size < 0;
 	return 0;
 }
