@@ -10,7 +10,8 @@ import re
 import pytest
 
 from support.driver_guest import ARCH, GUEST_BUILD, Guest
-from support import KERNELS, ROOT, folded, report, share
+from support.guest import each_kernel
+from support import ROOT, folded, report, share
 
 SELFTESTS = GUEST_BUILD / "tests/kmod/selftests"
 TESTS = {source.stem: names for source in sorted((ROOT / "tests/kmod/selftests").glob("*.c"))
@@ -83,7 +84,7 @@ SCRIPTS = {
 }
 
 
-@pytest.fixture(scope="module", params=KERNELS, ids=os.path.basename)
+@pytest.fixture(scope="module", params=each_kernel())
 def guest(request):
     return Guest("module", request.param, SCRIPTS, kmemleak=True)
 

@@ -15,7 +15,7 @@ import pytest
 from programs import build_programs
 from support import (BUILD, CACHE, KERNELS, folded, guest_directory, need_privilege, report, run,
                      run_scripts_in_guest)
-from support.guest import ARCH, HOST_ARCH
+from support.guest import ARCH, HOST_ARCH, kernel_marks
 
 TIME_LIMIT_SECONDS = 1500
 
@@ -86,7 +86,8 @@ MACHINES = chosen_machines()
 
 def variants(backends=("kmod", "bpf", "perf"), guests_only=False):
     """Parameters for a fixture: each machine with each of these back ends that it has."""
-    return [pytest.param((machine, backend), id=f"{machine.name}-{backend}")
+    return [pytest.param((machine, backend), id=f"{machine.name}-{backend}",
+                         marks=kernel_marks(machine.kernel))
             for machine in MACHINES if machine.kernel or not guests_only
             for backend in machine.backends if backend in backends]
 

@@ -11,6 +11,7 @@ import pytest
 from call_paths import ENOUGH_SAMPLES, assert_path, in_burn, count, follows
 from machines import MACHINES, RecordingSet, variants
 from programs import SPLIT_PATHS, SPLITS
+from support.guest import kernel_marks
 from support import health_codes, run, share, share_reaching_root
 
 COMMANDS = [
@@ -199,8 +200,9 @@ def test_attaching_records_no_other_process(attached):
     assert len(attached.report("--by", "process")["rows"]) == 1
 
 
-@pytest.mark.parametrize("machine", [machine for machine in MACHINES if len(machine.backends) > 1],
-                         ids=lambda machine: machine.name)
+@pytest.mark.parametrize("machine", [
+    pytest.param(machine, id=machine.name, marks=kernel_marks(machine.kernel))
+    for machine in MACHINES if len(machine.backends) > 1])
 def test_all_back_ends_give_the_same_stacks(machine):
     def paths(backend):
         stacks = in_burn(RECORDINGS.get(machine, backend, "cases").stacks())

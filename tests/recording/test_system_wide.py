@@ -28,8 +28,8 @@ RECORDINGS = RecordingSet("system", {
         cpus=/sys/devices/system/cpu
         echo 0 >present
         mount --bind present $cpus/present
-        trap "umount $cpus/present" EXIT
-        $record -a -m 16M -- sh -ec 'echo 0-1 >present; sleep 1.5; taskset 2 ./lifecycle member'
+        (trap "umount $cpus/present" EXIT
+         $record -a -m 16M -- sh -ec 'echo 0-1 >present; sleep 1.5; taskset 2 ./lifecycle member')
     """,
     "cgroup": """
         group=/sys/fs/cgroup/watched

@@ -11,6 +11,8 @@ import shlex
 import shutil
 import subprocess
 
+import pytest
+
 from .paths import BUILD, ROOT
 from .program import run
 
@@ -31,6 +33,16 @@ GUEST_BUILD = BUILD if ARCH == HOST_ARCH else ROOT / "build" / KBUILD_NAMES[ARCH
 KERNELS = tuple(os.environ.get("TRACEDEC_KERNELS", "").split()
                 or (name for name, arch, *_ in read_table("kernels")
                     if arch == ARCH and name in ("6.1", "6.12")))
+
+
+def kernel_marks(kernel):
+    """Of the usual kernels, "make test" has time for the newer one alone."""
+    return [pytest.mark.slow] * (kernel in KERNELS[:-1])
+
+
+def each_kernel():
+    return [pytest.param(kernel, id=os.path.basename(kernel), marks=kernel_marks(kernel))
+            for kernel in KERNELS]
 
 
 def guest_directory(name):

@@ -6,7 +6,8 @@ import re
 
 import pytest
 
-from support import (KERNELS, ROOT, compile_workload, folded, guest_directory, report, run,
+from support.guest import each_kernel
+from support import (ROOT, compile_workload, folded, guest_directory, report, run,
                      run_scripts_in_guest, tracedec)
 
 RECORD = "tracedec record --backend kmod --kernel-stacks --no-sched -m 16M"
@@ -38,7 +39,7 @@ SCRIPTS = {
 }
 
 
-@pytest.fixture(scope="module", params=KERNELS)
+@pytest.fixture(scope="module", params=each_kernel())
 def directory(request):
     place = guest_directory(f"kernel-stacks-{request.param}")
     compile_workload("kernel_load.c", place)
