@@ -71,8 +71,9 @@ def watch_agent(lab: Lab, script: str, seconds: int) -> list[Reading]:
                                str(seconds + 3), "sh", "-ec", script], cwd=lab.directory,
                               env={**os.environ, "no_proxy": "*"},
                               stdout=subprocess.DEVNULL) as agent:
-            for _ in range(seconds):
-                time.sleep(1)
+            start = time.monotonic()
+            for second in range(seconds):
+                time.sleep(max(0, start + second + 1 - time.monotonic()))
                 readings.append(read_usage(agent.pid))
         server.shutdown()
     return readings
