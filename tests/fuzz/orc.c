@@ -72,7 +72,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 					      1, 1 } };
 	struct kernel_code *code;
 	struct blame_cache blame_cache;
-	struct blame blame;
+	struct blames blames;
 
 	regs[pc_cache.arch->sp] = STACK;
 	regs[pc_cache.arch->fp] = take_word(&input);
@@ -86,8 +86,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	blame_cache_init(&blame_cache);
 	if (walk_kernel(&sample, code, &symbols, &second) ||
 	    second.agreed > second.walk.frames.count ||
-	    (blame_rule(&blame_cache, &sample, code, &second.walk, &blame) > 0 &&
-	     blame.frame >= second.walk.frames.count))
+	    (blame_rule(&blame_cache, &sample, code, &second.walk, &blames) > 0 &&
+	     blames.items[0].frame >= second.walk.frames.count))
 		abort();
 	blame_cache_free(&blame_cache);
 	kernel_code_free(code);

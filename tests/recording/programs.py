@@ -53,7 +53,7 @@ def program_directory(foreign_arch):
 
 
 @functools.cache
-def build_program(foreign_arch, name, compat):
+def build_program(foreign_arch, name, compat=False):
     directory = program_directory(foreign_arch)
     source, *flags = RECIPES[name]
     if "-fuse-ld=lld" in flags:

@@ -106,7 +106,11 @@ enum step_fault step_over_signal(const struct arch *arch, const struct sigreturn
 	struct frame_regs saved = { .valid = BIT(arch->nr_regs) - 1 };
 	u64 sp = regs->value[arch->sp];
 
-	*step = (struct step){ .return_slot = sp + trampoline->offsets[arch->pc] };
+	*step = (struct step){};
+	/* The file has been written to since its code was recognised. */
+	if (!trampoline)
+		return FAULT_NO_BYTES;
+	step->return_slot = sp + trampoline->offsets[arch->pc];
 	for (u8 reg = 0; reg < arch->nr_regs; reg++) {
 		if (!memory_word(memory, sp + trampoline->offsets[reg], &saved.value[reg]))
 			return FAULT_NO_BYTES;
