@@ -3,7 +3,7 @@
 
 SELFTEST_DIR := $(B)/tests/kmod/selftests
 SELFTESTS := $(addprefix $(SELFTEST_DIR)/,counters device lifetime lists ring sched stacks targets)
-SELFTEST_HELPERS := $(if $(findstring x86_64,$(shell $(CC) -dumpmachine)),$(SELFTEST_DIR)/spin32)
+SELFTEST_HELPERS := $(if $(filter x86_64,$(COMPILER_CPU)),$(SELFTEST_DIR)/spin32)
 
 .PHONY: selftests lint-kmod test-debug-kernel test-nmi test-arm64
 

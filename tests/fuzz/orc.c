@@ -72,7 +72,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 					      1, 1 } };
 	struct kernel_code *code;
 	struct blame_cache blame_cache;
-	struct blames blames;
+	struct rule_blames blames;
 
 	regs[pc_cache.arch->sp] = STACK;
 	regs[pc_cache.arch->fp] = take_word(&input);
