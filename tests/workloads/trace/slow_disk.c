@@ -28,9 +28,9 @@ int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout, cons
 	return real(fds, count, timeout, mask);
 }
 
-ssize_t pread(int fd, void *to, size_t size, off_t offset)
+ssize_t pread64(int fd, void *to, size_t size, off64_t offset)
 {
-	typeof(pread) *real = dlsym(RTLD_NEXT, "pread");
+	typeof(pread64) *real = dlsym(RTLD_NEXT, "pread64");
 	struct stat st;
 
 	if (size >= LARGE && !fstat(fd, &st) && !st.st_nlink &&
