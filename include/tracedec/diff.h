@@ -49,13 +49,13 @@ struct tracedec_change {
  * tracedec_diff_new() - begin a comparison
  * @opts: what to count and to show, or NULL; its strings must outlive the diff
  * @flags: TRACEDEC_DIFF_*
- * @diff: set on success
+ * @result: set on success
  * @err: the failure, or NULL
  *
  * Return: 0, or a negative errno value.
  */
 int tracedec_diff_new(const struct tracedec_view_opts *opts, uint32_t flags,
-		      struct tracedec_diff **diff, struct tracedec_error *err);
+		      struct tracedec_diff **result, struct tracedec_error *err);
 
 /**
  * tracedec_diff_free() - free a diff and all that it handed out

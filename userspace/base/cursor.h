@@ -93,6 +93,7 @@ static inline u64 cursor_varint(struct cursor *cur)
 	u64 value = 0;
 
 	for (unsigned int shift = 0; shift < 64 && cur->pos < cur->end; shift += 7) {
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a cursor over NULL is empty */
 		u8 byte = *cur->pos++;
 
 		value |= (u64)(byte & 0x7f) << shift;

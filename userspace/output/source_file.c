@@ -23,7 +23,7 @@ static int open_source(const char *path, const char *directory, struct stat *st)
 {
 	char candidate[PATH_MAX];
 
-	for (const char *end = path; directory && end; end = strchr(end + !!*end, '/')) {
+	for (const char *end = path; directory && *end; end = strchrnul(end + 1, '/')) {
 		int size = snprintf(candidate, sizeof(candidate), "%s/%s", directory, end);
 		int fd = size < PATH_MAX ? open_regular(candidate, st) : -1;
 

@@ -48,7 +48,7 @@ static enum cached_step_kind classify(struct pc_cache *pc_cache, struct pc_info 
 	frame_state = prologue_frame_state(pc_cache, info, false);
 	if (frame_state == FRAME_NOT_OWN || (frame_state == FRAME_UNSURE && info->kind != PC_JIT))
 		return CACHED_SLOW_PATH;
-	cached->cfa_offset = record->end;
+	cached->cfa_offset = (u8)record->end;
 	cached->return_offset = record->return_address - record->end;
 	cached->fp_offset = record->caller_fp - record->end;
 	return CACHED_FRAME_POINTER;

@@ -6,6 +6,11 @@
 #include <stdint.h>
 #include <time.h>
 
+#ifndef MAJOR
+#define MAJOR 0
+#define MINOR 0
+#endif
+
 int major __asm__("_ZN2v88internal7Version6major_E") = MAJOR;
 int minor __asm__("_ZN2v88internal7Version6minor_E") = MINOR;
 

@@ -12,6 +12,7 @@ static void read_operands(struct cursor *cur, struct rule_op *op)
 		op->operand = cursor_u8(cur);
 		break;
 	case DW_OP_const1s:
+		/* NOLINTNEXTLINE(bugprone-signed-char-misuse): the sign is to be extended */
 		op->operand = (s8)cursor_u8(cur);
 		break;
 	case DW_OP_const2u:

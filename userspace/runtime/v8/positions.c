@@ -22,10 +22,11 @@ static s64 from_zigzag(u64 value)
 
 static void add_position(struct v8 *v8, struct v8_code *code, struct v8_position position)
 {
-	const struct v8_position *last =
-		code->positions.count ? &code->positions.items[code->positions.count - 1] : NULL;
+	const struct v8_position *known = code->positions.items;
+	size_t count = code->positions.count;
 
-	if (last && last->line == position.line && last->inlining == position.inlining)
+	if (count && known[count - 1].line == position.line &&
+	    known[count - 1].inlining == position.inlining)
 		return;
 	v8->out_of_memory |= !array_push(&code->positions, position);
 }

@@ -243,7 +243,7 @@ void v8_functions_init(struct v8 *v8);
 void v8_functions_free(struct v8 *v8);
 
 /* The function that a SharedFunctionInfo describes, or NULL. */
-struct v8_function *v8_function_of(struct v8 *v8, struct v8_heap *heap, u64 shared);
+struct v8_function *v8_function_of(struct v8 *v8, struct v8_heap *heap, u64 pointer);
 
 /* The line of a position in the source, or 0. */
 u32 v8_line_of(const struct v8_script *script, u32 position);
