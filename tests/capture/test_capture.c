@@ -3,10 +3,12 @@
 #include <ftw.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "capture/backend/bpf_support.h"
 #include "capture/events/event.h"
 #include "capture/backend/ring.h"
+#include "capture/targets/lost_exits.h"
 #include "support/ring_writer.h"
 
 #include <kselftest_harness.h>
@@ -216,6 +218,41 @@ TEST(kernels_on_which_bpf_could_hang_are_refused)
 	EXPECT_FALSE(bpf_kernel_is_safe("6.2.0-39-generic", "#40-Ubuntu SMP"));
 	EXPECT_TRUE(bpf_kernel_is_safe("6.4-rc1", "#1"));
 	EXPECT_TRUE(bpf_kernel_is_safe("10.0.0", "#1"));
+}
+
+static u32 ended_process(void)
+{
+	pid_t child = fork();
+
+	if (!child)
+		_exit(0);
+	return waitpid(child, NULL, 0);
+}
+
+static bool track(struct lost_exits *exits, enum record_type type, u32 pid)
+{
+	return lost_exits_track(exits, &(struct record){ .type = type, .pid = pid, .tid = pid });
+}
+
+TEST(only_a_thread_that_ended_without_a_record_gets_a_late_exit)
+{
+	u32 lost = ended_process(), in_ring = ended_process();
+	struct record_queue queue = {};
+	struct lost_exits exits;
+
+	lost_exits_init(&exits);
+	ASSERT_TRUE(track(&exits, RECORD_THREAD, getpid()) && track(&exits, RECORD_FORK, lost) &&
+		    track(&exits, RECORD_FORK, in_ring));
+	ASSERT_TRUE(lost_exits_find(&exits, LOST_EXITS_INTERVAL_NS, &queue));
+	ASSERT_TRUE(lost_exits_find(&exits, 2 * LOST_EXITS_INTERVAL_NS, &queue));
+	EXPECT_EQ(0, queue.records.count);
+	ASSERT_TRUE(track(&exits, RECORD_EXIT, in_ring));
+	ASSERT_TRUE(lost_exits_find(&exits, 3 * LOST_EXITS_INTERVAL_NS, &queue));
+	ASSERT_EQ(1, queue.records.count);
+	EXPECT_EQ(RECORD_EXIT, queue.records.items[0].type);
+	EXPECT_EQ(lost, queue.records.items[0].tid);
+	record_queue_free(&queue);
+	lost_exits_free(&exits);
 }
 
 TEST_HARNESS_MAIN

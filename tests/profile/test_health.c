@@ -7,7 +7,7 @@
 /* Is there a warning when @count switch-ins are missing from @running_ns on one CPU? */
 static bool warns_of_switch_ins(u64 count, u64 running_ns, u64 interval_ns)
 {
-	struct cpu_coverage cpu = { .running_ns = running_ns, .sampled_ns = running_ns };
+	struct cpu_coverage cpu = { .totals = { running_ns, running_ns } };
 	const struct coverage coverage = { .interval_ns = interval_ns, .cpus = { &cpu, 1, 1 } };
 	const struct health_context context = { .coverage = &coverage,
 						.samples = 1,
@@ -38,6 +38,44 @@ TEST(a_few_missing_switch_ins_do_not_matter_in_a_short_run)
 TEST(without_regular_samples_any_missing_switch_in_matters)
 {
 	EXPECT_TRUE(warns_of_switch_ins(1, 10 * NSEC_PER_SEC, 0));
+}
+
+/* A target runs for a second from *@now, and is sampled once in @gap_ns. Is there a warning then? */
+static bool warns_after_a_second(struct coverage *coverage, u64 *now, u64 gap_ns)
+{
+	static const struct tracedec_thread thread = { .name = "target" };
+	const struct health_context context = { .coverage = coverage, .samples = 1, .switches = 1 };
+	struct health health = {};
+	bool warns;
+
+	coverage_age(coverage, *now);
+	if (coverage_run(coverage, 0, &thread, *now))
+		abort();
+	for (u64 end = *now + NSEC_PER_SEC; *now < end;) {
+		*now += gap_ns;
+		if (coverage_sample(coverage, 0, *now, coverage->interval_ns))
+			abort();
+	}
+	if (health_format(&health, &context))
+		abort();
+	warns = health.entries.count && !strcmp(health.entries.items[0]->code, "samples-missing");
+	health_free(&health);
+	return warns;
+}
+
+TEST(a_warning_of_too_few_samples_follows_the_last_moments_of_a_live_session)
+{
+	struct coverage coverage = { .interval_ns = NSEC_PER_MSEC };
+	u64 now = NSEC_PER_SEC;
+
+	for (int i = 0; i < 20; i++)
+		EXPECT_TRUE(warns_after_a_second(&coverage, &now, 10 * NSEC_PER_MSEC));
+	warns_after_a_second(&coverage, &now, NSEC_PER_MSEC);
+	for (int i = 0; i < 100; i++)
+		EXPECT_FALSE(warns_after_a_second(&coverage, &now, NSEC_PER_MSEC));
+	warns_after_a_second(&coverage, &now, 10 * NSEC_PER_MSEC);
+	EXPECT_TRUE(warns_after_a_second(&coverage, &now, 10 * NSEC_PER_MSEC));
+	coverage_free(&coverage);
 }
 
 TEST_HARNESS_MAIN

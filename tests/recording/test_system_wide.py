@@ -10,6 +10,15 @@ from support.managed import having, managed
 
 BACKENDS = ("kmod", "bpf")
 
+# The list of present CPUs is all that tells an added CPU from one that comes online.
+ADD_A_CPU = """
+    cpus=/sys/devices/system/cpu
+    echo 0 >present
+    mount --bind present $cpus/present
+    (trap "umount $cpus/present" EXIT
+     $record {target} -m 16M -- sh -ec 'echo 0-1 >present; sleep 1; taskset 2 ./lifecycle member')
+"""
+
 RECORDINGS = RecordingSet("system", {
     # Writes to the shared directory go through two modules, and kernel threads complete them.
     "all": """
@@ -23,14 +32,8 @@ RECORDINGS = RecordingSet("system", {
             sleep 0.5' <&3
     """,
     "idle": "$record -a -d 1500ms\n",
-    # The list of present CPUs is all that tells an added CPU from one that comes online.
-    "added": """
-        cpus=/sys/devices/system/cpu
-        echo 0 >present
-        mount --bind present $cpus/present
-        (trap "umount $cpus/present" EXIT
-         $record -a -m 16M -- sh -ec 'echo 0-1 >present; sleep 1.5; taskset 2 ./lifecycle member')
-    """,
+    "added": ADD_A_CPU.format(target="-a"),
+    "added-command": ADD_A_CPU.format(target=""),
     "cgroup": """
         group=/sys/fs/cgroup/watched
         # New cgroups get the perf_event controller only after some controller has been enabled.
@@ -72,8 +75,9 @@ def test_old_and_new_processes_have_exact_paths(system):
     assert_path(system.of_thread("member"), "main;plain;burn")
 
 
-def test_a_cpu_that_is_added_is_sampled(variant):
-    assert_path(RECORDINGS.get(*variant, "added").of_thread("member"), "main;plain;burn")
+@pytest.mark.parametrize("script", ["added", "added-command"])
+def test_a_cpu_that_is_added_is_sampled(variant, script):
+    assert_path(RECORDINGS.get(*variant, script).of_thread("member"), "main;plain;burn")
 
 
 def test_python_in_a_cgroup_has_its_own_frames(variant):

@@ -52,10 +52,15 @@ int capture_follow_hotplug(struct capture *capture, struct tracedec_error *err)
 
 static bool give_rings(struct capture *capture, u32 cpu)
 {
-	/* The events of a process were opened for the CPUs that there were. */
-	bool ok = capture->side_band.target != TARGET_PROCESSES &&
-		  !perf_rings_add_cpu(&capture->side_band, cpu);
+	struct perf_rings *side_band = &capture->side_band;
+	bool ok;
 
+	/* A thread inherits only the events that were opened for the CPUs that there were. */
+	if (capture->config.target == TARGET_PROCESSES && capture_is_inherited(capture))
+		return false;
+	if (side_band->target == TARGET_PROCESSES && !side_band_follow_all(side_band))
+		return false;
+	ok = !perf_rings_add_cpu(side_band, cpu);
 	for (size_t i = 0; ok && i < capture_nr_events(capture); i++) {
 		struct backend *backend = capture_backend_at(capture, i);
 

@@ -8,6 +8,8 @@ static int put_record(struct record_sink *sink, const struct record *record,
 	struct record_writer *record_writer = container_of(sink, struct record_writer, sink);
 	int ret = writer_put(record_writer->writer, record, err);
 
+	if (!ret && !lost_exits_track(&record_writer->lost_exits, record))
+		return fail_memory(err);
 	/* The assets have completed the record by now, so a mapping tells which file it is of. */
 	return ret ?: runtimes_side_band(record_writer->runtimes, record, err);
 }
@@ -19,6 +21,7 @@ int record_writer_prepare(struct record_writer *record_writer, const struct reco
 
 	record_writer->sink.put = put_record;
 	setuid_exec_init(&record_writer->execs);
+	lost_exits_init(&record_writer->lost_exits);
 	record_writer->before_exec = capture->config.on_exec;
 	record_writer->assets = assets_new(&record_writer->sink, capture->config.kernel_stacks,
 					   record_writer->held_files);
@@ -35,6 +38,7 @@ void record_writer_free(struct record_writer *record_writer)
 	runtimes_free(record_writer->runtimes);
 	assets_free(record_writer->assets);
 	setuid_exec_free(&record_writer->execs);
+	lost_exits_free(&record_writer->lost_exits);
 }
 
 int record_writer_begin(struct record_writer *record_writer, const struct host_record *host,
@@ -58,6 +62,14 @@ static int write_scan(struct record_writer *record_writer, u64 time, struct trac
 	}
 	record_queue_clear(scan);
 	return ret;
+}
+
+static int write_lost_exits(struct record_writer *record_writer, u64 time,
+			    struct tracedec_error *err)
+{
+	if (!lost_exits_find(&record_writer->lost_exits, time, &record_writer->targets->scan))
+		return fail_memory(err);
+	return write_scan(record_writer, time, err);
 }
 
 /* False if memory ran out. */
@@ -165,7 +177,8 @@ int record_writer_write(struct record_writer *record_writer, struct record_queue
 		if (ret && events++ != i)
 			records[events - 1] = records[i];
 	}
-	ret = runtimes_end_drain(record_writer->runtimes, err);
+	ret = write_lost_exits(record_writer, queue->limit, err);
+	ret = ret ?: runtimes_end_drain(record_writer->runtimes, err);
 	if (!ret && events)
 		ret = writer_put_events(record_writer->writer, records, events, err);
 	record_queue_clear(queue);

@@ -8,6 +8,7 @@
 
 #include "capture/assets/assets.h"
 #include "capture/runtimes/runtimes.h"
+#include "capture/targets/lost_exits.h"
 #include "capture/targets/targets.h"
 #include "capture/watchdog/supervisor.h"
 #include "perf/setuid_exec.h"
@@ -26,6 +27,7 @@
  * @start: of the trace
  * @written: the time up to which all records have gone to the writer
  * @execs: finds the processes that lose their counters, if those belong to tasks
+ * @lost_exits: finds the threads that have ended without a record
  * @before_exec: the command is still our own stub
  */
 struct record_writer {
@@ -41,6 +43,7 @@ struct record_writer {
 	u64 start;
 	u64 written;
 	struct setuid_exec_watch execs;
+	struct lost_exits lost_exits;
 	bool before_exec;
 };
 

@@ -293,6 +293,9 @@ void accounting_expire_health(struct accounting *accounting)
 
 	health_expire(&accounting->health, oldest);
 	coverage_expire(&accounting->coverage, oldest);
+	/* The totals must not outlive the losses that explain them. */
+	if (now - accounting->coverage.aged >= accounting->health_ns / 3)
+		coverage_age(&accounting->coverage, now);
 	if (accounting->stacks_aged > oldest)
 		return;
 	accounting->stacks_aged = now;

@@ -39,7 +39,7 @@ static void count_running(struct cpu_coverage *cpu, u64 time)
 			open->start = cpu->counted;
 		open->end = time;
 		open->running_ns += ns;
-		cpu->running_ns += ns;
+		cpu->totals.running_ns += ns;
 	}
 	if (cpu->thread && ns > open->longest.ns) {
 		open->longest.ns = ns;
@@ -88,9 +88,9 @@ static void count_interval(const struct coverage *coverage, struct cpu_coverage 
 	u64 ns = time - cpu->last_sample_ns;
 
 	if (cpu->thread && cpu->last_sample_ns && time > cpu->last_sample_ns) {
-		cpu->intervals++;
-		cpu->late_intervals += ns - ns / 3 >= coverage->interval_ns;
-		cpu->intervals_ns += ns;
+		cpu->totals.intervals++;
+		cpu->totals.late_intervals += ns - ns / 3 >= coverage->interval_ns;
+		cpu->totals.intervals_ns += ns;
 	}
 	cpu->last_sample_ns = time;
 }
@@ -103,7 +103,7 @@ int coverage_sample(struct coverage *coverage, s32 cpu, u64 time, u64 duration_n
 	if (!state)
 		return -ENOMEM;
 	count_running(state, time);
-	state->sampled_ns += duration_ns;
+	state->totals.sampled_ns += duration_ns;
 	count_interval(coverage, state, time);
 	if (coverage_is_too_long(coverage, &state->open))
 		ret = keep_run(coverage, &state->open);
@@ -133,4 +133,19 @@ void coverage_expire(struct coverage *coverage, u64 time)
 			coverage->runs.items[kept++] = *run;
 	}
 	coverage->runs.count = kept;
+}
+
+void coverage_age(struct coverage *coverage, u64 now)
+{
+	coverage_catch_up(coverage, now);
+	array_for_each(cpu, &coverage->cpus) {
+		cpu->totals.running_ns -= cpu->aged.running_ns;
+		cpu->totals.sampled_ns -= cpu->aged.sampled_ns;
+		cpu->totals.intervals -= cpu->aged.intervals;
+		cpu->totals.late_intervals -= cpu->aged.late_intervals;
+		cpu->totals.intervals_ns -= cpu->aged.intervals_ns;
+		cpu->aged = cpu->totals;
+	}
+	coverage->totals_from = coverage->aged;
+	coverage->aged = now;
 }

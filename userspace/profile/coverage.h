@@ -29,12 +29,17 @@ struct unsampled_run {
 	struct longest_runner longest;
 };
 
-struct cpu_coverage {
+struct coverage_totals {
 	u64 running_ns;
 	u64 sampled_ns;
 	u64 intervals; /* between two samples of a thread that ran all the while */
 	u64 late_intervals; /* those of 1.5 sampling intervals or more */
 	u64 intervals_ns;
+};
+
+struct cpu_coverage {
+	struct coverage_totals totals;
+	struct coverage_totals aged; /* the part of @totals from before the last coverage_age() */
 	u64 last_sample_ns; /* 0 after a switch */
 	u64 counted; /* running time has been counted up to this time */
 	const struct tracedec_thread *thread; /* the target that runs now, or NULL */
@@ -46,6 +51,8 @@ struct coverage {
 	u64 interval_ns; /* between samples on a busy CPU; 0 if no counter follows CPU time */
 	bool by_timer; /* that counter is a clock, which needs no PMU */
 	bool is_partial; /* samples were left out on purpose, or do not give their CPU */
+	u64 totals_from; /* the time from which the totals count */
+	u64 aged; /* the time of the last coverage_age() */
 	ARRAY(struct cpu_coverage) cpus;
 	ARRAY(struct unsampled_run) runs; /* in order of their ends */
 };
@@ -65,6 +72,9 @@ bool coverage_is_too_long(const struct coverage *coverage, const struct unsample
 
 /* Forgets the unsampled runs that ended before @time. */
 void coverage_expire(struct coverage *coverage, u64 time);
+
+/* Takes out of the totals what was counted before the previous call. */
+void coverage_age(struct coverage *coverage, u64 now);
 
 void coverage_mark_reachable(const struct coverage *coverage);
 

@@ -51,6 +51,7 @@ struct health {
 /* The facts about the trace that the messages depend on. */
 struct health_context {
 	const struct coverage *coverage;
+	const struct health *whole; /* if only a part is formatted; its losses explain the totals */
 	u64 start; /* of the trace */
 	u64 samples;
 	u64 switches;

@@ -102,7 +102,7 @@ static void end_message(struct health_formatter *formatter, const char *code)
 
 static u64 shortfall(const struct cpu_coverage *cpu)
 {
-	return cpu->running_ns - min(cpu->running_ns, cpu->sampled_ns);
+	return cpu->totals.running_ns - min(cpu->totals.running_ns, cpu->totals.sampled_ns);
 }
 
 /* A missing switch-in makes running time count as waiting until the thread's next sample. */
@@ -112,7 +112,7 @@ static bool switch_ins_matter(const struct health_formatter *formatter)
 	u64 running = 0;
 
 	array_for_each(cpu, &coverage->cpus)
-		running += cpu->running_ns;
+		running += cpu->totals.running_ns;
 	return !coverage->interval_ns ||
 	       formatter->health->totals[LOSS_SWITCH_INS] >
 		       max(running / 100, NEGLIGIBLE_NS) / coverage->interval_ns;
@@ -132,7 +132,7 @@ static bool loss_matters(const struct health_formatter *formatter, const struct 
 	if ((size_t)loss->cpu >= coverage->cpus.count)
 		return false;
 	cpu = &coverage->cpus.items[loss->cpu];
-	return shortfall(cpu) > cpu->running_ns / 20 &&
+	return shortfall(cpu) > cpu->totals.running_ns / 20 &&
 	       shortfall(cpu) > MIN_SHORTFALL_INTERVALS * coverage->interval_ns &&
 	       shortfall(cpu) > MIN_SHORTFALL_NS / 3;
 }
@@ -150,7 +150,7 @@ static const struct {
 	[LOSS_SCHED] = { "samples-lost", "context switches and wake-ups were lost",
 			 "a ring was full, so thread times there are approximate; give it more room with -m" },
 	[LOSS_WAIT_STACKS] = { "wait-stacks-skipped", "waits have no stack",
-			       "threads switched faster than the budget for stacks allows; their time is under [no stack]; raise --wait-stacks" },
+			       "threads switched faster than the budget for stacks allows; their time is under [no stack]; raise --wait-stacks, or if it is \"all\", give the rings more room with -m" },
 	[LOSS_SIDE_BAND] = { "samples-lost", "records of processes and mappings were lost",
 			     "a ring was full, so some code may be unnamed; give it more room with -m" },
 	[LOSS_TARGETS] = { "samples-missing", "processes could not be attached to",
@@ -228,7 +228,9 @@ static void format_losses(struct health_formatter *formatter, enum loss_cause ca
 /* Returns whether a reported loss explains missing samples on @cpu between @start and @end. */
 static bool is_explained(const struct health_formatter *formatter, s32 cpu, u64 start, u64 end)
 {
-	array_for_each(loss, &formatter->health->losses) {
+	const struct health *whole = formatter->context->whole ?: formatter->health;
+
+	array_for_each(loss, &whole->losses) {
 		if ((loss->cause == LOSS_SAMPLES || loss->cause == LOSS_SCHED ||
 		     loss->cause == LOSS_UNREAD_SAMPLES || loss->cause == LOSS_UNREAD_SCHED ||
 		     loss->cause == LOSS_WITHHELD || loss->cause == LOSS_THROTTLED ||
@@ -304,12 +306,13 @@ static bool format_undersampling(struct health_formatter *formatter)
 		return false;
 	array_for_each(cpu, &coverage->cpus) {
 		if (!coverage->interval_ns || shortfall(cpu) < MIN_SHORTFALL_NS ||
-		    shortfall(cpu) < cpu->running_ns / 2 ||
+		    shortfall(cpu) < cpu->totals.running_ns / 2 ||
 		    shortfall(cpu) / MIN_SHORTFALL_INTERVALS < coverage->interval_ns ||
-		    is_explained(formatter, cpu->open.cpu, 0, UINT64_MAX))
+		    is_explained(formatter, cpu->open.cpu, coverage->totals_from, UINT64_MAX))
 			continue;
-		extent_add(&extent, cpu->open.cpu, 0, cpu->counted, shortfall(cpu));
-		running += cpu->running_ns;
+		extent_add(&extent, cpu->open.cpu, coverage->totals_from, cpu->counted,
+			   shortfall(cpu));
+		running += cpu->totals.running_ns;
 	}
 	if (!extent.amount)
 		return false;
@@ -335,11 +338,11 @@ static bool format_rate_not_reached(struct health_formatter *formatter)
 	if (!coverage->by_timer || formatter->context->user_only)
 		return false;
 	array_for_each(cpu, &coverage->cpus) {
-		if (is_explained(formatter, cpu->open.cpu, 0, UINT64_MAX))
+		if (is_explained(formatter, cpu->open.cpu, coverage->totals_from, UINT64_MAX))
 			continue;
-		samples += cpu->intervals;
-		late += cpu->late_intervals;
-		ns += cpu->intervals_ns;
+		samples += cpu->totals.intervals;
+		late += cpu->totals.late_intervals;
+		ns += cpu->totals.intervals_ns;
 	}
 	if (late < MIN_LATE_SAMPLES || late < samples / LATE_SAMPLES_ONE_IN)
 		return false;

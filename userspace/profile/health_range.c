@@ -98,6 +98,7 @@ int health_format_range(struct health *health, const struct health_context *cont
 	while (coverage.runs.count && coverage.runs.items[coverage.runs.count - 1].start > until)
 		coverage.runs.count--;
 	ranged.coverage = &coverage;
+	ranged.whole = health;
 	if (select_part(&part, health, from, until))
 		ret = health_format(&part, &ranged);
 	*lost = health_samples_lost(&part);

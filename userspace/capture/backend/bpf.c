@@ -194,8 +194,7 @@ static int size_maps(struct bpf_backend *bpf)
 	if (config->probe && config->probe->probe.kind == PROBE_UPROBE &&
 	    !skeleton->rodata->probe.can_disable_preemption)
 		wakeup = PREEMPTED_HITS_SIZE;
-	if (config->target != TARGET_PROCESSES)
-		slots = min(config->nr_cpus, slots + max((u32)(SPARE_RINGS_SIZE / element), 1U));
+	slots = min(config->nr_cpus, slots + max((u32)(SPARE_RINGS_SIZE / element), 1U));
 	while (wakeup < slots * WAKEUP_BYTES_PER_CPU)
 		wakeup *= 2;
 	bpf->cpu_map.size = config->nr_cpus * sizeof(struct cpu_state);

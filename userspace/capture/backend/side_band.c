@@ -90,21 +90,10 @@ static int attach_threads(struct perf_rings *rings, struct perf_ring_source *sou
 	return ret == -ENOENT ? 0 : ret ?: found;
 }
 
-/*
- * Following a process takes a descriptor for each thread on each CPU, and following all processes
- * takes one for each CPU. False if the first is cheap enough, or the second is not permitted.
- */
-static bool follow_all_processes(struct perf_rings *rings, u32 pid)
+bool side_band_follow_all(struct perf_rings *rings)
 {
 	struct perf_ring_source source = source_for(rings, PERF_RINGS_ALL);
-	struct id_list tids = {};
-	u64 wanted;
 
-	sysfile_list(&tids, "/proc/%u/task", pid);
-	wanted = (u64)tids.count * rings->config->nr_present;
-	array_free(&tids);
-	if (rings->events.count + wanted <= descriptors_limit() / 2)
-		return false;
 	source.target = TARGET_SYSTEM;
 	if (perf_rings_attach(rings, &source)) {
 		perf_rings_detach(rings, source.tag, PERF_RINGS_ALL);
@@ -117,6 +106,22 @@ static bool follow_all_processes(struct perf_rings *rings, u32 pid)
 			perf_rings_detach(rings, rings->events.items[i].tag, PERF_RINGS_ALL);
 	}
 	return true;
+}
+
+/*
+ * Following a process takes a descriptor for each thread on each CPU, and following all processes
+ * takes one for each CPU. False if the first is cheap enough, or the second is not permitted.
+ */
+static bool follow_all_processes(struct perf_rings *rings, u32 pid)
+{
+	struct id_list tids = {};
+	u64 wanted;
+
+	sysfile_list(&tids, "/proc/%u/task", pid);
+	wanted = (u64)tids.count * rings->config->nr_present;
+	array_free(&tids);
+	return rings->events.count + wanted > descriptors_limit() / 2 &&
+	       side_band_follow_all(rings);
 }
 
 int side_band_add_process(struct perf_rings *rings, u32 pid, bool on_exec,

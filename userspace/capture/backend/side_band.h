@@ -18,6 +18,9 @@ int side_band_open(struct perf_rings *rings, const struct capture_config *config
 int side_band_add_process(struct perf_rings *rings, u32 pid, bool on_exec,
 			  struct tracedec_error *err);
 
+/* Follows all processes instead, for the caller to filter. False if that is not permitted. */
+bool side_band_follow_all(struct perf_rings *rings);
+
 /* An event of a CPU dies when that goes offline. */
 int side_band_cpu_online(struct perf_rings *rings, u32 cpu, struct tracedec_error *err);
 
