@@ -151,6 +151,30 @@ TEST(arm64_instructions_show_their_effect_on_the_frame)
 	}
 }
 
+/* The CS prefix changes nothing, and leaves the instruction to Zydis. */
+TEST(x86_64_direct_branches_mean_the_same_with_a_prefix)
+{
+	unsigned int branches = 0;
+
+	for (unsigned int start = 0; start <= UINT16_MAX; start++) {
+		const u8 code[] = { 0x2e, start >> 8, start, 0x34, 0x12, 0x80, 0xfe };
+		struct insn bare, prefixed;
+
+		if (!arch_x86_64.decode(code, sizeof(code), AT - 1, &prefixed) || !prefixed.target)
+			continue;
+		ASSERT_TRUE(arch_x86_64.decode(code + 1, sizeof(code) - 1, AT, &bare));
+		ASSERT_EQ(prefixed.size - 1, bare.size);
+		ASSERT_EQ(prefixed.kind, bare.kind);
+		ASSERT_EQ(prefixed.target, bare.target);
+		ASSERT_EQ(prefixed.written, bare.written);
+		ASSERT_EQ(prefixed.condition, bare.condition);
+		ASSERT_EQ(0, memcmp(prefixed.moves, bare.moves, sizeof(bare.moves)));
+		ASSERT_FALSE(arch_x86_64.decode(code + 1, bare.size - 1, AT, &bare));
+		branches++;
+	}
+	EXPECT_GT(branches, 19 * 256);
+}
+
 static volatile bool returns_by_sigreturn, frame_has_sp_and_pc;
 
 static void inspect_signal_frame(int signal, siginfo_t *info, void *context)

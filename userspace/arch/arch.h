@@ -43,6 +43,7 @@ struct frame_record {
  * @machine: its EM_* number in ELF
  * @sframe_abi: its number in the header of an SFrame table, or 0
  * @has_exidx: its files may have an .ARM.exidx table
+ * @has_slow_decoder: what @decode gives is worth caching, and only its target depends on the address
  * @word_size: the size of a pointer, a register and a stack slot
  * @nr_regs: the number of registers, with the program counter
  * @sp: the stack pointer
@@ -72,6 +73,7 @@ struct arch {
 	u16 machine;
 	u8 sframe_abi;
 	bool has_exidx;
+	bool has_slow_decoder;
 	u8 word_size;
 
 	u8 nr_regs;

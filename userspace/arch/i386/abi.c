@@ -36,6 +36,7 @@ const struct arch arch_i386 = {
 	.perf_regs = perf_regs,
 	.nr_perf_regs = ARRAY_SIZE(perf_regs),
 	.perf_record_regs = 0xffff,
+	.has_slow_decoder = true,
 	.decode = i386_decode,
 	.call_before = i386_call_before,
 	.plt = &i386_plt,

@@ -41,6 +41,7 @@ const struct arch arch_x86_64 = {
 	.perf_record_regs = 0xff0fff, /* all but DS, ES, FS and GS */
 	.compat = &arch_i386,
 	.compat_regs = compat_regs,
+	.has_slow_decoder = true,
 	.decode = x86_64_decode,
 	.call_before = x86_64_call_before,
 	.plt = &x86_64_plt,
