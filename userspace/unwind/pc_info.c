@@ -20,7 +20,7 @@ void pc_cache_clear(struct pc_cache *cache)
 	table_free(&cache->code_rules);
 	table_free(&cache->call_targets);
 	table_free(&cache->named_calls);
-	free(cache->insn_cache);
+	free(cache->decode_cache);
 	free(cache->step_cache);
 	free(cache->slots);
 	arena_free(&cache->arena);

@@ -116,7 +116,7 @@ struct pc_cache {
 	size_t mask;
 	struct pc_cache_slot *slots;
 	struct cached_step *step_cache; /* by a hash of the address; optional */
-	struct cached_insn *insn_cache; /* instructions that a code_view has decoded */
+	struct decode_cache *decode_cache; /* NULL until a code_view needs it */
 	struct table functions;
 	struct table code_rules;
 	struct table call_targets;

@@ -253,6 +253,48 @@ static enum scan_result try_word(struct unwind_state *state, struct step step,
 	return try_frame_pointers(state, &candidate) ? SCAN_REACHED_ROOT : SCAN_UNPROVED;
 }
 
+static u64 slot_number(const struct unwind_state *state, u64 slot)
+{
+	return (slot - state->result->frames.items[0].sp) >> __builtin_ctz(state->arch->word_size);
+}
+
+/* How many slots from @slot on are known to hold no return address. */
+static u64 count_rejected(const struct unwind_state *state, u64 slot)
+{
+	u64 first = slot_number(state, slot), number = first;
+
+	while (number < NR_TRACKED_SLOTS) {
+		u64 others = ~state->rejected.bits[number / 64] >> number % 64;
+
+		if (others)
+			return number + __builtin_ctzll(others) - first;
+		number = ALIGN_UP(number + 1, 64);
+	}
+	return number - first;
+}
+
+/* Passes over such slots up to @last_slot. They cost the budget what they would if they were read. */
+static u64 skip_rejected(struct unwind_state *state, u64 slot, u64 last_slot)
+{
+	u64 count = min(count_rejected(state, slot), (u64)state->budget);
+
+	count = min(count, slot_number(state, last_slot) - slot_number(state, slot));
+	state->budget -= count;
+	return slot + count * state->arch->word_size;
+}
+
+static bool holds_return_address(struct unwind_state *state, const struct step *step)
+{
+	u64 number = slot_number(state, step->return_slot);
+	struct pc_info *info;
+
+	if (!unwind_check_return(state, step->return_address & ~state->input.pointer_mask, &info))
+		return true;
+	if (number < NR_TRACKED_SLOTS)
+		state->rejected.bits[number / 64] |= BIT(number % 64);
+	return false;
+}
+
 enum scan_result scan_unwind(struct unwind_state *state, u64 last_slot, struct caller *caller)
 {
 	const struct unwind_frame frame = *unwind_top(state);
@@ -264,19 +306,23 @@ enum scan_result scan_unwind(struct unwind_state *state, u64 last_slot, struct c
 
 	if (state->scans == MAX_NESTED_SCANS)
 		return SCAN_UNPROVED;
+	if (!state->rejected.cleared)
+		state->rejected = (struct rejected_slots){ .cleared = true };
 	if (frame.interrupted && frame_regs_has(&state->regs, arch->lr)) {
 		step.return_address = state->regs.value[arch->lr];
 		result = try_word(state, step, result, &scan, caller);
 	}
 	for (u64 slot = first_slot; result < SCAN_STEPPED && slot <= last_slot;
 	     slot += arch->word_size) {
+		slot = skip_rejected(state, slot, min(last_slot, first_slot + MAX_SCANNED_BYTES));
 		step = (struct step){ .cfa = slot + arch->word_size, .return_slot = slot };
 		if (!memory_word(&state->memory, slot, &step.return_address))
 			break;
 		if (!state->budget || slot - first_slot >= MAX_SCANNED_BYTES)
 			return SCAN_UNPROVED;
 		state->budget--;
-		result = try_word(state, step, result, &scan, caller);
+		if (holds_return_address(state, &step))
+			result = try_word(state, step, result, &scan, caller);
 	}
 	return result;
 }

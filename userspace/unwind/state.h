@@ -7,6 +7,14 @@
 #include "unwind/code/prologue.h"
 #include "unwind/unwind.h"
 
+#define NR_TRACKED_SLOTS 8192
+
+/* A bit for each stack slot from the leaf's SP on, set once a scan has found no return address in it. */
+struct rejected_slots {
+	bool cleared; /* @bits is not initialised until the first scan */
+	u64 bits[NR_TRACKED_SLOTS / 64];
+};
+
 /**
  * struct unwind_state - a walk in progress
  * @input: the sample
@@ -20,6 +28,7 @@
  * @budget: the steps left to scans
  * @rule_failed: the walk ended because of that, and is to be repeated with @check_rules
  * @check_rules: each rule is compared with its instructions
+ * @rejected: lets nested scans pass over the words that an earlier one has looked up
  */
 struct unwind_state {
 	struct unwind_input input;
@@ -33,6 +42,7 @@ struct unwind_state {
 	unsigned int budget;
 	bool rule_failed;
 	bool check_rules;
+	struct rejected_slots rejected;
 };
 
 /* The caller that a step leads to. */

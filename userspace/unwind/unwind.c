@@ -283,6 +283,7 @@ int unwind_user(const struct unwind_input *input, struct unwind_result *result)
 	state.budget = SCAN_BUDGET;
 	state.rule_failed = false;
 	state.check_rules = false;
+	state.rejected.cleared = false;
 	if (!start_at_leaf(&state))
 		return -ENOMEM;
 	if (state.regs.valid & BIT(arch->sp) && has_user_memory(stack) &&

@@ -16,7 +16,7 @@ struct code_view {
 	size_t size;
 	u64 function_start; /* both 0 if the function is not known */
 	u64 function_end;
-	struct cached_insn *insn_cache; /* optional */
+	struct decode_cache *decode_cache; /* optional */
 };
 
 /* Addresses are in the terms of @info->address. @kernel is needed only for a pc_info in the kernel. */
