@@ -100,13 +100,23 @@ static u16 rank_of(char type, const char *name)
 	return is_boundary << 8 | (type != 'T') << 7 | min(strspn(name, "_"), 0x7fU);
 }
 
+/* strtoull() would take a third of the time to parse the list. */
+static u64 take_address(char **line)
+{
+	struct strview digits = { *line, strchrnul(*line, ' ') };
+	u64 address;
+
+	*line += strview_size(digits);
+	return strview_hex(digits, &address) ? address : 0;
+}
+
 /* Parses "ADDRESS TYPE NAME[\t[MODULE]]". */
 static int add_line(struct kallsyms *kallsyms, char *line)
 {
 	const struct kallsym *last = kallsyms->symbols.count ?
 					     &kallsyms->symbols.items[kallsyms->symbols.count - 1] :
 					     NULL;
-	struct kallsym symbol = { .start = strtoull(line, &line, 16) };
+	struct kallsym symbol = { .start = take_address(&line) };
 	const char *name, *module;
 	char type;
 

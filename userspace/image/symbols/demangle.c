@@ -95,7 +95,8 @@ static bool demangle_rust_or_cxx(const char *name, enum demangle_style style, st
 	};
 
 	/* Rust's older scheme is valid C++ too, so Rust has the first try. */
-	run(&job);
+	if (name[1] == 'R' || strstr(name, RUST_HASH_PREFIX))
+		run(&job);
 	if (job.done)
 		return true;
 	job.fn = cplus_demangle_v3_callback;

@@ -5,6 +5,10 @@
 
 #include "base/buffer.h"
 
+/* Rust's older scheme ends a name in "17h", 16 hexadecimal digits and "E". */
+#define RUST_HASH_PREFIX "17h"
+#define RUST_HASH_SIZE 20
+
 enum demangle_style {
 	DEMANGLE_NAME, /* "parse" */
 	DEMANGLE_PARAMETERS, /* "parse(int)" */

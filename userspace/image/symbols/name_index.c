@@ -7,9 +7,6 @@
 #include "image/symbols/demangle.h"
 #include "image/symbols/name_index.h"
 
-/* Rust's older scheme ends a name in "17h", 16 hexadecimal digits and "E". */
-#define RUST_HASH_PREFIX "17h"
-#define RUST_HASH_SIZE 20
 #define RUST_HASH_SHOWN 9
 
 /* Hashes of a name in each enum demangle_style. Each is 0 until it is needed. */

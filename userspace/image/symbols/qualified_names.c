@@ -8,6 +8,8 @@
 /* In the number of a function: the rest is an index into .dynsym, not .symtab. */
 #define IN_DYNSYM (1U << 31)
 
+#define PREFETCH_DISTANCE 8
+
 /* Link-time optimisation renames a static function by appending one of these and a number. */
 static bool is_renamed(const char *suffix)
 {
@@ -53,19 +55,21 @@ static void describe(void *arg, u32 number, struct function_id *id)
 
 static bool add_functions(struct image_parts *parts, const struct symtab *symtab, u32 table)
 {
-	array_for_each(range, &symtab->ranges) {
-		const char *name = symtab_name(symtab, range->value);
+	for (u32 i = 0; i < symtab_count(symtab); i++) {
+		const char *name = symtab_code_name(symtab, i);
 		struct function_id id;
 
-		if (name_is_unique(name))
+		/* Most of the time would go to waiting for the names, which lie in another order. */
+		__builtin_prefetch(symtab_name(symtab, i + PREFETCH_DISTANCE));
+		if (!name || name_is_unique(name))
 			continue;
 		/* Without its file, nothing says which function a local clone belongs to. */
 		if (name[0] == '_' && is_clone(name) && name_is_local(name)) {
-			describe(parts, range->value | table, &id);
+			describe(parts, i | table, &id);
 			if (!id.file)
 				continue;
 		}
-		if (!name_index_add(&parts->functions_by_name, name, range->value | table))
+		if (!name_index_add(&parts->functions_by_name, name, i | table))
 			return false;
 	}
 	return true;

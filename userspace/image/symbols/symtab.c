@@ -13,6 +13,23 @@ static const struct elf_section *section_of(const struct symtab *symtab, const G
 	return &symtab->file->sections.items[sym->st_shndx];
 }
 
+/* Unlike span_string(), it does not read the name: symtab_load() has made the last byte a NUL. */
+static const char *name_at(const struct symtab *symtab, u32 offset)
+{
+	return offset < symtab->names.size ? (const char *)symtab->names.data + offset : "";
+}
+
+/* As gelf_getsym(), which takes as long as all else that is done with an entry. */
+static inline bool read_entry(const struct symtab *symtab, u32 index, GElf_Sym *sym)
+{
+	if (index >= symtab->count)
+		return false;
+	if (symtab->file->header.e_ident[EI_CLASS] != ELFCLASS64 || !symtab->entries->d_buf)
+		return gelf_getsym(symtab->entries, (int)index, sym);
+	memcpy(sym, (const u8 *)symtab->entries->d_buf + index * sizeof(*sym), sizeof(*sym));
+	return true;
+}
+
 static bool is_code(const struct symtab *symtab, const GElf_Sym *sym)
 {
 	const struct elf_section *section = section_of(symtab, sym);
@@ -28,7 +45,7 @@ static bool is_code(const struct symtab *symtab, const GElf_Sym *sym)
 		if (!section || !(section->header.sh_flags & SHF_EXECINSTR))
 			return false;
 		/* Not Arm's mapping symbols, the assembler's own labels or annobin's marks. */
-		name = span_string(&symtab->names, sym->st_name);
+		name = name_at(symtab, sym->st_name);
 		return name[0] != '$' && name[0] != '.';
 	default:
 		return false;
@@ -84,11 +101,15 @@ int symtab_load(struct symtab *symtab, struct elf_file *file, u32 type)
 	ret = open_table(symtab, file, type);
 	if (ret <= 0)
 		return ret;
-	if (!array_reserve(&symtab->ranges,
-			   symtab->entries->d_size /
-				   gelf_fsize(file->handle, ELF_T_SYM, 1, EV_CURRENT)))
+	while (symtab->names.size && symtab->names.data[symtab->names.size - 1])
+		symtab->names.size--;
+	if (symtab->entries->d_type == ELF_T_SYM)
+		symtab->count = min(symtab->entries->d_size /
+					    gelf_fsize(file->handle, ELF_T_SYM, 1, EV_CURRENT),
+				    (size_t)INT_MAX);
+	if (!array_reserve(&symtab->ranges, symtab->count))
 		return -ENOMEM;
-	for (int i = 0; i < INT_MAX && gelf_getsym(symtab->entries, i, &sym); i++) {
+	for (u32 i = 0; read_entry(symtab, i, &sym); i++) {
 		if (GELF_ST_TYPE(sym.st_info) == STT_FILE && !array_push(&symtab->files, i))
 			return -ENOMEM;
 		if (is_code(symtab, &sym) &&
@@ -104,15 +125,6 @@ void symtab_free(struct symtab *symtab)
 	ranges_free(&symtab->ranges);
 	array_free(&symtab->files);
 	*symtab = (struct symtab){};
-}
-
-u32 symtab_count(const struct symtab *symtab)
-{
-	if (!symtab->entries)
-		return 0;
-	return min(symtab->entries->d_size /
-			   gelf_fsize(symtab->file->handle, ELF_T_SYM, 1, EV_CURRENT),
-		   (size_t)INT_MAX);
 }
 
 u32 symtab_file_of(const struct symtab *symtab, u32 index)
@@ -134,14 +146,19 @@ GElf_Sym symtab_entry(const struct symtab *symtab, u32 index)
 {
 	GElf_Sym sym;
 
-	if (index > INT_MAX || !gelf_getsym(symtab->entries, (int)index, &sym))
-		return (GElf_Sym){};
-	return sym;
+	return read_entry(symtab, index, &sym) ? sym : (GElf_Sym){};
+}
+
+const char *symtab_code_name(const struct symtab *symtab, u32 index)
+{
+	GElf_Sym sym = symtab_entry(symtab, index);
+
+	return is_code(symtab, &sym) ? name_at(symtab, sym.st_name) : NULL;
 }
 
 const char *symtab_name(const struct symtab *symtab, u32 index)
 {
-	return span_string(&symtab->names, symtab_entry(symtab, index).st_name);
+	return name_at(symtab, symtab_entry(symtab, index).st_name);
 }
 
 /*

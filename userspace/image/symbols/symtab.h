@@ -11,6 +11,7 @@
 struct symtab {
 	const struct elf_file *file;
 	Elf_Data *entries;
+	u32 count; /* of @entries */
 	struct span names;
 	struct ranges ranges; /* their values are indices into @entries */
 	ARRAY(u32) files; /* the indices of the STT_FILE entries */
@@ -37,12 +38,18 @@ u32 symtab_index_of(const struct symtab *symtab, const struct symbol *symbol);
 /* Returns the index of the last STT_FILE entry before @index, or 0. */
 u32 symtab_file_of(const struct symtab *symtab, u32 index);
 
-u32 symtab_count(const struct symtab *symtab);
+static inline u32 symtab_count(const struct symtab *symtab)
+{
+	return symtab->count;
+}
 
 /* Returns zeros if there is no such entry. */
 GElf_Sym symtab_entry(const struct symtab *symtab, u32 index);
 
 /* Returns the name of entry number @index, or "". */
 const char *symtab_name(const struct symtab *symtab, u32 index);
+
+/* The same for an entry that has a range, and NULL for any other. */
+const char *symtab_code_name(const struct symtab *symtab, u32 index);
 
 #endif
