@@ -6,11 +6,11 @@
 
 #include "../kmod/hits.h"
 
-/* The twin of a hit is written within microseconds, unless a hypervisor holds the CPU up. */
-#define TWIN_DELAY_NS NSEC_PER_SEC
+/* The duplicate of a hit is written within microseconds, unless a hypervisor holds the CPU up. */
+#define DUPLICATE_DELAY_NS NSEC_PER_SEC
 #define SMALLEST_RING (2 * MIB)
 
-struct twin_count {
+struct duplicate_count {
 	u64 value;
 	u64 tid;
 	u64 count;
@@ -29,7 +29,7 @@ int perf_hits_open(struct perf_hits *hits, const struct capture_config *config,
 	    spec->probe.kind == PROBE_BREAKPOINT)
 		return 0;
 	hits->spec = spec;
-	hits->with_stacks = TABLE(struct twin_count, tid);
+	hits->with_stacks = TABLE(struct duplicate_count, tid);
 	hits->cpus = calloc(config->nr_cpus, sizeof(*hits->cpus));
 	if (!hits->cpus)
 		return fail_memory(err);
@@ -78,30 +78,30 @@ static struct sample_record hit_of(const struct counter_spec *spec,
 bool perf_hits_take(struct perf_hits *hits, const struct counter_spec *spec,
 		    const struct perf_sample *sample, struct record *record)
 {
-	struct twin_count *twins;
+	struct duplicate_count *duplicates;
 
 	record->sample = hit_of(spec, sample);
 	if (!hits->spec)
 		return true;
-	twins = table_add(&hits->with_stacks,
-			  &(struct twin_count){ record->sample.value, record->tid, 0 });
-	if (twins)
-		twins->count++;
-	return twins;
+	duplicates = table_add(&hits->with_stacks,
+			       &(struct duplicate_count){ record->sample.value, record->tid, 0 });
+	if (duplicates)
+		duplicates->count++;
+	return duplicates;
 }
 
 /* Returns false if no hit with a stack is there to cancel @hit. */
 static bool cancel(struct perf_hits *hits, const struct record *hit)
 {
-	struct twin_count *twins = table_find(
-		&hits->with_stacks, &(struct twin_count){ hit->sample.value, hit->tid, 0 });
+	struct duplicate_count *duplicates = table_find(
+		&hits->with_stacks, &(struct duplicate_count){ hit->sample.value, hit->tid, 0 });
 
-	if (twins && !--twins->count)
-		table_remove(&hits->with_stacks, twins);
-	return twins;
+	if (duplicates && !--duplicates->count)
+		table_remove(&hits->with_stacks, duplicates);
+	return duplicates;
 }
 
-/* With @final, the CPU's last hit is left over if it still has no twin. False if memory ran out. */
+/* With @final, the CPU's last hit is left over if it still has no duplicate. False if memory ran out. */
 static bool settle_last(struct perf_hits *hits, struct perf_hits_cpu *cpu, bool final,
 			struct record_queue *queue)
 {
@@ -154,7 +154,8 @@ int perf_hits_drain(struct perf_hits *hits, struct record_queue *queue, struct t
 		struct perf_hits_cpu *cpu = &hits->cpus[i];
 
 		if (!settle_last(hits, cpu,
-				 hits->end || cpu->last.time + TWIN_DELAY_NS < queue->limit, queue))
+				 hits->end || cpu->last.time + DUPLICATE_DELAY_NS < queue->limit,
+				 queue))
 			return fail_memory(err);
 	}
 	return ret;

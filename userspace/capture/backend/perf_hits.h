@@ -14,7 +14,7 @@
 
 /**
  * struct perf_hits_cpu - the hits of one CPU
- * @last: the latest hit of the second event, whose twin may not have been written yet; if it has a type
+ * @last: the latest hit of the second event, whose duplicate may not have been written yet; if it has a type
  * @without_stacks: how many hits were left over
  */
 struct perf_hits_cpu {
@@ -26,7 +26,7 @@ struct perf_hits_cpu {
  * struct perf_hits - a zeroed one may be closed
  * @spec: the probe, or NULL if there is no second event
  * @rings: of the second event
- * @with_stacks: the hits that have yet to cancel their twins
+ * @with_stacks: the hits that have yet to cancel their duplicates
  * @cpus: what is known of each
  * @start: the two events are enabled one after the other, and hits before this time are left out
  * @end: likewise, or 0 while they run
