@@ -29,9 +29,10 @@ def profile(directory, command, *flags, backend="perf", **options):
     return trace
 
 
-def profile_truth_program(directory, name, milliseconds, *flags, **options):
+def profile_truth_program(directory, name, milliseconds, *flags, backend="perf", **options):
     command = run(WORKLOADS / "truth" / "prepare", name, cwd=directory, **options).stdout
-    return profile(directory, [*shlex.split(command), milliseconds], *flags, **options)
+    return profile(directory, [*shlex.split(command), milliseconds], *flags, backend=backend,
+                   **options)
 
 
 def paths(trace, pattern):

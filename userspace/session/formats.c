@@ -2,7 +2,7 @@
 #include "import/import.h"
 #include "session/formats.h"
 #include "trace/tdc/reader.h"
-#include "trace/tdc/series.h"
+#include "trace/tdc/rotated_trace.h"
 
 int formats_open(struct input *input, struct source **source, struct tracedec_error *err)
 {
@@ -18,6 +18,6 @@ int formats_open_files(const char *path, const char *const *others, struct input
 		       struct source **source, struct tracedec_error *err)
 {
 	if (others)
-		return series_open(path, others, source, err);
+		return rotated_trace_open(path, others, source, err);
 	return input_open(path, input, err) ?: formats_open(*input, source, err);
 }

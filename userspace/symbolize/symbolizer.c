@@ -162,7 +162,7 @@ static struct pc_frames *make_frames(struct symbolizer *symbolizer, const struct
 	return named;
 }
 
-/* A twin of @module that carries the fault of its debug information to the warnings, or NULL. */
+/* A copy of @module that carries the fault of its debug information to the warnings, or NULL. */
 static const struct tracedec_module *module_lacking_lines(struct symbolizer *symbolizer,
 							  const struct pc_info *info,
 							  const struct tracedec_module *module)

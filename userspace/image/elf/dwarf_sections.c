@@ -126,46 +126,46 @@ void dwarf_sections_free(struct dwarf_sections *sections)
 }
 
 /* A file whose sections all hold its own names, until they are pointed elsewhere. */
-struct wrapper {
+struct dwarf_only_elf {
 	Elf64_Ehdr header;
 	Elf64_Shdr sections[NR_DWARF_SECTIONS + 2];
 	char names[NR_DWARF_SECTIONS + 1][NAME_SIZE];
 };
 
-static void fill_wrapper(struct wrapper *wrapper, const struct span *bytes,
-			 const struct elf_file *like)
+static void fill_dwarf_only_elf(struct dwarf_only_elf *elf, const struct span *bytes,
+				const struct elf_file *like)
 {
 	u8 encoding = like->header.e_ident[EI_DATA];
-	Elf_Data header = { .d_buf = &wrapper->header,
+	Elf_Data header = { .d_buf = &elf->header,
 			    .d_type = ELF_T_EHDR,
 			    .d_version = EV_CURRENT,
-			    .d_size = sizeof(wrapper->header) };
-	Elf_Data table = { .d_buf = wrapper->sections,
+			    .d_size = sizeof(elf->header) };
+	Elf_Data table = { .d_buf = elf->sections,
 			   .d_type = ELF_T_SHDR,
 			   .d_version = EV_CURRENT,
-			   .d_size = sizeof(wrapper->sections) };
+			   .d_size = sizeof(elf->sections) };
 
-	wrapper->header = (Elf64_Ehdr){
+	elf->header = (Elf64_Ehdr){
 		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, encoding, EV_CURRENT },
 		.e_type = ET_EXEC,
 		.e_machine = like->header.e_machine,
 		.e_version = EV_CURRENT,
-		.e_shoff = offsetof(struct wrapper, sections),
+		.e_shoff = offsetof(struct dwarf_only_elf, sections),
 		.e_ehsize = sizeof(Elf64_Ehdr),
 		.e_shentsize = sizeof(Elf64_Shdr),
-		.e_shnum = ARRAY_SIZE(wrapper->sections),
+		.e_shnum = ARRAY_SIZE(elf->sections),
 		.e_shstrndx = NR_DWARF_SECTIONS + 1,
 	};
 	for (size_t i = 0; i <= NR_DWARF_SECTIONS; i++) {
-		wrapper->sections[i + 1] = (Elf64_Shdr){
+		elf->sections[i + 1] = (Elf64_Shdr){
 			.sh_name = i * NAME_SIZE,
 			.sh_type = i < NR_DWARF_SECTIONS ? SHT_PROGBITS : SHT_STRTAB,
-			.sh_offset = offsetof(struct wrapper, names),
-			.sh_size = sizeof(wrapper->names),
+			.sh_offset = offsetof(struct dwarf_only_elf, names),
+			.sh_size = sizeof(elf->names),
 		};
 		/* A newer libdw would take a file with an index for a whole package. */
 		if (i < DEBUG_CU_INDEX && bytes[i].size)
-			snprintf(wrapper->names[i], NAME_SIZE, ".debug_%s", names[i]);
+			snprintf(elf->names[i], NAME_SIZE, ".debug_%s", names[i]);
 	}
 	elf64_xlatetof(&header, &header, encoding);
 	elf64_xlatetof(&table, &table, encoding);
@@ -174,13 +174,13 @@ static void fill_wrapper(struct wrapper *wrapper, const struct span *bytes,
 int dwarf_sections_wrap(const struct span bytes[NR_DWARF_SECTIONS], const struct elf_file *like,
 			struct elf_file **file)
 {
-	struct wrapper *wrapper = calloc(1, sizeof(*wrapper));
+	struct dwarf_only_elf *elf = calloc(1, sizeof(*elf));
 	int ret;
 
-	if (!wrapper)
+	if (!elf)
 		return -ENOMEM;
-	fill_wrapper(wrapper, bytes, like);
-	ret = elf_file_adopt(wrapper, sizeof(*wrapper), file);
+	fill_dwarf_only_elf(elf, bytes, like);
+	ret = elf_file_adopt(elf, sizeof(*elf), file);
 	for (size_t i = 0; !ret && i < NR_DWARF_SECTIONS; i++) {
 		Elf_Data *data = elf_getdata(elf_getscn((*file)->handle, i + 1), NULL);
 		size_t size = bytes[i].size;

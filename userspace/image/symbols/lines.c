@@ -34,7 +34,7 @@ struct unit {
 /* A file's DWARF, as libdw reads it. */
 struct dwarf_file {
 	struct dwarf_sections sections;
-	struct elf_file *wrapper;
+	struct elf_file *dwarf_only;
 	Dwarf *dwarf;
 };
 
@@ -118,10 +118,11 @@ static bool libdw_ran_out_of_memory(void)
 /* Returns 1, 0 or -ENOMEM. */
 static int begin_dwarf(struct dwarf_file *file, const struct elf_file *like)
 {
-	if (dwarf_sections_wrap(file->sections.bytes, like, &file->wrapper))
+	if (dwarf_sections_wrap(file->sections.bytes, like, &file->dwarf_only))
 		return -ENOMEM;
 	errno = 0;
-	file->dwarf = libdw_oom_watch(dwarf_begin_elf(file->wrapper->handle, DWARF_C_READ, NULL));
+	file->dwarf =
+		libdw_oom_watch(dwarf_begin_elf(file->dwarf_only->handle, DWARF_C_READ, NULL));
 	return file->dwarf ? 1 : errno == ENOMEM ? -ENOMEM : 0;
 }
 
@@ -129,7 +130,7 @@ static void dwarf_file_close(struct dwarf_file *file, bool end_dwarf)
 {
 	if (end_dwarf)
 		dwarf_end(file->dwarf);
-	elf_file_close(file->wrapper);
+	elf_file_close(file->dwarf_only);
 	dwarf_sections_free(&file->sections);
 }
 

@@ -21,7 +21,7 @@ struct split_file {
 };
 
 struct split_unit {
-	struct elf_file *wrapper;
+	struct elf_file *dwarf_only;
 	Dwarf *dwarf;
 };
 
@@ -46,7 +46,7 @@ void split_dwarf_free(struct split_dwarf *split, bool end_dwarf)
 	array_for_each(unit, &split->units) {
 		if (end_dwarf)
 			dwarf_end(unit->dwarf);
-		elf_file_close(unit->wrapper);
+		elf_file_close(unit->dwarf_only);
 	}
 	array_for_each(file, &split->packages)
 		split_file_free(*file);
@@ -124,10 +124,10 @@ static void try_unit(struct unit_search *search, struct span bytes[NR_DWARF_SECT
 	bytes[DEBUG_LINE] = bytes[DEBUG_TYPES] = (struct span){};
 	errno = ENOMEM;
 	if (array_reserve(&split->units, split->units.count + 1) &&
-	    !dwarf_sections_wrap(bytes, split->file, &unit.wrapper)) {
+	    !dwarf_sections_wrap(bytes, split->file, &unit.dwarf_only)) {
 		errno = 0;
-		unit.dwarf =
-			libdw_oom_watch(dwarf_begin_elf(unit.wrapper->handle, DWARF_C_READ, NULL));
+		unit.dwarf = libdw_oom_watch(
+			dwarf_begin_elf(unit.dwarf_only->handle, DWARF_C_READ, NULL));
 	}
 	if (unit.dwarf && find_unit(unit.dwarf, search->id, search->unit)) {
 		split->units.items[split->units.count++] = unit;
@@ -136,7 +136,7 @@ static void try_unit(struct unit_search *search, struct span bytes[NR_DWARF_SECT
 	}
 	search->result = errno == ENOMEM ? -ENOMEM : 0;
 	dwarf_end(unit.dwarf);
-	elf_file_close(unit.wrapper);
+	elf_file_close(unit.dwarf_only);
 }
 
 static u32 word_at(struct cursor table, u64 index)

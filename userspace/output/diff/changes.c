@@ -5,7 +5,7 @@
 #include "output/diff/changes.h"
 
 /* Self and total weights by row and run, and then their comparisons by row. */
-struct matrix {
+struct weights_by_run {
 	size_t nr_rows;
 	size_t nr_runs;
 	u8 *sides;
@@ -16,11 +16,12 @@ struct matrix {
 	struct comparison *total_changes;
 };
 
-static bool matrix_init(struct matrix *matrix, const struct runs *runs, size_t nr_rows)
+static bool weights_by_run_init(struct weights_by_run *weights, const struct runs *runs,
+				size_t nr_rows)
 {
 	size_t nr_runs = runs->all.count;
 
-	*matrix = (struct matrix){
+	*weights = (struct weights_by_run){
 		.nr_rows = nr_rows,
 		.nr_runs = nr_runs,
 		.sides = calloc(nr_runs, 1),
@@ -30,43 +31,43 @@ static bool matrix_init(struct matrix *matrix, const struct runs *runs, size_t n
 		.self_changes = calloc(nr_rows, sizeof(struct comparison)),
 		.total_changes = calloc(nr_rows, sizeof(struct comparison)),
 	};
-	if (!matrix->sides || !matrix->wholes || !matrix->self || !matrix->total ||
-	    !matrix->self_changes || !matrix->total_changes)
+	if (!weights->sides || !weights->wholes || !weights->self || !weights->total ||
+	    !weights->self_changes || !weights->total_changes)
 		return false;
 	for (size_t run = 0; run < nr_runs; run++) {
-		matrix->sides[run] = runs->all.items[run].side;
+		weights->sides[run] = runs->all.items[run].side;
 		array_for_each(stack, &runs->all.items[run].stacks)
-			weight_sum_add(&matrix->wholes[run], stack->sum);
+			weight_sum_add(&weights->wholes[run], stack->sum);
 	}
 	return true;
 }
 
-static void matrix_free(struct matrix *matrix)
+static void weights_by_run_free(struct weights_by_run *weights)
 {
-	free(matrix->sides);
-	free(matrix->wholes);
-	free(matrix->self);
-	free(matrix->total);
-	free(matrix->self_changes);
-	free(matrix->total_changes);
+	free(weights->sides);
+	free(weights->wholes);
+	free(weights->self);
+	free(weights->total);
+	free(weights->self_changes);
+	free(weights->total_changes);
 }
 
-static bool matrix_compare(struct matrix *matrix, bool absolute, bool disjoint)
+static bool weights_by_run_compare(struct weights_by_run *weights, bool absolute, bool disjoint)
 {
-	const struct experiment experiment = { matrix->nr_runs, matrix->sides, matrix->wholes,
+	const struct experiment experiment = { weights->nr_runs, weights->sides, weights->wholes,
 					       absolute };
 
-	return compare_rows(&experiment, matrix->self, matrix->nr_rows, disjoint,
-			    matrix->self_changes) &&
-	       compare_rows(&experiment, matrix->total, matrix->nr_rows, false,
-			    matrix->total_changes);
+	return compare_rows(&experiment, weights->self, weights->nr_rows, disjoint,
+			    weights->self_changes) &&
+	       compare_rows(&experiment, weights->total, weights->nr_rows, false,
+			    weights->total_changes);
 }
 
-static struct change change_of(const struct matrix *matrix, size_t row, const struct labels *labels,
-			       u32 label)
+static struct change change_of(const struct weights_by_run *weights, size_t row,
+			       const struct labels *labels, u32 label)
 {
-	const struct comparison *self = &matrix->self_changes[row];
-	const struct comparison *total = &matrix->total_changes[row];
+	const struct comparison *self = &weights->self_changes[row];
+	const struct comparison *total = &weights->total_changes[row];
 
 	return (struct change){
 		.is = { .name = labels_at(labels, label)->name,
@@ -86,12 +87,12 @@ static struct change change_of(const struct matrix *matrix, size_t row, const st
 }
 
 /* A function that recurses counts once for each stack. */
-static bool sum_functions(struct matrix *matrix, const struct change_input *input)
+static bool sum_functions(struct weights_by_run *weights, const struct change_input *input)
 {
 	const struct tree *tree = input->stacks;
-	const void **counted = calloc(matrix->nr_rows, sizeof(*counted)); /* the last stack */
+	const void **counted = calloc(weights->nr_rows, sizeof(*counted)); /* the last stack */
 
-	for (size_t run = 0; counted && run < matrix->nr_runs; run++) {
+	for (size_t run = 0; counted && run < weights->nr_runs; run++) {
 		array_for_each(stack, &input->runs->all.items[run].stacks) {
 			u32 self = stack->node;
 			size_t row;
@@ -99,12 +100,13 @@ static bool sum_functions(struct matrix *matrix, const struct change_input *inpu
 			for (u32 i = 0; i < stack->below_self; i++)
 				self = tree_at(tree, self)->parent;
 			row = tree_at(tree, self)->label;
-			weight_sum_add(&matrix->self[row * matrix->nr_runs + run], stack->sum);
+			weight_sum_add(&weights->self[row * weights->nr_runs + run], stack->sum);
 			for (u32 i = stack->node; i != TREE_ROOT; i = tree_at(tree, i)->parent) {
 				row = tree_at(tree, i)->label;
 				if (counted[row] != stack)
-					weight_sum_add(&matrix->total[row * matrix->nr_runs + run],
-						       stack->sum);
+					weight_sum_add(
+						&weights->total[row * weights->nr_runs + run],
+						stack->sum);
 				counted[row] = stack;
 			}
 		}
@@ -140,17 +142,18 @@ int changes_by_function(struct changes *changes, const struct change_input *inpu
 			struct tracedec_error *err)
 {
 	const struct labels *labels = input->stacks->labels;
-	struct matrix matrix;
-	bool ok = matrix_init(&matrix, input->runs, labels->all.count) &&
-		  sum_functions(&matrix, input) && matrix_compare(&matrix, input->absolute, true);
+	struct weights_by_run weights;
+	bool ok = weights_by_run_init(&weights, input->runs, labels->all.count) &&
+		  sum_functions(&weights, input) &&
+		  weights_by_run_compare(&weights, input->absolute, true);
 
 	for (u32 i = 0; ok && i < labels->all.count; i++) {
 		u32 kind = labels_at(labels, i)->kind;
 
 		if (kind != LABEL_THREAD && kind != LABEL_INCOMPLETE)
-			ok = array_push(&changes->all, change_of(&matrix, i, labels, i));
+			ok = array_push(&changes->all, change_of(&weights, i, labels, i));
 	}
-	matrix_free(&matrix);
+	weights_by_run_free(&weights);
 	array_sort(&changes->all,
 		   input->opts->flags & TRACEDEC_VIEW_SORT_TOTAL ? by_total : by_self);
 	return ok ? 0 : fail_memory(err);
@@ -171,18 +174,18 @@ static u32 *fold_stacks(struct call_tree *calls, const struct change_input *inpu
 	return ends;
 }
 
-static void sum_call_tree(struct matrix *matrix, const struct tree *tree, const struct runs *runs,
-			  const u32 *ends)
+static void sum_call_tree(struct weights_by_run *weights, const struct tree *tree,
+			  const struct runs *runs, const u32 *ends)
 {
-	for (size_t run = 0; run < matrix->nr_runs; run++) {
+	for (size_t run = 0; run < weights->nr_runs; run++) {
 		array_for_each(stack, &runs->all.items[run].stacks) {
 			u32 node = ends[stack->node];
 
 			if (node != TREE_ROOT)
-				weight_sum_add(&matrix->self[node * matrix->nr_runs + run],
+				weight_sum_add(&weights->self[node * weights->nr_runs + run],
 					       stack->sum);
 			for (; node != TREE_ROOT; node = tree_at(tree, node)->parent)
-				weight_sum_add(&matrix->total[node * matrix->nr_runs + run],
+				weight_sum_add(&weights->total[node * weights->nr_runs + run],
 					       stack->sum);
 		}
 	}
@@ -198,7 +201,7 @@ static int smallest_first(const void *left, const void *right)
 	return by_total(right, left);
 }
 
-static bool list_call_tree(struct changes *changes, const struct matrix *matrix,
+static bool list_call_tree(struct changes *changes, const struct weights_by_run *weights,
 			   const struct tree *tree)
 {
 	struct pending_node *pending = calloc(tree->nodes.count, sizeof(*pending));
@@ -211,7 +214,7 @@ static bool list_call_tree(struct changes *changes, const struct matrix *matrix,
 
 		for (u32 i = tree_at(tree, next.node)->child; i; i = tree_at(tree, i)->sibling) {
 			struct change child =
-				change_of(matrix, i, tree->labels, tree_at(tree, i)->label);
+				change_of(weights, i, tree->labels, tree_at(tree, i)->label);
 
 			child.parent = (s64)changes->all.count - 1;
 			child.depth = next.node == TREE_ROOT ? 0 : next.change.depth + 1;
@@ -232,21 +235,21 @@ int changes_of_call_tree(struct changes *changes, const struct change_input *inp
 			 struct tracedec_error *err)
 {
 	struct call_tree calls = {};
-	struct matrix matrix = {};
+	struct weights_by_run weights = {};
 	int ret = call_tree_init(&calls, input->stacks->labels, input->opts, err);
 	u32 *ends = ret ? NULL : fold_stacks(&calls, input);
 
 	ret = ret ?: tree_finish(&calls.tree, err);
-	if (!ret && !(ends && matrix_init(&matrix, input->runs, calls.tree.nodes.count)))
+	if (!ret && !(ends && weights_by_run_init(&weights, input->runs, calls.tree.nodes.count)))
 		ret = fail_memory(err);
 	if (!ret) {
-		sum_call_tree(&matrix, &calls.tree, input->runs, ends);
-		if (!matrix_compare(&matrix, input->absolute, false) ||
-		    !list_call_tree(changes, &matrix, &calls.tree))
+		sum_call_tree(&weights, &calls.tree, input->runs, ends);
+		if (!weights_by_run_compare(&weights, input->absolute, false) ||
+		    !list_call_tree(changes, &weights, &calls.tree))
 			ret = fail_memory(err);
 	}
 	free(ends);
-	matrix_free(&matrix);
+	weights_by_run_free(&weights);
 	call_tree_free(&calls);
 	return ret;
 }

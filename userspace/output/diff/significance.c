@@ -26,7 +26,7 @@ struct interval {
 	double high;
 };
 
-struct test {
+struct significance_test {
 	struct experiment experiment;
 	size_t degrees; /* of freedom in the spread between runs */
 	double common_dispersion;
@@ -111,8 +111,8 @@ static struct interval poisson_interval(double count, double z)
 				  count + z * z / 2 + z * sqrt(count + z * z / 4) };
 }
 
-static struct interval interval_of(const struct test *test, const struct estimate *side,
-				   double dispersion)
+static struct interval interval_of(const struct significance_test *test,
+				   const struct estimate *side, double dispersion)
 {
 	struct weight_sum typical = side->row.weight > 0 ? side->row : side->whole;
 	double unit = dispersion * typical.squares / typical.weight / side->runs;
@@ -132,7 +132,8 @@ static bool is_tested(const struct estimate *sides)
 }
 
 /* Joins the intervals of the two sides by Newcombe's method. */
-static struct comparison compare_row(const struct test *test, const struct weight_sum *row)
+static struct comparison compare_row(const struct significance_test *test,
+				     const struct weight_sum *row)
 {
 	const struct experiment *experiment = &test->experiment;
 	const struct estimate sides[] = { estimate_side(experiment, row, 0),
@@ -179,10 +180,11 @@ static double student_quantile(double z, double degrees)
 }
 
 /* Bonferroni's correction shares the risk of a false finding among the rows. */
-static struct test prepare_test(const struct experiment *experiment, const struct weight_sum *sums,
-				size_t nr_rows)
+static struct significance_test prepare_test(const struct experiment *experiment,
+					     const struct weight_sum *sums, size_t nr_rows)
 {
-	struct test test = { *experiment, experiment->nr_runs - NR_SIDES, .common_dispersion = 1 };
+	struct significance_test test = { *experiment, experiment->nr_runs - NR_SIDES,
+					  .common_dispersion = 1 };
 	double weight = 0, weighted_chi_squared = 0;
 	size_t tested = 0;
 
@@ -210,8 +212,8 @@ static bool grew(const struct comparison *comparison)
 }
 
 /* Tests each row that fell again, as a share of the rows that did not grow. */
-static bool mark_diluted(struct test test, const struct weight_sum *sums, size_t nr_rows,
-			 struct comparison *results)
+static bool mark_diluted(struct significance_test test, const struct weight_sum *sums,
+			 size_t nr_rows, struct comparison *results)
 {
 	size_t nr_runs = test.experiment.nr_runs;
 	struct weight_sum *rest = calloc(nr_runs, sizeof(*rest));
@@ -245,7 +247,7 @@ static bool mark_diluted(struct test test, const struct weight_sum *sums, size_t
 bool compare_rows(const struct experiment *experiment, const struct weight_sum *sums,
 		  size_t nr_rows, bool disjoint, struct comparison *results)
 {
-	struct test test = prepare_test(experiment, sums, nr_rows);
+	struct significance_test test = prepare_test(experiment, sums, nr_rows);
 
 	for (size_t i = 0; i < nr_rows; i++)
 		results[i] = compare_row(&test, &sums[i * experiment->nr_runs]);

@@ -5,13 +5,13 @@
  * Where a file starts at the end of the one before, its checkpoint says nothing new and is skipped.
  * Where time is missing between two, every thread ends there and starts anew from the checkpoint.
  */
-#ifndef TRACE_TDC_SERIES_H
-#define TRACE_TDC_SERIES_H
+#ifndef TRACE_TDC_ROTATED_TRACE_H
+#define TRACE_TDC_ROTATED_TRACE_H
 
 #include "trace/source.h"
 
 /* The files are @first and those of @others, which ends with NULL. Their order does not matter. */
-int series_open(const char *first, const char *const *others, struct source **source,
-		struct tracedec_error *err);
+int rotated_trace_open(const char *first, const char *const *others, struct source **source,
+		       struct tracedec_error *err);
 
 #endif
