@@ -363,6 +363,7 @@ static int put_event(struct record_sink *sink, const struct record *record,
 		return 0;
 	if (record->type < RECORD_SAMPLE || record->type > RECORD_WAKE)
 		return 0;
+	thread_cache_trim(&resolver->thread_cache);
 	decoded = add_decoded(resolver->out, record, index);
 	if (!decoded)
 		return fail_memory(err);

@@ -4,7 +4,8 @@
 
 #include "symbolize/thread_cache.h"
 
-#define MAX_KEPT_LAYOUTS 256
+#define MAX_LAYOUTS 1024
+#define MAX_KEPT_LAYOUTS 256 /* from one block to the next */
 
 struct layout_entry {
 	const struct address_space *space;
@@ -37,6 +38,12 @@ void thread_cache_clear(struct thread_cache *thread_cache)
 	table_free(&thread_cache->layouts);
 	table_free(&thread_cache->threads);
 	thread_cache->last = NULL;
+}
+
+void thread_cache_trim(struct thread_cache *thread_cache)
+{
+	if (unlikely(thread_cache->layouts.count > MAX_LAYOUTS))
+		thread_cache_clear(thread_cache);
 }
 
 void thread_cache_refresh(struct thread_cache *thread_cache)

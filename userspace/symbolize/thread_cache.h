@@ -42,11 +42,14 @@ void thread_cache_clear(struct thread_cache *thread_cache);
 /* The process table may have moved on: call this before each block. */
 void thread_cache_refresh(struct thread_cache *thread_cache);
 
+/* One block of a forking server may hold thousands of processes: call this before each event. */
+void thread_cache_trim(struct thread_cache *thread_cache);
+
 /* @comm, if not NULL, overrides the process table. Valid until the next call; NULL if memory ran out. */
 const struct cached_thread *thread_cache_find(struct thread_cache *thread_cache, u32 pid, u32 tid,
 					      const char *comm, u64 time);
 
-/* @space may be NULL. Valid until the thread cache is refreshed; NULL if memory ran out. */
+/* @space may be NULL. Valid until the thread cache is refreshed or trimmed; NULL if memory ran out. */
 struct layout *thread_cache_layout(struct thread_cache *thread_cache,
 				   const struct address_space *space, u64 time);
 
