@@ -42,7 +42,7 @@ void accumulator_free(struct accumulator *accumulator)
 	aggregate_free(accumulator->whole);
 	time_buckets_free(&accumulator->buckets);
 	timeline_free(&accumulator->timeline);
-	array_free(&accumulator->events);
+	event_store_free(&accumulator->events);
 	free(accumulator);
 }
 
@@ -50,7 +50,7 @@ int accumulator_add(struct accumulator *accumulator, const struct tracedec_event
 		    struct tracedec_error *err)
 {
 	if (aggregate_add(accumulator->whole, event) ||
-	    (accumulator->keep_events && !array_push(&accumulator->events, *event)))
+	    (accumulator->keep_events && !event_store_add(&accumulator->events, event)))
 		return fail_memory(err);
 	if (accumulator->timeline.enabled &&
 	    !timeline_add(&accumulator->timeline, accumulator->buckets.origin_ns,
@@ -82,7 +82,6 @@ void accumulators_mark_reachable(const struct accumulator *list)
 {
 	for (; list; list = list->next) {
 		aggregate_mark_reachable(list->whole);
-		array_for_each(event, &list->events)
-			event_mark_reachable(event);
+		event_store_mark_reachable(&list->events);
 	}
 }

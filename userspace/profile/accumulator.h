@@ -10,6 +10,7 @@
 #ifndef PROFILE_ACCUMULATOR_H
 #define PROFILE_ACCUMULATOR_H
 
+#include "profile/event_store.h"
 #include "profile/time_buckets.h"
 #include "profile/timeline.h"
 
@@ -19,7 +20,7 @@
  * @buckets: an option; see struct time_buckets
  * @timeline: an option; see struct timeline
  * @keep_events: an option: fill @events
- * @events: a copy of each event, in order of arrival
+ * @events: each event
  * @whole: the aggregate behind @profile
  * @next: the next accumulator of the same session
  * @link: the pointer that points to this accumulator, while it is pinned
@@ -29,7 +30,7 @@ struct accumulator {
 	struct time_buckets buckets;
 	struct timeline timeline;
 	bool keep_events;
-	ARRAY(struct tracedec_event) events;
+	struct event_store events;
 	struct aggregate *whole;
 	struct accumulator *next;
 	struct accumulator **link;

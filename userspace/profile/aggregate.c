@@ -65,6 +65,34 @@ struct aggregate *aggregate_new(u64 start, u64 end, bool spans, bool cpus)
 	return aggregate;
 }
 
+static bool copy_entries(struct table *to, const struct table *from)
+{
+	const void *entry;
+
+	table_for_each(entry, from) {
+		void *copy = table_add(to, entry);
+
+		if (!copy)
+			return false;
+		memcpy(copy, entry, from->entry_size);
+	}
+	return true;
+}
+
+struct aggregate *aggregate_copy(const struct aggregate *aggregate)
+{
+	const struct tracedec_profile *range = &aggregate->profile;
+	struct aggregate *copy =
+		aggregate_new(range->start_ns, range->end_ns, aggregate->spans, aggregate->cpus);
+
+	if (copy && copy_entries(&copy->sums, &aggregate->sums) &&
+	    copy_entries(&copy->threads, &aggregate->threads) &&
+	    copy_entries(&copy->counters, &aggregate->counters))
+		return copy;
+	aggregate_free(copy);
+	return NULL;
+}
+
 void event_mark_reachable(const struct tracedec_event *event)
 {
 	mark_thread(event->thread);
@@ -464,6 +492,11 @@ const struct tracedec_profile *aggregate_finish(struct aggregate *aggregate,
 	profile->threads = aggregate->thread_list.items;
 	profile->nr_threads = aggregate->thread_list.count;
 	return profile;
+}
+
+size_t aggregate_nr_series(const struct aggregate *aggregate)
+{
+	return 2 * (size_t)max(aggregate->sums.count, aggregate->threads.count);
 }
 
 u32 aggregate_series_of_thread(const struct aggregate *aggregate,

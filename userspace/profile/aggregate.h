@@ -14,6 +14,9 @@ struct aggregate;
  * count only towards the times of their threads. With @cpus, each CPU has its own entries. Returns NULL if memory ran out.
  */
 struct aggregate *aggregate_new(u64 start, u64 end, bool spans, bool cpus);
+
+/* Copies an aggregate that is not finished. Returns NULL if memory ran out. */
+struct aggregate *aggregate_copy(const struct aggregate *aggregate);
 void aggregate_free(struct aggregate *aggregate);
 
 /*
@@ -42,6 +45,9 @@ void event_mark_reachable(const struct tracedec_event *event);
  * once the first of them has been added, and never changes.
  */
 #define NO_SERIES UINT32_MAX
+
+/* Every series is less than this. */
+size_t aggregate_nr_series(const struct aggregate *aggregate);
 
 u32 aggregate_series_of_event(const struct aggregate *aggregate,
 			      const struct tracedec_event *event);

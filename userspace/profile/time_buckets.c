@@ -3,7 +3,8 @@
 
 struct open_bucket {
 	u64 index;
-	struct aggregate *aggregate;
+	struct aggregate *aggregate; /* of the events that end in it, or NULL */
+	ARRAY(u32) crossing; /* indices into &time_buckets.crossing */
 };
 
 /* Returns the time at which bucket @index starts and the one before it ends. */
@@ -43,18 +44,56 @@ static int fail_over_limit(struct time_buckets *buckets, struct tracedec_error *
 	return fail(err, -E2BIG, "the time buckets are too short for so long a trace");
 }
 
-static struct aggregate *aggregate_at(struct time_buckets *buckets, u64 index)
+static struct open_bucket *bucket_at(struct time_buckets *buckets, u64 index)
 {
-	struct open_bucket *bucket;
-
 	if (!buckets->open.entry_size)
 		buckets->open = TABLE(struct open_bucket, index);
-	bucket = table_add(&buckets->open, &index);
-	if (bucket && !bucket->aggregate)
-		bucket->aggregate =
-			aggregate_new(boundary(buckets, index), boundary(buckets, index + 1), true,
-				      buckets->cpus);
-	return bucket ? bucket->aggregate : NULL;
+	return table_add(&buckets->open, &index);
+}
+
+static struct aggregate *new_aggregate(const struct time_buckets *buckets, u64 index)
+{
+	return aggregate_new(boundary(buckets, index), boundary(buckets, index + 1), true,
+			     buckets->cpus);
+}
+
+static bool add_to_aggregate(struct time_buckets *buckets, u64 index,
+			     const struct tracedec_event *event)
+{
+	struct open_bucket *bucket = bucket_at(buckets, index);
+
+	if (!bucket)
+		return false;
+	bucket->aggregate = bucket->aggregate ?: new_aggregate(buckets, index);
+	return bucket->aggregate && !aggregate_add(bucket->aggregate, event);
+}
+
+/* Lists the event in the buckets from @first to before @end. */
+static bool add_crossing(struct time_buckets *buckets, u64 first, u64 end,
+			 const struct tracedec_event *event)
+{
+	u32 number = buckets->crossing.count;
+
+	if (first != end && !event_store_add(&buckets->crossing, event))
+		return false;
+	for (u64 index = first; index != end; index++) {
+		struct open_bucket *bucket = bucket_at(buckets, index);
+
+		if (!bucket || !array_push(&bucket->crossing, number))
+			return false;
+	}
+	return true;
+}
+
+/* A profile is in order of first appearance, so a bucket's list must come after all of its aggregate. */
+static bool add_to_range(struct time_buckets *buckets, u64 first, u64 last,
+			 const struct tracedec_event *event)
+{
+	if (last < buckets->highest_crossed)
+		return add_crossing(buckets, first, last + 1, event);
+	if (first < last)
+		buckets->highest_crossed = last;
+	return add_crossing(buckets, first, last, event) && add_to_aggregate(buckets, last, event);
 }
 
 int time_buckets_add(struct time_buckets *buckets, const struct tracedec_event *event,
@@ -71,13 +110,7 @@ int time_buckets_add(struct time_buckets *buckets, const struct tracedec_event *
 	buckets->splits += last - first;
 	if (buckets->splits > MAX_SPAN_SPLITS)
 		return fail_over_limit(buckets, err);
-	for (u64 i = 0; i <= last - first; i++) {
-		struct aggregate *aggregate = aggregate_at(buckets, first + i);
-
-		if (!aggregate || aggregate_add(aggregate, event))
-			return fail_memory(err);
-	}
-	return 0;
+	return add_to_range(buckets, first, last, event) ? 0 : fail_memory(err);
 }
 
 int time_buckets_finish(struct time_buckets *buckets, const struct tracedec_profile *whole,
@@ -95,26 +128,45 @@ int time_buckets_finish(struct time_buckets *buckets, const struct tracedec_prof
 	if (last - first >= MAX_TIME_BUCKETS)
 		return fail_over_limit(buckets, err);
 	for (u64 i = 0; i <= last - first; i++) {
-		struct aggregate *aggregate = aggregate_at(buckets, first + i);
 		const struct time_bucket bucket = {
 			.index = first + i,
 			.start_ns = boundary(buckets, first + i),
 			.end_ns = boundary(buckets, first + i + 1),
-			.profile = aggregate ? aggregate_finish(aggregate, whole->counter) : NULL,
 		};
 
-		if (!bucket.profile || !array_push(&buckets->finished, bucket))
+		if (!array_push(&buckets->finished, bucket))
 			return fail_memory(err);
 	}
 	return 0;
 }
 
+struct aggregate *time_buckets_sum(const struct time_buckets *buckets, u64 index)
+{
+	const struct open_bucket *bucket = table_find(&buckets->open, &index);
+	struct aggregate *sum = bucket && bucket->aggregate ? aggregate_copy(bucket->aggregate) :
+							      new_aggregate(buckets, index);
+
+	for (size_t i = 0; sum && bucket && i < bucket->crossing.count; i++) {
+		const struct tracedec_event event =
+			event_store_get(&buckets->crossing, bucket->crossing.items[i]);
+
+		if (aggregate_add(sum, &event)) {
+			aggregate_free(sum);
+			return NULL;
+		}
+	}
+	return sum;
+}
+
 void time_buckets_free(struct time_buckets *buckets)
 {
-	const struct open_bucket *open;
+	struct open_bucket *open;
 
-	table_for_each(open, &buckets->open)
+	table_for_each(open, &buckets->open) {
 		aggregate_free(open->aggregate);
+		array_free(&open->crossing);
+	}
+	event_store_free(&buckets->crossing);
 	table_free(&buckets->open);
 	array_free(&buckets->finished);
 }

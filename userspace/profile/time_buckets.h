@@ -3,7 +3,8 @@
  * Time buckets: a profile for each interval of a trace, or for each range between two given times.
  *
  * A span is known only when it ends, and it may reach back over any number of buckets, so every
- * bucket stays open until time_buckets_finish().
+ * bucket stays open to the end. Such a span is kept once, and the buckets that it crosses hold only
+ * its number. So the profile of a bucket is made on request, and the caller holds a few at a time.
  */
 #ifndef PROFILE_TIME_BUCKETS_H
 #define PROFILE_TIME_BUCKETS_H
@@ -12,22 +13,21 @@
 #include "base/error.h"
 #include "base/table.h"
 #include "profile/aggregate.h"
+#include "profile/event_store.h"
 
 #define MAX_TIME_BUCKETS 2000000
-#define MAX_SPAN_SPLITS 30000000 /* each split at a boundary may cost a bucket an entry */
+#define MAX_SPAN_SPLITS 30000000 /* each split at a boundary costs a bucket four bytes */
 
 /**
- * struct time_bucket - one finished bucket
+ * struct time_bucket - one bucket
  * @index: its number; even intervals count from the start of the trace
  * @start_ns: its lower boundary, which may lie outside the trace
  * @end_ns: its upper boundary, likewise
- * @profile: the sum of the events between the two
  */
 struct time_bucket {
 	u64 index;
 	u64 start_ns;
 	u64 end_ns;
-	const struct tracedec_profile *profile;
 };
 
 /**
@@ -37,7 +37,9 @@ struct time_bucket {
  * @boundaries: at least two times, in rising order; the array stays the caller's
  * @nr_boundaries: entries in @boundaries
  * @cpus: as for aggregate_new()
- * @open: the aggregate of each bucket, by index
+ * @open: what each bucket has so far, by index
+ * @crossing: the spans that cross a boundary, and any event that came after one that crossed its end
+ * @highest_crossed: the highest boundary that a span has crossed
  * @splits: how often a span was split at a boundary
  * @over_limit: set when there were too many buckets or too many splits
  * @finished: the result, in order of time and without holes
@@ -49,6 +51,8 @@ struct time_buckets {
 	size_t nr_boundaries;
 	bool cpus;
 	struct table open;
+	struct event_store crossing;
+	u64 highest_crossed;
 	u64 splits;
 	bool over_limit;
 	ARRAY(struct time_bucket) finished;
@@ -63,9 +67,12 @@ static inline bool time_buckets_enabled(const struct time_buckets *buckets)
 int time_buckets_add(struct time_buckets *buckets, const struct tracedec_event *event,
 		     struct tracedec_error *err);
 
-/* Fills @buckets->finished. Even buckets cover the range of @whole, and all take its counter. */
+/* Fills @buckets->finished. Even buckets cover the range of @whole. */
 int time_buckets_finish(struct time_buckets *buckets, const struct tracedec_profile *whole,
 			struct tracedec_error *err);
+
+/* Returns the sum of the events in a bucket, for the caller to finish and free, or NULL without memory. */
+struct aggregate *time_buckets_sum(const struct time_buckets *buckets, u64 index);
 
 void time_buckets_free(struct time_buckets *buckets);
 

@@ -6,14 +6,11 @@
  * then divided among the entry's events, so that a timeline has the same totals as the other views.
  */
 #include "base/multiply_divide.h"
-#include "base/table.h"
 #include "output/export/event_log.h"
 #include "session/inspect.h"
 
-/* Keyed like an entry of the profile. Both numbers fall as the weight is handed out. */
+/* Of one series of the profile. Both numbers fall as the weight is handed out. */
 struct share {
-	u64 stack_flags;
-	struct tracedec_entry key;
 	u64 weight;
 	u64 parts;
 };
@@ -44,23 +41,30 @@ struct tracedec_entry entry_of_event(const struct tracedec_event *event)
 	};
 }
 
-/* Events of the same time stay in order of arrival, which is the order of their addresses. */
-static int by_time(const void *left, const void *right)
+/* Events of the same time stay in order of arrival. */
+static int by_time(const void *left, const void *right, void *arg)
 {
-	const struct weighted_event *a = left, *b = right;
+	const struct event_store *store = arg;
+	u32 a = *(const u32 *)left, b = *(const u32 *)right;
 
-	return compare(a->event->time_ns, b->event->time_ns) ?: compare(a->event, b->event);
+	return compare(event_store_at(store, a)->time_ns, event_store_at(store, b)->time_ns) ?:
+		       compare(a, b);
 }
 
 static bool list_events(struct event_log *log)
 {
-	array_for_each(event, &log->accumulator->events) {
-		if (event->counter && event->counter->group != log->view.profile->counter)
-			continue;
-		if (!array_push(&log->events, (struct weighted_event){ .event = event }))
-			return false;
+	struct event_store *store = &log->accumulator->events;
+
+	if (!array_reserve(&log->by_time, store->count))
+		return false;
+	for (u32 i = 0; i < store->count; i++) {
+		const struct tracedec_counter *counter = event_store_get(store, i).counter;
+
+		if (!counter || counter->group == log->view.profile->counter)
+			log->by_time.items[log->by_time.count++] = i;
 	}
-	array_sort(&log->events, by_time);
+	if (log->by_time.count)
+		qsort_r(log->by_time.items, log->by_time.count, sizeof(u32), by_time, store);
 	return true;
 }
 
@@ -76,51 +80,54 @@ static u64 parts_of(const struct view *view, const struct tracedec_event *event)
 	return view_weighs_by_period(view) ? event->period : 1ULL + event->merged;
 }
 
-static struct share *share_of(const struct table *shares, const struct tracedec_event *event)
+/* Returns the shares by series, or NULL if memory ran out. */
+static struct share *sum_shares(const struct event_log *log)
 {
-	struct share wanted = { .stack_flags = event->stack_flags, .key = entry_of_event(event) };
+	const struct aggregate *whole = log->accumulator->whole;
+	const struct view *view = &log->view;
+	struct share *shares = calloc(aggregate_nr_series(whole) + 1, sizeof(*shares));
 
-	if (event->activity == TRACEDEC_RUNNING)
-		wanted.key.verdict = TRACEDEC_UNCHECKED;
-	return table_find(shares, &wanted);
+	if (!shares)
+		return NULL;
+	for (size_t i = 0; i < view->profile->nr_entries; i++)
+		shares[aggregate_series_of_entry(whole, view->profile->entries[i])].weight +=
+			view->weights[i];
+	array_for_each(index, &log->by_time) {
+		const struct tracedec_event event = event_log_at(log, *index);
+		u32 series = aggregate_series_of_event(whole, &event);
+
+		if (series != NO_SERIES)
+			shares[series].parts += parts_of(view, &event);
+	}
+	return shares;
 }
 
-static int assign_weights(struct event_log *log, struct tracedec_error *err)
+static u64 take_share(struct share *share, u64 parts)
 {
-	struct table shares = TABLE(struct share, key.verdict);
-	const struct view *view = &log->view;
-	struct share *share;
+	u64 weight = share->parts ? multiply_divide(share->weight, parts, share->parts) : 0;
 
-	for (size_t i = 0; i < view->profile->nr_entries; i++) {
-		const struct tracedec_entry *entry = view->profile->entries[i];
+	share->weight -= weight;
+	share->parts -= parts;
+	return weight;
+}
 
-		if (!view->weights[i])
-			continue;
-		share = table_add(&shares, &(struct share){ .stack_flags = entry->stack_flags,
-							    .key = *entry });
-		if (!share) {
-			table_free(&shares);
-			return fail_memory(err);
-		}
-		share->weight += view->weights[i];
-	}
-	array_for_each(item, &log->events) {
-		share = share_of(&shares, item->event);
-		if (share)
-			share->parts += parts_of(view, item->event);
-	}
-	array_for_each(item, &log->events) {
-		u64 parts = parts_of(view, item->event);
+/* Replaces the period of each event with its weight. Returns false if memory ran out. */
+static bool assign_weights(struct event_log *log)
+{
+	struct accumulator *accumulator = log->accumulator;
+	struct share *shares = sum_shares(log);
+	bool ok = shares;
 
-		share = share_of(&shares, item->event);
-		if (!share || !share->parts)
-			continue;
-		item->weight = multiply_divide(share->weight, parts, share->parts);
-		share->weight -= item->weight;
-		share->parts -= parts;
+	for (size_t i = 0; ok && i < log->by_time.count; i++) {
+		struct tracedec_event event = event_log_at(log, log->by_time.items[i]);
+		u32 series = aggregate_series_of_event(accumulator->whole, &event);
+		u64 parts = parts_of(&log->view, &event);
+
+		event.period = series == NO_SERIES ? 0 : take_share(&shares[series], parts);
+		ok = event_store_replace(&accumulator->events, log->by_time.items[i], &event);
 	}
-	table_free(&shares);
-	return 0;
+	free(shares);
+	return ok;
 }
 
 int event_log_read(struct event_log *log, struct tracedec_session *session,
@@ -136,12 +143,12 @@ int event_log_read(struct event_log *log, struct tracedec_session *session,
 	ret = ret ?: view_init(&log->view, &log->accumulator->profile, opts, err);
 	if (ret)
 		return ret;
-	return list_events(log) ? assign_weights(log, err) : fail_memory(err);
+	return list_events(log) && assign_weights(log) ? 0 : fail_memory(err);
 }
 
 void event_log_free(struct event_log *log)
 {
 	view_free(&log->view);
 	accumulator_free(log->accumulator);
-	array_free(&log->events);
+	array_free(&log->by_time);
 }

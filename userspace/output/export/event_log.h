@@ -6,14 +6,9 @@
 #include "output/view.h"
 #include "profile/accumulator.h"
 
-struct weighted_event {
-	const struct tracedec_event *event;
-	u64 weight; /* 0 if the event is not part of the view */
-};
-
 /* It starts zeroed. The only samples that it holds are those of the profile's counter. */
 struct event_log {
-	ARRAY(struct weighted_event) events;
+	ARRAY(u32) by_time; /* indices for event_log_at() */
 	struct accumulator *accumulator; /* owns the events */
 	struct view view;
 };
@@ -22,6 +17,12 @@ struct event_log {
 int event_log_read(struct event_log *log, struct tracedec_session *session,
 		   const struct tracedec_view_opts *opts, struct tracedec_error *err);
 void event_log_free(struct event_log *log);
+
+/* The period of the event is its weight, which is 0 if it is not part of the view. */
+static inline struct tracedec_event event_log_at(const struct event_log *log, u32 index)
+{
+	return event_store_get(&log->accumulator->events, index);
+}
 
 /* The entry that an event is summed in, without its sums. */
 struct tracedec_entry entry_of_event(const struct tracedec_event *event);

@@ -30,6 +30,7 @@ struct task {
 	u64 start_ns;
 	const char *name;
 	u32 reuses; /* how many earlier tasks had this id */
+	u32 nr_events;
 	struct firefox_track track;
 };
 
@@ -92,8 +93,8 @@ static struct task *process_of(struct task_table *processes, struct task *task,
 		       task_table_add(processes, thread->pid, thread->process_start_ns, NULL);
 }
 
-static bool add_event(struct task_table *threads, struct task_table *processes,
-		      const struct tracedec_thread *thread, size_t index)
+static bool count_event(struct task_table *threads, struct task_table *processes,
+			const struct tracedec_thread *thread)
 {
 	struct task *task = task_table_add(threads, thread->tid, thread->start_ns, thread->name);
 	struct task *process = task ? process_of(processes, task, thread) : NULL;
@@ -104,7 +105,28 @@ static bool add_event(struct task_table *threads, struct task_table *processes,
 	/* In text, only the main thread knows the name of its process. */
 	if (!process->track.process_name || thread->pid == thread->tid || process == task)
 		process->track.process_name = thread->process_name;
-	return array_push(&task->track.events, index);
+	task->nr_events++;
+	return true;
+}
+
+/* The events are counted first, since lists that grow would leave as much again unused. */
+static bool make_tracks(struct task_table *threads, struct task_table *processes,
+			const struct event_log *log)
+{
+	array_for_each(index, &log->by_time) {
+		if (!count_event(threads, processes, event_log_at(log, *index).thread))
+			return false;
+	}
+	array_for_each(index, &log->by_time) {
+		const struct tracedec_thread *thread = event_log_at(log, *index).thread;
+		struct task *task =
+			task_table_add(threads, thread->tid, thread->start_ns, thread->name);
+
+		if (!task || !array_reserve(&task->track.events, task->nr_events))
+			return false;
+		task->track.events.items[task->track.events.count++] = *index;
+	}
+	return true;
 }
 
 static int write_thread(struct json *json, const struct event_log *log,
@@ -112,8 +134,7 @@ static int write_thread(struct json *json, const struct event_log *log,
 			struct tracedec_error *err)
 {
 	struct firefox_track *track = &task->track;
-	const struct tracedec_thread *thread =
-		log->events.items[track->events.items[0]].event->thread;
+	const struct tracedec_thread *thread = event_log_at(log, track->events.items[0]).thread;
 	const struct task *process = process_of(processes, task, thread);
 
 	if (!process)
@@ -129,11 +150,8 @@ static int write_threads(struct json *json, const struct event_log *log, u64 sta
 {
 	struct task_table threads = task_table_new(), processes = task_table_new();
 	struct task *task;
-	int ret = 0;
+	int ret = make_tracks(&threads, &processes, log) ? 0 : fail_memory(err);
 
-	for (size_t i = 0; i < log->events.count && !ret; i++)
-		if (!add_event(&threads, &processes, log->events.items[i].event->thread, i))
-			ret = fail_memory(err);
 	json_array(json, "threads");
 	table_for_each(task, &threads.tasks)
 		ret = ret ?: write_thread(json, log, &processes, task, start_ns, err);
@@ -217,8 +235,11 @@ static u64 interval_ns(const struct event_log *log)
 {
 	u64 sum = 0;
 
-	array_for_each(item, &log->events)
-		sum += item->event->counter ? item->event->duration_ns : 0;
+	array_for_each(index, &log->by_time) {
+		const struct tracedec_event event = event_log_at(log, *index);
+
+		sum += event.counter ? event.duration_ns : 0;
+	}
 	return min(sum / (log->view.profile->samples ?: 1), NSEC_PER_SEC) ?: NSEC_PER_MSEC;
 }
 
@@ -260,7 +281,7 @@ int tracedec_export_firefox(struct tracedec_session *session, const struct trace
 		event_log_read(&log, session, opts, err) ?: tracedec_status(session, &status, err);
 
 	if (!ret) {
-		u64 first = log.events.count ? log.events.items->event->time_ns : 0;
+		u64 first = log.by_time.count ? event_log_at(&log, *log.by_time.items).time_ns : 0;
 
 		json_object(&json, NULL);
 		write_meta(&json, &log, status);

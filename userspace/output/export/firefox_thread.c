@@ -10,21 +10,17 @@
 #define PHASE_INTERVAL 1
 #define RESOURCE_UNKNOWN 0 /* only a name; a library would invite the viewer to symbolise it */
 
-struct row {
-	const struct tracedec_event *event;
-	u64 weight;
-	u32 node; /* TREE_ROOT if it has no stack */
-};
-
 struct thread_writer {
 	struct json *json;
-	const struct view *view;
+	const struct event_log *log;
+	const struct firefox_track *track;
 	u64 start_ns;
 	struct labels labels;
 	struct labels modules;
 	struct tree tree;
-	ARRAY(struct row) samples;
-	ARRAY(struct row) waits;
+	size_t nr_samples;
+	size_t nr_waits;
+	bool has_cpu_time;
 };
 
 /* After the labels and the modules come the names of the activities. */
@@ -52,27 +48,44 @@ static enum firefox_category category_of(const struct label *label)
 	}
 }
 
-static int gather(struct thread_writer *writer, const struct event_log *log,
-		  const struct firefox_track *track, struct tracedec_error *err)
+/* Whatever has a weight in the view is a sample to the viewer. */
+static bool is_sample(const struct tracedec_event *event)
+{
+	return event->period;
+}
+
+static bool is_wait(const struct tracedec_event *event)
+{
+	return event->activity > TRACEDEC_RUNNING;
+}
+
+/* Only the first call for a stack adds to the tree. */
+static u32 node_of(struct thread_writer *writer, const struct tracedec_event *event)
+{
+	const struct tracedec_entry entry = entry_of_event(event);
+
+	return tree_place(&writer->tree, TREE_ROOT, &entry);
+}
+
+static int gather(struct thread_writer *writer, struct tracedec_error *err)
 {
 	const struct label *label;
 
-	array_for_each(index, &track->events) {
-		const struct weighted_event *item = &log->events.items[*index];
-		const struct tracedec_entry entry = entry_of_event(item->event);
-		struct row row = { item->event, item->weight, TREE_ROOT };
-		bool is_wait = entry.activity > TRACEDEC_RUNNING;
+	array_for_each(index, &writer->track->events) {
+		const struct tracedec_event event = event_log_at(writer->log, *index);
 
-		if (row.weight || (is_wait && entry.stack))
-			row.node = tree_place(&writer->tree, TREE_ROOT, &entry);
-		if ((row.weight && !array_push(&writer->samples, row)) ||
-		    (is_wait && !array_push(&writer->waits, row)))
-			return fail_memory(err);
+		if (is_sample(&event) || (is_wait(&event) && event.stack))
+			node_of(writer, &event);
+		writer->nr_samples += is_sample(&event);
+		writer->nr_waits += is_wait(&event);
+		writer->has_cpu_time |= is_sample(&event) && event.counter && event.duration_ns;
 	}
 	table_for_each(label, &writer->labels.all)
 		if (label->module[0])
 			labels_text(&writer->modules, label->module, LABEL_TEXT);
-	return writer->modules.failed ? fail_memory(err) : tree_finish(&writer->tree, err);
+	return writer->modules.failed || writer->labels.failed || writer->tree.failed ?
+		       fail_memory(err) :
+		       0;
 }
 
 static void table_start(struct json *json, const char *name, size_t length)
@@ -111,41 +124,63 @@ static void write_time(const struct thread_writer *writer, const char *key, u64 
 	json_decimal(writer->json, key, time - writer->start_ns, FIREFOX_MS_DECIMALS);
 }
 
-static void write_samples(const struct thread_writer *writer)
+typedef void (*write_cell_fn)(struct thread_writer *writer, const struct tracedec_event *event);
+
+/* Writes a column that has a row for each of the thread's events that is @wanted. */
+static void event_column(struct thread_writer *writer, const char *name,
+			 bool (*wanted)(const struct tracedec_event *event),
+			 write_cell_fn write_cell)
 {
-	bool is_time = writer->view->opts.time != TRACEDEC_TIME_CPU, has_cpu_time = false;
-	const struct row *rows = writer->samples.items;
-	size_t count = writer->samples.count;
-	struct json *json = writer->json;
+	json_array(writer->json, name);
+	array_for_each(index, &writer->track->events) {
+		const struct tracedec_event event = event_log_at(writer->log, *index);
 
-	table_start(json, "samples", count);
-	json_string(json, "weightType", is_time ? "tracing-ms" : "samples");
-	for_each_row(json, "stack", count, i)
-		write_stack(json, NULL, rows[i].node);
-	for_each_row(json, "time", count, i)
-		write_time(writer, NULL, rows[i].event->time_ns);
-	for_each_row(json, "weight", count, i) {
-		if (is_time)
-			json_decimal(json, NULL, rows[i].weight, 3);
-		else
-			json_u64(json, NULL, rows[i].weight);
-		has_cpu_time |= rows[i].event->counter && rows[i].event->duration_ns;
+		if (wanted(&event))
+			write_cell(writer, &event);
 	}
-
-	/* Without this the viewer draws a thread as busy from each sample to the next. */
-	if (has_cpu_time) {
-		for_each_row(json, "threadCPUDelta", count, i)
-			json_u64(json, NULL,
-				 rows[i].event->counter ?
-					 rows[i].event->duration_ns / NSEC_PER_USEC :
-					 0);
-	}
-	json_object_end(json);
+	json_array_end(writer->json);
 }
 
-static void write_wait(const struct thread_writer *writer, const struct row *row)
+static bool weighs_time(const struct thread_writer *writer)
 {
-	const struct tracedec_event *wait = row->event;
+	return writer->log->view.opts.time != TRACEDEC_TIME_CPU;
+}
+
+static void stack_cell(struct thread_writer *writer, const struct tracedec_event *event)
+{
+	write_stack(writer->json, NULL, node_of(writer, event));
+}
+
+static void start_cell(struct thread_writer *writer, const struct tracedec_event *event)
+{
+	write_time(writer, NULL, event->time_ns);
+}
+
+static void end_cell(struct thread_writer *writer, const struct tracedec_event *event)
+{
+	write_time(writer, NULL, event->time_ns + event->duration_ns);
+}
+
+static void weight_cell(struct thread_writer *writer, const struct tracedec_event *event)
+{
+	if (weighs_time(writer))
+		json_decimal(writer->json, NULL, event->period, 3);
+	else
+		json_u64(writer->json, NULL, event->period);
+}
+
+static void cpu_time_cell(struct thread_writer *writer, const struct tracedec_event *event)
+{
+	json_u64(writer->json, NULL, event->counter ? event->duration_ns / NSEC_PER_USEC : 0);
+}
+
+static void activity_cell(struct thread_writer *writer, const struct tracedec_event *event)
+{
+	json_u64(writer->json, NULL, activity_string(writer, event->activity));
+}
+
+static void wait_cell(struct thread_writer *writer, const struct tracedec_event *wait)
+{
 	struct json *json = writer->json;
 
 	json_object(json, NULL);
@@ -156,31 +191,37 @@ static void write_wait(const struct thread_writer *writer, const struct row *row
 		json_s64(json, "wakerTid", wait->waker->tid);
 	if (wait->stack) {
 		json_object(json, "cause");
-		write_time(writer, "time", row->event->time_ns);
-		write_stack(json, "stack", row->node);
+		write_time(writer, "time", wait->time_ns);
+		write_stack(json, "stack", node_of(writer, wait));
 		json_object_end(json);
 	}
 	json_object_end(json);
 }
 
-static void write_markers(const struct thread_writer *writer)
+static void write_samples(struct thread_writer *writer)
 {
-	const struct row *rows = writer->waits.items;
-	size_t count = writer->waits.count;
-	struct json *json = writer->json;
+	table_start(writer->json, "samples", writer->nr_samples);
+	json_string(writer->json, "weightType", weighs_time(writer) ? "tracing-ms" : "samples");
+	event_column(writer, "stack", is_sample, stack_cell);
+	event_column(writer, "time", is_sample, start_cell);
+	event_column(writer, "weight", is_sample, weight_cell);
 
-	table_start(json, "markers", count);
-	for_each_row(json, "name", count, i)
-		json_u64(json, NULL, activity_string(writer, rows[i].event->activity));
-	for_each_row(json, "startTime", count, i)
-		write_time(writer, NULL, rows[i].event->time_ns);
-	for_each_row(json, "endTime", count, i)
-		write_time(writer, NULL, rows[i].event->time_ns + rows[i].event->duration_ns);
-	constant_column(json, "phase", count, PHASE_INTERVAL);
-	constant_column(json, "category", count, FIREFOX_WAIT);
-	for_each_row(json, "data", count, i)
-		write_wait(writer, &rows[i]);
-	json_object_end(json);
+	/* Without this the viewer draws a thread as busy from each sample to the next. */
+	if (writer->has_cpu_time)
+		event_column(writer, "threadCPUDelta", is_sample, cpu_time_cell);
+	json_object_end(writer->json);
+}
+
+static void write_markers(struct thread_writer *writer)
+{
+	table_start(writer->json, "markers", writer->nr_waits);
+	event_column(writer, "name", is_wait, activity_cell);
+	event_column(writer, "startTime", is_wait, start_cell);
+	event_column(writer, "endTime", is_wait, end_cell);
+	constant_column(writer->json, "phase", writer->nr_waits, PHASE_INTERVAL);
+	constant_column(writer->json, "category", writer->nr_waits, FIREFOX_WAIT);
+	event_column(writer, "data", is_wait, wait_cell);
+	json_object_end(writer->json);
 }
 
 static void write_stacks(const struct thread_writer *writer)
@@ -296,7 +337,7 @@ static void write_identity(const struct thread_writer *writer, const struct fire
 	json_null(json, "processShutdownTime");
 	write_time(writer, "registerTime", max(thread->start_ns, writer->start_ns));
 	json_null(json, "unregisterTime");
-	json_bool(json, "showMarkersInTimeline", writer->waits.count);
+	json_bool(json, "showMarkersInTimeline", writer->nr_waits);
 	null_column(json, "pausedRanges", 0);
 }
 
@@ -304,16 +345,18 @@ int firefox_thread_write(struct json *json, const struct event_log *log,
 			 const struct firefox_track *track, u64 start_ns,
 			 struct tracedec_error *err)
 {
-	struct thread_writer writer = { .json = json, .view = &log->view, .start_ns = start_ns };
-	size_t last = track->events.items[track->events.count - 1];
+	struct thread_writer writer = {
+		.json = json, .log = log, .track = track, .start_ns = start_ns
+	};
+	u32 last = track->events.items[track->events.count - 1];
 	int ret;
 
 	labels_init(&writer.labels, LABEL_FUNCTIONS);
 	labels_init(&writer.modules, LABEL_FUNCTIONS);
-	ret = tree_init(&writer.tree, &writer.labels, err) ?: gather(&writer, log, track, err);
+	ret = tree_init(&writer.tree, &writer.labels, err) ?: gather(&writer, err);
 	if (!ret) {
 		json_object(json, NULL);
-		write_identity(&writer, track, log->events.items[last].event->thread);
+		write_identity(&writer, track, event_log_at(log, last).thread);
 		write_samples(&writer);
 		write_markers(&writer);
 		write_stacks(&writer);
@@ -323,10 +366,8 @@ int firefox_thread_write(struct json *json, const struct event_log *log,
 		write_strings(&writer);
 		json_object_end(json);
 	}
-	if (!ret && writer.modules.failed)
+	if (!ret && (writer.modules.failed || writer.labels.failed || writer.tree.failed))
 		ret = fail_memory(err);
-	array_free(&writer.samples);
-	array_free(&writer.waits);
 	tree_free(&writer.tree);
 	labels_free(&writer.labels);
 	labels_free(&writer.modules);

@@ -95,7 +95,7 @@ static bool write_frame(struct script_writer *writer, const struct tracedec_fram
 }
 
 static bool write_event(struct script_writer *writer, const struct tracedec_event *event,
-			const char *name, u64 period)
+			const char *name)
 {
 	const struct tracedec_entry entry = entry_of_event(event);
 	const struct tracedec_thread *thread = event->thread;
@@ -110,7 +110,7 @@ static bool write_event(struct script_writer *writer, const struct tracedec_even
 	if (event->cpu >= 0)
 		fprintf(out, "[%03d] ", event->cpu);
 	fprintf(out, "%5" PRIu64 ".%06" PRIu64 ": %10" PRIu64 " ", event->time_ns / NSEC_PER_SEC,
-		event->time_ns % NSEC_PER_SEC / NSEC_PER_USEC, period);
+		event->time_ns % NSEC_PER_SEC / NSEC_PER_USEC, event->period);
 	text_print(out, name);
 	fputs(": \n", out);
 	for (const struct tracedec_stack *stack = event->stack; stack; stack = stack->caller)
@@ -129,8 +129,7 @@ static int write_sample(const struct tracedec_event *event, void *arg, struct tr
 	/* After a sweep, another frame may have the address of one that is cached. */
 	if (writer->sweep_count != session_sweep_count(writer->session))
 		clear_cache(writer);
-	if (event->activity == TRACEDEC_SAMPLE &&
-	    !write_event(writer, event, event->counter->name, event->period))
+	if (event->activity == TRACEDEC_SAMPLE && !write_event(writer, event, event->counter->name))
 		return fail_memory(err);
 	return ferror(writer->out) ? text_flush(writer->out, err) : 0;
 }
@@ -143,10 +142,10 @@ static int write_times(struct script_writer *writer, struct tracedec_session *se
 	char name[16];
 
 	snprintf(name, sizeof(name), "%s-us", view_time_name(opts->time));
-	for (size_t i = 0; !ret && i < log.events.count && !ferror(writer->out); i++) {
-		const struct weighted_event *item = &log.events.items[i];
+	for (size_t i = 0; !ret && i < log.by_time.count && !ferror(writer->out); i++) {
+		const struct tracedec_event event = event_log_at(&log, log.by_time.items[i]);
 
-		if (item->weight && !write_event(writer, item->event, name, item->weight))
+		if (event.period && !write_event(writer, &event, name))
 			ret = fail_memory(err);
 	}
 	event_log_free(&log);

@@ -48,11 +48,11 @@ static const char *state_of(const struct tracedec_entry *entry)
 	return entry->activity == TRACEDEC_RUNNABLE ? "was runnable" : "ran";
 }
 
-static bool add_threads(struct comparison *both, const struct slice *slice, bool usual)
+static bool add_threads(struct comparison *both, const struct slice_profile *sum, bool usual)
 {
-	for (size_t i = 0; i < slice->profile->nr_threads; i++) {
+	for (size_t i = 0; i < sum->profile->nr_threads; i++) {
 		struct presence *presence =
-			table_add(&both->threads, &slice->profile->threads[i]->thread->tid);
+			table_add(&both->threads, &sum->profile->threads[i]->thread->tid);
 
 		if (!presence)
 			return false;
@@ -111,10 +111,10 @@ static bool add_entry(struct comparison *both, const struct tracedec_entry *entr
 	return true;
 }
 
-static bool add_slice(struct comparison *both, const struct slice *slice, bool usual)
+static bool add_slice(struct comparison *both, const struct slice_profile *sum, bool usual)
 {
-	for (size_t i = 0; i < slice->profile->nr_entries; i++) {
-		if (!add_entry(both, slice->profile->entries[i], usual))
+	for (size_t i = 0; i < sum->profile->nr_entries; i++) {
+		if (!add_entry(both, sum->profile->entries[i], usual))
 			return false;
 	}
 	return true;
@@ -177,8 +177,8 @@ static void choose(struct slice_diff *diff, struct comparison *both, size_t nr_u
 		*diff = always_blocked;
 }
 
-int slice_diff_compute(struct slice_diff *diff, const struct slice *slice,
-		       const struct slice *const *usual, size_t nr_usual, bool timed,
+int slice_diff_compute(struct slice_diff *diff, const struct slice_profile *sum,
+		       const struct slice_profile *usual, size_t nr_usual, bool timed,
 		       struct tracedec_error *err)
 {
 	struct comparison both = { .threads = TABLE(struct presence, tid), .timed = timed };
@@ -186,17 +186,17 @@ int slice_diff_compute(struct slice_diff *diff, const struct slice *slice,
 	bool ok;
 
 	labels_init(&both.labels, LABEL_FUNCTIONS);
-	ok = !tree_init(&both.tree, &both.labels, err) && add_threads(&both, slice, false);
+	ok = !tree_init(&both.tree, &both.labels, err) && add_threads(&both, sum, false);
 	for (size_t i = 0; ok && i < nr_usual; i++)
-		ok = add_threads(&both, usual[i], true);
-	ok = ok && add_slice(&both, slice, false);
+		ok = add_threads(&both, &usual[i], true);
+	ok = ok && add_slice(&both, sum, false);
 	for (size_t i = 0; ok && i < nr_usual; i++) {
-		ok = add_slice(&both, usual[i], true);
-		usual_ns += usual[i]->traced_ns;
+		ok = add_slice(&both, &usual[i], true);
+		usual_ns += usual[i].slice->traced_ns;
 	}
 	diff->count = 0;
 	if (ok && nr_usual)
-		choose(diff, &both, nr_usual, usual_ns, slice->traced_ns);
+		choose(diff, &both, nr_usual, usual_ns, sum->slice->traced_ns);
 	array_free(&both.weights);
 	table_free(&both.threads);
 	tree_free(&both.tree);

@@ -31,9 +31,9 @@ struct slice_diff {
 /* Whether an excess is in nanoseconds. If the trace knows no durations it is in samples. */
 bool slice_diff_is_timed(const struct tracedec_profile *whole);
 
-/* Compares @slice with the mean of the slices @usual. */
-int slice_diff_compute(struct slice_diff *diff, const struct slice *slice,
-		       const struct slice *const *usual, size_t nr_usual, bool timed,
+/* Compares @sum with the mean of the slices @usual. */
+int slice_diff_compute(struct slice_diff *diff, const struct slice_profile *sum,
+		       const struct slice_profile *usual, size_t nr_usual, bool timed,
 		       struct tracedec_error *err);
 
 #endif

@@ -38,7 +38,42 @@ static int check_clock(const struct slices *slices, const char *path, struct tra
 		    path, first, last, whole->start_ns, whole->end_ns);
 }
 
-static bool add_slice(struct slices *slices, const struct time_bucket *bucket)
+int slice_profile_init(struct slice_profile *sum, const struct slices *slices,
+		       const struct slice *slice, struct tracedec_error *err)
+{
+	*sum = (struct slice_profile){
+		.slice = slice,
+		.aggregate = time_buckets_sum(&slices->accumulator->buckets, slice->bucket),
+	};
+	if (sum->aggregate)
+		sum->profile = aggregate_finish(sum->aggregate, slices->whole->counter);
+	return sum->profile ? 0 : fail_memory(err);
+}
+
+void slice_profile_free(struct slice_profile *sum)
+{
+	aggregate_free(sum->aggregate);
+}
+
+static int weigh_slice(const struct slices *slices, struct slice *slice,
+		       const struct tracedec_view_opts *opts, struct tracedec_error *err)
+{
+	struct slice_profile sum;
+	struct view view = {};
+	int ret = slice_profile_init(&sum, slices, slice, err);
+
+	if (sum.profile) {
+		slice->samples = sum.profile->samples;
+		ret = opts->marks ? 0 : view_init(&view, sum.profile, opts, err);
+		slice->weight = view.total;
+	}
+	view_free(&view);
+	slice_profile_free(&sum);
+	return ret;
+}
+
+static int add_slice(struct slices *slices, const struct time_bucket *bucket,
+		     const struct tracedec_view_opts *opts, struct tracedec_error *err)
 {
 	u64 start = max(bucket->start_ns, slices->whole->start_ns);
 	u64 end = max(start, min(bucket->end_ns, slices->whole->end_ns));
@@ -46,10 +81,13 @@ static bool add_slice(struct slices *slices, const struct time_bucket *bucket)
 		.start_ns = start,
 		.end_ns = end,
 		.traced_ns = end - start,
-		.profile = bucket->profile,
+		.bucket = bucket->index,
 	};
+	int ret = weigh_slice(slices, &slice, opts, err);
 	char number[24];
 
+	if (ret)
+		return ret;
 	if (slices->marks.all.count) {
 		slice.start_ns = bucket->start_ns;
 		slice.end_ns = bucket->end_ns;
@@ -62,8 +100,8 @@ static bool add_slice(struct slices *slices, const struct time_bucket *bucket)
 		snprintf(number, sizeof(number), "%" PRIu64, bucket->index);
 		slice.label = arena_strdup(&slices->marks.labels, number);
 	}
-	slices->samples += slice.profile->samples;
-	return slice.label && array_push(&slices->all, slice);
+	slices->samples += slice.samples;
+	return slice.label && array_push(&slices->all, slice) ? 0 : fail_memory(err);
 }
 
 static int make_slices(struct slices *slices, struct tracedec_session *session,
@@ -79,10 +117,8 @@ static int make_slices(struct slices *slices, struct tracedec_session *session,
 			err, -EINVAL,
 			"the trace has no times to slice by; add the field \"time\" to \"perf script -F\"");
 	ret = opts->marks ? check_clock(slices, opts->marks, err) : 0;
-	array_for_each(bucket, &slices->accumulator->buckets.finished) {
-		if (!ret && !add_slice(slices, bucket))
-			ret = fail_memory(err);
-	}
+	array_for_each(bucket, &slices->accumulator->buckets.finished)
+		ret = ret ?: add_slice(slices, bucket, opts, err);
 	return ret;
 }
 

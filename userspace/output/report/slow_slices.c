@@ -35,19 +35,11 @@ static u64 percentile(const struct slow_slices *slow, u32 percent)
 static int rank(struct slow_slices *slow, struct tracedec_error *err)
 {
 	array_for_each(slice, &slow->slices->all) {
-		struct ranked_slice ranked = { slice, slice->traced_ns };
+		struct ranked_slice ranked = { slice,
+					       by_length(slow) ? slice->traced_ns : slice->weight };
 
-		if (!slice->traced_ns && !slice->profile->samples)
+		if (!slice->traced_ns && !slice->samples)
 			continue;
-		if (!by_length(slow)) {
-			struct view view;
-			int ret = view_init(&view, slice->profile, &slow->view->opts, err);
-
-			ranked.score = view.total;
-			view_free(&view);
-			if (ret)
-				return ret;
-		}
 		if (!array_push(&slow->all, ranked))
 			return fail_memory(err);
 	}
@@ -66,10 +58,26 @@ static size_t count_listed(const struct slow_slices *slow)
 	return min(slow->all.count, view_limit(slow->view, count));
 }
 
+static int add_diff(struct slow_slices *slow, const struct slice *slice,
+		    const struct slice_profile *usual, size_t nr_usual, struct tracedec_error *err)
+{
+	struct slice_diff *diff = array_add(&slow->diffs);
+	struct slice_profile actual;
+	int ret;
+
+	if (!diff)
+		return fail_memory(err);
+	ret = slice_profile_init(&actual, slow->slices, slice, err);
+	ret = ret ?: slice_diff_compute(diff, &actual, usual, nr_usual, slow->timed, err);
+	slice_profile_free(&actual);
+	return ret;
+}
+
 int slow_slices_init(struct slow_slices *slow, const struct view *view, const struct slices *slices,
 		     struct tracedec_error *err)
 {
-	const struct slice *usual[MOST_USUAL];
+	struct slice_profile usual[MOST_USUAL] = {};
+	const struct ranked_slice *middle;
 	size_t nr_usual, listed;
 	int ret;
 
@@ -80,16 +88,14 @@ int slow_slices_init(struct slow_slices *slow, const struct view *view, const st
 	if (ret || !slow->all.count)
 		return ret;
 	nr_usual = min(slow->all.count / 5 | 1, ARRAY_SIZE(usual));
-	for (size_t i = 0; i < nr_usual; i++)
-		usual[i] = slow->all.items[slow->all.count / 2 - nr_usual / 2 + i].slice;
+	middle = &slow->all.items[slow->all.count / 2 - nr_usual / 2];
+	for (size_t i = 0; !ret && i < nr_usual; i++)
+		ret = slice_profile_init(&usual[i], slices, middle[i].slice, err);
 	listed = count_listed(slow);
-	for (size_t i = 0; !ret && i < listed; i++) {
-		struct slice_diff *diff = array_add(&slow->diffs);
-
-		ret = diff ? slice_diff_compute(diff, slow->all.items[i].slice, usual, nr_usual,
-						slow->timed, err) :
-			     fail_memory(err);
-	}
+	for (size_t i = 0; !ret && i < listed; i++)
+		ret = add_diff(slow, slow->all.items[i].slice, usual, nr_usual, err);
+	for (size_t i = 0; i < nr_usual; i++)
+		slice_profile_free(&usual[i]);
 	return ret;
 }
 
@@ -208,9 +214,11 @@ static int json_slice(struct json *json, const struct slow_slices *slow, const s
 		      struct tracedec_error *err)
 {
 	struct rows rows = {};
-	struct view view;
-	int ret = view_init(&view, slice->profile, &slow->view->opts, err);
+	struct view view = {};
+	struct slice_profile sum;
+	int ret = slice_profile_init(&sum, slow->slices, slice, err);
 
+	ret = ret ?: view_init(&view, sum.profile, &slow->view->opts, err);
 	ret = ret ?: rows_sum(&rows, &view, view.opts.by, err);
 	if (!ret) {
 		json_object(json, NULL);
@@ -219,13 +227,14 @@ static int json_slice(struct json *json, const struct slow_slices *slow, const s
 		json_u64(json, "end_ns", slice->end_ns);
 		if (slice->realtime_ns)
 			json_string(json, "time", time_of_day_format_date(slice->realtime_ns).text);
-		json_u64(json, "samples", slice->profile->samples);
+		json_u64(json, "samples", slice->samples);
 		json_u64(json, "total", view.total);
 		rows_json(json, &rows, view.opts.by);
 		json_object_end(json);
 	}
 	rows_free(&rows);
 	view_free(&view);
+	slice_profile_free(&sum);
 	return ret;
 }
 
