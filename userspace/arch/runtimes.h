@@ -37,6 +37,12 @@ struct hotspot_abi {
 	u64 signature_bits;
 };
 
+/* A jump or branch that can reach anywhere in a function. Both are offsets in its code. */
+struct far_branch {
+	u32 end;
+	u32 target;
+};
+
 /**
  * struct arch_runtimes - what differs between machines in the code of runtimes
  * @go_return_slot: the offset from the CFA to the return address in a Go frame of this size. NULL
@@ -48,6 +54,8 @@ struct hotspot_abi {
  *	the trampoline keeps a frame pointer.
  * @hotspot: NULL where HotSpot's frames are not known
  * @qemu_frame: the frame of all code that QEMU translates. NULL where it keeps a frame pointer.
+ * @next_far_branch: replaces @branch by the next one after it that stays within @code, if there is one.
+ *	It is much faster than decoding, and may take a part of another instruction for one.
  * @v8_bytecode: the register in which V8's interpreter keeps the bytecode array
  * @v8_bytecode_offset: the one in which it keeps its offset in that array
  */
@@ -57,6 +65,7 @@ struct arch_runtimes {
 	bool (*python_trampoline)(u64 size, u64 offset, struct fixed_frame *frame);
 	const struct hotspot_abi *hotspot;
 	const struct fixed_frame *qemu_frame;
+	bool (*next_far_branch)(const u8 *code, u32 size, struct far_branch *branch);
 	u8 v8_bytecode;
 	u8 v8_bytecode_offset;
 };

@@ -3,6 +3,9 @@
 #include "arch/x86_64/x86_64.h"
 
 #define PUSH_RBP 0x55
+#define JMP_REL32 0xe9
+#define TWO_BYTE_OPCODE 0x0f
+#define JCC_REL32 0x80 /* with the condition in the low four bits */
 
 /*
  * CPython's trampoline may start with endbr64, and then is one of
@@ -51,6 +54,23 @@ static bool python_trampoline(u64 size, u64 offset, struct fixed_frame *frame)
 	return true;
 }
 
+static bool next_far_branch(const u8 *code, u32 size, struct far_branch *branch)
+{
+	for (u32 at = max(branch->end, 1U); at + sizeof(s32) < size; at++) {
+		u32 end = at + 1 + sizeof(s32), distance;
+
+		if (code[at] != JMP_REL32 &&
+		    (code[at - 1] != TWO_BYTE_OPCODE || (code[at] & 0xf0) != JCC_REL32))
+			continue;
+		memcpy(&distance, code + at + 1, sizeof(distance));
+		if (end + distance < size) {
+			*branch = (struct far_branch){ end, end + distance };
+			return true;
+		}
+	}
+	return false;
+}
+
 /* QEMU's prologue pushes six registers and makes one frame for all translated code. */
 static const u8 qemu_pushed[] = { RBP, RBX, R12, R13, R14, R15 };
 static const struct fixed_frame qemu_frame = {
@@ -73,6 +93,7 @@ const struct arch_runtimes x86_64_runtimes = {
 	.python_trampoline = python_trampoline,
 	.hotspot = &hotspot,
 	.qemu_frame = &qemu_frame,
+	.next_far_branch = next_far_branch,
 	.v8_bytecode = 12,
 	.v8_bytecode_offset = 9,
 };

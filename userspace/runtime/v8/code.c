@@ -9,7 +9,6 @@
  */
 #include "runtime/v8/v8.h"
 
-#define CODE_KIND_MASK 15
 #define MAX_CODE_SIZE (16 * MIB)
 #define WRAPPER_SHARED 8
 #define SCAN_WORDS 512
@@ -95,8 +94,7 @@ static struct v8_function *owner_of_bytecode(struct v8 *v8, struct v8_heap *heap
 
 static struct v8_function *owner_of_optimized(struct v8 *v8, struct v8_heap *heap, u64 deopt_data)
 {
-	u64 shared =
-		v8_read_field(v8, deopt_data, ARRAY_DATA + v8->layout.deopt.shared * sizeof(u64));
+	u64 shared = v8_read_element(v8, deopt_data, v8->layout.deopt.shared);
 
 	return v8_function_of(v8, heap, shared) ?:
 		       v8_function_of(v8, heap, v8_read_field(v8, shared, WRAPPER_SHARED));
@@ -126,7 +124,7 @@ static bool read_code_header(struct v8 *v8, u64 pointer, struct v8_code *code,
 			return false;
 		code->start = v8_field(object, layout->code.instruction_start);
 	}
-	kind = v8_field(object, layout->code.flags) & CODE_KIND_MASK;
+	kind = v8_code_kind(v8, object);
 	code->kind = kind > layout->kind.baseline  ? V8_CODE_OPTIMIZED :
 		     kind == layout->kind.baseline ? V8_CODE_BASELINE :
 		     kind == layout->kind.regexp   ? V8_CODE_REGEXP :

@@ -109,7 +109,7 @@ static const struct v8_layout layouts[] = {
 			  .flags = 52,
 			  .instruction_size = 56,
 			  .header_size = 64 },
-		.kind = { .regexp = 3, .baseline = 10 },
+		.kind = { .regexp = 3, .baseline = 10, .maglev = 11 },
 		.deopt = { .literals = 3, .shared = 7, .inlining_positions = 8 },
 		.bytecode_sizes = "111112345562121111124442222322211123334242244424443443533444"
 				  "545333333333333333333333333222211222245545653455564455333333"
@@ -138,7 +138,7 @@ static const struct v8_layout layouts[] = {
 			  .flags = 52,
 			  .instruction_size = 56,
 			  .header_size = 64 },
-		.kind = { .regexp = 4, .baseline = 11 },
+		.kind = { .regexp = 4, .baseline = 11, .maglev = 12 },
 		.deopt = { .literals = 3, .shared = 7, .inlining_positions = 8 },
 		.has_breakable_bit = true,
 		.bytecode_sizes = "111112345562121111124442222322211123334242244424443443533444"

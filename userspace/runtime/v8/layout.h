@@ -60,6 +60,7 @@ enum v8_type {
  * @bytecode: BytecodeArray
  * @code: Code. Without @code.instruction_start, the instructions follow its header.
  * @kind: values of CodeKind. The optimising compilers have those above the baseline compiler's.
+ * @kind.maglev: 0 where Maglev's table of source positions can be trusted
  * @deopt: indices in DeoptimizationData
  * @has_breakable_bit: an entry of a source position table has two flags, and not just one
  * @bytecode_sizes: a digit for each opcode: the size of the instruction without a prefix
@@ -86,7 +87,7 @@ struct v8_layout {
 		u8 deopt_data, positions, instruction_start, flags, instruction_size, header_size;
 	} code;
 	struct {
-		u8 regexp, baseline;
+		u8 regexp, baseline, maglev;
 	} kind;
 	struct {
 		u8 literals, shared, inlining_positions;

@@ -9,7 +9,6 @@
 
 #define WEAK_TAG 2
 
-#define MAX_INLININGS 4096
 #define OUTERMOST_FUNCTION UINT32_MAX
 
 /* The first opcodes are prefixes, which double or quadruple the size of operands in turn. */
@@ -20,7 +19,7 @@ static s64 from_zigzag(u64 value)
 	return (s64)(value >> 1) ^ -(s64)(value & 1);
 }
 
-static void add_position(struct v8 *v8, struct v8_code *code, struct v8_position position)
+void v8_add_position(struct v8 *v8, struct v8_code *code, struct v8_position position)
 {
 	const struct v8_position *known = code->positions.items;
 	size_t count = code->positions.count;
@@ -63,7 +62,7 @@ static void read_source_positions(struct v8 *v8, struct v8_code *code, u64 table
 		source += from_zigzag(cursor_varint(&cur));
 		if (cur.failed || offset > code->size)
 			break;
-		add_position(v8, code, decode_position(code, max(offset, (s64)0), source));
+		v8_add_position(v8, code, decode_position(code, max(offset, (s64)0), source));
 	}
 	free(bytes);
 }
@@ -120,13 +119,13 @@ static void join_baseline_positions(struct v8 *v8, struct v8_code *code,
 	u32 offset = cursor_varint(&sizes);
 
 	if (source->positions.count)
-		add_position(v8, code, source->positions.items[0]);
+		v8_add_position(v8, code, source->positions.items[0]);
 	while (cursor_left(&bytecodes)) {
 		struct v8_position position =
 			v8_position_at(source, source->size - cursor_left(&bytecodes));
 
 		position.offset = offset;
-		add_position(v8, code, position);
+		v8_add_position(v8, code, position);
 		offset += cursor_varint(&sizes);
 		skip_bytecode(&v8->layout, nr_opcodes, &bytecodes);
 	}
@@ -157,28 +156,28 @@ void v8_read_baseline_positions(struct v8 *v8, struct v8_code *code, const struc
 	array_free(&source.positions);
 }
 
-static u64 read_element(struct v8 *v8, u64 array, u32 index)
+struct v8_function *v8_literal_function(struct v8 *v8, struct v8_heap *heap, u64 literals,
+					u32 index)
 {
-	return v8_read_field(v8, array, ARRAY_DATA + index * sizeof(u64));
+	return v8_function_of(v8, heap, v8_read_element(v8, literals, index) & ~(u64)WEAK_TAG);
 }
 
 /* Each entry has the position of the call, and the index of the callee among the literals. */
 static void read_inlinings(struct v8 *v8, struct v8_code *code, u64 deopt_data)
 {
-	u64 literals = read_element(v8, deopt_data, v8->layout.deopt.literals);
+	u64 literals = v8_read_element(v8, deopt_data, v8->layout.deopt.literals);
 	size_t size;
 	void *bytes = v8_read_byte_array(
-		v8, read_element(v8, deopt_data, v8->layout.deopt.inlining_positions), &size);
+		v8, v8_read_element(v8, deopt_data, v8->layout.deopt.inlining_positions), &size);
 	struct cursor cur = cursor_over(bytes, size);
 
-	while (cursor_left(&cur) && code->inlinings.count < MAX_INLININGS) {
+	while (cursor_left(&cur) && code->inlinings.count < V8_MAX_INLININGS) {
 		struct v8_inlining inlining = { code->function,
 						decode_position(code, 0, cursor_u64(&cur)) };
 		u32 index = cursor_u64(&cur);
 
 		if (index != OUTERMOST_FUNCTION)
-			inlining.function = v8_function_of(
-				v8, code->heap, read_element(v8, literals, index) & ~(u64)WEAK_TAG);
+			inlining.function = v8_literal_function(v8, code->heap, literals, index);
 		v8->out_of_memory |= !array_push(&code->inlinings, inlining);
 	}
 	free(bytes);
@@ -187,6 +186,12 @@ static void read_inlinings(struct v8 *v8, struct v8_code *code, u64 deopt_data)
 void v8_read_optimized_positions(struct v8 *v8, struct v8_code *code,
 				 const struct v8_object *object)
 {
-	read_inlinings(v8, code, v8_field(object, v8->layout.code.deopt_data));
+	u64 deopt_data = v8_field(object, v8->layout.code.deopt_data);
+
+	if (v8->layout.kind.maglev && v8_code_kind(v8, object) == v8->layout.kind.maglev) {
+		v8_read_maglev_positions(v8, code, deopt_data);
+		return;
+	}
+	read_inlinings(v8, code, deopt_data);
 	read_source_positions(v8, code, v8_field(object, v8->layout.code.positions), -1);
 }

@@ -73,6 +73,8 @@ struct v8_position {
 	u32 inlining; /* one more than an index in &v8_code.inlinings, or 0 */
 };
 
+#define V8_MAX_INLININGS 4096
+
 struct v8_inlining {
 	struct v8_function *function; /* NULL if it could not be read */
 	struct v8_position call;
@@ -200,6 +202,12 @@ static inline bool v8_is(const struct v8 *v8, const struct v8_object *object, en
 	return object->type == v8->layout.types[type];
 }
 
+/* The CodeKind of a Code object. */
+static inline u32 v8_code_kind(const struct v8 *v8, const struct v8_object *code)
+{
+	return v8_field(code, v8->layout.code.flags) & 15;
+}
+
 void v8_objects_init(struct v8 *v8);
 bool v8_map_type(struct v8 *v8, u64 map, u16 *type);
 bool v8_read_any(struct v8 *v8, u64 pointer, size_t size, struct v8_object *object);
@@ -207,6 +215,11 @@ bool v8_read(struct v8 *v8, u64 pointer, enum v8_type type, size_t size, struct 
 
 /* The word at @offset in the object that @pointer refers to, or 0. */
 u64 v8_read_field(struct v8 *v8, u64 pointer, size_t offset);
+
+static inline u64 v8_read_element(struct v8 *v8, u64 array, u32 index)
+{
+	return v8_read_field(v8, array, ARRAY_DATA + index * sizeof(u64));
+}
 
 /* These return memory to free(), or NULL. */
 void *v8_read_bytes(struct v8 *v8, u64 address, size_t size);
@@ -257,6 +270,15 @@ void v8_read_baseline_positions(struct v8 *v8, struct v8_code *code,
 void v8_read_optimized_positions(struct v8 *v8, struct v8_code *code,
 				 const struct v8_object *object);
 struct v8_position v8_position_at(const struct v8_code *code, u32 offset);
+void v8_add_position(struct v8 *v8, struct v8_code *code, struct v8_position position);
+
+/* The function at @index among the literals of optimised code, or NULL. */
+struct v8_function *v8_literal_function(struct v8 *v8, struct v8_heap *heap, u64 literals,
+					u32 index);
+
+/* maglev.c */
+
+void v8_read_maglev_positions(struct v8 *v8, struct v8_code *code, u64 deopt_data);
 
 /* code.c. A result is valid until the next call. @closure is the frame's JSFunction, or 0. */
 
