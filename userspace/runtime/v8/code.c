@@ -78,18 +78,22 @@ static bool shared_has_bytecode(struct v8 *v8, u64 shared, u64 bytecode)
 							       SHARED_FUNCTION_DATA) == bytecode;
 }
 
-/* Bytecode does not point to its function, so the closure or the last read must tell. */
+/*
+ * Bytecode does not point to its function, so the closure must tell, or else the last read. A function
+ * that has been freed still points to its bytecode's address, which other bytecode may have taken. So
+ * the last read counts only for a script that outlives collections.
+ */
 static struct v8_function *owner_of_bytecode(struct v8 *v8, struct v8_heap *heap, u64 bytecode,
 					     const struct v8_code *old, u64 closure)
 {
-	u64 shared = old && old->function ? old->function->shared : 0;
+	u64 shared = shared_of_closure(v8, closure);
 
-	if (!shared_has_bytecode(v8, shared, bytecode)) {
-		shared = shared_of_closure(v8, closure);
-		if (!shared_has_bytecode(v8, shared, bytecode))
-			return NULL;
-	}
-	return v8_function_of(v8, heap, shared);
+	if (shared_has_bytecode(v8, shared, bytecode))
+		return v8_function_of(v8, heap, shared);
+	if (!old || !old->function || !old->function->script->long_lived)
+		return NULL;
+	shared = old->function->shared;
+	return shared_has_bytecode(v8, shared, bytecode) ? v8_function_of(v8, heap, shared) : NULL;
 }
 
 static struct v8_function *owner_of_optimized(struct v8 *v8, struct v8_heap *heap, u64 deopt_data)
@@ -201,7 +205,7 @@ static void confirm(struct v8 *v8, struct v8_code *code, const struct record *ev
 	v8_poll_heap(v8, heap);
 	code->checked = v8->process->now;
 	code->stale = false;
-	if (event->time < heap->idle_since || !v8->process->read_budget)
+	if (event->time < heap->idle_since || v8->scanning || !v8->process->read_budget)
 		return;
 	code->confirmed = true;
 	code->count = heap->count;

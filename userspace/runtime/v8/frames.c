@@ -25,7 +25,6 @@ struct walk {
 	const struct registers *regs;
 	struct memory memory;
 	struct managed_stack *stack;
-	bool scanning; /* the frames may be stale, and count only if the unwinder comes to them */
 };
 
 /* @slot is where @pc is saved, or a SLOT_*. Nothing below @sp belongs to the frame. */
@@ -73,7 +72,7 @@ static bool is_interpreter_pc(const struct walk *walk, u64 pc)
 static void add_functions(struct walk *walk, const struct frame *frame, struct v8_code *code,
 			  u32 offset, u64 closure)
 {
-	bool by_step = walk->scanning || frame->slot <= SLOT_LINK_REGISTER;
+	bool by_step = walk->v8->scanning || frame->slot <= SLOT_LINK_REGISTER;
 	u64 anchor = by_step ? frame->slot : frame->fp + FRAME_FUNCTION;
 	unsigned int flags = by_step ? MANAGED_BY_STEP : 0;
 	struct v8_position position;
@@ -152,7 +151,7 @@ static bool add_interpreted(struct walk *walk, const struct frame *frame, u64 cl
 		offset = bytecode_offset(code, bytecode, v8_smi(count));
 	if (code && innermost)
 		note_running(walk, code);
-	if (!proved && !innermost && !walk->scanning && !v8_in_code_region(walk->v8, frame->pc))
+	if (!proved && !innermost && !walk->v8->scanning && !v8_in_code_region(walk->v8, frame->pc))
 		v8_table_add(walk->v8, &walk->v8->interpreter_pcs, &frame->pc);
 	managed_stack_add_step(walk->stack, v8_frame_pointer_step(walk->arch, frame->slot));
 	add_functions(walk, frame, code, offset, closure);
@@ -238,7 +237,7 @@ static void add_frame(struct walk *walk, const struct frame *frame)
 		       v8_find_code(walk->v8, walk->event, frame->pc - 1, closure);
 	if (code && code->kind != V8_CODE_OTHER)
 		add_caller(walk, frame, code, closure);
-	else if (!add_interpreted(walk, frame, closure, false) && !walk->scanning &&
+	else if (!add_interpreted(walk, frame, closure, false) && !walk->v8->scanning &&
 		 !add_caller_of_builtin(walk, frame, closure))
 		add_baseline_without_pc(walk, frame, closure);
 }
@@ -365,13 +364,14 @@ static void scan_frames(struct walk *walk, u64 from)
 	struct frame frame;
 	u64 word;
 
-	walk->scanning = true;
+	walk->v8->scanning = true;
 	for (u64 fp = from; memory_word(&walk->memory, fp, &word); fp += sizeof(u64)) {
 		/* A search for code that starts at some other object reads all its page in vain. */
 		if (read_caller(walk, fp, &frame) &&
 		    (!v8_is_pointer(frame.pc) || !is_in_data_page(walk, frame.pc)))
 			add_frame(walk, &frame);
 	}
+	walk->v8->scanning = false;
 }
 
 void v8_read_frames(struct v8 *v8, const struct record *event, struct managed_stack *stack)
@@ -382,8 +382,7 @@ void v8_read_frames(struct v8 *v8, const struct record *event, struct managed_st
 			     event,
 			     &event->stack->user,
 			     memory_of(arch, event->stack, SEGMENT_USER_STACK),
-			     stack,
-			     false };
+			     stack };
 	struct frame frame = { register_value(&walk, arch->pc), SLOT_PC,
 			       register_value(&walk, arch->sp), register_value(&walk, arch->fp) };
 	struct frame caller;

@@ -198,7 +198,8 @@ static struct v8_script *script_of(struct v8 *v8, const struct v8_heap *heap, u6
 	entry = table_find(&v8->scripts, &key);
 	if (entry) {
 		/* After one collection it may be garbage that has not been swept yet. */
-		entry->script->long_lived |= heap->count - entry->script->first_count > 2;
+		entry->script->long_lived |=
+			!v8->scanning && heap->count - entry->script->first_count > 2;
 		return entry->script;
 	}
 	key.script = read_script(v8, heap, &object);

@@ -128,6 +128,8 @@ struct v8_code {
  * @layout: of its version, if @ready
  * @ready: the version is known
  * @refused_since: the drain in which the version was first found to be unknown
+ * @scanning: the frames being read may be stale. They count only if the unwinder comes to them, and
+ *	do not prove that their code is alive.
  * @out_of_memory: an allocation has failed
  * @cached_bytes: roughly what the members below hold. Past a limit they are all emptied.
  * @heaps: of struct v8_heap
@@ -147,6 +149,7 @@ struct v8 {
 	struct v8_layout layout;
 	bool ready;
 	u64 refused_since;
+	bool scanning;
 	bool out_of_memory;
 	size_t cached_bytes;
 	ARRAY(struct v8_heap *) heaps;
