@@ -198,12 +198,13 @@ static bool was_last_at_address(const struct v8_code *code, const struct record 
 }
 
 /* The count is read last, so that it covers a collection that began during the other reads. */
-static void confirm(struct v8 *v8, struct v8_code *code, const struct record *event)
+static void confirm(struct v8 *v8, struct v8_code *code, const struct record *event, u64 closure)
 {
 	struct v8_heap *heap = code->heap;
 
 	v8_poll_heap(v8, heap);
 	code->checked = v8->process->now;
+	code->checked_closure = closure;
 	code->stale = false;
 	if (event->time < heap->idle_since || v8->scanning || !v8->process->read_budget)
 		return;
@@ -227,7 +228,8 @@ static struct v8_code *add_code(struct v8 *v8, const struct code_key *key,
 	return code;
 }
 
-static bool is_current(struct v8 *v8, struct v8_code *code)
+/* The closure of an event from before a collection may lead to the last owner of reused bytecode. */
+static bool is_current(struct v8 *v8, struct v8_code *code, u64 closure)
 {
 	struct v8_heap *heap = code->heap;
 	u64 now = v8->process->now;
@@ -237,7 +239,7 @@ static bool is_current(struct v8 *v8, struct v8_code *code)
 		v8_poll_heap(v8, heap);
 	if (lacks_function(code))
 		return false;
-	return (code->checked == now && !code->stale) ||
+	return (code->checked == now && code->checked_closure == closure && !code->stale) ||
 	       (code->confirmed && code->count == heap->count && heap->polled == now &&
 		!heap->gone);
 }
@@ -251,7 +253,7 @@ static struct v8_code *code_at(struct v8 *v8, const struct record *event, u64 po
 	struct v8_object object;
 	u64 page;
 
-	if (code && is_current(v8, code))
+	if (code && is_current(v8, code, closure))
 		return code;
 	if (!read_code_header(v8, pointer, &found, &object)) {
 		if (code) {
@@ -268,7 +270,7 @@ static struct v8_code *code_at(struct v8 *v8, const struct record *event, u64 po
 	found.heap->used = v8->process->now;
 	read_owner(v8, &found, &object, code, closure);
 	if (code && is_same_code(code, &found)) {
-		confirm(v8, code, event);
+		confirm(v8, code, event, closure);
 		return code;
 	}
 	code = add_code(v8, &key, &found);
@@ -278,7 +280,7 @@ static struct v8_code *code_at(struct v8 *v8, const struct record *event, u64 po
 	/* Without all its tables it would have wrong lines for good, so it is read again. */
 	if (!v8->process->read_budget)
 		code->function = NULL;
-	confirm(v8, code, event);
+	confirm(v8, code, event, closure);
 	code->certain_from = code->heap->count_since;
 	return code;
 }

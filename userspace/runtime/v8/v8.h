@@ -101,6 +101,7 @@ enum v8_code_kind {
  * @confirmed: it was in use after the collection @count was over
  * @count: see @confirmed
  * @checked: the drain in which it was last looked for
+ * @checked_closure: the closure of the frame for which that was
  * @stale: in that drain it could not be told that it still has its address
  * @positions: in ascending order of their offsets
  * @inlinings: a caller comes before its callees
@@ -117,6 +118,7 @@ struct v8_code {
 	bool confirmed;
 	u32 count;
 	u64 checked;
+	u64 checked_closure;
 	bool stale;
 	ARRAY(struct v8_position) positions;
 	ARRAY(struct v8_inlining) inlinings;
