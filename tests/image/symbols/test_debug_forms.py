@@ -6,8 +6,8 @@ import re
 import shutil
 
 import pytest
-from support import (WORKLOADS, compile_workload, folded, health_codes, need_program, record,
-                     report, run, share, tracedec)
+from support import (TRACEDEC, WORKLOADS, compile_workload, folded, health_codes, need_program,
+                     record, report, run, share, tracedec)
 from support.image_probe import functions, probe
 
 SOURCES = [WORKLOADS / "image" / "spinner.c", WORKLOADS / "image" / "shapes.c"]
@@ -54,6 +54,26 @@ def test_compressed_sections_and_a_dwarf_5_supplement_are_read(tmp_path):
     copies = [shutil.copy(program, tmp_path / name) for name in ("one", "two")]
     run(need_program("dwz"), "--dwarf-5", "-m", tmp_path / "common", *copies)
     assert lines_of(copies[0]) == lines_of(program)
+
+
+@pytest.mark.parametrize("method", ["zstd", "zlib"])
+def test_a_large_compressed_section_takes_memory_only_where_it_is_read(tmp_path, method):
+    padding = tmp_path / "padding.s"
+    padding.write_text('.section .debug_line\n.zero 80000000\n.section .note.GNU-stack,""\n')
+    program = compile_workload("recording/split.c", tmp_path, padding)
+    trace = record(tmp_path / "trace.tdc", [program])
+    command = [TRACEDEC, "export", trace, "--inline", "--format", "script", "-j", 1]
+
+    def decode(**variables):
+        done = run("time", "-f", "%M", *command, env={**os.environ, **variables})
+        return done.stdout, int(done.stderr.split()[-1]) * 1024
+
+    plain, plain_peak = decode()
+    assert "split.c:" in plain
+    run("objcopy", f"--compress-debug-sections={method}", program)
+    text, peak = decode()
+    assert text == plain and peak < plain_peak + 40e6
+    assert decode(TMPDIR=str(tmp_path / "missing"))[0] == plain
 
 
 def record_split(directory, *flags):

@@ -1,18 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <endian.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <zlib.h>
 #include <zstd.h>
 
 #include "base/strview.h"
 #include "image/elf/dwarf_sections.h"
-
-#ifndef ELFCOMPRESS_ZSTD
-#define ELFCOMPRESS_ZSTD 2
-#endif
+#include "image/elf/inflate_to_file.h"
 
 #define GNU_ZLIB_MAGIC "ZLIB"
 #define NAME_SIZE 24
+#define MAX_HEAP_SECTION (16 * MIB)
 
 static const char *const names[NR_DWARF_SECTIONS] = {
 	[DEBUG_INFO] = "info",	       [DEBUG_ABBREV] = "abbrev",
@@ -104,6 +103,20 @@ int elf_section_inflate(const struct elf_file *file, const struct elf_section *s
 	return inflate_into(*inflated, size, type, cur);
 }
 
+/* Returns false if the section is better off on the heap, or cannot be put elsewhere. */
+static bool map_inflated(const struct elf_file *file, const struct elf_section *section,
+			 struct span *bytes)
+{
+	struct cursor cur = span_cursor(&section->bytes, 0);
+	u64 size = 0;
+	u32 type = read_compression(file, section, &cur, &size);
+
+	if (!type || cur.failed || size <= MAX_HEAP_SECTION || size > MAX_INFLATED_SECTION)
+		return false;
+	*bytes = (struct span){ inflate_to_file(file, type, cur, size), size, 0 };
+	return bytes->data;
+}
+
 int dwarf_sections_load(struct dwarf_sections *sections, const struct elf_file *file)
 {
 	int ret = 1;
@@ -111,17 +124,31 @@ int dwarf_sections_load(struct dwarf_sections *sections, const struct elf_file *
 	for (size_t i = 0; ret > 0 && i < NR_DWARF_SECTIONS; i++) {
 		const struct elf_section *section = last_named(file, names[i]);
 
-		if (section)
+		if (section && map_inflated(file, section, &sections->bytes[i]))
+			sections->mapped[i] = sections->bytes[i];
+		else if (section)
 			ret = elf_section_inflate(file, section, &sections->bytes[i],
 						  &sections->inflated[i]);
 	}
 	return ret;
 }
 
+void dwarf_sections_drop_pages(const struct dwarf_sections *sections)
+{
+	for (size_t i = 0; i < NR_DWARF_SECTIONS; i++) {
+		if (sections->mapped[i].size)
+			madvise((void *)sections->mapped[i].data, sections->mapped[i].size,
+				MADV_DONTNEED);
+	}
+}
+
 void dwarf_sections_free(struct dwarf_sections *sections)
 {
-	for (size_t i = 0; i < NR_DWARF_SECTIONS; i++)
+	for (size_t i = 0; i < NR_DWARF_SECTIONS; i++) {
 		free(sections->inflated[i]);
+		if (sections->mapped[i].size)
+			munmap((void *)sections->mapped[i].data, sections->mapped[i].size);
+	}
 	*sections = (struct dwarf_sections){};
 }
 

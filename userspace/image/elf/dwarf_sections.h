@@ -28,7 +28,8 @@ enum dwarf_section {
 /* Zeroed, it is empty. */
 struct dwarf_sections {
 	struct span bytes[NR_DWARF_SECTIONS];
-	void *inflated[NR_DWARF_SECTIONS];
+	void *inflated[NR_DWARF_SECTIONS]; /* on the heap */
+	struct span mapped[NR_DWARF_SECTIONS]; /* inflated into a temporary file */
 };
 
 /*
@@ -44,6 +45,9 @@ int elf_section_inflate(const struct elf_file *file, const struct elf_section *s
  */
 int dwarf_sections_load(struct dwarf_sections *sections, const struct elf_file *file);
 void dwarf_sections_free(struct dwarf_sections *sections);
+
+/* As elf_file_drop_pages(), for the sections in temporary files. */
+void dwarf_sections_drop_pages(const struct dwarf_sections *sections);
 
 /* Makes a file for dwarf_begin_elf() that refers to @bytes. Close it even after a failure. */
 int dwarf_sections_wrap(const struct span bytes[NR_DWARF_SECTIONS], const struct elf_file *like,

@@ -15,6 +15,8 @@
 #define MAX_COMPARED_SIZE (8 * MIB)
 #define MAX_COMPARED_SPLIT_UNITS 64
 
+#define MAX_MAPPED_WHILE_INDEXING (16 * MIB)
+
 /* Entries of the debug information, by the addresses of their code. */
 struct die_map {
 	ARRAY(Dwarf_Die) dies;
@@ -159,10 +161,21 @@ static bool is_skeleton(Dwarf_Die *unit)
 	return dwarf_hasattr(unit, DW_AT_dwo_name) || dwarf_hasattr(unit, DW_AT_GNU_dwo_name);
 }
 
+/* Reading the first bytes of a unit maps many pages around them, which add up over a large file. */
+static void drop_pages_behind(const struct line_index *index, Dwarf_Die *unit, Dwarf_Off *dropped)
+{
+	if (!unit->addr || dwarf_dieoffset(unit) - *dropped < MAX_MAPPED_WHILE_INDEXING)
+		return;
+	*dropped = dwarf_dieoffset(unit);
+	elf_file_drop_pages(index->files.debug);
+	dwarf_sections_drop_pages(&index->main.sections);
+}
+
 static int index_units(void *arg)
 {
 	struct line_index *index = arg;
 	int ret = dwarf_sections_load(&index->main.sections, index->files.debug);
+	Dwarf_Off dropped = 0;
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 
@@ -175,6 +188,7 @@ static int index_units(void *arg)
 	if (set_supplement(index) < 0)
 		return -ENOMEM;
 	while (!(ret = dwarf_get_units(index->main.dwarf, unit, &unit, NULL, NULL, &die, NULL))) {
+		drop_pages_behind(index, &die, &dropped);
 		if (!die.addr || dwarf_tag(&die) == DW_TAG_invalid)
 			index->state = IMAGE_DEBUG_DAMAGED;
 		else if (!die_map_add(&index->map, &die, 0))
