@@ -2,7 +2,7 @@
 /*
  * Replays the samples of a real trace from 64 rings through the recorder's stages: parsing, the
  * merge by time, delta encoding and compression. The kernel's side, the assets and the disk are
- * left out.
+ * left out. The first row has only the parsing and the merge, which one thread does for all workers.
  *
  * Usage: replay [--quick] TRACE
  */
@@ -83,7 +83,7 @@ static int count_chunk(struct chunk_sink *sink, const void *data, size_t size,
 	return 0;
 }
 
-/* Returns the bytes that it took from the rings, or a negative errno value. */
+/* Returns the bytes that it took from the rings, or a negative errno value. @writer may be NULL. */
 static s64 play_batch(struct replay *replay, struct writer *writer, struct record_queue *queue,
 		      struct tracedec_error *err)
 {
@@ -102,14 +102,16 @@ static s64 play_batch(struct replay *replay, struct writer *writer, struct recor
 			ret = ring_drain(&rings[i], rings[i].mapped, queue, err);
 		if (!ret && !record_queue_sort(queue))
 			ret = fail_memory(err);
-		if (!ret)
+		if (!ret && writer)
 			ret = writer_put_events(writer, queue->records.items, queue->records.count,
 						err);
-		if (!ret && writer_is_full(writer))
+		if (!ret && writer && writer_is_full(writer))
 			ret = writer_flush(writer, queue->limit, err);
 		record_queue_clear(queue);
 	}
-	return ret ?: writer_flush(writer, queue->limit, err) ?: bytes;
+	if (!ret && writer)
+		ret = writer_flush(writer, queue->limit, err);
+	return ret ?: bytes;
 }
 
 static int measure(struct replay *replay, unsigned int shards, int batches,
@@ -123,9 +125,10 @@ static int measure(struct replay *replay, unsigned int shards, int batches,
 
 	replay->written = 0;
 	for (int i = 0; bytes >= 0 && i < batches; i++) {
-		struct writer *writer = writer_new(&replay->sink, shards);
+		struct writer *writer = shards ? writer_new(&replay->sink, shards) : NULL;
 
-		bytes = writer ? play_batch(replay, writer, &queue, err) : fail_memory(err);
+		bytes = writer || !shards ? play_batch(replay, writer, &queue, err) :
+					    fail_memory(err);
 		writer_free(writer);
 	}
 	record_queue_free(&queue);
@@ -133,8 +136,12 @@ static int measure(struct replay *replay, unsigned int shards, int batches,
 		return bytes;
 	wall = (double)(clock_now() - start) / NSEC_PER_SEC;
 	cpu = (double)(clock() - used) / CLOCKS_PER_SEC;
-	printf("| %u | %.0f | %.0f | %.0f | %.2f | %.0f |\n", shards, samples / wall,
-	       samples / wall / shards, (double)bytes * batches / wall / 1e6, cpu / samples * 1e6,
+	if (shards)
+		printf("| %u ", shards);
+	else
+		printf("| the serial stage alone ");
+	printf("| %.0f | %.0f | %.2f | %.0f |\n", samples / wall,
+	       (double)bytes * batches / wall / 1e6, cpu / samples * 1e6,
 	       replay->written / samples);
 	return 0;
 }
@@ -152,8 +159,9 @@ int main(int argc, char **argv)
 	while (!ret && replay.ring < NR_RINGS)
 		ret = load_once(&replay, argv[argc - 1], &err);
 	if (!ret)
-		puts("| workers | samples/s | samples/s per worker | MB/s from the rings | "
-		     "CPU µs per sample | bytes per sample |\n|---|---|---|---|---|---|");
+		puts("| workers | samples/s | MB/s from the rings | CPU µs per sample | "
+		     "bytes per sample |\n| --- | ---: | ---: | ---: | ---: |");
+	ret = ret ?: measure(&replay, 0, batches, &err);
 	for (unsigned int shards = 1; !ret && shards <= min(pool_cpus(), 8U); shards *= 2)
 		ret = measure(&replay, shards, batches, &err);
 	if (ret)

@@ -345,4 +345,29 @@ TEST_F(tdc, a_feed_that_is_not_read_counts_what_it_drops)
 	queue->ops->free(queue);
 }
 
+TEST(the_search_for_repeats_is_cut_short_only_where_it_finds_few)
+{
+	struct buffer parts[2] = {}, adaptive = {}, plain = {};
+	struct part_statistics statistics[2] = {};
+	ZSTD_CCtx *zstd = NULL;
+
+	for (u64 i = 0; i < 64 * KIB; i++) {
+		buffer_byte(&parts[0], hash_bytes(&i, sizeof(i)) % 100);
+		buffer_byte(&parts[1], parts[0].data[i % (8 * KIB)]);
+	}
+	for (int i = 0; i < 20; i++) {
+		ASSERT_TRUE(chunk_pack_adaptive(&adaptive, (struct chunk_header){}, parts,
+						statistics, 2, &zstd));
+		ASSERT_TRUE(chunk_pack(&plain, (struct chunk_header){}, parts, 2, &zstd));
+	}
+	EXPECT_TRUE(statistics[0].has_few_repeats);
+	EXPECT_FALSE(statistics[1].has_few_repeats);
+	EXPECT_LT(adaptive.size, plain.size + plain.size / 20);
+	buffer_free(&parts[0]);
+	buffer_free(&parts[1]);
+	buffer_free(&adaptive);
+	buffer_free(&plain);
+	ZSTD_freeCCtx(zstd);
+}
+
 TEST_HARNESS_MAIN

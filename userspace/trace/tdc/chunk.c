@@ -9,6 +9,13 @@
 #define ZSTD_LEVEL 1
 #define SHORTEST_MATCH 4 /* the level's own is for text; here a byte stands for a whole word */
 
+/* zstd takes ever longer strides while it finds no match, and with these it finds few. */
+#define QUICK_SHORTEST_MATCH 7
+#define QUICK_HASH_LOG 8
+#define MIN_QUICK_SIZE (16 * KIB)
+#define MAX_QUICK_GROWTH_PERCENT 5
+#define CHUNKS_BETWEEN_TRIALS 15
+
 _Static_assert(sizeof(struct file_header) == 16 && sizeof(struct chunk_header) == 48,
 	       "headers are stored as they lie in memory");
 
@@ -37,19 +44,42 @@ bool chunk_header_parse(const void *data, size_t size, struct chunk_header *head
 	       header->checksum == header_checksum(header);
 }
 
-static ZSTD_CCtx *new_compressor(void)
+/* Returns the compressed size, or an error of zstd's. */
+static size_t compress(ZSTD_CCtx *zstd, u8 *to, size_t room, const struct buffer *part, bool quick)
 {
-	ZSTD_CCtx *zstd = ZSTD_createCCtx();
+	ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, ZSTD_LEVEL);
+	ZSTD_CCtx_setParameter(zstd, ZSTD_c_minMatch,
+			       quick ? QUICK_SHORTEST_MATCH : SHORTEST_MATCH);
+	ZSTD_CCtx_setParameter(zstd, ZSTD_c_hashLog, quick ? QUICK_HASH_LOG : 0);
+	return ZSTD_compress2(zstd, to, room, part->data, part->size);
+}
 
-	if (zstd) {
-		ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, ZSTD_LEVEL);
-		ZSTD_CCtx_setParameter(zstd, ZSTD_c_minMatch, SHORTEST_MATCH);
-	}
-	return zstd;
+static size_t compress_adaptive(ZSTD_CCtx *zstd, u8 *to, size_t room, const struct buffer *part,
+				struct part_statistics *statistics)
+{
+	size_t quick, thorough;
+
+	if (!statistics || part->size < MIN_QUICK_SIZE)
+		return compress(zstd, to, room, part, false);
+	if (statistics->chunks_until_trial--)
+		return compress(zstd, to, room, part, statistics->has_few_repeats);
+	statistics->chunks_until_trial = CHUNKS_BETWEEN_TRIALS;
+	quick = compress(zstd, to, room, part, true);
+	if (ZSTD_isError(quick))
+		return quick;
+	thorough = compress(zstd, to, room, part, false);
+	statistics->has_few_repeats = quick <= thorough + thorough / 100 * MAX_QUICK_GROWTH_PERCENT;
+	return thorough;
 }
 
 bool chunk_pack(struct buffer *out, struct chunk_header header, const struct buffer *parts,
 		size_t nr_parts, ZSTD_CCtx **zstd)
+{
+	return chunk_pack_adaptive(out, header, parts, NULL, nr_parts, zstd);
+}
+
+bool chunk_pack_adaptive(struct buffer *out, struct chunk_header header, const struct buffer *parts,
+			 struct part_statistics *statistics, size_t nr_parts, ZSTD_CCtx **zstd)
 {
 	size_t room = 0;
 	u8 *start, *payload;
@@ -60,7 +90,7 @@ bool chunk_pack(struct buffer *out, struct chunk_header header, const struct buf
 		room += ZSTD_compressBound(parts[i].size);
 	}
 	if (!*zstd)
-		*zstd = new_compressor();
+		*zstd = ZSTD_createCCtx();
 	start = buffer_reserve(out, sizeof(header) + room);
 	if (!start || !*zstd)
 		return false;
@@ -72,8 +102,9 @@ bool chunk_pack(struct buffer *out, struct chunk_header header, const struct buf
 
 		if (!parts[i].size)
 			continue;
-		size = ZSTD_compress2(*zstd, payload + header.stored_size,
-				      room - header.stored_size, parts[i].data, parts[i].size);
+		size = compress_adaptive(*zstd, payload + header.stored_size,
+					 room - header.stored_size, &parts[i],
+					 statistics ? &statistics[i] : NULL);
 		if (ZSTD_isError(size))
 			return false;
 		header.size += parts[i].size;

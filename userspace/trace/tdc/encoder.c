@@ -40,6 +40,7 @@ struct encoder {
 	ARRAY(u64) numbers; /* of the frames of the named stack at hand */
 	struct buffer new_frames; /* those of them that the chunk has not had */
 	ZSTD_CCtx *zstd;
+	struct part_statistics statistics[1 + NR_STREAMS];
 };
 
 struct encoder *encoder_new(void)
@@ -434,7 +435,8 @@ bool encoder_pack(struct encoder *encoder, struct buffer *out)
 		buffer_clear(&encoder->words.streams[i]);
 	}
 	encoder->header.kind = CHUNK_EVENTS;
-	packed = chunk_pack(out, encoder->header, parts, ARRAY_SIZE(parts), &encoder->zstd);
+	packed = chunk_pack_adaptive(out, encoder->header, parts, encoder->statistics,
+				     ARRAY_SIZE(parts), &encoder->zstd);
 	buffer_free(&parts[0]);
 	encoder->header = (struct chunk_header){};
 	words_forget(&encoder->words.memory);

@@ -2,6 +2,9 @@
 /*
  * Which kind a word is cannot be predicted, so neither direction branches on it. Both go through
  * a table that says, for each tag, which bytes it takes from which stream.
+ *
+ * The encoder takes a batch of words through three loops. Only the look-ups and the writing have to
+ * be in order. The choice of tags between them is most of the work, and the compiler vectorises it.
  */
 #include "trace/tdc/words.h"
 
@@ -23,6 +26,8 @@ enum {
 #define NEAR_SPAN 8192
 
 #define GROUP 8
+
+#define always_inline inline __attribute__((always_inline))
 
 /**
  * struct form - what a tag means: the word in a slot, with some of its low bytes replaced
@@ -80,9 +85,9 @@ static const struct form forms[256] = {
 
 /* Where a word is remembered. */
 struct places {
-	u32 known;
-	u32 recent;
-	u32 base;
+	size_t known;
+	size_t recent;
+	size_t base;
 };
 
 static inline struct places places_of(u64 word)
@@ -93,11 +98,11 @@ static inline struct places places_of(u64 word)
 				(word >> 24) * golden >> 59 };
 }
 
-static inline void remember(u64 *slots, struct places places, u64 word)
+static inline void remember(struct word_memory *memory, struct places places, u64 word)
 {
-	slots[SLOT_KNOWN + places.known] = word;
-	slots[SLOT_RECENT + places.recent] = word;
-	slots[SLOT_BASE + places.base] = word;
+	memory->slots[SLOT_KNOWN + places.known] = word;
+	memory->slots[SLOT_RECENT + places.recent] = word;
+	memory->slots[SLOT_BASE + places.base] = word;
 }
 
 void words_forget(struct word_memory *memory)
@@ -107,10 +112,16 @@ void words_forget(struct word_memory *memory)
 		memory->slots[i] = i;
 }
 
-/* The ternary operator, which compilers turn into a branch. */
-static inline u64 choose(bool condition, u64 yes, u64 no)
+/* All ones if @value is zero, else zero. */
+static always_inline u64 if_zero(u64 value)
 {
-	return no ^ ((yes ^ no) & -(u64)condition);
+	return -(u64)!value;
+}
+
+/* The ternary operator would become a branch where there are no vectors. */
+static always_inline u64 choose(u64 mask, u64 yes, u64 no)
+{
+	return no ^ ((yes ^ no) & mask);
 }
 
 static inline u64 load(const void *from)
@@ -149,34 +160,62 @@ static void return_pens(struct word_encoder *encoder, struct pens pens)
 	streams[STREAM_HIGH_BYTES].size = pens.high - streams[STREAM_HIGH_BYTES].data;
 }
 
-static inline __attribute__((always_inline)) void put_word(struct pens *pens, u64 *slots, u64 word,
-							   u64 address)
+static always_inline void add_to_batch(struct word_encoder *encoder, size_t i, u64 word,
+				       u64 address)
 {
+	struct word_batch *batch = &encoder->batch;
 	struct places places = places_of(word);
-	u64 distance = word - address + NEAR_BELOW, unlike = word ^ slots[SLOT_BASE + places.base];
-	u64 high = word >> 8, code;
-	const struct form *form;
+	const struct word_memory *memory = &encoder->memory;
 
-	/* From the dearest form to the cheapest. The code is a tag and then an index. */
-	code = choose(unlike >> 24, TAG_LITERAL + 2 + !!(word >> 48),
-		      TAG_BASE + places.base + 32 * (!!(unlike >> 8) + !!(unlike >> 16)));
-	code = choose(word >> 16, code, TAG_LITERAL + !!high) << 8;
-	code = choose(slots[SLOT_KNOWN + places.known] == word, TAG_KNOWN << 8 | places.known,
-		      code);
-	code = choose(!(distance & ~(u64)(NEAR_SPAN - 8)), TAG_NEAR << 8 | distance >> 3, code);
-	code = choose(slots[SLOT_RECENT + places.recent] == word, (TAG_RECENT + places.recent) << 8,
-		      code);
-	code = choose(word < NR_SMALL_WORDS, word << 8, code);
-	remember(slots, places, word);
+	batch->word[i] = word;
+	batch->address[i] = address;
+	batch->places[i] = places.known | places.base << 16;
+	batch->known[i] = memory->slots[SLOT_KNOWN + places.known];
+	batch->recent[i] = memory->slots[SLOT_RECENT + places.recent];
+	batch->base[i] = memory->slots[SLOT_BASE + places.base];
+	remember(&encoder->memory, places, word);
+}
 
-	form = &forms[code >> 8];
-	*pens->tag++ = code >> 8;
-	*pens->index = code;
-	*pens->low = word;
-	memcpy(pens->high, &high, sizeof(high));
-	pens->index += form->indexes;
-	pens->low += form->lows;
-	pens->high += form->highs;
+/* Goes from the dearest form to the cheapest. Adding a mask subtracts one. */
+static always_inline u64 code_of(const struct word_batch *batch, size_t i)
+{
+	u64 word = batch->word[i], unlike = word ^ batch->base[i];
+	u64 known = batch->places[i] % NR_KNOWN_WORDS, base = batch->places[i] >> 16;
+	u64 recent = known / (NR_KNOWN_WORDS / NR_RECENT_WORDS);
+	u64 distance = word - batch->address[i] + NEAR_BELOW;
+	u64 code;
+
+	code = choose(if_zero(unlike >> 24),
+		      TAG_BASE + base + 32 * (2 + if_zero(unlike >> 8) + if_zero(unlike >> 16)),
+		      TAG_LITERAL + 3 + if_zero(word >> 48));
+	code = choose(if_zero(word >> 16), TAG_LITERAL + 1 + if_zero(word >> 8), code) << 8;
+	code = choose(if_zero(word ^ batch->known[i]), TAG_KNOWN << 8 | known, code);
+	code = choose(if_zero(distance & ~(u64)(NEAR_SPAN - 8)), TAG_NEAR << 8 | distance >> 3,
+		      code);
+	code = choose(if_zero(word ^ batch->recent[i]), (TAG_RECENT + recent) << 8, code);
+	return choose(if_zero(word / NR_SMALL_WORDS), word << 8, code);
+}
+
+static always_inline void write_batch(struct word_batch *batch, size_t count, struct pens *pens)
+{
+	/* At -O2, gcc vectorises only a loop that leaves no remainder. */
+	for (size_t i = 0; i < ALIGN_UP(count, GROUP); i += GROUP) {
+		for (size_t lane = 0; lane < GROUP; lane++)
+			batch->code[i + lane] = code_of(batch, i + lane);
+	}
+	for (size_t i = 0; i < count; i++) {
+		u64 code = batch->code[i], word = batch->word[i], high = word >> 8;
+		const struct form form = forms[code >> 8];
+
+		pens->tag[i] = code >> 8;
+		*pens->index = code;
+		*pens->low = word;
+		memcpy(pens->high, &high, sizeof(high));
+		pens->index += form.indexes;
+		pens->low += form.lows;
+		pens->high += form.highs;
+	}
+	pens->tag += count;
 }
 
 void words_put(struct word_encoder *encoder, const u64 *words, size_t count)
@@ -185,8 +224,13 @@ void words_put(struct word_encoder *encoder, const u64 *words, size_t count)
 
 	if (!take_pens(encoder, &pens, count))
 		return;
-	for (size_t i = 0; i < count; i++)
-		put_word(&pens, encoder->memory.slots, words[i], 0);
+	for (size_t at = 0; at < count; at += BATCH_WORDS) {
+		size_t size = min(count - at, (size_t)BATCH_WORDS);
+
+		for (size_t i = 0; i < size; i++)
+			add_to_batch(encoder, i, words[at + i], 0);
+		write_batch(&encoder->batch, size, &pens);
+	}
 	return_pens(encoder, pens);
 }
 
@@ -201,49 +245,68 @@ static size_t changed_part(const u64 *old, const u8 *data, size_t count)
 	return count;
 }
 
-static inline u32 changed_mask(const u64 *old, const u8 *data, size_t count)
+/* A bit for each of the first @count words that differs. */
+static always_inline u64 changed_mask(const u64 *old, const u8 *data, size_t count)
 {
-	u32 mask = 0;
+	u64 mask = 0;
 
-#pragma GCC unroll 8
-	for (size_t i = 0; i < count; i++)
-		mask |= (old[i] != load(data + 8 * i)) << i;
+	for (u64 i = 0; i < count; i++)
+		mask |= (~if_zero(old[i] ^ load(data + 8 * i)) & 1) << i;
 	return mask;
 }
+
+static always_inline void put_changes(struct word_encoder *encoder, u64 *old, const u8 *data,
+				      size_t count, u64 address)
+{
+	struct buffer *stream = &encoder->streams[STREAM_MASKS];
+	size_t groups = ALIGN_UP(count, GROUP) / GROUP;
+	struct pens pens;
+	u8 *masks;
+
+	buffer_varint(stream, groups);
+	masks = buffer_reserve(stream, groups + sizeof(u64));
+	if (!masks || !take_pens(encoder, &pens, count))
+		return;
+	stream->size += groups;
+	for (size_t at = 0; at < count; at += BATCH_WORDS) {
+		u64 changed = count - at >= BATCH_WORDS ?
+				      changed_mask(old + at, data + 8 * at, BATCH_WORDS) :
+				      changed_mask(old + at, data + 8 * at, count - at);
+		size_t size = 0;
+
+		memcpy(masks + at / GROUP, &changed, sizeof(changed));
+		for (; changed; changed &= changed - 1) {
+			size_t i = at + (u32)__builtin_ctzll(changed);
+			u64 word = load(data + 8 * i);
+
+			old[i] = word;
+			add_to_batch(encoder, size++, word, address + 8 * i);
+		}
+		write_batch(&encoder->batch, size, &pens);
+	}
+	return_pens(encoder, pens);
+}
+
+/* Every arm64 CPU has the vectors that this needs, but the first x86-64 ones cannot compare words. */
+#ifdef __x86_64__
+__attribute__((target("avx2,bmi,bmi2"))) static void
+put_changes_avx2(struct word_encoder *encoder, u64 *old, const u8 *data, size_t count, u64 address)
+{
+	put_changes(encoder, old, data, count, address);
+}
+#endif
 
 void words_put_changes(struct word_encoder *encoder, u64 *old, const void *data, size_t count,
 		       u64 address)
 {
-	struct buffer *stream = &encoder->streams[STREAM_MASKS];
-	const u8 *bytes = data;
-	struct pens pens;
-	size_t groups;
-	u8 *masks;
-
 	count = changed_part(old, data, count);
-	groups = ALIGN_UP(count, GROUP) / GROUP;
-	buffer_varint(stream, groups);
-	masks = buffer_reserve(stream, groups);
-	if (!masks || !take_pens(encoder, &pens, count))
+#ifdef __x86_64__
+	if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) {
+		put_changes_avx2(encoder, old, data, count, address);
 		return;
-	stream->size += groups;
-	for (size_t at = 0; at < count; at += 64) {
-		u64 changed = 0;
-
-		for (size_t i = at; i < min(at + 64, count); i += GROUP) {
-			*masks = likely(count - i >= GROUP) ?
-					 changed_mask(old + i, bytes + 8 * i, GROUP) :
-					 changed_mask(old + i, bytes + 8 * i, count - i);
-			changed |= (u64)*masks++ << (i - at);
-		}
-		for (; changed; changed &= changed - 1) {
-			size_t i = at + __builtin_ctzll(changed);
-
-			old[i] = load(bytes + 8 * i);
-			put_word(&pens, encoder->memory.slots, old[i], address + 8 * i);
-		}
 	}
-	return_pens(encoder, pens);
+#endif
+	put_changes(encoder, old, data, count, address);
 }
 
 struct fingers {
@@ -257,19 +320,18 @@ struct fingers {
  * Each word's slot may be the one that the last word was stored in, so the time that a word takes
  * is that from the load of the slot to the hash. All else is kept out of that chain.
  */
-static inline __attribute__((always_inline)) u64 get_word(struct fingers *at, u64 *slots,
-							  u64 address)
+static always_inline u64 get_word(struct fingers *at, struct word_memory *memory, u64 address)
 {
 	const struct form *form = &forms[*at->tag++];
 	u64 slot = form->slot + (*at->index & form->index_mask);
 	u64 fresh = ((*at->low | load(at->high) << 8) & form->replaced) |
 		    ((address - NEAR_BELOW + 8 * slot) & form->near);
-	u64 word = (slots[slot] & ~(form->replaced | form->near)) | fresh;
+	u64 word = (memory->slots[slot] & ~(form->replaced | form->near)) | fresh;
 
 	at->index += form->indexes;
 	at->low += form->lows;
 	at->high += form->highs;
-	remember(slots, places_of(word), word);
+	remember(memory, places_of(word), word);
 	return word;
 }
 
@@ -280,8 +342,8 @@ static inline bool move_to(struct cursor *stream, const u8 *pos)
 }
 
 /* Reads the words whose bits are set in @mask, and only then checks that they were there. */
-static inline __attribute__((always_inline)) bool
-get_group(struct word_decoder *decoder, u64 *words, u64 mask, u64 address, u64 step)
+static always_inline bool get_group(struct word_decoder *decoder, u64 *words, u64 mask, u64 address,
+				    u64 step)
 {
 	struct cursor *streams = decoder->streams;
 	struct fingers at = { streams[STREAM_TAGS].pos, streams[STREAM_INDEXES].pos,
@@ -290,7 +352,7 @@ get_group(struct word_decoder *decoder, u64 *words, u64 mask, u64 address, u64 s
 	for (; mask; mask &= mask - 1) {
 		size_t i = __builtin_ctzll(mask);
 
-		words[i] = get_word(&at, decoder->memory.slots, address + step * i);
+		words[i] = get_word(&at, &decoder->memory, address + step * i);
 	}
 	return move_to(&streams[STREAM_TAGS], at.tag) &&
 	       move_to(&streams[STREAM_INDEXES], at.index) &&

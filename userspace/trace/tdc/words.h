@@ -38,9 +38,32 @@ struct word_memory {
 	u64 slots[NR_SMALL_WORDS + NR_RECENT_WORDS + NR_BASE_WORDS + NR_KNOWN_WORDS];
 };
 
+#define BATCH_WORDS 64
+
+/**
+ * struct word_batch - words that are being encoded, in columns that vector instructions can read
+ * @word: the words
+ * @address: where each lay
+ * @places: the numbers of its slots among the known words, and from bit 16 on among the bases
+ * @known: what its slot among the known words held before it
+ * @recent: likewise
+ * @base: likewise
+ * @code: the result: a tag, and in the low byte an index
+ */
+struct word_batch {
+	u64 word[BATCH_WORDS];
+	u64 address[BATCH_WORDS];
+	u64 places[BATCH_WORDS];
+	u64 known[BATCH_WORDS];
+	u64 recent[BATCH_WORDS];
+	u64 base[BATCH_WORDS];
+	u64 code[BATCH_WORDS];
+};
+
 struct word_encoder {
 	struct buffer streams[NR_STREAMS];
 	struct word_memory memory;
+	struct word_batch batch;
 };
 
 struct word_decoder {
