@@ -351,9 +351,13 @@ TEST(the_search_for_repeats_is_cut_short_only_where_it_finds_few)
 	struct part_statistics statistics[2] = {};
 	ZSTD_CCtx *zstd = NULL;
 
+	/* The first part is noise, and the second has 500 different words of six bytes. */
 	for (u64 i = 0; i < 64 * KIB; i++) {
-		buffer_byte(&parts[0], hash_bytes(&i, sizeof(i)) % 100);
-		buffer_byte(&parts[1], parts[0].data[i % (8 * KIB)]);
+		u64 noise = hash_bytes(&i, sizeof(i)), word = noise % 500;
+
+		buffer_byte(&parts[0], noise % 100);
+		word = hash_bytes(&word, sizeof(word));
+		buffer_append(&parts[1], &word, 6);
 	}
 	for (int i = 0; i < 20; i++) {
 		ASSERT_TRUE(chunk_pack_adaptive(&adaptive, (struct chunk_header){}, parts,

@@ -6,6 +6,7 @@
  * The encoder takes a batch of words through three loops. Only the look-ups and the writing have to
  * be in order. The choice of tags between them is most of the work, and the compiler vectorises it.
  */
+#include "arch/wide_vectors.h"
 #include "trace/tdc/words.h"
 
 #define SLOT_RECENT NR_SMALL_WORDS
@@ -287,26 +288,20 @@ static always_inline void put_changes(struct word_encoder *encoder, u64 *old, co
 	return_pens(encoder, pens);
 }
 
-/* Every arm64 CPU has the vectors that this needs, but the first x86-64 ones cannot compare words. */
-#ifdef __x86_64__
-__attribute__((target("avx2,bmi,bmi2"))) static void
-put_changes_avx2(struct word_encoder *encoder, u64 *old, const u8 *data, size_t count, u64 address)
+static WIDE_VECTORS void put_changes_wide(struct word_encoder *encoder, u64 *old, const u8 *data,
+					  size_t count, u64 address)
 {
 	put_changes(encoder, old, data, count, address);
 }
-#endif
 
 void words_put_changes(struct word_encoder *encoder, u64 *old, const void *data, size_t count,
 		       u64 address)
 {
 	count = changed_part(old, data, count);
-#ifdef __x86_64__
-	if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) {
-		put_changes_avx2(encoder, old, data, count, address);
-		return;
-	}
-#endif
-	put_changes(encoder, old, data, count, address);
+	if (host_has_wide_vectors())
+		put_changes_wide(encoder, old, data, count, address);
+	else
+		put_changes(encoder, old, data, count, address);
 }
 
 struct fingers {
