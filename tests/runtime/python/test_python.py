@@ -62,9 +62,9 @@ def test_each_frame_has_its_file_and_line(chains):
         own = [row for row in rows if row["name"] == name]
         assert {row["file"] for row in own} == {str(source)}
         assert max(own, key=lambda row: row["total"])["line"] == statement
-        # A function that is being entered is on the line of its definition.
+        # A function that is being entered is on the line of its definition, or on none.
         assert all(row["line"] == statement or row["total"] == row["self"]
-                   and row.get("line") in (definition, None) for row in own)
+                   and row["line"] in (definition, 0) for row in own)
 
 
 def test_code_that_is_freed_never_gets_another_name(python, tmp_path):
