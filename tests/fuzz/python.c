@@ -6,12 +6,12 @@
  * To make a seed, run tests/workloads/python/fuzz_seed.py with some version of Python. It runs this
  * program on itself, which then writes out all that the reader has read.
  */
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "runtime/python/reader.h"
 #include "runtime/remote_list.h"
 #include "support/fake_runtime.h"
+#include "support/live_memory.h"
 
 #define SNAPSHOT_SIZE 512
 
@@ -28,24 +28,6 @@ static int set_list(struct runtime_process *process, const struct tracecap_list_
 {
 	walk = *wanted;
 	return 1;
-}
-
-static size_t read_parent(struct runtime_process *process, const struct remote_range *ranges,
-			  size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		struct iovec ours = { ranges[i].to, ranges[i].size };
-		/* NOLINTNEXTLINE(performance-no-int-to-ptr): an address in another process */
-		struct iovec theirs = { (void *)(uintptr_t)ranges[i].address, ranges[i].size };
-		u32 size = ranges[i].size;
-
-		if (process_vm_readv(getppid(), &ours, 1, &theirs, 1, 0) != size)
-			return i;
-		fwrite(&ranges[i].address, sizeof(u64), 1, stdout);
-		fwrite(&size, sizeof(size), 1, stdout);
-		fwrite(ranges[i].to, size, 1, stdout);
-	}
-	return count;
 }
 
 /* Does what the kernel side would, and gives the reader that sample. */
@@ -97,8 +79,10 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	fake_runtime_init(&fake, &python_reader, &arch_x86_64);
 	host = *fake.process.host;
 	host.set_list = set_list;
-	if (getenv("PYTHON_FUZZ_SEED"))
-		host.read = read_parent;
+	if (getenv("PYTHON_FUZZ_SEED")) {
+		host.read = read_live_process;
+		fake.process.pid = getppid();
+	}
 	fake.process.host = &host;
 	fake.process.now = 1;
 	walk = (struct tracecap_list_walk){};

@@ -13,12 +13,11 @@
 #ifndef SUPPORT_RECORDED_PROCESS_H
 #define SUPPORT_RECORDED_PROCESS_H
 
-#include <sys/uio.h>
-
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "base/hash.h"
 #include "support/fake_runtime.h"
+#include "support/live_memory.h"
 
 #define RECORDED_STACK_SIZE (6 * KIB)
 #define RECORDED_EVENTS 3
@@ -27,24 +26,6 @@
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 size_t LLVMFuzzerCustomMutator(u8 *data, size_t size, size_t max_size, unsigned int seed);
 size_t LLVMFuzzerMutate(u8 *data, size_t size, size_t max_size);
-
-static size_t read_live_process(struct runtime_process *process, const struct remote_range *ranges,
-				size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		struct iovec ours = { ranges[i].to, ranges[i].size };
-		/* NOLINTNEXTLINE(performance-no-int-to-ptr): an address in another process */
-		struct iovec theirs = { (void *)(uintptr_t)ranges[i].address, ranges[i].size };
-		u32 size = ranges[i].size;
-
-		if (process_vm_readv((pid_t)process->pid, &ours, 1, &theirs, 1, 0) != size)
-			return i;
-		fwrite(&ranges[i].address, sizeof(u64), 1, stdout);
-		fwrite(&size, sizeof(size), 1, stdout);
-		fwrite(ranges[i].to, size, 1, stdout);
-	}
-	return count;
-}
 
 static void parse_recorded_process(struct fake_runtime *fake, struct cursor cur, u64 *regs)
 {

@@ -27,7 +27,7 @@ struct spool_header {
 	struct request_contents contents;
 };
 
-struct spooled {
+struct spool_file {
 	u64 number;
 	u64 size;
 };
@@ -39,7 +39,7 @@ struct spool {
 	int fd;
 
 	pthread_mutex_t lock; /* guards all below */
-	ARRAY(struct spooled) files; /* oldest first */
+	ARRAY(struct spool_file) files; /* oldest first */
 	u64 size;
 	u64 last_number;
 	bool first_is_taken;
@@ -94,7 +94,7 @@ void spool_count_drop(struct spool *spool, const struct request_contents *conten
 }
 
 /* Returns false if the file is damaged. What it held is then not known, and counts as one profile. */
-static bool read_request(const struct spool *spool, const struct spooled *file,
+static bool read_request(const struct spool *spool, const struct spool_file *file,
 			 struct request *request)
 {
 	int fd = openat(spool->fd, name_of(spool, file->number).text,
@@ -118,7 +118,7 @@ static bool read_request(const struct spool *spool, const struct spooled *file,
 
 static void remove_file(struct spool *spool, size_t index)
 {
-	struct spooled *file = &spool->files.items[index];
+	struct spool_file *file = &spool->files.items[index];
 
 	unlinkat(spool->fd, name_of(spool, file->number).text, 0);
 	spool->size -= file->size;
@@ -170,7 +170,7 @@ static int write_file(const struct spool *spool, const struct request *request, 
 
 void spool_add(struct spool *spool, const struct request *request)
 {
-	struct spooled file = { .size = sizeof(struct spool_header) + request->body.size };
+	struct spool_file file = { .size = sizeof(struct spool_header) + request->body.size };
 	struct tracedec_error why;
 	int ret;
 
@@ -234,15 +234,15 @@ void spool_remove(struct spool *spool)
 
 static int oldest_first(const void *left, const void *right)
 {
-	return compare(((const struct spooled *)left)->number,
-		       ((const struct spooled *)right)->number);
+	return compare(((const struct spool_file *)left)->number,
+		       ((const struct spool_file *)right)->number);
 }
 
 /* Files with other names are not ours, and are left alone. */
 static int adopt_file(struct spool *spool, const char *name, struct tracedec_error *err)
 {
 	struct strview rest = strview_of(name);
-	struct spooled file;
+	struct spool_file file;
 	struct stat st;
 
 	if (!strview_take_decimal(&rest, &file.number) || rest.start - name != NUMBER_DIGITS ||

@@ -15,7 +15,7 @@ struct listed_function {
 	size_t end;
 };
 
-struct lister {
+struct instruction_listing {
 	struct annotation *annotation;
 	struct code_finder *finder;
 	struct table functions;
@@ -60,36 +60,36 @@ static int find_lines(const struct annotation *annotation, const struct code *co
 }
 
 /* Appends the name of a call's or a jump's target, as objdump does. Returns 0 or -ENOMEM. */
-static int name_target(struct lister *lister, const struct code *code, const struct insn *insn,
-		       u64 operand)
+static int name_target(struct instruction_listing *listing, const struct code *code,
+		       const struct insn *insn, u64 operand)
 {
 	bool is_transfer = insn->kind == INSN_CALL || insn->kind == INSN_JUMP;
 	struct symbol symbol = {};
 	int ret = 0;
 
 	if (insn->target && insn->target - code->start < code->size && insn->kind != INSN_CALL) {
-		buffer_printf(&lister->text, " <+0x%" PRIx64 ">", insn->target - code->start);
+		buffer_printf(&listing->text, " <+0x%" PRIx64 ">", insn->target - code->start);
 		return 0;
 	}
 	if (insn->target)
-		ret = code_symbol(lister->finder, code, insn->target, &symbol);
+		ret = code_symbol(listing->finder, code, insn->target, &symbol);
 	else if (is_transfer && operand && code->image)
 		ret = image_got_symbol(code->image, operand, &symbol);
 	if (ret <= 0 || !symbol.name)
 		return min(ret, 0);
-	buffer_printf(&lister->text, " <%s", symbol.name);
+	buffer_printf(&listing->text, " <%s", symbol.name);
 	if (insn->target > symbol.start)
-		buffer_printf(&lister->text, "+0x%" PRIx64, insn->target - symbol.start);
-	buffer_printf(&lister->text, ">");
+		buffer_printf(&listing->text, "+0x%" PRIx64, insn->target - symbol.start);
+	buffer_printf(&listing->text, ">");
 	return 0;
 }
 
 /* Leaves the offset of a jump's target in @jump. Returns 0 or -ENOMEM. */
-static int add_instruction(struct lister *lister, const struct code *code,
+static int add_instruction(struct instruction_listing *listing, const struct code *code,
 			   struct instruction *instruction, const struct disassembly *disassembly)
 {
 	const struct arch *arch = arch_by_machine(code->machine);
-	struct annotation *annotation = lister->annotation;
+	struct annotation *annotation = listing->annotation;
 	size_t offset = instruction->address - code->start;
 	int ret = find_lines(annotation, code, instruction);
 	struct insn insn = {};
@@ -103,11 +103,12 @@ static int add_instruction(struct lister *lister, const struct code *code,
 		insn = (struct insn){};
 	if (insn.target && insn.kind != INSN_CALL && insn.target - code->start < code->size)
 		instruction->jump = insn.target - code->start;
-	buffer_clear(&lister->text);
-	buffer_printf(&lister->text, "%s", disassembly->text);
-	if (name_target(lister, code, &insn, disassembly->operand) || lister->text.failed)
+	buffer_clear(&listing->text);
+	buffer_printf(&listing->text, "%s", disassembly->text);
+	if (name_target(listing, code, &insn, disassembly->operand) || listing->text.failed)
 		return -ENOMEM;
-	instruction->text = arena_copy(&annotation->strings, lister->text.data, lister->text.size);
+	instruction->text =
+		arena_copy(&annotation->strings, listing->text.data, listing->text.size);
 	return instruction->text && array_push(&annotation->instructions, *instruction) ? 0 :
 											  -ENOMEM;
 }
@@ -128,8 +129,9 @@ static void link_jumps(struct annotation *annotation, const struct listed_functi
 	}
 }
 
-static int list_function(struct lister *lister, const struct code *code, const char *host,
-			 struct listed_function *function, struct tracedec_error *err)
+static int list_function(struct instruction_listing *listing, const struct code *code,
+			 const char *host, struct listed_function *function,
+			 struct tracedec_error *err)
 {
 	struct disassembler *disassembler;
 	struct disassembly disassembly;
@@ -137,7 +139,7 @@ static int list_function(struct lister *lister, const struct code *code, const c
 
 	if (ret)
 		return ret;
-	function->first = lister->annotation->instructions.count;
+	function->first = listing->annotation->instructions.count;
 	for (size_t at = 0; !ret && at < code->size; at += disassembly.size) {
 		struct instruction instruction = { code->start + at, .host = host,
 						   .jump = NO_JUMP };
@@ -145,39 +147,39 @@ static int list_function(struct lister *lister, const struct code *code, const c
 		disassemble(disassembler, code->text + at, code->size - at, instruction.address,
 			    &disassembly);
 		instruction.size = disassembly.size;
-		ret = add_instruction(lister, code, &instruction, &disassembly);
+		ret = add_instruction(listing, code, &instruction, &disassembly);
 	}
 	disassembler_free(disassembler);
 	if (ret)
 		return fail_memory(err);
-	function->end = lister->annotation->instructions.count;
-	link_jumps(lister->annotation, function);
+	function->end = listing->annotation->instructions.count;
+	link_jumps(listing->annotation, function);
 	return 0;
 }
 
-static int place_address(struct lister *lister, const struct address_sum *sum,
+static int place_address(struct instruction_listing *listing, const struct address_sum *sum,
 			 struct tracedec_error *err)
 {
 	struct listed_function key, *function;
 	struct instruction *instruction;
-	u32 known = lister->functions.count;
+	u32 known = listing->functions.count;
 	struct code code;
-	int ret = code_find(lister->finder, sum->frame, &code, err);
+	int ret = code_find(listing->finder, sum->frame, &code, err);
 
 	if (ret)
 		return ret;
 	key = (struct listed_function){ .owner = (const void *)code.jit ?: sum->frame->module,
 					.start = code.start };
-	function = table_add(&lister->functions, &key);
+	function = table_add(&listing->functions, &key);
 	if (!function)
 		return fail_memory(err);
-	if (lister->functions.count > known)
-		ret = list_function(lister, &code, sum->frame->name, function, err);
+	if (listing->functions.count > known)
+		ret = list_function(listing, &code, sum->frame->name, function, err);
 	if (ret) {
-		table_remove(&lister->functions, function);
+		table_remove(&listing->functions, function);
 		return ret;
 	}
-	instruction = find_instruction(lister->annotation, function, code.address);
+	instruction = find_instruction(listing->annotation, function, code.address);
 	if (!instruction)
 		return fail(err, -ENOENT, "some samples lie outside the instructions of %s",
 			    sum->frame->name);
@@ -189,20 +191,20 @@ static int place_address(struct lister *lister, const struct address_sum *sum,
 int annotation_disassemble(struct annotation *annotation, struct code_finder *finder,
 			   struct tracedec_error *err)
 {
-	struct lister lister = { annotation, finder,
-				 .functions = TABLE(struct listed_function, start) };
+	struct instruction_listing listing = { annotation, finder,
+					       .functions = TABLE(struct listed_function, start) };
 	const struct address_sum *sum;
 	bool failed = false;
 
 	table_for_each(sum, &annotation->addresses) {
 		struct tracedec_error why;
-		int ret = place_address(&lister, sum, &why);
+		int ret = place_address(&listing, sum, &why);
 
 		failed = ret == -ENOMEM || (ret && !annotation_note(annotation, "%s", why.message));
 		if (failed)
 			break;
 	}
-	table_free(&lister.functions);
-	buffer_free(&lister.text);
+	table_free(&listing.functions);
+	buffer_free(&listing.text);
 	return failed ? fail_memory(err) : 0;
 }

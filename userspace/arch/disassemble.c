@@ -15,7 +15,7 @@
 #define STRINGIFY(number) #number
 #define SONAME(major) "libcapstone.so." STRINGIFY(major)
 
-struct machine {
+struct instruction_set {
 	u16 number;
 	u8 unit; /* every instruction is a multiple of this long */
 	int (*open)(struct disassembler *disassembler, struct tracedec_error *err);
@@ -35,7 +35,7 @@ struct capstone {
 };
 
 struct disassembler {
-	const struct machine *machine;
+	const struct instruction_set *set;
 	ZydisDecoder decoder;
 	ZydisFormatter formatter;
 	struct capstone capstone;
@@ -55,9 +55,9 @@ static int open_zydis(struct disassembler *disassembler, struct tracedec_error *
 		{ ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_PADDING_DISABLED },
 		{ ZYDIS_FORMATTER_PROP_IMM_PADDING, ZYDIS_PADDING_DISABLED },
 	};
-	const struct machine *machine = disassembler->machine;
+	const struct instruction_set *set = disassembler->set;
 
-	ZydisDecoderInit(&disassembler->decoder, machine->family, machine->mode);
+	ZydisDecoderInit(&disassembler->decoder, set->family, set->mode);
 	ZydisFormatterInit(&disassembler->formatter, ZYDIS_FORMATTER_STYLE_ATT);
 	for (size_t i = 0; i < ARRAY_SIZE(style); i++)
 		ZydisFormatterSetProperty(&disassembler->formatter, style[i].property,
@@ -87,7 +87,7 @@ static bool format_zydis(struct disassembler *disassembler, const u8 *code, size
 
 static int open_capstone(struct disassembler *disassembler, struct tracedec_error *err)
 {
-	const struct machine *machine = disassembler->machine;
+	const struct instruction_set *set = disassembler->set;
 	struct capstone *capstone = &disassembler->capstone;
 	typeof(cs_open) *open;
 
@@ -99,7 +99,7 @@ static int open_capstone(struct disassembler *disassembler, struct tracedec_erro
 	capstone->disasm = dlsym(capstone->library, "cs_disasm");
 	capstone->free = dlsym(capstone->library, "cs_free");
 	capstone->close = dlsym(capstone->library, "cs_close");
-	if (open(machine->family, machine->mode, &capstone->handle) != CS_ERR_OK)
+	if (open(set->family, set->mode, &capstone->handle) != CS_ERR_OK)
 		return fail(err, -ENOTSUP, "%s was built without this machine",
 			    SONAME(CS_API_MAJOR));
 	return 0;
@@ -120,7 +120,7 @@ static bool format_capstone(struct disassembler *disassembler, const u8 *code, s
 	return true;
 }
 
-static const struct machine machines[] = {
+static const struct instruction_set instruction_sets[] = {
 	{ EM_X86_64, 1, open_zydis, format_zydis, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64,
 	  false },
 	{ EM_386, 1, open_zydis, format_zydis, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32,
@@ -138,20 +138,20 @@ static const struct machine machines[] = {
 int disassembler_new(u16 machine, bool thumb, struct disassembler **result,
 		     struct tracedec_error *err)
 {
-	const struct machine *found = machines;
+	const struct instruction_set *found = instruction_sets;
 	int ret;
 
-	while (found < machines + ARRAY_SIZE(machines) &&
+	while (found < instruction_sets + ARRAY_SIZE(instruction_sets) &&
 	       (found->number != machine || found->thumb != thumb))
 		found++;
-	if (found == machines + ARRAY_SIZE(machines) && machine == EM_RISCV)
+	if (found == instruction_sets + ARRAY_SIZE(instruction_sets) && machine == EM_RISCV)
 		return fail(err, -ENOTSUP, "RISC-V code needs a build with Capstone 5 or later");
-	if (found == machines + ARRAY_SIZE(machines))
+	if (found == instruction_sets + ARRAY_SIZE(instruction_sets))
 		return fail(err, -ENOTSUP, "there is no disassembler for ELF machine %u", machine);
 	*result = calloc(1, sizeof(**result));
 	if (!*result)
 		return fail_memory(err);
-	(*result)->machine = found;
+	(*result)->set = found;
 	ret = found->open(*result, err);
 	if (ret) {
 		disassembler_free(*result);
@@ -177,9 +177,9 @@ void disassemble(struct disassembler *disassembler, const u8 *code, size_t size,
 	u32 value = 0;
 
 	*result = (struct disassembly){};
-	if (disassembler->machine->format(disassembler, code, size, address, result))
+	if (disassembler->set->format(disassembler, code, size, address, result))
 		return;
-	*result = (struct disassembly){ .size = min(size, (size_t)disassembler->machine->unit) };
+	*result = (struct disassembly){ .size = min(size, (size_t)disassembler->set->unit) };
 	for (u32 i = 0; i < result->size; i++)
 		value |= (u32)code[i] << 8 * i;
 	snprintf(result->text, sizeof(result->text), "%s 0x%0*x",

@@ -14,7 +14,7 @@ struct wanted {
 	u32 tid;
 };
 
-struct rejected {
+struct rejected_event {
 	u64 time;
 	u32 tid;
 	u32 type;
@@ -48,8 +48,9 @@ int packer_select_threads(struct packer *packer, const struct decoded_event *dec
 		return fail_memory(err);
 	if (decoded->thread && (decoded->type == RECORD_SAMPLE || decoded->type == RECORD_SWITCH) &&
 	    !session_selects(packer->session, decoded) &&
-	    !table_add(&packer->rejected,
-		       &(struct rejected){ decoded->time, decoded->thread->tid, decoded->type }))
+	    !table_add(
+		    &packer->rejected,
+		    &(struct rejected_event){ decoded->time, decoded->thread->tid, decoded->type }))
 		return fail_memory(err);
 	return 0;
 }
@@ -60,7 +61,7 @@ static bool select_event(const struct packer *packer, struct record *record)
 	if (record->type == RECORD_HOST)
 		record->host.flags |= HOST_SELECTED_SAMPLES;
 	if (!table_find(&packer->rejected,
-			&(struct rejected){ record->time, record->tid, record->type }))
+			&(struct rejected_event){ record->time, record->tid, record->type }))
 		return true;
 	record->stack = NULL;
 	return record->type != RECORD_SAMPLE;
@@ -196,7 +197,7 @@ static int pack(const char *path, struct output_file *file, const struct tracede
 {
 	struct packer packer = { .writer = writer_new(&file->sink, 1),
 				 .wanted = TABLE(struct wanted, tid),
-				 .rejected = TABLE(struct rejected, type) };
+				 .rejected = TABLE(struct rejected_event, type) };
 	int ret = packer.writer ? open_session(&packer, path, opts, err) : fail_memory(err);
 
 	if (!ret && opts->flags & TRACEDEC_PACK_NO_MEMORY)

@@ -82,6 +82,16 @@ static bool lacks_outer_frames(const struct arch *arch, const struct raw_stack *
 	return result->frames.count == 1 && (failed || stack->user.valid & BIT(arch->sp));
 }
 
+/* At a function's first instruction its caller is in the link register, and in no frame record. */
+static bool lacks_direct_caller(const struct arch *arch, const struct unwind_result *result)
+{
+	const struct unwind_frame *leaf = result->frames.items;
+	const struct mapping *symbol = leaf->info->mapping;
+
+	return arch->kernel->frame_pointers && result->frames.count > 1 && symbol &&
+	       symbol->symbol[0] && leaf->pc == symbol->start;
+}
+
 /*
  * perf takes the user's registers from the kernel stack even if the entry code has yet to put them
  * there, and so gives those of an earlier entry. Our own capture looks at SP first.
@@ -128,6 +138,10 @@ int unwind_kernel_chain(struct pc_cache *pc_cache, struct layout *symbols, struc
 			.method = i + 1 < stack->nr_kernel ? METHOD_CHAIN : METHOD_NONE,
 			.interrupted = interrupted,
 		};
+	}
+	if (!in_probe && pc_cache->arch && lacks_direct_caller(pc_cache->arch, result)) {
+		result->frames.items[0].gap = true;
+		result->verdict = TRACEDEC_RECOVERED;
 	}
 	if (!in_probe && pc_cache->arch && lacks_outer_frames(pc_cache->arch, stack, result)) {
 		bool goes_on = !(stack->flags & TRACECAP_STACK_NO_USER);

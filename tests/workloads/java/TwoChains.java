@@ -22,13 +22,15 @@ public class TwoChains extends Thread {
     static long outerA(long x) { return middleA(x) + 5; }
     static long outerB(long x) { return middleB(x) + 6; }
 
+    static long cpuTime() { return ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime(); }
+
     public void run() {
         long x = 1;
 
         // A third receiver keeps the call in dispatch() virtual.
         for (int i = 0; i < 20000; i++)
             x = steps[i % 3] instanceof StepC ? dispatch(2, x) : x;
-        while (ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() < nanoseconds) {
+        for (long end = cpuTime() + nanoseconds; cpuTime() < end;) {
             for (int i = 0; i < 100; i++) {
                 x = outerA(x);
                 x = outerB(x);

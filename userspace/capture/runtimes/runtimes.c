@@ -16,6 +16,8 @@
 #define START_NS (100 * NSEC_PER_MSEC)
 #define START_INTERVAL_NS (5 * NSEC_PER_MSEC)
 
+#define DRAINS_PER_PERIOD 2 /* at most */
+
 /* An exit record may be lost, so each process is looked for this often. */
 #define LIVENESS_INTERVAL_NS NSEC_PER_SEC
 
@@ -462,6 +464,17 @@ int runtimes_end_drain(struct runtimes *runtimes, struct tracedec_error *err)
 	return result_of(runtimes, ret, err);
 }
 
+/* At a low rate most drains would find no sample, and cost more than all the samples do. */
+static u64 least_drain_interval(const struct capture *capture)
+{
+	const struct event *event = capture_event(capture);
+	const struct perf_event_attr *attr = &event->specs[0].attr;
+
+	if (capture->nr_extras || !(event->flags & COUNTER_TICKS) || !attr->freq)
+		return 0;
+	return NSEC_PER_SEC / attr->sample_freq / DRAINS_PER_PERIOD;
+}
+
 u64 runtimes_drain_interval(const struct runtimes *runtimes)
 {
 	const struct capture_config *config = &runtimes->capture->config;
@@ -476,5 +489,5 @@ u64 runtimes_drain_interval(const struct runtimes *runtimes)
 		if (managed->process.polling || managed->last_active + ACTIVE_NS > runtimes->now)
 			interval = min(interval, managed->process.drain_interval_ns);
 	}
-	return interval;
+	return max(interval, least_drain_interval(runtimes->capture));
 }

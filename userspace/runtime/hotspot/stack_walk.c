@@ -182,11 +182,12 @@ static void search(struct java_walk *walk, const struct segment *segment, u64 fr
 			walk,
 			(struct java_frame){ .step.slot = slot, .pc = word, .sp = slot + WORD });
 		if (added > FRAMES_TO_TRUST_CHAIN && last_frame(walk)->rooted) {
-			const struct java_frame *first =
-				last_frame(walk) - added + FRAMES_TO_TRUST_CHAIN;
+			struct java_frame *first = last_frame(walk) - added + FRAMES_TO_TRUST_CHAIN;
 
 			skip_from = first->step.slot;
 			skip_to = end_of_adjoining_frames(first, last_frame(walk));
+			for (; first <= last_frame(walk); first++)
+				first->certain = true;
 		}
 	}
 }
