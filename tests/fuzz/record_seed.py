@@ -31,7 +31,7 @@ libc = ctypes.CDLL(None)
 def symbols_of(pid):
     """The symbols of the runtime that the readers name, with their addresses in the process."""
     maps = Path(f"/proc/{pid}/maps").read_text()
-    start, path = (re.search(r"^(\w+)-.* (/.*/lib(?:jvm|node)\.so.*)", maps, re.M)
+    start, path = (re.search(r"^(\w+)-.* 0{8} .* (/.*/lib(?:jvm|node)\.so.*)", maps, re.M)
                    or re.search(r"^(\w+)-.* (/.*)", maps, re.M)).groups()
     is_fixed = Path(path).open("rb").read(17)[16] == 2
     listing = subprocess.check_output(["nm", "-D", "--defined-only", path], text=True)

@@ -5,7 +5,8 @@ import gzip
 import json
 
 import pytest
-from support import OWN_MOUNTS, folded, need_privilege, record, report, share, tracedec
+from support import (OWN_MOUNTS, folded, need_privilege, need_program, record, report, share,
+                     tdc_file, tracedec)
 from support.managed import CALLS, having, managed, three_runtimes
 
 
@@ -40,6 +41,26 @@ def test_a_pack_has_the_same_stacks_in_every_mode(trace, tmp_path, flags):
     for mode in "all", "language", "native":
         assert (folded(tmp_path / "pack.tdc", "--inline", "--frames", mode)
                 == folded(trace, "--inline", "--frames", mode))
+
+
+@pytest.mark.parametrize("program, source", [
+    ("/usr/bin/python3", "def spin(secret='{}'):\n for _ in range(10**7): pass\nspin()"),
+    ("node", "function spin(secret = '{}') {{ for (let i = 0; i < 1e8; i++); }} spin()"),
+], ids=["python", "node"])
+def test_a_trace_holds_names_but_no_other_contents_of_the_heap(tmp_path, program, source):
+    secret, managed_segments, stack_pointer = "correct-horse-battery-staple", 1 << 62, 7
+    (tmp_path / "source").write_text(source.format(secret))
+    trace = record(tmp_path / "trace.tdc", [need_program(program), tmp_path / "source"])
+    assert having(folded(trace), "spin")
+    data = trace.read_bytes()
+    assert not any(secret.encode() in contents for kind, _, contents in tdc_file.chunks(data)
+                   if kind != tdc_file.EVENTS)
+    for event in tdc_file.events(data):
+        for start, contents in event.segments:
+            if start >= managed_segments:
+                assert secret.encode() not in contents
+            else:
+                assert abs(start - event.registers[stack_pointer]) < 1 << 23
 
 
 def test_self_time_goes_to_the_language_or_to_the_interpreter(trace):
