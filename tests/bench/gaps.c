@@ -4,7 +4,10 @@
  * means that something else had the CPU. That resolves a tenth of a percent in a second, which
  * timing a fixed job does not. It does not see what an interruption does to the caches.
  *
- * Usage: gaps MILLISECONDS. Prints the percent taken by all gaps, and by those of interrupt size.
+ * Other tasks and the hypervisor disturb it in bursts, while a sampler's interrupts are steady. So it
+ * takes the median over short windows.
+ *
+ * Usage: gaps MILLISECONDS. Prints the percent taken by gaps of the length of an interrupt.
  */
 #include "base/clock.h"
 
@@ -13,31 +16,47 @@
 
 #define SHORTEST_GAP_NS 500
 #define LONGEST_INTERRUPT_NS 100000
+#define WINDOW_NS (10 * NSEC_PER_MSEC)
+#define MAX_WINDOWS 1000
 /* With the start-up frames, about the mean depth of the benchmark workloads' stacks. */
 #define STACK_BYTES (7 << 10)
 
-int main(int argc, char **argv)
+static double percent_in_window(void)
 {
-	u64 length = (argc == 2 ? strtoull(argv[1], NULL, 10) : 0) * 1000000;
-	u64 start = clock_now(), last = start, all = 0, interrupts = 0;
+	u64 start = clock_now(), last = start, away = 0, interrupts = 0;
 	volatile u64 stack[STACK_BYTES / sizeof(u64)];
 
-	if (!length) {
-		fprintf(stderr, "usage: gaps MILLISECONDS\n");
-		return 2;
-	}
-	for (size_t step = 0; last - start < length; step++) {
+	/* No interrupt is seen while another task has the CPU. */
+	for (size_t step = 0; last - start - away < WINDOW_NS; step++) {
 		u64 now = clock_now(), gap = now - last;
 
 		stack[step % ARRAY_SIZE(stack)] = now;
-		if (gap >= SHORTEST_GAP_NS)
-			all += gap;
-		if (gap >= SHORTEST_GAP_NS && gap <= LONGEST_INTERRUPT_NS)
+		if (gap > LONGEST_INTERRUPT_NS)
+			away += gap;
+		else if (gap >= SHORTEST_GAP_NS)
 			interrupts += gap;
 		last = now;
 	}
-	/* No interrupt is seen while another task has the CPU. */
-	printf("all %f interrupts %f\n", 100.0 * all / (last - start),
-	       100.0 * interrupts / (last - start - (all - interrupts)));
+	return 100.0 * interrupts / (last - start - away);
+}
+
+static int by_value(const void *left, const void *right)
+{
+	return compare(*(const double *)left, *(const double *)right);
+}
+
+int main(int argc, char **argv)
+{
+	u64 count = (argc == 2 ? strtoull(argv[1], NULL, 10) : 0) * NSEC_PER_MSEC / WINDOW_NS;
+	double windows[MAX_WINDOWS];
+
+	if (!count || count > MAX_WINDOWS) {
+		fprintf(stderr, "usage: gaps MILLISECONDS, from 10 to 10000\n");
+		return 2;
+	}
+	for (u64 i = 0; i < count; i++)
+		windows[i] = percent_in_window();
+	qsort(windows, count, sizeof(*windows), by_value);
+	printf("interrupts %f\n", windows[count / 2]);
 	return 0;
 }

@@ -39,6 +39,20 @@ def test_a_figure_is_the_median_and_half_the_range():
     assert str(Figure([12.0, 10.0, 30.0])) == "12.0 ± 10.0"
 
 
+def test_one_outlier_among_many_runs_does_not_hide_a_figure():
+    assert str(Figure([10.0, 11.0, 12.0, 13.0, 300.0])) == "12.0 ± 1.0"
+
+
+def test_a_run_goes_on_after_a_measure_fails(tmp_path):
+    (tmp_path / "tests/bench").mkdir(parents=True)
+    (tmp_path / "tracedec").symlink_to(BUILD.resolve() / "tracedec")
+    (tmp_path / "tests/bench/intern").symlink_to("/bin/false")
+    (tmp_path / "tests/bench/large_trace").symlink_to(BUILD.resolve() / "tests/bench/large_trace")
+    done = run(ROOT / "tools/bench", "--build", tmp_path, "--quick", "intern", "memory", status=1)
+    assert "these failed: intern" in done.stderr
+    assert len(re.findall(r"^\| [\d,]+ ", done.stdout, re.M)) == 3
+
+
 def test_tools_take_turns_at_going_first():
     order = []
     take_turns({name: lambda name=name: order.append(name) for name in "ab"}, 3)

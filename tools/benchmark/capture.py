@@ -4,9 +4,9 @@
 import os
 import re
 from functools import partial
-from typing import Callable, Iterator
+from typing import Callable, Iterable, Iterator, Mapping
 
-from .lab import EVENT, PERF_RING, Lab, Recording
+from .lab import DEFAULT_RATE, EVENT, NATIVE_WORKLOADS, PERF_RING, Lab, Recording
 from .table import Figure, Table, rounded
 from .timing import Command, take_turns, text_of
 
@@ -16,6 +16,7 @@ OURS = "tracedec"
 PERF_DWARF = "perf `--call-graph dwarf`"
 PERF_ADDRESS = "perf, the address only"
 NOTHING = "no profiler"
+PARENT_CPU = "parent_cpu"  # of tests/bench/, which is on the PATH
 
 
 def perf_with(lab: Lab, *options: str | int) -> Recorder:
@@ -37,77 +38,82 @@ def on_one_cpu(*command: str | int) -> Command:
 def bytes_per_sample(lab: Lab) -> Iterator[Table]:
     """Bytes in the file for each sample, at 999 Hz."""
     table = Table("Bytes per sample",
-                  ["workload", OURS, "`perf record -z --call-graph dwarf,65528`", "times smaller"])
+                  ["workload", OURS, "with `--no-sched`",
+                   "`perf record -z --call-graph dwarf,65528`", "times larger than `--no-sched`"])
     perf = perf_with(lab, *EVENT, *PERF_RING, "-F", 999, "-z", "--call-graph", "dwarf,65528")
-    for name in lab.workloads(("gxx", "python", "dart", "node")):
-        ours, theirs = (made.path.stat().st_size / made.samples for made in
-                        (lab.trace_of(name), perf(lab.workload(name))))
-        table.add(name, rounded(ours), rounded(theirs), rounded(theirs / ours))
+    for name in lab.workloads((*NATIVE_WORKLOADS, "python", "node")):
+        with lab.attempt(f"size of {name}"):
+            command = lab.workload(name)
+            default, ours, theirs = (
+                made.path.stat().st_size / made.samples for made in
+                (lab.trace_of(name), lab.record(command, "--no-sched"), perf(command)))
+            table.add(name, *map(rounded, (default, ours, theirs, theirs / ours)))
     yield table
 
 
-def own_cpu_seconds(recorder: Recorder, command: Command) -> tuple[float, int]:
-    """The recorder's own CPU time, and its samples."""
-    made = recorder(["bash", "-c", f"{text_of(command)} >/dev/null; times"])
-    target = sum(60 * int(minutes) + float(seconds.replace(",", "."))
-                 for minutes, seconds in re.findall(r"(\d+)m([\d.,]+)s", made.usage.output))
-    return made.usage.cpu_seconds - target, made.samples
-
-
 def recorder_microseconds(recorder: Recorder, command: Command) -> float:
-    """The recorder's CPU time for each sample of a real program, less that of recording true."""
-    start_up, _ = own_cpu_seconds(recorder, ["true"])
-    seconds, samples = own_cpu_seconds(recorder, command)
-    return (seconds - start_up) * 1e6 / samples
+    """The recorder's CPU time for each sample of a real program, without its start-up and exit."""
+    made = recorder([PARENT_CPU, *command])
+    return float(made.usage.output.split()[-1]) * 1e6 / made.samples
 
 
-def percent_taken(lab: Lab, recorder: Recorder | None, meter: str) -> float:
-    """Column `meter` of tests/bench/gaps.c."""
-    command = on_one_cpu(str(lab.build / "tests/bench/gaps"), 500 if lab.quick else 1000)
-    words = output_under(lab, recorder, command).split()
-    return float(words[words.index(meter) + 1])
+def percent_in_interrupts(lab: Lab, recorder: Recorder | None) -> float:
+    return float(output_under(lab, recorder, on_one_cpu(str(lab.program("gaps")), 300)).split()[1])
+
+
+def percent_added(lab: Lab, recorders: Mapping[str, Recorder]) -> dict[str, list[float]]:
+    """Of the target's time. Each round is set against its own run without a profiler."""
+    taken = take_turns({name: partial(percent_in_interrupts, lab, recorders.get(name))
+                        for name in (*recorders, NOTHING)}, 2 * lab.runs + 1)
+    return {name: differences(taken[name], taken[NOTHING]) for name in recorders}
+
+
+def differences(values: Iterable[float], bases: Iterable[float]) -> list[float]:
+    return [value - base for value, base in zip(values, bases)]
+
+
+def samplers(lab: Lab, rate: int) -> dict[str, Recorder]:
+    """Of native stacks. perf writes only half-full rings, so large ones would hide its work."""
+    perf = (*EVENT, "-m", "2M", "-F", rate)
+    return {OURS: ours_with(lab, "-F", rate, "--no-runtimes"),
+            PERF_DWARF: perf_with(lab, *perf, "--call-graph", "dwarf"),
+            PERF_ADDRESS: perf_with(lab, *perf)}
 
 
 def cost_per_sample(lab: Lab) -> Iterator[Table]:
     """CPU time of the recorder and of the kernel for each sample."""
     rate = 4999
-    perf = (*EVENT, *PERF_RING, "-F", rate)
-    recorders = {OURS: ours_with(lab, "-F", rate),
-                 PERF_DWARF: perf_with(lab, *perf, "--call-graph", "dwarf"),
-                 PERF_ADDRESS: perf_with(lab, *perf)}
-    workload = lab.repeated("python", 2 if lab.quick else 6)
-    own = take_turns({name: partial(recorder_microseconds, recorder, workload)
-                      for name, recorder in recorders.items()}, lab.runs)
-    taken = take_turns({name: partial(percent_taken, lab, recorders.get(name), "interrupts")
-                        for name in (*recorders, NOTHING)}, lab.runs)
-    background = Figure(taken[NOTHING]).median
-    kernel = {name: [(percent - background) / 100 * 1e6 / rate for percent in taken[name]]
-              for name in recorders}
-    sums = {name: Figure(map(sum, zip(own[name], kernel[name]))) for name in recorders}
+    recorders = samplers(lab, rate)
+    own = {name: Figure(values) for name, values in take_turns(
+        {name: partial(recorder_microseconds, recorder, lab.workload("python"))
+         for name, recorder in recorders.items()}, lab.runs).items()}
+    kernel = {name: [percent / 100 * 1e6 / rate for percent in values]
+              for name, values in percent_added(lab, recorders).items()}
+    sums = {name: [own[name].median + value for value in kernel[name]] for name in recorders}
+    beyond = {name: Figure(differences(sums[name], sums[PERF_ADDRESS])) for name in recorders}
     table = Table(f"CPU time per sample at {rate:,} Hz, in µs",
-                  ["recorder", "in the recorder", "in the interrupt", "sum", "share of perf's",
-                   "the same, beyond the address only"])
-    beyond = {name: Figure(value - sums[PERF_ADDRESS].median for value in sums[name].values)
-              for name in sums}
+                  ["recorder", "in the recorder", "in the interrupt", "share of perf's sum",
+                   "sum beyond the address only", "share of perf's"])
     for name in recorders:
-        table.add(name, Figure(own[name]), Figure(kernel[name]), sums[name],
-                  sums[name].over(sums[PERF_DWARF]), beyond[name].over(beyond[PERF_DWARF]))
+        extra = (beyond[name], beyond[name].over(beyond[PERF_DWARF]))
+        table.add(name, own[name], Figure(kernel[name]),
+                  Figure(sums[name]).over(Figure(sums[PERF_DWARF])),
+                  *(("", "") if name == PERF_ADDRESS else extra))
     yield table
 
 
 def slowdown(lab: Lab) -> Iterator[Table]:
     """The share of a target's time that sampling at 999 Hz takes from it."""
-    recorders = {NOTHING: None, PERF_ADDRESS: perf_with(lab, *EVENT, "-F", 999),
-                 OURS: ours_with(lab),
-                 PERF_DWARF: perf_with(lab, *EVENT, "-F", 999, "--call-graph", "dwarf")}
-    taken = take_turns({name: partial(percent_taken, lab, recorder, "all")
-                        for name, recorder in recorders.items()}, 2 * lab.runs - 1)
-    table = Table("Time taken from a target at 999 Hz, in percent",
-                  ["recorder", "taken", "more than the address only"])
-    for name, values in taken.items():
-        bare = Figure(taken[PERF_ADDRESS]).median
-        table.add(name, Figure(values),
-                  "" if name == PERF_ADDRESS else Figure(value - bare for value in values))
+    recorders = samplers(lab, DEFAULT_RATE)
+    added = percent_added(lab, recorders)
+    table = Table(f"Time taken from a target at {DEFAULT_RATE} Hz, in percent",
+                  ["recorder", "by interrupts", "more than the address only",
+                   "by the recorder, if it has no other CPU"])
+    for name, recorder in recorders.items():
+        own = recorder_microseconds(recorder, lab.workload("python")) * DEFAULT_RATE / 1e6
+        table.add(name, Figure(added[name]),
+                  "" if name == PERF_ADDRESS else
+                  Figure(differences(added[name], added[PERF_ADDRESS])), f"{100 * own:.2f}")
     yield table
 
 

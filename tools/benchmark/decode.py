@@ -2,13 +2,11 @@
 """The time and the memory that decoding takes. Files are in the page cache."""
 
 import os
-import shutil
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Iterator, Mapping
 
-from .lab import EVENT, PERF_RING, Lab, Recording
+from .lab import EVENT, NATIVE_WORKLOADS, PERF_RING, Lab
 from .table import Figure, Table, rounded
 from .timing import Command, Usage, take_turns
 
@@ -38,41 +36,38 @@ def megabytes(usages: list[Usage]) -> Figure:
     return Figure(usage.megabytes for usage in usages)
 
 
-def perf_snapshots(lab: Lab, command: Command) -> Recording:
-    return lab.perf_record(command, *EVENT, *PERF_RING, "-F", RATE, "--call-graph", "dwarf,32768")
-
-
 def file_to_stacks(lab: Lab) -> Iterator[Table]:
-    """Time and memory from a file of 50,000 samples to symbolised stacks."""
+    """Time and memory from a trace of 50,000 samples to stacks, on one thread and on two."""
+    table = Table("From a trace to stacks",
+                  ["workload", "samples", "`-j 1`, s", "`-j 2`, s", "memory, MB",
+                   "two threads against one", "two processes against one",
+                   "share of the processes' gain"])
     for name in lab.workloads(("python",) if lab.quick else ("gxx", "dart")):
-        command = lab.repeated(name, sample_count(lab) / RATE)
-        ours, theirs = lab.record(command, "-F", RATE), perf_snapshots(lab, command)
-        script = "`perf script --no-inline`"
-        tools: dict[str, tuple[Recording, Command]] = {
-            script: (theirs, ["perf", "script", "--no-inline", "-i", theirs.path]),
-            "tracedec, the same perf.data": (theirs, to_folded(lab, theirs.path)),
-            "tracedec, its own file": (ours, to_folded(lab, ours.path)),
-            "tracedec, its own file, `-j 1`": (ours, to_folded(lab, ours.path, "-j", 1)),
-            "tracedec, its own file, `-j 2`": (ours, to_folded(lab, ours.path, "-j", 2)),
-            # The speed-up that the second CPU gives to independent processes.
-            "two processes of `-j 1` at once": (
-                replace(ours, samples=2 * ours.samples),
-                ["sh", "-c", '"$@" & "$@" && wait $!', "sh", *to_folded(lab, ours.path, "-j", 1)]),
-        }
-        if shutil.which("samply"):
-            tools["`samply import`, the same perf.data, no symbols"] = (
-                theirs, ["samply", "import", "--save-only", "-o", "samply.json", theirs.path])
-        usages = race(lab, {tool: argv for tool, (_, argv) in tools.items()}, lab.runs)
-        each = {tool: Figure(usage.seconds * 1e6 / made.samples for usage in usages[tool])
-                for tool, (made, _) in tools.items()}
-        table = Table(f"From file to stacks: {name}",
-                      ["decoder", "samples", "seconds", "µs per sample", "times perf's speed",
-                       "memory, MB"])
-        for tool, (made, _) in tools.items():
-            table.add(tool, f"{made.samples:,}", seconds(usages[tool]), each[tool],
-                      each[script].over(each[tool]), megabytes(usages[tool]))
-        theirs.path.unlink()
-        yield table
+        trace = lab.record(lab.repeated(name, sample_count(lab) / RATE), "-F", RATE)
+        single = to_folded(lab, trace.path, "-j", 1)
+        usages = race(lab, {"one": single, "threads": to_folded(lab, trace.path, "-j", 2),
+                            "processes": ["sh", "-c", '"$@" & "$@" && wait $!', "sh", *single]},
+                      2 * lab.runs + 1)
+        one, threads = seconds(usages["one"]), seconds(usages["threads"])
+        each_process = Figure(usage.seconds / 2 for usage in usages["processes"])
+        table.add(name, f"{trace.samples:,}", one, threads, megabytes(usages["threads"]),
+                  one.over(threads), one.over(each_process), each_process.over(threads))
+    yield table
+
+
+def compare_importers(lab: Lab, name: str, count: int) -> list[object]:
+    length = lab.cpu_seconds_of(name) * max(1, round(count / RATE / lab.cpu_seconds_of(name)))
+    data = lab.perf_record(lab.repeated(name, length), *EVENT, *PERF_RING, "-F",
+                           round(count / length), "--call-graph", "dwarf,32768")
+    tools: dict[str, Command] = {
+        "ours": to_folded(lab, data.path),
+        "perf": ["perf", "script", "--no-inline", "-i", data.path],
+        "samply": [lab.need("samply"), "import", "--save-only", "-o", "samply.json", data.path]}
+    usages = race(lab, tools, lab.runs)
+    data.path.unlink()
+    ours, perf, samply = (seconds(usages[tool]) for tool in tools)
+    return [f"{data.samples:,}", ours, rounded(megabytes(usages["ours"]).median), perf,
+            perf.over(ours), samply, samply.over(ours)]
 
 
 def the_same_perf_data(lab: Lab) -> Iterator[Table]:
@@ -80,28 +75,17 @@ def the_same_perf_data(lab: Lab) -> Iterator[Table]:
     table = Table("The same perf.data, for each workload",
                   ["workload", "samples", "tracedec, s", "memory, MB", "`perf script`, s",
                    "times faster", "`samply import`, s", "times faster"])
-    for name in lab.workloads(("gxx", "clang", "rustc", "build", "chromium", "dart")):
+    for name in lab.workloads(NATIVE_WORKLOADS):
         for count in (2000, sample_count(lab)):
-            length = max(count / RATE, lab.cpu_seconds_of(name))
-            data = lab.perf_record(lab.repeated(name, length), *EVENT, *PERF_RING, "-F",
-                                   round(count / length), "--call-graph", "dwarf,32768")
-            tools: dict[str, Command] = {
-                "ours": to_folded(lab, data.path),
-                "perf": ["perf", "script", "--no-inline", "-i", data.path],
-                "samply": [lab.need("samply"), "import", "--save-only", "-o", "samply.json",
-                           data.path]}
-            usages = race(lab, tools, lab.runs)
-            ours, perf, samply = (seconds(usages[tool]) for tool in tools)
-            table.add(name, f"{data.samples:,}", ours, rounded(megabytes(usages["ours"]).median),
-                      perf, perf.over(ours), samply, samply.over(ours))
-            data.path.unlink()
+            with lab.attempt(f"imports of {name}"):
+                table.add(name, *compare_importers(lab, name, count))
     yield table
 
 
 def script_text(lab: Lab) -> Iterator[Table]:
     """The speed of reading "perf script" text, against md5sum."""
     workload = lab.workload("python" if lab.quick else "gxx")
-    data = lab.perf_record(workload, *EVENT, *PERF_RING, "-F", 2999, "--call-graph", "dwarf,32768")
+    data = lab.perf_record(workload, *EVENT, *PERF_RING, "-F", 999, "--call-graph", "dwarf,32768")
     text = lab.directory / "script.txt"
     lab.run("perf", "script", "--no-inline", "-i", data.path, output=text)
     data.path.unlink()

@@ -48,7 +48,7 @@ def added_microseconds(record: Callable[[Command], Recording], program: Path,
 
 
 def compare(lab: Lab, title: str, program: Path, our_event: str, perf_event: str) -> Table:
-    hits = RATE if lab.quick else 2 * RATE
+    hits = RATE
     made: dict[str, Recording] = {}
 
     def keeping(name: str, record: Callable[[Command], Recording], command: Command) -> Recording:

@@ -4,15 +4,16 @@
 from pathlib import Path
 from typing import Iterator
 
-from .lab import Lab, Unavailable
+from .lab import Lab
 from .table import Table
+from .timing import TIMEOUT_SECONDS
 
 
-def table_of(lab: Lab, title: str, name: str, *arguments: Path) -> Table:
-    program = lab.build / "tests" / "bench" / name
-    if not program.exists():
-        raise Unavailable(f'{program} is not built; run "make bench-programs"')
-    return Table(title, body=lab.run(program, *["--quick"] * lab.quick, *arguments).output)
+def table_of(lab: Lab, title: str, name: str, *arguments: Path,
+             timeout: float = TIMEOUT_SECONDS) -> Table:
+    output = lab.run(lab.program(name), *["--quick"] * lab.quick, *arguments,
+                     timeout=timeout).output
+    return Table(title, body=output)
 
 
 def replay(lab: Lab) -> Iterator[Table]:
@@ -28,4 +29,5 @@ def intern(lab: Lab) -> Iterator[Table]:
 
 def soak(lab: Lab) -> Iterator[Table]:
     """Resident memory of a live session over 30 minutes."""
-    yield table_of(lab, "A live session under a load that never repeats", "soak")
+    yield table_of(lab, "A live session under a load that never repeats", "soak",
+                   timeout=3600)

@@ -2,20 +2,16 @@
 """The speed and the memory of "tracedec validate BINARY"."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Iterator
 
 from .decode import megabytes
 from .lab import Lab
 from .table import Figure, Table, rounded
-from .timing import Command
+from .timing import Command, take_turns
 
 FILES = ("libstdc++.so.6", "cc1plus", "libLLVM-14.so.1")
-
-
-def text_megabytes(lab: Lab, path: Path) -> float:
-    sections = (line.split() for line in lab.run("size", "-A", path).output.splitlines())
-    return next(int(words[1]) for words in sections if words[:1] == [".text"]) / 1e6
 
 
 def binaries(lab: Lab) -> Iterator[Table]:
@@ -28,8 +24,8 @@ def binaries(lab: Lab) -> Iterator[Table]:
             print(f"Skipped {name}: it is not installed.\n")
             continue
         ours: Command = [lab.tracedec, "validate", path, "-j", 1, "--fail-on", "none", "--json"]
-        usages = [lab.run(*ours) for _ in range(lab.runs)]
-        size = text_megabytes(lab, path)
+        usages = take_turns({name: partial(lab.run, *ours)}, lab.runs)[name]
+        size = lab.section_size(path, ".text") / 1e6
         coverage = json.loads(usages[0].output)["coverage"]
         table.add(name, rounded(size),
                   f"{coverage['functions_checked']:,} of {coverage['functions']:,}",

@@ -2,7 +2,8 @@
 """Figures with their spread, and the Markdown tables that hold them."""
 
 import math
-from statistics import median
+import sys
+from statistics import median, quantiles
 from typing import Iterable, Sequence
 
 
@@ -14,12 +15,18 @@ def rounded(value: float) -> str:
 
 
 class Figure:
-    """The values that one quantity took over several runs."""
+    """The values that one quantity took over several runs.
+
+    The spread is half their range, or from five runs on, half the range of their middle half.
+    """
 
     def __init__(self, values: Iterable[float]) -> None:
         self.values = list(values)
         self.median = median(self.values)
-        self.spread = (max(self.values) - min(self.values)) / 2
+        low, high = min(self.values), max(self.values)
+        if len(self.values) >= 5:
+            low, _, high = quantiles(self.values, method="inclusive")
+        self.spread = (high - low) / 2
 
     def __str__(self) -> str:
         text = rounded(self.median)
@@ -44,6 +51,7 @@ class Table:
 
     def add(self, *cells: object) -> None:
         self.rows.append(cells)
+        print("   ", *cells, sep="  ", file=sys.stderr)
 
     def __str__(self) -> str:
         rule = ["---", *["---:"] * (len(self.columns) - 1)]

@@ -8,13 +8,13 @@ from typing import Iterator
 
 from . import stack_readers
 from .call_paths import Judgement, Program
-from .lab import EVENT, PERF_RING, ROOT, Lab, Unavailable
+from .lab import EVENT, PERF_RING, ROOT, Lab
 from .managed import real_programs
 from .stack_readers import Stack
 from .table import Table
 from .truth_programs import PROGRAMS
 
-MILLISECONDS = 5000
+MILLISECONDS = 2000
 QUICK_MILLISECONDS = 1000
 
 
@@ -52,12 +52,9 @@ def truth(lab: Lab) -> Iterator[Table]:
                   ["workload", "tool", "stacks", *(judgement.value for judgement in Judgement),
                    "true, with the outer part whole"])
     for name, (needed, program) in PROGRAMS.items():
-        try:
+        with lab.attempt(name):
             lab.need(needed)
-        except Unavailable as reason:
-            print(f"Skipped {name}: {reason}.\n")
-            continue
-        for tool, stacks in stacks_by_tool(lab, name):
-            table.add(name, tool, *shares(program, stacks))
+            for tool, stacks in stacks_by_tool(lab, name):
+                table.add(name, tool, *shares(program, stacks))
     yield table
     yield from real_programs(lab)
