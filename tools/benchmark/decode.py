@@ -85,7 +85,7 @@ def the_same_perf_data(lab: Lab) -> Iterator[Table]:
 def script_text(lab: Lab) -> Iterator[Table]:
     """The speed of reading "perf script" text, against md5sum."""
     workload = lab.workload("python" if lab.quick else "gxx")
-    data = lab.perf_record(workload, *EVENT, *PERF_RING, "-F", 999, "--call-graph", "dwarf,32768")
+    data = lab.perf_record(workload, *EVENT, *PERF_RING, "-F", 2999, "--call-graph", "dwarf,32768")
     text = lab.directory / "script.txt"
     lab.run("perf", "script", "--no-inline", "-i", data.path, output=text)
     data.path.unlink()
