@@ -11,6 +11,7 @@
  * user_abi(): the word size, the red zone and the frame record, of native or of 32-bit code
  * in_user_mode(), in_compat_mode(): tests of raw registers
  * compat_interrupted_sp(): the SP in the outermost 32-bit signal frame of a signal stack, or zero
+ * saved_registers(): the address of the registers that a task left user mode with
  * in_entry_code(): whether a sample came where the saved registers may not go with user memory
  * preempt_count(): the low half of the CPU's preempt count
  * thread_pointer(): that of the running task, or zero if it cannot be a C library's

@@ -27,4 +27,5 @@ $(BPF_OBJECTS:.o=.skel.h): $(B)/bpf/%.skel.h: $(B)/bpf/%.o
 	$(Q)$(BPFTOOL) gen skeleton $< name $*_bpf > $@
 
 $(B)/userspace/capture/backend/bpf.o: $(B)/bpf/tracecap.skel.h
+$(B)/userspace/capture/backend/bpf_usercopy.o: $(B)/bpf/usercopy.skel.h
 $(B)/userspace/capture/assets/kernel_lookup.o: $(B)/bpf/lookup.skel.h

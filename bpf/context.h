@@ -19,7 +19,7 @@ static __always_inline enum context_level context_level(struct task_struct *task
 	    (settings.counts_irq_disabling ? HARDIRQ_MASK_7_3 : HARDIRQ_MASK_7_3 | HARDIRQ_MASK))
 		return LEVEL_HARDIRQ;
 	if (bpf_core_field_exists(rt->softirq_disable_cnt))
-		count = rt->softirq_disable_cnt;
+		count = TASK_READ(rt, softirq_disable_cnt);
 	return count & SOFTIRQ_OFFSET ? LEVEL_SOFTIRQ : LEVEL_TASK;
 }
 

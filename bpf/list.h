@@ -8,11 +8,6 @@
 
 #include "../kmod/list_walk.h"
 
-struct list_writer {
-	struct writer w;
-	const struct tracecap_list_walk *walk;
-};
-
 static __always_inline bool list_read_memory(struct list_cursor *cursor, void *to, __u64 size,
 					     __u64 address)
 {
@@ -45,43 +40,48 @@ static __always_inline void *next_place(const struct writer *w, __u32 size)
 	return writer_at(w, w->pending->next);
 }
 
-static long copy_node(__u32 index, struct list_writer *writer)
+LOOP_STEP copy_node(__u32 kind, __u32 index)
 {
-	struct pending_record *pending = writer->w.pending;
-	struct tracecap_list_node *node = next_place(&writer->w, sizeof(*node));
+	struct tracecap_list_node *node;
+	struct writer w;
 
-	if (!list_next(&pending->list, writer->walk, index, node))
+	if (!find_writer(&w, kind))
 		return 1;
-	pending->next += sizeof(*node);
+	node = next_place(&w, sizeof(*node));
+	if (!list_next(&w.pending->list, &list_walks[(__u8)w.pending->list_id], index, node))
+		return 1;
+	w.pending->next += sizeof(*node);
 	return 0;
 }
+DEFINE_LOOP(copy_node)
 
 /* Appends the segment of the running thread's list, if its process has one. */
 __noinline int put_list(__u32 kind)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = current_task();
 	const __u8 *found = list_id_of(IDS_PID(task_ids(task)));
 	__u8 id = found ? READ_ONCE(*found) : 0;
-	struct list_writer writer = { .walk = &list_walks[id] };
 	__u64 base = id ? thread_pointer(task, false) : 0, head = 0;
 	struct tracecap_segment *segment;
 	struct pending_record *pending;
 	struct tracecap_list *list;
+	struct writer w;
 	__u32 start;
 
-	if (!base || !find_writer(&writer.w, kind))
+	if (!base || !find_writer(&w, kind))
 		return 0;
-	segment = next_place(&writer.w, sizeof(*segment) + sizeof(*list));
+	segment = next_place(&w, sizeof(*segment) + sizeof(*list));
 	if (!segment)
 		return 0;
 	list = (struct tracecap_list *)(segment + 1);
-	pending = writer.w.pending;
+	pending = w.pending;
+	pending->list_id = id;
 	start = pending->next + sizeof(*segment);
 	pending->next = start + sizeof(*list);
 
 	for (int i = 0; i < TRACECAP_LIST_HEADS && !head; i++)
-		head = list_begin(&pending->list, &writer.walk->heads[i], base);
-	bpf_loop(TRACECAP_MAX_LIST_NODES + 1, copy_node, &writer, 0);
+		head = list_begin(&pending->list, &list_walks[id].heads[i], base);
+	copy_node_loop(kind, TRACECAP_MAX_LIST_NODES + 1);
 	*list = (struct tracecap_list){ base, head, id, pending->list.end };
 	*segment = (struct tracecap_segment){ 0, pending->next - start, TRACECAP_SEGMENT_LIST };
 	pending->stack.nr_segments++;

@@ -11,9 +11,6 @@
 
 #include "stack.h"
 
-extern void bpf_preempt_disable(void) __weak __ksym;
-extern void bpf_preempt_enable(void) __weak __ksym;
-
 #define MAX_VALUE_OFFSET 0xffff
 
 static __always_inline __u64 value_of_field(void *ctx)
@@ -123,7 +120,7 @@ static __always_inline void put_hit_beside_preempted(struct cpu_state *cpu,
 /* With START_AT_REGISTERS @ctx starts with the registers, and otherwise it is a tracepoint's record. */
 static __always_inline void take_hit(void *ctx, enum stack_start start)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = current_task();
 	struct cpu_state *cpu = this_cpu();
 	struct tracecap_hit hit;
 	__u64 ids;
@@ -142,17 +139,12 @@ static __always_inline void take_hit(void *ctx, enum stack_start start)
 		hit.value =
 			hit_value(start == START_HERE ? value_of_field(ctx) : value_of_operand(ctx),
 				  probe.value_size, probe.value_signed);
-	if (probe.can_disable_preemption)
-		bpf_preempt_disable();
-	if (__sync_lock_test_and_set(&cpu->in_probe, 1)) {
-		put_hit_beside_preempted(cpu, &hit);
-	} else {
+	__sync_fetch_and_add(&cpu->in_probe, 1);
+	if (READ_ONCE(cpu->in_probe) == 1)
 		put_hit(ctx, cpu, &hit, start);
-		barrier();
-		WRITE_ONCE(cpu->in_probe, 0);
-	}
-	if (probe.can_disable_preemption)
-		bpf_preempt_enable();
+	else
+		put_hit_beside_preempted(cpu, &hit);
+	__sync_fetch_and_add(&cpu->in_probe, -1);
 }
 
 #endif

@@ -27,16 +27,17 @@ static __always_inline struct tracecap_header header_for(enum tracecap_record_ty
 static __always_inline bool writer_find(struct writer *w, struct cpu_state *cpu,
 					enum ring_kind kind)
 {
-	__u32 slot = cpu->slot;
+	__u32 index = cpu->ring_map, slot = cpu->slot;
+	void *map = bpf_map_lookup_elem(&rings, &index);
 
 	w->ring = &cpu->rings[kind];
 	w->pending = &w->ring->pending;
 	w->size = settings.ring_size[kind];
-	w->data = bpf_map_lookup_elem(&rings, &slot);
+	w->data = map ? bpf_map_lookup_elem(map, &slot) : NULL;
 	return w->data;
 }
 
-/* For global functions, to which the verifier lets no pointer to a map value be passed. */
+/* Like find_pending(). */
 static __always_inline bool find_writer(struct writer *w, __u32 kind)
 {
 	struct cpu_state *cpu = this_cpu();

@@ -33,7 +33,15 @@ enum filter {
 #define COPY_SIZE MIN_PAGE_SIZE /* the most that one read takes */
 #define LIST_IDS_PER_ELEMENT 4096
 #define MAX_RAW_REGS 34
-#define NO_SLOT 0xffffffffU
+#define NO_RING_MAP 0xffffffffU
+
+/*
+ * A process is a target if its field is not zero. Before Linux 5.12 the only atomic operation of a
+ * program is to add, and the second bit takes the carry if the loader sets the first meanwhile.
+ */
+#define TARGET_FIELD_MASK 3
+#define TARGETS_PER_WORD 32
+#define TARGET_SHIFT(pid) ((pid) % TARGETS_PER_WORD * 2)
 
 /* The most that a record can take, but for the bytes of its snapshot. */
 #define RECORD_BASE_SIZE                                       \
@@ -66,7 +74,6 @@ struct value_site {
  * @excluded_pid: the recorder
  * @stack_flags: what each stack has beside its own
  * @syscall: the tracepoint is that of a system call, whose kernel half would say nothing
- * @can_disable_preemption: the kernel lets these programs do so
  * @value_offset: in a tracepoint's record
  * @value_size: in bytes, or 0
  * @value_signed: its type
@@ -80,11 +87,10 @@ struct probe_settings {
 	__u32 excluded_pid;
 	__u32 stack_flags;
 	__u32 syscall;
-	__u32 can_disable_preemption;
 	__u32 value_offset;
 	__u32 value_size;
 	__u32 value_signed;
-	__u64 nr_sites;
+	__u32 nr_sites;
 	struct value_site sites[MAX_VALUE_SITES];
 };
 
@@ -95,6 +101,7 @@ struct probe_settings {
  * @preempt_count_offset: from a CPU's run queue to its preempt count; 0 if that is not known
  * @prog_active_offset: likewise, to bpf_prog_active
  * @counts_irq_disabling: the preempt count has the layout of Linux 7.3
+ * @switch_has_state: sched_switch has a fourth argument
  * @filter: enum filter
  * @ring_offset: where each ring starts in a CPU's element of the ring map
  * @ring_size: powers of two
@@ -112,6 +119,7 @@ struct settings {
 	__s64 preempt_count_offset;
 	__s64 prog_active_offset;
 	__u32 counts_irq_disabling;
+	__u32 switch_has_state;
 	__u32 filter;
 	__u32 ring_offset[NR_RINGS];
 	__u32 ring_size[NR_RINGS];
@@ -136,6 +144,7 @@ struct pending_record {
 	__u32 busy;
 	__u32 descents; /* steps of the chain that went to a lower address */
 	__u32 missing; /* pages of the snapshot that were not resident */
+	__u32 list_id;
 	struct tracecap_stack stack;
 	__u64 frame;
 	__u64 read[3];
@@ -179,7 +188,8 @@ struct withheld {
  * struct cpu_state - an element of the CPU map
  * @rings: by enum ring_kind
  * @counters: of this CPU
- * @slot: its element of the ring map, or NO_SLOT
+ * @ring_map: which of the ring maps has its rings, or NO_RING_MAP
+ * @slot: its element of that map
  * @counter: the id of the event that samples it
  * @met_old_page: on arm64, the stack that is being copied had a page that is marked old
  * @task: the task that was last switched in, in a PID namespace
@@ -188,16 +198,17 @@ struct withheld {
  * @wake_context: which softirq or timer it serves
  * @withheld: for counting the samples that never reach the program
  * @hits: of a probe
- * @in_probe: a program is using @hits and the ring
+ * @in_probe: how many programs want @hits and the ring; the first has them
  * @unsampled: the probe is not wanted on this CPU
  * @preempted_lost: hits that came while @in_probe, and found no room in the wakeup map
  */
 struct cpu_state {
 	struct ring_state rings[NR_RINGS];
 	struct tracecap_counters counters;
+	__u32 ring_map;
 	__u32 slot;
 	__u32 counter;
-	__u64 met_old_page;
+	__u32 met_old_page;
 	__u64 task;
 	__u64 task_ids;
 	struct wait_budget budget;

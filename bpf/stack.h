@@ -11,7 +11,7 @@ static __always_inline struct user_abi pending_abi(const struct pending_record *
 	return user_abi(pending->stack.flags & TRACECAP_STACK_COMPAT);
 }
 
-static long step_chain(__u32 index, struct writer *w)
+static __always_inline int put_frame(const struct writer *w, __u32 index)
 {
 	struct pending_record *pending = w->pending;
 	const struct user_abi abi = pending_abi(pending);
@@ -36,8 +36,16 @@ static long step_chain(__u32 index, struct writer *w)
 	return !policy_follow_chain(frame, pending->frame, &pending->descents);
 }
 
+LOOP_STEP step_chain(__u32 kind, __u32 index)
+{
+	struct writer w;
+
+	return !find_writer(&w, kind) || put_frame(&w, index);
+}
+DEFINE_LOOP(step_chain)
+
 /* Copies up to the next page boundary. A page that is not resident ends the open segment. */
-static long copy_page(__u32 index, struct writer *w)
+static __always_inline int put_page(const struct writer *w, __u32 index)
 {
 	struct pending_record *pending = w->pending;
 	__u64 address = pending->copy.start, size = COPY_SIZE - address % COPY_SIZE;
@@ -70,15 +78,27 @@ static long copy_page(__u32 index, struct writer *w)
 	return 0;
 }
 
+LOOP_STEP copy_page(__u32 kind, __u32 index)
+{
+	struct writer w;
+
+	return !find_writer(&w, kind) || put_page(&w, index);
+}
+DEFINE_LOOP(copy_page)
+
 /*
  * Tries the address in @frame for the ucontext that names the alternate stack, whose bounds are in
  * @copy, and moves on to a lower one. Once it is found, @read[0] is the SP that it interrupted.
  */
-static long find_signal_frame(__u32 index, struct writer *w)
+LOOP_STEP find_signal_frame(__u32 kind, __u32 index)
 {
-	struct pending_record *pending = w->pending;
-	__u64 context = pending->frame, *read = pending->read;
+	struct pending_record *pending = find_pending(kind);
+	__u64 context, *read;
 
+	if (!pending)
+		return 1;
+	context = pending->frame;
+	read = pending->read;
 	if (context < pending->ranges[0].start || pending->copy.end - context > MAX_SIGNAL_FRAME)
 		return 1;
 	if (!read_user(read, 3 * sizeof(*read), context + UCONTEXT_STACK))
@@ -91,17 +111,18 @@ static long find_signal_frame(__u32 index, struct writer *w)
 	pending->frame = context - 16;
 	return 0;
 }
+DEFINE_LOOP(find_signal_frame)
 
 /* The top of the running thread's own stack if @sp is in it, or else zero. */
 __noinline __u64 stack_top(__u64 sp, __u32 compat)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct mm_struct *mm = task->mm;
+	struct task_struct *task = current_task();
+	struct mm_struct *mm = TASK_READ(task, mm);
 	const struct stack_bounds bounds = {
-		.main_top = mm->start_stack,
-		.main_size = mm->stack_vm << settings.page_shift,
-		.env_end = mm->env_end,
-		.main_thread = task->pid == task->tgid,
+		.main_top = TASK_READ(mm, start_stack),
+		.main_size = TASK_READ(mm, stack_vm) << settings.page_shift,
+		.env_end = TASK_READ(mm, env_end),
+		.main_thread = TASK_READ(task, pid) == TASK_READ(task, tgid),
 	};
 
 	return policy_main_stack_top(&bounds, sp) ?:
@@ -122,15 +143,14 @@ static __always_inline __u64 plan_range(struct pending_record *pending, struct s
 /* Sets the pending record's ranges, and returns the bytes in them. */
 __noinline __u64 plan_snapshot(__u32 kind)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	__u64 sp, size, alternate = task->sas_ss_sp, alternate_size = task->sas_ss_size;
-	struct pending_record *pending;
-	struct writer w;
+	struct task_struct *task = current_task();
+	__u64 alternate = TASK_READ(task, sas_ss_sp), alternate_size = TASK_READ(task, sas_ss_size);
+	struct pending_record *pending = find_pending(kind);
+	__u64 sp, size;
 	bool compat;
 
-	if (!find_writer(&w, kind))
+	if (!pending)
 		return 0;
-	pending = w.pending;
 	compat = pending->stack.flags & TRACECAP_STACK_COMPAT;
 	sp = compat ? (__u32)pending->regs[RAW_COMPAT_SP] : pending->regs[RAW_SP];
 	__builtin_memset(pending->ranges, 0, sizeof(pending->ranges));
@@ -147,9 +167,9 @@ __noinline __u64 plan_snapshot(__u32 kind)
 	pending->frame = (pending->copy.end - UCONTEXT_SP - 8) & ~15ULL;
 	pending->read[0] = 0;
 	if (compat)
-		pending->read[0] = compat_interrupted_sp(sp, pending->copy.end);
+		pending->read[0] = compat_interrupted_sp(kind, sp, pending->copy.end);
 	else
-		bpf_loop(MAX_SIGNAL_FRAME / 16, find_signal_frame, &w, 0);
+		find_signal_frame_loop(kind, MAX_SIGNAL_FRAME / 16);
 	sp = pending->read[0];
 	if (!sp || sp - alternate < alternate_size)
 		return size;
@@ -159,10 +179,14 @@ __noinline __u64 plan_snapshot(__u32 kind)
 
 static __always_inline void leave_uprobe_slot(__u64 *pc)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = current_task();
+	struct uprobe_task *utask;
 
-	if (bpf_core_field_exists(task->utask) && task->utask)
-		*pc = policy_uprobe_pc(*pc, task->utask->xol_vaddr, task->utask->vaddr);
+	if (!bpf_core_field_exists(task->utask))
+		return;
+	utask = TASK_READ(task, utask);
+	if (utask)
+		*pc = policy_uprobe_pc(*pc, TASK_READ(utask, xol_vaddr), TASK_READ(utask, vaddr));
 }
 
 /* Appends the pending record's registers, and the chain and the snapshot that start from them. */
@@ -191,7 +215,7 @@ __noinline int put_user_stack(__u32 kind)
 	pending->descents = 0;
 	pending->missing = 0;
 	cpu->met_old_page = false;
-	bpf_loop(TRACECAP_MAX_USER_CHAIN + 1, step_chain, &w, 0);
+	step_chain_loop(kind, TRACECAP_MAX_USER_CHAIN + 1);
 	if (!settings.stack_limit)
 		return 0;
 
@@ -205,7 +229,7 @@ __noinline int put_user_stack(__u32 kind)
 	for (int i = 0; i < 2; i++) {
 		pending->copy = pending->ranges[i];
 		pending->segment = 0;
-		bpf_loop(settings.stack_limit / COPY_SIZE + 2, copy_page, &w, 0);
+		copy_page_loop(kind, settings.stack_limit / COPY_SIZE + 2);
 	}
 	return 0;
 }
@@ -217,20 +241,20 @@ __noinline int put_user_stack(__u32 kind)
  */
 __noinline int load_user_registers(__u32 kind, __u32 interrupted)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct writer w;
+	struct task_struct *task = current_task();
+	struct pending_record *pending = find_pending(kind);
 	__u64 saved;
 
-	if (!find_writer(&w, kind) || !task->mm || BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) ||
-	    task->flags & (PF_KTHREAD | PF_EXITING | PF_IO_WORKER | PF_USER_WORKER))
+	if (!pending || !TASK_READ(task, mm) || BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) ||
+	    TASK_READ(task, flags) & (PF_KTHREAD | PF_EXITING | PF_IO_WORKER | PF_USER_WORKER))
 		return false;
 	/* By way of memory, where the verifier lets a pointer become a number. */
-	WRITE_ONCE(w.pending->frame, bpf_task_pt_regs(task));
-	saved = READ_ONCE(w.pending->frame);
-	if (interrupted && in_entry_code(w.pending->regs, saved))
+	WRITE_ONCE(pending->frame, saved_registers(task));
+	saved = READ_ONCE(pending->frame);
+	if (interrupted && in_entry_code(pending->regs, saved))
 		return false;
-	return !bpf_probe_read_kernel(w.pending->regs, RAW_REGS * sizeof(__u64), (void *)saved) &&
-	       in_user_mode(w.pending->regs);
+	return !bpf_probe_read_kernel(pending->regs, RAW_REGS * sizeof(__u64), (void *)saved) &&
+	       in_user_mode(pending->regs);
 }
 
 static __always_inline void put_kernel_chain(void *ctx, const struct writer *w, bool sample)

@@ -34,10 +34,10 @@ __noinline __u32 number_in_namespace(__u64 address)
 
 static __always_inline __u64 task_ids(struct task_struct *task)
 {
-	__u32 pid, tid;
+	__u32 pid, tid = TASK_READ(task, pid);
 
-	if (!namespace_level || !task->pid)
-		return IDS(task->tgid, task->pid);
+	if (!namespace_level || !tid)
+		return IDS(TASK_READ(task, tgid), tid);
 	tid = number_in_namespace((__u64)BPF_CORE_READ(task, thread_pid));
 	pid = number_in_namespace((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
 	return pid == TRACECAP_PID_OTHER || tid == TRACECAP_PID_OTHER ? IDS_OTHER : IDS(pid, tid);
@@ -53,22 +53,36 @@ static __always_inline __u64 running_task_ids(struct task_struct *task, struct c
 
 static __always_inline bool in_target_cgroup(struct task_struct *task)
 {
-	struct cgroup_subsys_state *css = &task->cgroups->dfl_cgrp->self;
+	struct css_set *set = TASK_READ(task, cgroups);
+	struct cgroup_subsys_state *css = &TASK_READ(set, dfl_cgrp)->self;
 
 	for (int depth = 0; css && depth <= MAX_CGROUP_DEPTH; depth++) {
-		if (css->cgroup->kn->id == settings.cgroup_id)
+		struct cgroup *cgroup = TASK_READ(css, cgroup);
+		struct kernfs_node *node = TASK_READ(cgroup, kn);
+
+		if (TASK_READ(node, id) == settings.cgroup_id)
 			return true;
-		css = css->parent;
+		css = TASK_READ(css, parent);
 	}
 	return false;
 }
 
 static __always_inline __u64 *target_word(__u64 pid)
 {
-	__u64 index = pid / 64;
+	__u64 index = pid / TARGETS_PER_WORD;
 
 	barrier_var(index);
-	return &target_bits[index % (MAX_PIDS / 64)];
+	return &target_fields[index % (MAX_PIDS / TARGETS_PER_WORD)];
+}
+
+static __always_inline __u64 target_field(__u32 pid)
+{
+	return READ_ONCE(*target_word(pid)) >> TARGET_SHIFT(pid) & TARGET_FIELD_MASK;
+}
+
+static __always_inline void set_target(__u32 pid, bool target)
+{
+	__sync_fetch_and_add(target_word(pid), (target - target_field(pid)) << TARGET_SHIFT(pid));
 }
 
 /* An idle task is one only when all are. */
@@ -82,7 +96,7 @@ static __always_inline bool is_target(struct task_struct *task, __u64 ids)
 		return false;
 	if (settings.filter == FILTER_CGROUP)
 		return in_target_cgroup(task);
-	return *target_word(IDS_PID(ids)) >> IDS_PID(ids) % 64 & 1;
+	return target_field(IDS_PID(ids));
 }
 
 /* What a record may say of a task. */

@@ -12,7 +12,7 @@ char LICENSE[] SEC("license") = "GPL";
 SEC("raw_tp")
 int init_from_loader(__u64 *ctx)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = current_task();
 	struct pid *pid = BPF_CORE_READ(task, thread_pid);
 	__u32 level = BPF_CORE_READ(pid, level);
 	struct upid *upid = upid_at(pid, level);
@@ -23,12 +23,12 @@ int init_from_loader(__u64 *ctx)
 	return 0;
 }
 
-/* Every new process gets its parent's bit and list, set or not, so an exit leaves nothing to undo. */
+/* Every new process gets its parent's field and list, set or not, so an exit leaves nothing to undo. */
 SEC("tp_btf/sched_process_fork")
 int on_fork(__u64 *ctx)
 {
 	struct task_struct *parent = (void *)ctx[0], *child = (void *)ctx[1];
-	__u64 ids, parent_ids, bit, *word;
+	__u64 ids, parent_ids;
 
 	if (child->pid != child->tgid)
 		return 0;
@@ -38,14 +38,8 @@ int on_fork(__u64 *ctx)
 	parent_ids = task_ids(parent);
 	if (settings.lists)
 		inherit_list(IDS_PID(parent_ids), IDS_PID(ids));
-	if (settings.filter != FILTER_PROCESSES)
-		return 0;
-	word = target_word(IDS_PID(ids));
-	bit = 1ULL << IDS_PID(ids) % 64;
-	if (is_target(parent, parent_ids))
-		__sync_fetch_and_or(word, bit);
-	else
-		__sync_fetch_and_and(word, ~bit);
+	if (settings.filter == FILTER_PROCESSES)
+		set_target(IDS_PID(ids), is_target(parent, parent_ids));
 	return 0;
 }
 
@@ -80,7 +74,7 @@ static __always_inline void put_sample(void *ctx, struct cpu_state *cpu, __u64 i
 SEC("perf_event")
 int on_overflow(struct overflow *ctx)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = current_task();
 	struct cpu_state *cpu = this_cpu();
 	bool target;
 	__u64 ids;
@@ -116,6 +110,19 @@ SEC("kprobe")
 int on_kprobe(void *ctx)
 {
 	take_hit(ctx, START_AT_REGISTERS);
+	return 1;
+}
+
+extern void bpf_preempt_disable(void) __weak __ksym;
+extern void bpf_preempt_enable(void) __weak __ksym;
+
+/* A program of its own, since Linux 5.15 refuses a call of an unknown function even in dead code. */
+SEC("kprobe")
+int on_uprobe_unpreempted(void *ctx)
+{
+	bpf_preempt_disable();
+	take_hit(ctx, START_AT_REGISTERS);
+	bpf_preempt_enable();
 	return 1;
 }
 
@@ -155,7 +162,7 @@ static __always_inline enum tracecap_task_state state_of(struct task_struct *tas
 							 __u32 state)
 {
 	/* A task with a signal pending stays runnable, though the tracepoint may not say so. */
-	if (preempted || !state || !task->__state)
+	if (preempted || !state || !task_state(task))
 		return TRACECAP_STATE_RUNNABLE;
 	if (state & TASK_DEAD)
 		return TRACECAP_STATE_DEAD;
@@ -173,6 +180,7 @@ int on_switch(__u64 *ctx)
 	bool prev_target, next_target;
 	__u64 prev_ids, next_ids;
 	struct writer w;
+	__u32 state;
 
 	if (!cpu)
 		return 0;
@@ -191,11 +199,12 @@ int on_switch(__u64 *ctx)
 	if (!record)
 		return 0;
 	next_ids = public_ids(next_ids, next_target);
+	state = settings.switch_has_state ? READ_ONCE(ctx[3]) : task_state(prev);
 	*record = (struct tracecap_switch){
 		.header = header_for(TRACECAP_RECORD_SWITCH, public_ids(prev_ids, prev_target)),
 		.next_pid = IDS_PID(next_ids),
 		.next_tid = IDS_TID(next_ids),
-		.state = state_of(prev, (__u8)ctx[0], ctx[3]),
+		.state = state_of(prev, (__u8)ctx[0], state),
 	};
 	if (settings.wait_stacks && prev_target && record->state != TRACECAP_STATE_DEAD &&
 	    !put_wait_stack(ctx, &w, IDS_TID(prev_ids), false, true, record->header.time))
@@ -219,7 +228,7 @@ static __always_inline int put_wake(__u64 *ctx, __u32 flags)
 	record = cpu ? begin_sched(&w, cpu, sizeof(*record)) : NULL;
 	if (!record)
 		return 0;
-	task = bpf_get_current_task_btf();
+	task = current_task();
 	ids = running_task_ids(task, cpu);
 	target = is_target(task, ids);
 	flags |=
@@ -259,8 +268,7 @@ int on_softirq_raise(__u64 *ctx)
 
 	if (cpu)
 		wake_context_raise_softirq(&cpu->wake_context, ctx[0],
-					   context_level(bpf_get_current_task_btf()),
-					   bpf_get_current_task());
+					   context_level(current_task()), bpf_get_current_task());
 	return 0;
 }
 
@@ -277,7 +285,7 @@ int on_softirq_entry(__u64 *ctx)
 SEC("tp_btf/hrtimer_expire_entry")
 int on_hrtimer_entry(__u64 *ctx)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = current_task();
 	struct cpu_state *cpu = this_cpu();
 	__u64 timer = ctx[0], ids;
 
@@ -304,7 +312,6 @@ int on_hrtimer_exit(__u64 *ctx)
 	struct cpu_state *cpu = this_cpu();
 
 	if (cpu)
-		wake_context_expire_hrtimer(&cpu->wake_context,
-					    context_level(bpf_get_current_task_btf()), 0);
+		wake_context_expire_hrtimer(&cpu->wake_context, context_level(current_task()), 0);
 	return 0;
 }

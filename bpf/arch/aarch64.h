@@ -62,13 +62,18 @@ static __always_inline bool in_compat_mode(const __u64 *raw)
 	return raw[RAW_PSTATE] & PSR_MODE32_BIT;
 }
 
+static __always_inline __u64 saved_registers(struct task_struct *task)
+{
+	return bpf_task_pt_regs(task);
+}
+
 /*
  * Even a pseudo-NMI is masked in the entry code. But it may come in a context switch, when the page
  * tables are the next task's and current is not yet. The run queue names that task first.
  */
 static __always_inline bool in_entry_code(const __u64 *raw, __u64 saved)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = current_task();
 
 	return bpf_core_field_exists(task->se.cfs_rq) &&
 	       (__u64)BPF_CORE_READ(task->se.cfs_rq, rq, curr) != bpf_get_current_task();
@@ -84,7 +89,7 @@ static __always_inline __u32 preempt_count(struct task_struct *task)
 	return ((struct task_struct___arm64 *)task)->thread_info.preempt_count;
 }
 
-/* An exchange is a full barrier. */
+/* An exchange is a full barrier. The JIT has it since Linux 5.18. */
 static __always_inline void store_release(__u64 *to, __u64 value)
 {
 	__sync_lock_test_and_set(to, value);
@@ -148,7 +153,7 @@ static __always_inline __u64 entry_address(__u64 entry, __u32 shift)
 /* Where the linear map has the running task's @address; 0 if that is not its plain memory. */
 __noinline __u64 linear_alias(__u64 address)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = current_task();
 	__u64 table = (__u64)BPF_CORE_READ(task, mm, pgd), entry = 0;
 	__u32 shift = top_shift();
 
@@ -177,21 +182,21 @@ static __always_inline bool read_old_page(void *to, __u64 size, __u64 address)
 	       linear_alias(address) == alias;
 }
 
-struct search {
+struct {
 	__u64 marker;
 	__u64 nearest;
 	bool found;
-};
+} search;
 
-static long try_linear_offset(__u32 index, struct search *search)
+LOOP_STEP try_linear_offset(__u32 unused, __u32 index)
 {
 	__u64 distance = (index + 1) / 2 * MEMSTART_ALIGN, word;
 
-	linear_offset = search->nearest + (index % 2 ? -distance : distance);
-	search->found =
-		read_old_page(&word, sizeof(word), search->marker) && word == search->marker;
-	return search->found;
+	linear_offset = search.nearest + (index % 2 ? -distance : distance);
+	search.found = read_old_page(&word, sizeof(word), search.marker) && word == search.marker;
+	return search.found;
 }
+DEFINE_LOOP(try_linear_offset)
 
 /*
  * Finds the offset of the linear map.
@@ -203,17 +208,17 @@ static long try_linear_offset(__u32 index, struct search *search)
  */
 static __always_inline void arch_init(__u64 marker)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = current_task();
 	__u64 top = (__u64)BPF_CORE_READ(task, mm, pgd), next;
 	__u64 stack = BPF_CORE_READ(task, mm, arg_start);
-	struct search search = { .marker = marker };
 
 	/* The main stack is at the top of the address space. */
 	for (int bits = 1; bits <= MAX_ADDRESS_BITS && stack >> (bits - 1); bits++)
 		address_bits = bits;
 	next = entry_address(table_entry(top, marker, top_shift()), settings.page_shift);
 	search.nearest = (top - next) & -MEMSTART_ALIGN;
-	bpf_loop(MEMSTART_TRIES, try_linear_offset, &search, 0);
+	search.marker = marker;
+	try_linear_offset_loop(0, MEMSTART_TRIES);
 	if (!search.found)
 		address_bits = 0;
 }
@@ -235,7 +240,7 @@ static __always_inline bool read_user(void *to, __u64 size, __u64 address)
 	return true;
 }
 
-static __always_inline __u64 compat_interrupted_sp(__u64 sp, __u64 top)
+static __always_inline __u64 compat_interrupted_sp(__u32 kind, __u64 sp, __u64 top)
 {
 	__u64 at = (top & ~7ULL) - COMPAT_SIGNAL_SP_DEPTH;
 	__u32 words[4];

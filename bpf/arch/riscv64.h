@@ -48,9 +48,14 @@ static __always_inline bool in_compat_mode(const __u64 *raw)
 	return false;
 }
 
-static __always_inline __u64 compat_interrupted_sp(__u64 sp, __u64 top)
+static __always_inline __u64 compat_interrupted_sp(__u32 kind, __u64 sp, __u64 top)
 {
 	return 0;
+}
+
+static __always_inline __u64 saved_registers(struct task_struct *task)
+{
+	return bpf_task_pt_regs(task);
 }
 
 /* Interrupts are off there, and there is no NMI. */

@@ -63,36 +63,50 @@ static __always_inline bool in_compat_mode(const __u64 *raw)
 	return (__u16)raw[RAW_CS] == USER32_CS;
 }
 
-struct signal_search {
-	__u64 at;
-	__u64 end;
-	__u64 found;
-};
-
-static long try_signal_frame(__u32 index, struct signal_search *search)
+/* Tries the address in @frame, down to that in @read[1]. @read[0] is the result. */
+LOOP_STEP find_compat_signal_frame(__u32 kind, __u32 index)
 {
+	struct pending_record *pending = find_pending(kind);
 	__u32 words[4];
 
-	if (search->at < search->end)
+	if (!pending || pending->frame < pending->read[1])
 		return 1;
-	if (bpf_probe_read_user(words, sizeof(words), (void *)search->at)) {
-		search->at = ((search->at + sizeof(words) - 1) & -COPY_SIZE) - sizeof(words);
+	if (bpf_probe_read_user(words, sizeof(words), (void *)pending->frame)) {
+		pending->frame =
+			((pending->frame + sizeof(words) - 1) & -COPY_SIZE) - sizeof(words);
 		return 0;
 	}
-	search->at -= sizeof(*words);
-	search->found = policy_i386_signal_sp(words);
-	return search->found != 0;
+	pending->frame -= sizeof(*words);
+	pending->read[0] = policy_i386_signal_sp(words);
+	return pending->read[0] != 0;
+}
+DEFINE_LOOP(find_compat_signal_frame)
+
+__noinline __u64 compat_interrupted_sp(__u32 kind, __u64 sp, __u64 top)
+{
+	struct pending_record *pending = find_pending(kind);
+
+	if (!pending)
+		return 0;
+	pending->frame = (top & -sizeof(__u32)) - 4 * sizeof(__u32);
+	pending->read[0] = 0;
+	pending->read[1] = top - sp > MAX_SIGNAL_FRAME_32 ? top - MAX_SIGNAL_FRAME_32 : sp;
+	find_compat_signal_frame_loop(kind, MAX_SIGNAL_FRAME_32 / sizeof(__u32));
+	return pending->read[0];
 }
 
-__noinline __u64 compat_interrupted_sp(__u64 sp, __u64 top)
-{
-	struct signal_search search = { .at = (top & -sizeof(__u32)) - 4 * sizeof(__u32),
-					.end = sp };
+/* As large as the stack of a task, with and without KASAN. */
+struct irq_stack {
+	char stack[1];
+};
 
-	if (top - sp > MAX_SIGNAL_FRAME_32)
-		search.end = top - MAX_SIGNAL_FRAME_32;
-	bpf_loop(MAX_SIGNAL_FRAME_32 / sizeof(__u32), try_signal_frame, &search, 0);
-	return search.found;
+/* The helper came with Linux 5.15. */
+static __always_inline __u64 saved_registers(struct task_struct *task)
+{
+	if (HAS_HELPER(task_pt_regs))
+		return bpf_task_pt_regs(task);
+	return (__u64)BPF_CORE_READ(task, stack) + bpf_core_type_size(struct irq_stack) -
+	       RAW_REGS * sizeof(__u64);
 }
 
 /*
@@ -108,11 +122,11 @@ static __always_inline bool in_entry_code(const __u64 *raw, __u64 saved)
 /* The TLS ABI has it point to itself. Go keeps something else there, in the midst of its heap. */
 static __always_inline __u64 thread_pointer(struct task_struct *task, bool compat)
 {
-	__u64 base = ((struct task_struct___x86 *)task)->thread.fsbase, self = 0;
+	struct task_struct___x86 *x86 = (void *)task;
+	__u64 base = TASK_READ(x86, thread.fsbase), self = 0;
 
 	if (compat) {
-		bpf_core_read(&base, sizeof(base),
-			      &((struct task_struct___x86 *)task)->thread.tls_array);
+		bpf_core_read(&base, sizeof(base), &x86->thread.tls_array);
 		base = DESCRIPTOR_BASE(base);
 	}
 	if (base)

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "capture/backend/bpf_support.h"
+#include "capture/backend/bpf_usercopy.h"
 #include "capture/events/event.h"
 #include "capture/backend/ring.h"
 #include "capture/targets/lost_exits.h"
@@ -208,16 +208,18 @@ TEST_F(pmus, each_kind_of_core_gets_a_counter_of_its_own)
 	EXPECT_EQ(1, self->event->nr_specs);
 }
 
-TEST(kernels_on_which_bpf_could_hang_are_refused)
+TEST(kernels_that_have_the_fix_of_user_copies_are_known_by_their_version)
 {
-	EXPECT_FALSE(bpf_kernel_is_safe("5.15.0-91-generic", "#101-Ubuntu SMP"));
-	EXPECT_FALSE(bpf_kernel_is_safe("6.1.35", "#1 SMP"));
-	EXPECT_TRUE(bpf_kernel_is_safe("6.1.36", "#1 SMP"));
-	EXPECT_FALSE(bpf_kernel_is_safe("6.1.0-9-amd64", "#1 SMP Debian 6.1.27-1 (2023-05-08)"));
-	EXPECT_TRUE(bpf_kernel_is_safe("6.1.0-10-amd64", "#1 SMP Debian 6.1.38-1 (2023-07-14)"));
-	EXPECT_FALSE(bpf_kernel_is_safe("6.2.0-39-generic", "#40-Ubuntu SMP"));
-	EXPECT_TRUE(bpf_kernel_is_safe("6.4-rc1", "#1"));
-	EXPECT_TRUE(bpf_kernel_is_safe("10.0.0", "#1"));
+	EXPECT_FALSE(bpf_usercopy_is_fixed("5.15.0-91-generic", "#101-Ubuntu SMP"));
+	EXPECT_FALSE(bpf_usercopy_is_fixed("6.1.35", "#1 SMP"));
+	EXPECT_TRUE(bpf_usercopy_is_fixed("6.1.36", "#1 SMP"));
+	EXPECT_FALSE(bpf_usercopy_is_fixed("6.1.0-9-amd64", "#1 SMP Debian 6.1.27-1 (2023-05-08)"));
+	EXPECT_TRUE(bpf_usercopy_is_fixed("6.1.0-10-amd64", "#1 SMP Debian 6.1.38-1 (2023-07-14)"));
+	EXPECT_FALSE(bpf_usercopy_is_fixed("6.2.0-39-generic", "#40-Ubuntu SMP"));
+	EXPECT_FALSE(bpf_usercopy_is_fixed("6.3.9", "#1"));
+	EXPECT_TRUE(bpf_usercopy_is_fixed("6.3.10", "#1"));
+	EXPECT_TRUE(bpf_usercopy_is_fixed("6.4-rc1", "#1"));
+	EXPECT_TRUE(bpf_usercopy_is_fixed("10.0.0", "#1"));
 }
 
 static u32 ended_process(void)

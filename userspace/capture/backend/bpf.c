@@ -11,6 +11,7 @@
 
 #include "base/buffer.h"
 #include "capture/backend/bpf_probe.h"
+#include "capture/backend/bpf_ring_maps.h"
 #include "capture/backend/bpf_support.h"
 #include "capture/privilege.h"
 #include "capture/backend/ring.h"
@@ -22,9 +23,7 @@
 
 #define WAKEUP_BYTES_PER_CPU 128
 #define PREEMPTED_HITS_SIZE (2 * MIB)
-
-/* A map cannot grow, so this much is set aside for the rings of CPUs that may be added. */
-#define SPARE_RINGS_SIZE (8 * MIB)
+#define SMALLEST_REDUCED_RING MIB
 
 struct mapping {
 	void *start;
@@ -39,14 +38,14 @@ struct mapping {
  * @wakeup: the reader of the map of that name
  * @counters: the sampling events, whose own rings get only the records of throttling
  * @cpu_map: the mapping of that map
- * @ring_map: likewise
  * @list_id_map: likewise
+ * @ring_maps: the memory of @rings
  * @rings: NR_RINGS for each CPU
- * @nr_slots: the elements of the ring map that CPUs have
  * @specs: the counters, for CPUs that come online
  * @probe: attaches the program of a probe
  * @preempted_hits: the records that the current drain has taken from the wakeup map
  * @nr_preempted: how many have come that way, for each CPU
+ * @unpreempted: the program of the uprobe disables preemption
  * @started: between start() and stop()
  */
 struct bpf_backend {
@@ -56,14 +55,14 @@ struct bpf_backend {
 	struct ring_buffer *wakeup;
 	struct perf_rings counters;
 	struct mapping cpu_map;
-	struct mapping ring_map;
 	struct mapping list_id_map;
+	struct bpf_ring_maps ring_maps;
 	struct ring *rings;
-	u32 nr_slots;
 	ARRAY(const struct counter_spec *) specs;
 	struct bpf_probe probe;
 	struct buffer preempted_hits;
 	u64 *nr_preempted;
+	bool unpreempted;
 	bool started;
 };
 
@@ -85,8 +84,7 @@ static void bpf_close(struct backend *backend)
 	ring_buffer__free(bpf->wakeup);
 	if (bpf->list_id_map.start)
 		munmap(bpf->list_id_map.start, bpf->list_id_map.size);
-	if (bpf->ring_map.start)
-		munmap(bpf->ring_map.start, bpf->ring_map.size);
+	bpf_ring_maps_free(&bpf->ring_maps);
 	if (bpf->cpu_map.start)
 		munmap(bpf->cpu_map.start, bpf->cpu_map.size);
 	tracecap_bpf__destroy(bpf->skeleton);
@@ -103,9 +101,11 @@ static u32 overhang(const struct capture_config *config, enum ring_kind kind)
 	return ALIGN_UP(RECORD_BASE_SIZE + (stacks ? memory : 0), COPY_SIZE);
 }
 
-static int choose_settings(struct settings *settings, struct probe_settings *probe,
-			   const struct capture_config *config, struct tracedec_error *err)
+static int choose_settings(struct bpf_backend *bpf, struct tracedec_error *err)
 {
+	struct settings *settings = &bpf->skeleton->rodata->settings;
+	struct probe_settings *probe = &bpf->skeleton->rodata->probe;
+	const struct capture_config *config = bpf->config;
 	long depth = sysfile_kernel("perf_event_max_stack", PERF_MAX_STACK_DEPTH);
 	struct bpf_kernel_layout layout = bpf_kernel_layout();
 	int ret = config->probe ? bpf_probe_settings(config->probe, probe, err) : 0;
@@ -113,8 +113,8 @@ static int choose_settings(struct settings *settings, struct probe_settings *pro
 
 	if (ret)
 		return ret;
-	probe->can_disable_preemption = layout.can_disable_preemption && config->probe &&
-					config->probe->attr.type == PERF_TYPE_TRACEPOINT;
+	bpf->unpreempted = layout.can_disable_preemption && config->probe &&
+			   config->probe->probe.kind == PROBE_UPROBE;
 	if (config->target == TARGET_CGROUP && fstat(config->cgroup_fd, &cgroup))
 		return fail_errno(err, "cannot identify the cgroup: %m");
 	*settings = (struct settings){
@@ -122,11 +122,10 @@ static int choose_settings(struct settings *settings, struct probe_settings *pro
 		.preempt_count_offset = layout.preempt_count_offset,
 		.prog_active_offset = layout.prog_active_offset,
 		.counts_irq_disabling = layout.counts_irq_disabling,
+		.switch_has_state = layout.switch_has_state,
 		.filter = config->target == TARGET_SYSTEM ? FILTER_NONE :
 			  config->target == TARGET_CGROUP ? FILTER_CGROUP :
 							    FILTER_PROCESSES,
-		.ring_size[RING_SAMPLES] = config->ring_size,
-		.ring_size[RING_SCHED] = config->sched ? config->ring_size / 2 : COPY_SIZE,
 		.stack_limit = config->stack_size,
 		.kernel_depth = min(max(depth, 1L), (long)TRACECAP_MAX_KERNEL_CHAIN),
 		.page_shift = __builtin_ctz(getpagesize()),
@@ -136,11 +135,39 @@ static int choose_settings(struct settings *settings, struct probe_settings *pro
 	};
 	if (config->wait_stacks)
 		settings->wait_stack_cost = wait_budget_cost(config->wait_stacks);
+	return 0;
+}
+
+/* Returns the size of a CPU's element of its ring map. */
+static u32 lay_out_rings(struct settings *settings, const struct capture_config *config, u32 size)
+{
+	settings->ring_size[RING_SAMPLES] = size;
+	settings->ring_size[RING_SCHED] = config->sched ? size / 2 : COPY_SIZE;
+	settings->ring_bytes = 0;
 	for (unsigned int kind = 0; kind < NR_RINGS; kind++) {
 		settings->ring_offset[kind] = settings->ring_bytes;
 		settings->ring_bytes += settings->ring_size[kind] + overhang(config, kind);
 	}
-	return 0;
+	return settings->ring_bytes + COPY_SIZE;
+}
+
+/* Older kernels, such as Linux 5.15, let an element of an array have only what kmalloc() can give. */
+static int create_ring_maps(struct bpf_backend *bpf)
+{
+	struct settings *settings = &bpf->skeleton->rodata->settings;
+	u32 size = bpf->config->ring_size;
+	int ret;
+
+	for (;; size /= 2) {
+		ret = bpf_ring_maps_create(&bpf->ring_maps, bpf->config,
+					   lay_out_rings(settings, bpf->config, size));
+		if (ret != -E2BIG || size <= SMALLEST_REDUCED_RING)
+			break;
+		bpf_ring_maps_free(&bpf->ring_maps);
+	}
+	return ret   ?:
+		       bpf_map__set_inner_map_fd(bpf->skeleton->maps.rings,
+						 bpf->ring_maps.maps.items[0].fd);
 }
 
 /* The program that takes the hits or the samples. */
@@ -156,7 +183,8 @@ static struct bpf_program *event_program(const struct bpf_backend *bpf)
 	case PROBE_SYSCALL:
 		return bpf->skeleton->progs.on_tracepoint;
 	default:
-		return bpf->skeleton->progs.on_kprobe;
+		return bpf->unpreempted ? bpf->skeleton->progs.on_uprobe_unpreempted :
+					  bpf->skeleton->progs.on_kprobe;
 	}
 }
 
@@ -169,6 +197,7 @@ static void choose_programs(struct bpf_backend *bpf)
 	bpf_program__set_autoload(skeleton->progs.on_probe_overflow, false);
 	bpf_program__set_autoload(skeleton->progs.on_tracepoint, false);
 	bpf_program__set_autoload(skeleton->progs.on_kprobe, false);
+	bpf_program__set_autoload(skeleton->progs.on_uprobe_unpreempted, false);
 	bpf_program__set_autoload(event_program(bpf), true);
 	bpf_program__set_autoload(skeleton->progs.on_fork,
 				  config->target == TARGET_PROCESSES || config->runtimes);
@@ -186,35 +215,30 @@ static int size_maps(struct bpf_backend *bpf)
 {
 	const struct capture_config *config = bpf->config;
 	struct tracecap_bpf *skeleton = bpf->skeleton;
-	u32 element = skeleton->rodata->settings.ring_bytes + COPY_SIZE;
-	u32 slots = config->nr_present, wakeup = getpagesize();
+	u32 wakeup = getpagesize();
 	long pids = config->runtimes ? sysfile_kernel("pid_max", MAX_PIDS) : 1;
 	int ret;
 
-	if (config->probe && config->probe->probe.kind == PROBE_UPROBE &&
-	    !skeleton->rodata->probe.can_disable_preemption)
+	if (config->probe && config->probe->probe.kind == PROBE_UPROBE && !bpf->unpreempted)
 		wakeup = PREEMPTED_HITS_SIZE;
-	slots = min(config->nr_cpus, slots + max((u32)(SPARE_RINGS_SIZE / element), 1U));
-	while (wakeup < slots * WAKEUP_BYTES_PER_CPU)
+	while (wakeup < config->nr_cpus * WAKEUP_BYTES_PER_CPU)
 		wakeup *= 2;
 	bpf->cpu_map.size = config->nr_cpus * sizeof(struct cpu_state);
-	bpf->ring_map.size = (size_t)slots * element;
 	bpf->list_id_map.size = ALIGN_UP(pids, LIST_IDS_PER_ELEMENT);
 
 	ret = bpf_map__set_max_entries(skeleton->maps.cpus, config->nr_cpus);
 	if (!ret)
-		ret = bpf_map__set_max_entries(skeleton->maps.rings, slots);
+		ret = bpf_map__set_max_entries(skeleton->maps.rings, config->nr_cpus);
 	if (!ret)
 		ret = bpf_map__set_max_entries(skeleton->maps.list_ids,
 					       bpf->list_id_map.size / LIST_IDS_PER_ELEMENT);
-	if (!ret)
-		ret = bpf_map__set_value_size(skeleton->maps.rings, element);
 	return ret ?: bpf_map__set_max_entries(skeleton->maps.wakeup, wakeup);
 }
 
-static int map_array(struct mapping *mapping, const struct bpf_map *map, int protection)
+static int map_array(struct mapping *mapping, const struct bpf_map *map)
 {
-	void *start = mmap(NULL, mapping->size, protection, MAP_SHARED, bpf_map__fd(map), 0);
+	void *start =
+		mmap(NULL, mapping->size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
 
 	if (start == MAP_FAILED)
 		return -errno;
@@ -231,41 +255,39 @@ static int take_wakeup(void *arg, void *data, size_t size)
 	return 0;
 }
 
-static int give_slot(struct bpf_backend *bpf, u32 cpu)
+static void give_rings(struct bpf_backend *bpf, u32 cpu)
 {
 	const struct settings *settings = &bpf->skeleton->rodata->settings;
-	size_t offset = (size_t)bpf->nr_slots * (settings->ring_bytes + COPY_SIZE);
+	const struct bpf_ring_slot *slot = &bpf->ring_maps.slots[cpu];
 
-	if (offset >= bpf->ring_map.size)
-		return -ENOSPC;
 	for (unsigned int kind = 0; kind < NR_RINGS; kind++) {
 		bpf->rings[cpu * NR_RINGS + kind] = (struct ring){
-			.data = (u8 *)bpf->ring_map.start + offset + settings->ring_offset[kind],
+			.data = slot->data + settings->ring_offset[kind],
 			.size = settings->ring_size[kind],
 			.mapped = settings->ring_size[kind] + overhang(bpf->config, kind),
 		};
 	}
-	__atomic_store_n(&cpu_state(bpf, cpu)->slot, bpf->nr_slots++, __ATOMIC_RELAXED);
-	return 0;
+	cpu_state(bpf, cpu)->slot = slot->index;
+	__atomic_store_n(&cpu_state(bpf, cpu)->ring_map, slot->map, __ATOMIC_RELEASE);
 }
 
 static int map_rings(struct bpf_backend *bpf)
 {
 	struct tracecap_bpf *skeleton = bpf->skeleton;
-	int ret = map_array(&bpf->cpu_map, skeleton->maps.cpus, PROT_READ | PROT_WRITE);
+	int ret = map_array(&bpf->cpu_map, skeleton->maps.cpus);
 
 	if (!ret)
-		ret = map_array(&bpf->ring_map, skeleton->maps.rings, PROT_READ);
+		ret = bpf_ring_maps_publish(&bpf->ring_maps, bpf_map__fd(skeleton->maps.rings));
 	if (!ret)
-		ret = map_array(&bpf->list_id_map, skeleton->maps.list_ids, PROT_READ | PROT_WRITE);
+		ret = map_array(&bpf->list_id_map, skeleton->maps.list_ids);
 	if (ret)
 		return ret;
 	for (u32 cpu = 0; cpu < bpf->config->nr_cpus; cpu++) {
-		cpu_state(bpf, cpu)->slot = NO_SLOT;
+		cpu_state(bpf, cpu)->ring_map = NO_RING_MAP;
 		if (bpf->config->probe && bpf->config->probe->cpus)
 			cpu_state(bpf, cpu)->unsampled = !bpf->config->probe->cpus[cpu];
 		if (bpf->config->present[cpu])
-			give_slot(bpf, cpu);
+			give_rings(bpf, cpu);
 	}
 	bpf->wakeup = ring_buffer__new(bpf_map__fd(skeleton->maps.wakeup), take_wakeup, bpf, NULL);
 	return bpf->wakeup ? 0 : -errno;
@@ -295,12 +317,13 @@ static int load(struct bpf_backend *bpf, struct tracedec_error *err)
 	bpf->skeleton = tracecap_bpf__open();
 	if (!bpf->skeleton)
 		return explain_load(-errno, err);
-	ret = choose_settings(&bpf->skeleton->rodata->settings, &bpf->skeleton->rodata->probe,
-			      bpf->config, err);
+	ret = choose_settings(bpf, err);
 	if (ret)
 		return ret;
 	choose_programs(bpf);
-	ret = size_maps(bpf) ?: tracecap_bpf__load(bpf->skeleton) ?: map_rings(bpf);
+	ret = size_maps(bpf) ?: create_ring_maps(bpf);
+	if (!ret)
+		ret = tracecap_bpf__load(bpf->skeleton) ?: map_rings(bpf);
 	if (!ret)
 		ret = bpf_prog_test_run_opts(bpf_program__fd(bpf->skeleton->progs.init_from_loader),
 					     &run);
@@ -425,8 +448,13 @@ static int bpf_add_counter(struct backend *backend, const struct counter_spec *s
 static int bpf_add_cpu(struct backend *backend, u32 cpu)
 {
 	struct bpf_backend *bpf = to_bpf(backend);
+	int ret = perf_rings_add_cpu(&bpf->counters, cpu);
 
-	return perf_rings_add_cpu(&bpf->counters, cpu) ?: give_slot(bpf, cpu);
+	ret = ret ?: bpf_ring_maps_add_cpu(&bpf->ring_maps, cpu);
+	ret = ret ?: bpf_ring_maps_publish(&bpf->ring_maps, bpf_map__fd(bpf->skeleton->maps.rings));
+	if (!ret)
+		give_rings(bpf, cpu);
+	return ret;
 }
 
 static int bpf_cpu_online(struct backend *backend, u32 cpu, struct tracedec_error *err)
@@ -447,8 +475,8 @@ static int bpf_add_process(struct backend *backend, u32 pid, struct tracedec_err
 
 	if (pid >= MAX_PIDS || (kill(pid, 0) && errno == ESRCH))
 		return fail(err, -ESRCH, "cannot record process %u: %m", pid);
-	__atomic_fetch_or(&bpf->skeleton->bss->target_bits[pid / 64], BIT(pid % 64),
-			  __ATOMIC_SEQ_CST);
+	__atomic_fetch_or(&bpf->skeleton->bss->target_fields[pid / TARGETS_PER_WORD],
+			  BIT(TARGET_SHIFT(pid)), __ATOMIC_SEQ_CST);
 	ret = probe_is_per_thread(bpf->config) ? bpf_probe_add_process(&bpf->probe, pid) : 0;
 	return ret ? privilege_explain(ret, "put a probe into a process", err) : 0;
 }

@@ -2,43 +2,12 @@
 #include <bpf/btf.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "arch/arch.h"
 #include "capture/backend/bpf_support.h"
+#include "capture/backend/bpf_usercopy.h"
 #include "capture/privilege.h"
-
-#define VERSION(major, minor, patch) ((u64)(major) << 40 | (u64)(minor) << 20 | (patch))
-
-static u64 parse_version(const char *text)
-{
-	unsigned long parts[3] = {};
-	char *end;
-
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++, text = end + 1) {
-		parts[i] = strtoul(text, &end, 10);
-		if (*end != '.')
-			break;
-	}
-	return VERSION(parts[0], parts[1], parts[2]);
-}
-
-/*
- * Before commit d319f344561d ("mm: Fix copy_from_user_nofault()."), reading user memory from our
- * contexts can deadlock.
- */
-bool bpf_kernel_is_safe(const char *release, const char *version)
-{
-	const char *debian = strstr(version, "Debian ");
-	u64 number = parse_version(release);
-
-	/* Debian calls them all 6.1.0. */
-	if (number == VERSION(6, 1, 0) && debian)
-		number = parse_version(debian + strlen("Debian "));
-	return number >= VERSION(6, 4, 0) ||
-	       (number >= VERSION(6, 1, 36) && number < VERSION(6, 2, 0));
-}
 
 libbpf_print_fn_t silence_libbpf(void)
 {
@@ -59,8 +28,6 @@ bool bpf_is_permitted(void)
 
 int bpf_check_support(struct tracedec_error *err)
 {
-	struct utsname names = {};
-
 	if (arch_of_host()->word_size < sizeof(u64))
 		return fail(
 			err, -EOPNOTSUPP,
@@ -76,14 +43,7 @@ int bpf_check_support(struct tracedec_error *err)
 		return fail(err, -EPERM,
 			    "the bpf back end may not read kernel memory under confidentiality "
 			    "lockdown; boot with lockdown=integrity, or use --backend perf");
-	uname(&names);
-	if (!bpf_kernel_is_safe(names.release, names.version))
-		return fail(
-			err, -EOPNOTSUPP,
-			"the bpf back end needs Linux 6.1.36 or a later 6.1, or 6.4 or later, and "
-			"could hang %s; load tracecap.ko, or use --backend perf",
-			names.release);
-	return 0;
+	return bpf_usercopy_check(err);
 }
 
 /* From Linux 6.2 to 6.14 the count is a member of pcpu_hot, after the current task. */
@@ -119,6 +79,19 @@ static bool can_disable_preemption(const struct btf *btf)
 	return false;
 }
 
+/* 9c2136be0878 ("sched/tracing: Append prev_state to tp args instead"), in 5.18 and in RHEL 9 */
+static bool switch_has_state(const struct btf *btf)
+{
+	s32 id = btf ? btf__find_by_name_kind(btf, "btf_trace_sched_switch", BTF_KIND_TYPEDEF) : 0;
+	const struct btf_type *pointer;
+
+	if (id <= 0)
+		return false;
+	pointer = btf__type_by_id(btf, btf__type_by_id(btf, id)->type);
+	/* The probe's own data comes before the four arguments. */
+	return btf_vlen(btf__type_by_id(btf, pointer->type)) == 1 + 4;
+}
+
 struct bpf_kernel_layout bpf_kernel_layout(void)
 {
 	struct btf *btf = btf__parse_raw(BTF_PATH);
@@ -135,6 +108,7 @@ struct bpf_kernel_layout bpf_kernel_layout(void)
 		.counts_irq_disabling =
 			find_per_cpu(btf, section, "local_interrupt_disable_state") >= 0,
 		.can_disable_preemption = can_disable_preemption(btf),
+		.switch_has_state = switch_has_state(btf),
 	};
 
 	btf__free(btf);
