@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Registers and user memory on 32-bit ARM. */
+#include <linux/highmem.h>
+#include <linux/percpu.h>
 #include <linux/sched/task_stack.h>
+#include <asm/cachetype.h>
 #include <asm/ucontext.h>
 
 #include "arch.h"
@@ -16,6 +19,9 @@ const size_t arch_ucontext_sp = offsetof(struct ucontext, uc_mcontext.arm_sp);
 
 /* Arm and Thumb code, and GCC and Clang, each lay out a frame in their own way. */
 static const struct user_abi abi = { .word_size = 4 };
+
+/* The stack that this CPU is copying had a page that is marked old. */
+static DEFINE_PER_CPU(bool, met_old_page);
 
 void arch_store_regs(u64 *values, const struct pt_regs *regs)
 {
@@ -41,6 +47,7 @@ bool arch_user_state(u64 *values, struct user_state *state, struct pt_regs *regs
 
 	if (!user_mode(user))
 		return false;
+	this_cpu_write(met_old_page, false);
 	arch_store_regs(values, user);
 	*state = (struct user_state){ .sp = user->ARM_sp,
 				      .abi = &abi,
@@ -53,10 +60,81 @@ unsigned long arch_thread_pointer(void)
 	return current_thread_info()->tp_value[0];
 }
 
-/* A page that is marked old cannot be read: without LPAE, nothing may walk the page tables here. */
+/* Reads memory that nothing holds, and that may have been freed. The caller checks afterwards. */
+static bool read_frame(void *to, unsigned long pfn, size_t offset, size_t size)
+{
+	void *page;
+	long ret;
+
+	if (!pfn_valid(pfn))
+		return false;
+	page = kmap_atomic(pfn_to_page(pfn));
+	ret = copy_from_kernel_nofault(to, page + offset, size);
+	kunmap_atomic(page);
+	return !ret;
+}
+
+/* The entry of the page at @address, or zero. */
+static pteval_t find_pte(unsigned long address)
+{
+	pgd_t *pgd = pgd_offset(current->mm, address);
+	pud_t *pud = pud_offset(p4d_offset(pgd, address), address);
+	pteval_t entry;
+	pmd_t pmd;
+
+	if (pud_none(*pud))
+		return 0;
+	pmd = READ_ONCE(*pmd_offset(pud, address));
+	if (pmd_none(pmd) || pmd_bad(pmd) ||
+	    !read_frame(&entry, __phys_to_pfn(pmd_val(pmd) & PHYS_MASK),
+			pte_index(address) * sizeof(entry), sizeof(entry)))
+		return 0;
+	return entry;
+}
+
+/*
+ * The kernel keeps a page that is marked old out of the hardware's tables, and fork() marks all of a
+ * child's. This machine has no get_user_page_fast_only() without LPAE, and no lock can be taken
+ * here. So the page is read through the kernel's own mapping; if the task still has it afterwards,
+ * the bytes were the task's.
+ */
+static bool read_old_page(void *to, unsigned long from, size_t size)
+{
+	pte_t pte = __pte(find_pte(from));
+
+	return pte_access_permitted(pte, false) && !(pte_val(pte) & L_PTE_NONE) &&
+	       (pte_val(pte) & L_PTE_MT_MASK) == (pgprot_val(PAGE_KERNEL) & L_PTE_MT_MASK) &&
+	       read_frame(to, pte_pfn(pte), offset_in_page(from), size) &&
+	       find_pte(from) == pte_val(pte);
+}
+
+static bool read_old_pages(void *to, unsigned long from, size_t size)
+{
+	if (!cache_is_vipt_nonaliasing() || from >= TASK_SIZE || size > TASK_SIZE - from)
+		return false;
+	while (size) {
+		size_t piece = min_t(size_t, size, PAGE_SIZE - offset_in_page(from));
+
+		if (!read_old_page(to, from, piece))
+			return false;
+		to += piece;
+		from += piece;
+		size -= piece;
+	}
+	return true;
+}
+
+/* After one old page the tables are asked first, or each step of a list could cost a fault. */
 bool arch_read_user(void *to, unsigned long from, size_t size)
 {
-	return read_with_faults_off(to, from, size);
+	if (this_cpu_read(met_old_page))
+		return read_old_pages(to, from, size) || read_with_faults_off(to, from, size);
+	if (read_with_faults_off(to, from, size))
+		return true;
+	if (!read_old_pages(to, from, size))
+		return false;
+	this_cpu_write(met_old_page, true);
+	return true;
 }
 
 /* The decoder does not walk this machine's kernel stacks, so it has no use for their bytes. */

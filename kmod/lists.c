@@ -29,7 +29,7 @@ struct list_table {
 static __always_inline bool list_read_memory(struct list_cursor *cursor, void *to, __u64 size,
 					     __u64 address)
 {
-	return arch_read_user(to, address, size);
+	return address == (unsigned long)address && arch_read_user(to, address, size);
 }
 
 static void on_fork(void *data, struct task_struct *parent, struct task_struct *child)

@@ -24,6 +24,12 @@ USER_TICKS = 100  # of 10 ms; a limit on all CPU time could run out during exec
 
 SCRIPTS = {
     **{program: str(SELFTESTS / program) for program in TESTS},
+    # 32-bit ARM stops all CPUs for each patch of its text, which takes an emulator very long.
+    "lifetime": f"""
+        online=/sys/devices/system/cpu/cpu1/online
+        [ {ARCH} != armhf ] || {{ echo 0 >$online; trap "echo 1 >$online" EXIT; }}
+        {SELFTESTS}/lifetime
+    """,
     "rounds": f"""
         for round in $(seq {ROUNDS}); do
             rmmod tracecap

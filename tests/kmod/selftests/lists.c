@@ -11,21 +11,21 @@ struct text {
 	char bytes[200];
 };
 
+/* A walk reads pointers of 64 bits on every machine. */
 struct object {
 	__u32 references, version;
-	struct text *name;
+	__u64 name;
 };
 
 struct node {
-	__u64 object, value;
-	struct node *next;
+	__u64 object, value, next;
 };
 
 static struct text texts[4];
 static struct object objects[4];
 static struct node nodes[LONG_LIST];
-static __thread struct node **unused_head, **head;
-static struct node *first = nodes;
+static __thread __u64 unused_head, head;
+static __u64 first;
 
 static __s32 from_thread_pointer(const void *variable)
 {
@@ -62,12 +62,13 @@ static void make_list(size_t length)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(objects); i++) {
 		texts[i].length = sizeof(texts[i].bytes);
-		objects[i] = (struct object){ .references = i, .name = &texts[i] };
+		objects[i] = (struct object){ .references = i, .name = (uintptr_t)&texts[i] };
 	}
 	for (size_t i = 0; i < length; i++)
 		nodes[i] = (struct node){ (uintptr_t)&objects[i % ARRAY_SIZE(objects)] | TAG,
-					  100 + i, i + 1 < length ? &nodes[i + 1] : NULL };
-	head = &first;
+					  100 + i, i + 1 < length ? (uintptr_t)&nodes[i + 1] : 0 };
+	first = (uintptr_t)nodes;
+	head = (uintptr_t)&first;
 }
 
 struct copy {
@@ -173,7 +174,7 @@ TEST(a_cycle_ends_the_walk)
 	struct copy copy;
 
 	make_list(10);
-	nodes[9].next = &nodes[3];
+	nodes[9].next = (uintptr_t)&nodes[3];
 	copy = sample();
 	EXPECT_EQ(TRACECAP_LIST_CYCLE, copy.list->end);
 	EXPECT_GT(30, copy.count);
@@ -185,7 +186,7 @@ TEST(a_pointer_into_the_kernel_ends_the_walk)
 
 	make_list(10);
 	nodes[1].object = -4096;
-	nodes[2].next = (void *)-4096;
+	nodes[2].next = -4096;
 	copy = sample();
 	EXPECT_EQ(TRACECAP_LIST_FAULT, copy.list->end);
 	ASSERT_EQ(3, copy.count);

@@ -24,6 +24,18 @@ enum {
 	REG_PC_NUMBER = 16,
 	RED_ZONE = 128
 };
+#elif defined(__arm__)
+enum {
+	REG_SP_NUMBER = 13,
+	REG_PC_NUMBER = 15,
+	RED_ZONE = 0
+};
+#elif defined(__riscv)
+enum {
+	REG_SP_NUMBER = 2,
+	REG_PC_NUMBER = 32,
+	RED_ZONE = 0
+};
 #else
 enum {
 	REG_SP_NUMBER = 31,

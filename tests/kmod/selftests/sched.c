@@ -41,7 +41,7 @@ static void nap(void)
 		usleep(2000);
 }
 
-static volatile long *counted_switches;
+static volatile __s64 *counted_switches;
 
 static long own_switches(void)
 {
@@ -58,7 +58,7 @@ static void nap_and_count(void)
 		nap();
 		do {
 			counted_switches[i] = own_switches();
-			counted_switches[i + 1] = (long)now();
+			counted_switches[i + 1] = (__s64)now();
 		} while (counted_switches[i] != own_switches());
 	}
 }
@@ -70,7 +70,7 @@ TEST(every_switch_that_the_scheduler_counts_is_a_record)
 	struct record record;
 	pid_t child;
 
-	counted_switches = shared_memory(4 * sizeof(long));
+	counted_switches = shared_memory(4 * sizeof(*counted_switches));
 	child = start_on(&reader, 0, nap_and_count);
 	child_finish(child);
 	reader_stop(&reader);

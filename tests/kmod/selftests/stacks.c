@@ -11,6 +11,28 @@
 #define MARK 0x5ac3d00dfeedc0deULL
 #define DEPTH 40
 
+/* Far from every top that the kernel knows, as Go's heap is. */
+#define FAR_ADDRESS (1UL << (sizeof(long) == 8 ? 36 : 29))
+
+#ifdef __arm__
+#define HAS_FRAME_RECORD false
+#else
+#define HAS_FRAME_RECORD true
+#endif
+
+#if defined(__x86_64__) || defined(__aarch64__)
+#define HAS_RAW_KERNEL_STACKS true
+#else
+#define HAS_RAW_KERNEL_STACKS false
+#endif
+
+/* The words of a frame record below the frame pointer. */
+#ifdef __riscv
+#define FRAME_RECORD_DEPTH 2
+#else
+#define FRAME_RECORD_DEPTH 0
+#endif
+
 /* Written by the child. Samples count once it has set @ready. */
 static volatile struct truth {
 	bool ready;
@@ -70,6 +92,12 @@ static bool holds_mark(const struct record *record, __u64 address)
 	return copy && *copy == MARK;
 }
 
+/* A segment starts at a multiple of 8, which a 32-bit stack pointer need not be. */
+static __u64 snapshot_start(const struct record *record)
+{
+	return (record->regs[REG_SP_NUMBER] - RED_ZONE) & ~7ULL;
+}
+
 static __u64 snapshot_end(const struct record *record)
 {
 	const struct tracecap_segment *last = record->segments[record->stack.nr_segments - 1];
@@ -104,7 +132,7 @@ static void deep_descent(void)
 TEST(a_snapshot_runs_from_the_red_zone_to_below_the_environment)
 {
 	const struct record *record = sample(default_config(), marked_descent);
-	__u64 start = record->regs[REG_SP_NUMBER] - RED_ZONE;
+	__u64 start = snapshot_start(record);
 
 	ASSERT_EQ(1, record->stack.nr_segments);
 	/* Unless the red zone reaches into a page that was never touched. */
@@ -122,6 +150,8 @@ TEST(the_chain_is_the_return_addresses)
 	const __u64 *found = memmem(record->chain, record->stack.nr_chain * sizeof(__u64),
 				    (const void *)truth->returns, sizeof(truth->returns));
 
+	if (!HAS_FRAME_RECORD)
+		SKIP(return, "this machine has no frame record");
 	ASSERT_NE(NULL, found);
 	EXPECT_GE(2, found - record->chain);
 }
@@ -133,9 +163,11 @@ TEST(limits_are_kept_and_flagged)
 
 	config.stack_size = 8 * KiB;
 	record = sample(config, deep_descent);
-	EXPECT_EQ(TRACECAP_MAX_USER_CHAIN, record->stack.nr_chain);
-	EXPECT_EQ(TRACECAP_STACK_CHAIN_LIMIT | TRACECAP_STACK_SNAPSHOT_LIMIT, record->stack.flags);
-	EXPECT_EQ(record->regs[REG_SP_NUMBER] - RED_ZONE + 8 * KiB, snapshot_end(record));
+	EXPECT_EQ(HAS_FRAME_RECORD ? TRACECAP_MAX_USER_CHAIN : 0, record->stack.nr_chain);
+	EXPECT_EQ((HAS_FRAME_RECORD ? TRACECAP_STACK_CHAIN_LIMIT : 0) |
+			  TRACECAP_STACK_SNAPSHOT_LIMIT,
+		  record->stack.flags);
+	EXPECT_EQ(snapshot_start(record) + 8 * KiB, snapshot_end(record));
 }
 
 TEST(a_stack_size_of_zero_takes_the_chain_alone)
@@ -145,7 +177,7 @@ TEST(a_stack_size_of_zero_takes_the_chain_alone)
 
 	config.stack_size = 0;
 	record = sample(config, marked_descent);
-	EXPECT_LT(DEPTH, record->stack.nr_chain);
+	EXPECT_EQ(HAS_FRAME_RECORD, record->stack.nr_chain > DEPTH);
 	EXPECT_EQ(0, record->stack.nr_segments);
 }
 
@@ -213,6 +245,18 @@ static void descend_below_a_hole(void)
 	marked_descent();
 }
 
+/* fork() marks every page old, and the child does not touch those of its parent's frames. */
+TEST(a_page_that_is_marked_old_is_copied)
+{
+	volatile __u64 marks[4 * KiB];
+	const struct record *record;
+
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
+		marks[i] = MARK;
+	record = sample(default_config(), marked_descent);
+	EXPECT_TRUE(holds_mark(record, (uintptr_t)&marks[ARRAY_SIZE(marks) / 2]));
+}
+
 TEST(a_page_that_is_not_resident_leaves_a_hole)
 {
 	const struct record *record = sample(default_config(), descend_below_a_hole);
@@ -224,8 +268,7 @@ TEST(a_page_that_is_not_resident_leaves_a_hole)
 
 static void descend_in_a_fiber(void)
 {
-	/* Far from every top that the kernel knows, as Go's heap is. */
-	char *memory = mmap((void *)(1UL << 36), 256 * KiB, PROT_READ | PROT_WRITE,
+	char *memory = mmap((void *)FAR_ADDRESS, 256 * KiB, PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 	ucontext_t fiber;
 
@@ -245,13 +288,17 @@ TEST(a_stack_with_no_known_top_gives_32_kib)
 	EXPECT_EQ(32 * KiB, record->segments[0]->size);
 }
 
-static __u64 wild_pointer;
+static uintptr_t wild_pointer;
 
 static void spin_with_wild_pointers(void)
 {
 	truth->ready = true;
 #ifdef __x86_64__
 	__asm__ volatile("mov %0, %%rsp; mov %0, %%rbp; 1: jmp 1b" : : "a"(wild_pointer));
+#elif defined(__arm__)
+	__asm__ volatile("mov sp, %0; 1: b 1b" : : "r"(wild_pointer));
+#elif defined(__riscv)
+	__asm__ volatile("mv sp, %0; mv s0, %0; 1: j 1b" : : "r"(wild_pointer));
 #else
 	__asm__ volatile("mov sp, %0; mov x29, %0; 1: b 1b" : : "r"(wild_pointer));
 #endif
@@ -263,7 +310,7 @@ static __u64 kernel_symbol(const char *wanted)
 	char line[512];
 
 	must(file);
-	while (fgets(line, sizeof(line), file) && strcmp(line + 19, wanted) != 0)
+	while (fgets(line, sizeof(line), file) && strcmp(strchr(line, ' ') + 3, wanted) != 0)
 		;
 	fclose(file);
 	return strtoull(line, NULL, 16);
@@ -297,15 +344,15 @@ TEST(a_chain_that_loops_ends)
 {
 	static __u64 frames[4];
 
-	frames[0] = (uintptr_t)&frames[2];
-	frames[2] = (uintptr_t)&frames[0];
-	wild_pointer = (uintptr_t)frames;
+	frames[0] = (uintptr_t)(frames + 2 + FRAME_RECORD_DEPTH);
+	frames[2] = (uintptr_t)(frames + FRAME_RECORD_DEPTH);
+	wild_pointer = frames[2];
 	EXPECT_GT(32, sample(default_config(), spin_with_wild_pointers)->stack.nr_chain);
 }
 
 static void *map_and_unmap_the_stack(void *unused)
 {
-	void *stack = (void *)(uintptr_t)(wild_pointer - 64 * KiB);
+	void *stack = (void *)(wild_pointer - 64 * KiB);
 
 	for (;;) {
 		must(mmap(stack, 128 * KiB, PROT_READ | PROT_WRITE,
@@ -329,7 +376,7 @@ TEST(a_stack_may_be_unmapped_while_it_is_copied)
 	unsigned int with = 0, without = 0;
 	struct sampling sampling;
 
-	wild_pointer = 1UL << 36;
+	wild_pointer = FAR_ADDRESS;
 	start(&sampling, default_config(), spin_on_a_stack_that_comes_and_goes);
 	while (with < 50 || without < 50) {
 		reader_wait(&sampling.reader, &sampling.record);
@@ -399,6 +446,8 @@ TEST(raw_kernel_stacks_hold_the_whole_chain_also_across_the_interrupt_stack)
 	const struct record *record;
 	struct sampling sampling;
 
+	if (!HAS_RAW_KERNEL_STACKS)
+		SKIP(return, "the module copies no kernel stack on this machine");
 	config.flags = TRACECAP_SESSION_KERNEL_STACKS;
 	config.stack_size = 0;
 	start(&sampling, config, open_and_close);
