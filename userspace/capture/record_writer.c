@@ -119,6 +119,9 @@ static int take_record(struct record_writer *record_writer, struct record *recor
 
 	if (event ? record_writer->before_exec : !targets_match(record_writer->targets, record))
 		return 0;
+	if (event && record_writer->targets->filter_events &&
+	    !targets_own_event(record_writer->targets, record))
+		return 0;
 	record->time = max(record->time, record_writer->written);
 	if (!targets_update(record_writer->targets, record))
 		return fail_memory(err);

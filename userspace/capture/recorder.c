@@ -107,11 +107,14 @@ static int prepare(struct recorder *recorder, const struct tracedec_record_opts 
 		ret = capture_open(capture, opts, err);
 	if (ret)
 		return ret;
-	if (!host_describe(&recorder->host, capture, opts->command, &recorder->queue.arena) ||
-	    !capture_add_counter_records(capture, &recorder->queue))
+	if (!capture_add_counter_records(capture, &recorder->queue))
 		return fail_memory(err);
-	return targets_attach(&recorder->targets, capture, opts, recorder->command.pid,
-			      &recorder->queue, err);
+	ret = targets_attach(&recorder->targets, capture, opts, recorder->command.pid,
+			     &recorder->queue, err);
+	/* Attaching decides whether the counters belong to tasks. */
+	if (!ret && !host_describe(&recorder->host, capture, opts->command, &recorder->queue.arena))
+		return fail_memory(err);
+	return ret;
 }
 
 int recorder_new(const struct tracedec_record_opts *opts, bool quiet_stdout,

@@ -183,6 +183,12 @@ struct backend_ops {
 	int (*add_process)(struct backend *backend, u32 pid, struct tracedec_error *err);
 
 	/*
+	 * Before any add_process(): gives the counters to the CPUs in place of the targets' threads.
+	 * The caller then drops the events of other processes. NULL if counters never belong to tasks.
+	 */
+	int (*sample_all_processes)(struct backend *backend, struct tracedec_error *err);
+
+	/*
 	 * Has a linked list copied with each stack of a process, and of those that it forks. The
 	 * arguments are those of struct tracecap_list_request; @walk is NULL if @id is zero. Returns a
 	 * negative errno. NULL if the back end cannot do that.

@@ -45,6 +45,7 @@ struct perf_cpu {
 struct perf_backend {
 	struct backend backend;
 	const struct capture_config *config;
+	enum target_kind target; /* the config's, until perf_sample_all_processes() */
 	const struct arch *arch;
 	u64 regs_mask;
 	struct perf_rings samples;
@@ -82,7 +83,7 @@ static struct perf_ring_source source_for(const struct perf_backend *perf,
 	return (struct perf_ring_source){
 		.attr = attr,
 		.only_cpu = cpu,
-		.target = perf->config->target,
+		.target = perf->target,
 		.tid = tid,
 	};
 }
@@ -170,6 +171,8 @@ static int perf_add_process(struct backend *backend, u32 pid, struct tracedec_er
 	char what[48];
 	int ret;
 
+	if (perf->target != TARGET_PROCESSES)
+		return 0;
 	array_for_each(known, &perf->pids) {
 		if (*known == pid)
 			return 0;
@@ -215,7 +218,7 @@ static int perf_add_counter(struct backend *backend, const struct counter_spec *
 	u64 now = clock_now();
 	int ret = 0;
 
-	if (perf->config->target != TARGET_PROCESSES)
+	if (perf->target != TARGET_PROCESSES)
 		ret = attach_counter(perf, spec, 0, PERF_RINGS_ALL);
 	else if (!perf->started && !spec->probe.kind)
 		ret = try_counter(perf, spec);
@@ -251,7 +254,7 @@ static int perf_cpu_online(struct backend *backend, u32 cpu, struct tracedec_err
 	struct perf_backend *perf = to_perf(backend);
 	int ret;
 
-	if (perf->config->target == TARGET_PROCESSES)
+	if (perf->target == TARGET_PROCESSES)
 		return 0;
 	perf_rings_detach(&perf->samples, PERF_RINGS_ALL, cpu);
 	perf_rings_detach(&perf->switches, PERF_RINGS_ALL, cpu);
@@ -284,14 +287,14 @@ static void describe(struct perf_backend *perf)
 
 	backend->poll_fd = perf->samples.poll_fd;
 	backend->host_flags = (config->sched ? HOST_NO_WAKES : 0) |
-			      (config->target == TARGET_SYSTEM ? 0 : HOST_PER_TASK) |
+			      (perf->target == TARGET_SYSTEM ? 0 : HOST_PER_TASK) |
 			      (may_sample_kernel() ? 0 : HOST_USER_ONLY);
 	backend->stack_limit = min(fits, (u64)LARGEST_SNAPSHOT);
 	backend->stack_limit = min(backend->stack_limit, config->stack_size);
 	if (config->probe && !config->stack_size_given)
 		backend->stack_limit = min(backend->stack_limit, (u32)PROBE_SNAPSHOT);
 	/* The recorder's own hits are dropped when they are read, but would keep it busy. */
-	if (config->probe && config->target != TARGET_PROCESSES && !perf->in_pid_namespace)
+	if (config->probe && perf->target != TARGET_PROCESSES && !perf->in_pid_namespace)
 		snprintf(perf->filter, sizeof(perf->filter), "common_pid != %d", gettid());
 	backend->chain_limit =
 		min(sysfile_kernel("perf_event_max_stack", PERF_MAX_STACK_DEPTH), UINT16_MAX);
@@ -341,6 +344,7 @@ static int perf_open(const struct capture_config *config, struct backend **backe
 		return fail_memory(err);
 	perf->backend.ops = &backend_perf;
 	perf->config = config;
+	perf->target = config->target;
 	perf->in_pid_namespace = proc_in_pid_namespace();
 	perf->arch = arch_of_host();
 	perf->regs_mask = perf_regs_mask(perf->arch);
@@ -353,6 +357,19 @@ static int perf_open(const struct capture_config *config, struct backend **backe
 	describe(perf);
 	*backend = &perf->backend;
 	return 0;
+}
+
+static int perf_sample_all_processes(struct backend *backend, struct tracedec_error *err)
+{
+	struct perf_backend *perf = to_perf(backend);
+	int ret;
+
+	perf->target = TARGET_SYSTEM;
+	describe(perf);
+	ret = attach_switches(perf, 0, PERF_RINGS_ALL);
+	for (size_t i = 0; !ret && i < perf->specs.count; i++)
+		ret = attach_counter(perf, perf->specs.items[i], 0, PERF_RINGS_ALL);
+	return ret ? privilege_explain(ret, "record so many threads", err) : 0;
 }
 
 static int perf_start(struct backend *backend, struct tracedec_error *err)
@@ -485,7 +502,7 @@ static void perf_status(struct backend *backend, struct cpu_status *status)
 		counters->sched_lost = perf_rings_lost(&perf->switches, cpu);
 	}
 	/* The event of a task counts as enabled, but not running, while that is on another CPU. */
-	if (perf->config->target == TARGET_SYSTEM)
+	if (perf->target == TARGET_SYSTEM)
 		perf_rings_off_pmu(&perf->samples, status);
 }
 
@@ -496,6 +513,7 @@ const struct backend_ops backend_perf = {
 	.add_counter = perf_add_counter,
 	.remove_counter = perf_remove_counter,
 	.add_process = perf_add_process,
+	.sample_all_processes = perf_sample_all_processes,
 	.start = perf_start,
 	.stop = perf_stop,
 	.drain = perf_drain,

@@ -275,7 +275,8 @@ static int peek_record(const struct perf_rings *rings, const struct perf_ring *r
 	struct cursor cur = ring_bytes(rings, ring, ring->tail, sizeof(header), arena);
 
 	cursor_read(&cur, &header, sizeof(header));
-	if (header.size % 8 || header.size < sizeof(header) + SAMPLE_ID_SIZE ||
+	/* The kernel cuts a stack at the end of the address space, and a 32-bit SP then leaves 4 over. */
+	if (header.size % 4 || header.size < sizeof(header) + SAMPLE_ID_SIZE ||
 	    header.size > min(head - ring->tail, rings->ring_size))
 		return -EBADMSG;
 	cur = ring_bytes(rings, ring, ring->tail + sizeof(header), header.size - sizeof(header),

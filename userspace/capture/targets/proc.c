@@ -121,7 +121,6 @@ static void unescape_path(char *path)
 	}
 }
 
-/* "55d0c0a00000-55d0c0a21000 r-xp 00002000 fe:01 1234    /usr/bin/cat" */
 int proc_list_threads(u32 pid, bool before_exec, struct id_list *tids)
 {
 	int ret;
@@ -132,6 +131,16 @@ int proc_list_threads(u32 pid, bool before_exec, struct id_list *tids)
 	return ret == -ENOENT ? -ESRCH : ret;
 }
 
+size_t proc_count_threads(u32 pid)
+{
+	struct id_list tids = {};
+	size_t count = proc_list_threads(pid, false, &tids) ? 0 : tids.count;
+
+	array_free(&tids);
+	return count;
+}
+
+/* "55d0c0a00000-55d0c0a21000 r-xp 00002000 fe:01 1234    /usr/bin/cat" */
 bool proc_parse_map(char *line, struct map_record *map, int *protection)
 {
 	unsigned long major;

@@ -42,6 +42,9 @@ u32 proc_process_of(u32 tid);
 /* Lists the threads of a process; a command that waits for its exec has one. -ESRCH if it is gone. */
 int proc_list_threads(u32 pid, bool before_exec, struct id_list *tids);
 
+/* 0 if the process is gone. */
+size_t proc_count_threads(u32 pid);
+
 /* Takes a line of /proc/PID/maps. The path is left in @line, and the kind is not set. */
 bool proc_parse_map(char *line, struct map_record *map, int *protection);
 

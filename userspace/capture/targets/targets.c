@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <fts.h>
+#include <dirent.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -24,12 +24,14 @@
  * @new_maps: executable mappings that it has made since its holes were last read
  * @described: the trace has its threads and mappings
  * @exited: the side band said that its main thread has
+ * @gone: the last targets_prune() did not find it
  */
 struct target {
 	u32 pid;
 	u32 new_maps;
 	bool described;
 	bool exited;
+	bool gone;
 };
 
 static int attach_process(struct targets *targets, u32 pid, bool on_exec,
@@ -106,6 +108,35 @@ static int find_descendants(struct targets *targets)
 	return ret;
 }
 
+/* The side band and the switches take a descriptor for each thread on each CPU, and an event two. */
+static bool threads_fit_descriptors(const struct targets *targets)
+{
+	const struct capture *capture = targets->capture;
+	const struct target *target;
+	u64 threads = 0;
+
+	table_for_each(target, &targets->known)
+		threads += proc_count_threads(target->pid);
+	return threads * capture->config.nr_present * 2 * (1 + capture_nr_events(capture)) <=
+	       descriptors_limit();
+}
+
+/* If that is not permitted, the threads are tried one by one after all. */
+static int sample_all_processes(struct targets *targets, struct tracedec_error *err)
+{
+	struct capture *capture = targets->capture;
+	int ret = 0;
+
+	targets->filter_events = side_band_follow_all(&capture->side_band);
+	for (size_t i = 0; !ret && targets->filter_events && i < capture_nr_events(capture); i++) {
+		struct backend *backend = capture_backend_at(capture, i);
+
+		if (!probe_is_per_thread(i ? &capture->extras[i - 1].config : &capture->config))
+			ret = backend->ops->sample_all_processes(backend, err);
+	}
+	return ret;
+}
+
 static int attach_running(struct targets *targets, const struct tracedec_record_opts *opts,
 			  struct tracedec_error *err)
 {
@@ -127,6 +158,11 @@ static int attach_running(struct targets *targets, const struct tracedec_record_
 			return fail(err, ret, "cannot list the processes in /proc: %m");
 		if (done == targets->known.count)
 			break;
+		if (!done && targets->capture->backend->ops->sample_all_processes &&
+		    !threads_fit_descriptors(targets))
+			ret = sample_all_processes(targets, err);
+		if (ret)
+			return ret;
 		for (; done < targets->known.count; done++) {
 			const struct target *target = table_at(&targets->known, done);
 
@@ -156,20 +192,30 @@ static int list_members(const char *folder, struct id_list *pids)
 	return ret;
 }
 
-int targets_list_cgroup(char *path, struct id_list *pids)
+int targets_list_cgroup(const char *path, struct id_list *pids)
 {
-	FTS *walk = fts_open((char *[]){ path, NULL },
-			     FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL);
-	FTSENT *entry;
-	int ret = 0;
+	DIR *directory = opendir(path);
+	const struct dirent *entry;
+	int ret;
 
-	if (!walk)
-		return -errno;
-	while (!ret && (entry = fts_read(walk))) {
-		if (entry->fts_info == FTS_D)
-			ret = list_members(entry->fts_path, pids);
+	/* A cgroup may be removed at any time. */
+	if (!directory)
+		return errno == ENOMEM ? -ENOMEM : 0;
+	ret = list_members(path, pids);
+	while (!ret && (entry = readdir(directory))) {
+		char *child;
+
+		if (entry->d_type != DT_DIR || !strcmp(entry->d_name, ".") ||
+		    !strcmp(entry->d_name, ".."))
+			continue;
+		if (asprintf(&child, "%s/%s", path, entry->d_name) < 0) {
+			ret = -ENOMEM;
+			break;
+		}
+		ret = targets_list_cgroup(child, pids);
+		free(child);
 	}
-	fts_close(walk);
+	closedir(directory);
 	return ret;
 }
 
@@ -261,14 +307,29 @@ static bool is_new_kernel_thread(const struct targets *targets, const struct rec
 	       record->fork.parent_pid == KTHREADD_PID;
 }
 
-bool targets_match(const struct targets *targets, const struct record *record)
+bool targets_match(struct targets *targets, const struct record *record)
 {
 	const struct capture *capture = targets->capture;
+	struct target *target;
 
 	if (capture->side_band.target == capture->config.target || record->pid == ID_UNKNOWN)
 		return true;
-	return table_find(&targets->known,
-			  record->type == RECORD_FORK ? &record->fork.parent_pid : &record->pid);
+	target = table_find(&targets->known, &record->pid);
+	if (record->type != RECORD_FORK)
+		return target;
+	if (table_find(&targets->known, &record->fork.parent_pid))
+		return true;
+	/* Another process has taken the id of a target that has ended. */
+	if (target && target->exited)
+		table_remove(&targets->known, target);
+	return false;
+}
+
+bool targets_own_event(const struct targets *targets, const struct record *event)
+{
+	bool switch_in = event->type == RECORD_SWITCH && event->pid == ID_UNKNOWN;
+
+	return table_find(&targets->known, switch_in ? &event->sched.next_pid : &event->pid);
 }
 
 bool targets_update(struct targets *targets, const struct record *record)
@@ -337,9 +398,13 @@ void targets_prune(struct targets *targets)
 {
 	for (u32 i = targets->known.count; i--;) {
 		struct target *target = table_at(&targets->known, i);
+		bool gone = kill(target->pid, 0) && errno == ESRCH;
 
-		if (kill(target->pid, 0) && errno == ESRCH)
+		/* The rings may still hold records of one that has only just gone. */
+		if (gone && target->gone)
 			table_remove(&targets->known, target);
+		else
+			target->gone = gone;
 	}
 }
 

@@ -21,6 +21,7 @@
  * @known: of struct target
  * @named: pidfds of the processes that the user named, until they end
  * @any_named: there were some
+ * @filter_events: the back end samples all processes, though only some are targets
  * @proc_usable: /proc is that of our PID namespace
  * @scan: what has just been read from /proc, for the caller to write and clear
  * @unmapped: holes in address spaces, which wait until the recording has reached @unmapped_at
@@ -31,6 +32,7 @@ struct targets {
 	struct table known;
 	ARRAY(struct pollfd) named;
 	bool any_named;
+	bool filter_events;
 	bool proc_usable;
 	struct record_queue scan;
 	struct record_queue unmapped;
@@ -44,10 +46,13 @@ int targets_attach(struct targets *targets, struct capture *capture,
 void targets_free(struct targets *targets);
 
 /* Appends the processes in a cgroup and below it. Returns 0, or a negative errno value. */
-int targets_list_cgroup(char *path, struct id_list *pids);
+int targets_list_cgroup(const char *path, struct id_list *pids);
 
 /* Is a side-band record about a target, or about the recording itself? */
-bool targets_match(const struct targets *targets, const struct record *record);
+bool targets_match(struct targets *targets, const struct record *record);
+
+/* With @filter_events: is a sample, or the half of a switch that perf reports, a target's? */
+bool targets_own_event(const struct targets *targets, const struct record *event);
 
 /* Looks at each record in turn, and fills @scan if that needs it. False if memory ran out. */
 bool targets_update(struct targets *targets, const struct record *record);
