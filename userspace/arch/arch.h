@@ -44,6 +44,7 @@ struct frame_record {
  * @sframe_abi: its number in the header of an SFrame table, or 0
  * @has_exidx: its files may have an .ARM.exidx table
  * @has_slow_decoder: what @decode gives is worth caching, and only its target depends on the address
+ * @has_literal_pools: compilers put data among the instructions of a function
  * @word_size: the size of a pointer, a register and a stack slot
  * @nr_regs: the number of registers, with the program counter
  * @sp: the stack pointer
@@ -74,6 +75,7 @@ struct arch {
 	u8 sframe_abi;
 	bool has_exidx;
 	bool has_slow_decoder;
+	bool has_literal_pools;
 	u8 word_size;
 
 	u8 nr_regs;

@@ -22,11 +22,13 @@ struct operand {
 /**
  * struct arch_probes - a machine's part in probes
  * @arguments: the registers of a C function's first integer arguments
+ * @nr_arguments: entries in @arguments
  * @tracefs_names: the names of the registers in the definition of a kprobe or uprobe
  * @parse_operand: reads an operand as the assembler spells it. False if it has another form.
  */
 struct arch_probes {
 	u8 arguments[NR_PROBE_ARGUMENTS];
+	u8 nr_arguments;
 	const char *const *tracefs_names;
 	bool (*parse_operand)(struct strview text, struct operand *operand);
 };

@@ -59,5 +59,6 @@ static inline u32 arm_immediate(u32 word)
 extern const struct arch_plt arm_plt;
 extern const struct arch_libc arm_libc;
 extern const struct arch_kernel arm_kernel;
+extern const struct arch_probes arm_probes;
 
 #endif

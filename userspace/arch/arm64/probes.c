@@ -33,6 +33,7 @@ static bool parse_operand(struct strview text, struct operand *operand)
 
 const struct arch_probes arm64_probes = {
 	.arguments = { 0, 1, 2, 3, 4, 5 },
+	.nr_arguments = NR_PROBE_ARGUMENTS,
 	.tracefs_names = arm64_reg_names,
 	.parse_operand = parse_operand,
 };

@@ -4,7 +4,7 @@
 
 #include "arch/riscv64/riscv64.h"
 
-static const char *const reg_names[NR_REGS] = {
+const char *const riscv64_reg_names[NR_REGS] = {
 	"zero", "ra", "sp", "gp", "tp",	 "t0",	"t1", "t2", "s0", "s1", "a0",
 	"a1",	"a2", "a3", "a4", "a5",	 "a6",	"a7", "s2", "s3", "s4", "s5",
 	"s6",	"s7", "s8", "s9", "s10", "s11", "t3", "t4", "t5", "t6", "pc",
@@ -31,7 +31,7 @@ const struct arch arch_riscv64 = {
 	.return_column = RA,
 	.syscall_result = A0,
 	.callee_saved = BIT(FP) | BIT(9) | (BIT(28) - BIT(18)),
-	.reg_names = reg_names,
+	.reg_names = riscv64_reg_names,
 	.stack_alignment = 16,
 	.record = { .caller_fp = -16, .return_address = -8, .end = 0, .ends_frame = true },
 	.perf_regs = perf_regs,
@@ -43,4 +43,5 @@ const struct arch arch_riscv64 = {
 	.libc = &riscv64_libc,
 	.runtimes = &no_runtimes,
 	.kernel = &riscv64_kernel,
+	.probes = &riscv64_probes,
 };

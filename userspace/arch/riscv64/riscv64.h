@@ -20,5 +20,7 @@ bool riscv64_call_before(const u8 *code, size_t size, u64 end_address, struct in
 extern const struct arch_plt riscv64_plt;
 extern const struct arch_libc riscv64_libc;
 extern const struct arch_kernel riscv64_kernel;
+extern const struct arch_probes riscv64_probes;
+extern const char *const riscv64_reg_names[NR_REGS];
 
 #endif

@@ -45,6 +45,7 @@ static bool parse_operand(struct strview text, struct operand *operand)
 
 const struct arch_probes x86_64_probes = {
 	.arguments = { RDI, RSI, RDX, RCX, R8, R9 },
+	.nr_arguments = NR_PROBE_ARGUMENTS,
 	.tracefs_names = tracefs_names,
 	.parse_operand = parse_operand,
 };

@@ -37,26 +37,26 @@ int value_parse(const struct event *event, struct value_request *value, struct t
 
 int value_from_argument(struct event *event, struct probe_spec *probe, struct tracedec_error *err)
 {
+	const struct arch_probes *probes = arch_of_host()->probes;
 	struct value_request value;
 	int ret = value_parse(event, &value, err);
 
 	if (ret || !*event->value)
 		return ret;
-	if (!arch_of_host()->probes)
-		return fail(
-			err, -EOPNOTSUPP,
-			"the arguments of %s cannot be read on this machine; leave out the value",
-			event->name);
 	if (value.argument < 0 || value.argument >= NR_PROBE_ARGUMENTS)
 		return fail(
 			err, -EINVAL,
 			"%s has no value \"%s\"; choose one of arg0 to arg%d, which are the integer and pointer arguments of the function",
 			event->name, value.name, NR_PROBE_ARGUMENTS - 1);
+	if (value.argument >= probes->nr_arguments)
+		return fail(
+			err, -EOPNOTSUPP,
+			"cannot take %s of %s: this machine passes only %u arguments in registers",
+			value.name, event->name, probes->nr_arguments);
 	for (unsigned int i = 0; i < probe->nr_sites; i++)
-		event->sites[i].value = (struct operand){
-			.kind = OPERAND_REGISTER,
-			.reg = arch_of_host()->probes->arguments[value.argument]
-		};
+		event->sites[i].value =
+			(struct operand){ .kind = OPERAND_REGISTER,
+					  .reg = probes->arguments[value.argument] };
 	probe->value_size = value.size ?: arch_of_host()->word_size;
 	probe->value_signed = !value.size || value.is_signed;
 	return 0;

@@ -15,6 +15,7 @@
 #define MAX_NAME_SIZE 320
 #define MIN_UNNAMED_SIZE 32 /* what is shorter is padding or a stub */
 #define NO_RULE "it has no unwind rule"
+#define ONLY_EXIDX "it has no DWARF rule, and .ARM.exidx describes no single instruction"
 
 struct worker {
 	struct flow flow;
@@ -146,6 +147,9 @@ static int check_function(struct batch *batch, struct worker *worker, const stru
 	if (runtime && runtime->ignore_cfi)
 		return array_push(&batch->functions, result) ? 0 : -ENOMEM;
 	flow->table = batch->table;
+	flow->instruction_set = batch->table->arch;
+	if (image_instruction_set(binary->image, function->start, &flow->instruction_set) < 0)
+		return -ENOMEM;
 	flow->described = image_function_table(binary->image, function->start, &symbol) ?
 				  0 :
 				  batch->table->described;
@@ -310,6 +314,12 @@ static u64 first_frameless_move(const struct elf_file *file, const struct range 
 	return found;
 }
 
+static struct function_result without_rule(const struct binary *binary, u64 start)
+{
+	return (struct function_result){ start,
+					 elf_arch(binary->file)->has_exidx ? ONLY_EXIDX : NO_RULE };
+}
+
 static int add_unnamed_function(void *arg, const struct stripped_function *function)
 {
 	struct binary *binary = arg;
@@ -328,7 +338,7 @@ static int add_unnamed_function(void *arg, const struct stripped_function *funct
 	if (start == binary->last_label || blame_is_startup_code(name))
 		return 0;
 	binary->last_label = start;
-	return add_function(binary, (struct function_result){ function->start, NO_RULE });
+	return add_function(binary, without_rule(binary, function->start));
 }
 
 /* Moves @start past the range that holds it, and @end back to the next one that has a size. */
@@ -389,9 +399,11 @@ static int add_bare_functions(struct binary *binary)
 		    !is_wanted(binary, symbol->start))
 			continue;
 		end = symbol->start + symbol->size;
-		if (!image_function_table(binary->image, symbol->start, &known))
+		/* Where there is .ARM.exidx, it is usual for C code to have no rule. */
+		if (!elf_arch(binary->file)->has_exidx &&
+		    !image_function_table(binary->image, symbol->start, &known))
 			blame.address = first_frameless_move(binary->file, symbol);
-		if (add_function(binary, (struct function_result){ symbol->start, NO_RULE }) ||
+		if (add_function(binary, without_rule(binary, symbol->start)) ||
 		    (blame.address && add_blame(binary, &blame)))
 			return -ENOMEM;
 	}

@@ -52,9 +52,10 @@ static bool is_done(const struct probe *probe)
 }
 
 /* @if_right is the evidence that an exit with the caller's SP and registers gives. */
-static void note_exit(struct probe *probe, const struct emulation *state, enum evidence if_right)
+static void note_exit(struct probe *probe, const struct emulation *state, const struct insn *insn,
+		      enum evidence if_right)
 {
-	struct frame_verdict verdict = frame_compare_exit(state, probe->flow->described);
+	struct frame_verdict verdict = flow_compare_exit(probe->flow, state, insn);
 
 	if (is_proof(probe, verdict))
 		probe->found |= BIT(if_right);
@@ -85,7 +86,7 @@ static void leave(struct probe *probe, const struct emulation *state, u64 target
 	if (is_import(probe->flow->file, target, row) ||
 	    (row && row->rule && target == rows->start &&
 	     frame_is_entry_rule(state->arch, row->rule)))
-		note_exit(probe, state, EVIDENCE_TAIL_CALL);
+		note_exit(probe, state, NULL, EVIDENCE_TAIL_CALL);
 	else if (agrees(probe, state, row))
 		probe->found |= BIT(EVIDENCE_RETURN);
 }
@@ -143,13 +144,14 @@ static void follow(struct probe *probe, struct fork path)
 		flow->probe_budget--;
 		/* Where the rule changes after a call, the call probably does not return. */
 		if ((call_row && row != call_row) || !row ||
-		    !insn_cache_decode(flow->insns, flow->table->arch, code, path.address, &insn) ||
+		    !insn_cache_decode(flow->insns, flow->instruction_set, code, path.address,
+				       &insn) ||
 		    insn.traps)
 			return;
 		if (was_checked(probe, path.address) && agrees(probe, &path.state, row))
 			probe->found |= BIT(EVIDENCE_RETURN);
 		else if (insn.kind == INSN_RETURN && !insn.leaves_kernel)
-			note_exit(probe, &path.state, EVIDENCE_RETURN);
+			note_exit(probe, &path.state, &insn, EVIDENCE_RETURN);
 		else if (insn.target && insn.kind != INSN_CALL)
 			add_fork(probe, &path.state, &insn);
 		else if (function_holds(function, insn.target))

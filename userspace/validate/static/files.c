@@ -58,11 +58,6 @@ static int load_image(const struct file_check *check, struct image *image, struc
 			"%s is for a machine whose code cannot be checked (ELF machine %u, %d bits)",
 			name, file->header.e_machine,
 			file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 64 : 32);
-	if (elf_arch(file)->thumb)
-		return fail(
-			check->err, -ENOEXEC,
-			"%s is for 32-bit ARM, whose code cannot be checked without running it; record the program and validate the trace",
-			name);
 	if (check->findings->opts.debug_file)
 		ret = open_debug_file(check, image, name);
 	if (ret)
@@ -115,7 +110,10 @@ static int check_elf(const struct file_check *check, struct elf_file *file, cons
 	ret = ret   ?:
 		      binary_check(check->findings, check->pool, check->nr_workers, image, &module,
 				   check->err);
-	if (!ret && is_member)
+	/* Such a file has a table, though not one that can be checked. */
+	if (!ret && elf_arch(file)->has_exidx && elf_section_named(file, ".ARM.exidx"))
+		ret = binary_add_bare_functions(check->findings, image, &module, check->err) ?: 1;
+	else if (!ret && is_member)
 		ret = binary_add_bare_functions(check->findings, image, &module, check->err);
 	findings_release_images(check->findings);
 	image_store_free(store);

@@ -26,7 +26,7 @@ static bool decode_at(const struct flow *flow, u64 address, struct insn *insn)
 	struct cursor code = flow->code;
 
 	cursor_take(&code, address - flow->function.start);
-	return insn_cache_decode(flow->insns, flow->table->arch, code, address, insn);
+	return insn_cache_decode(flow->insns, flow->instruction_set, code, address, insn);
 }
 
 /* The kernel joins the one-byte no-ops of an alternative's site, in optimize_nops(). */
@@ -210,10 +210,23 @@ static bool check_rule(struct flow *flow, struct flow_path *path, const struct r
 	return !verdict.unknown || resume(flow, path, rule, verdict.unknown);
 }
 
-static void note_exit(struct flow *flow, const struct flow_path *path)
+struct frame_verdict flow_compare_exit(const struct flow *flow, const struct emulation *state,
+				       const struct insn *insn)
+{
+	struct emulation popped;
+
+	if (!insn || state->arch->call_push_size || !(insn->written & BIT(state->arch->lr)))
+		return frame_compare_exit(state, flow->described);
+	/* This return pops the frame too. */
+	popped = *state;
+	emulate_insn(&popped, insn);
+	return frame_compare_exit(&popped, flow->described);
+}
+
+static void note_exit(struct flow *flow, const struct flow_path *path, const struct insn *insn)
 {
 	if (path->origin != PATH_FROM_RULE)
-		flow->not_preserved |= frame_compare_exit(&path->state, flow->described).wrong;
+		flow->not_preserved |= flow_compare_exit(flow, &path->state, insn).wrong;
 }
 
 /* A jump to another function is a tail call, or enters a cold part or leaves one. */
@@ -228,7 +241,7 @@ static void jump_out(struct flow *flow, const struct flow_path *path, u64 target
 	if (!function ||
 	    (function->start == target &&
 	     value_equals(state->regs[state->arch->sp], value_of(state->arch->sp, 0)))) {
-		note_exit(flow, path);
+		note_exit(flow, path, NULL);
 		return;
 	}
 	rows = flow_rows_at(flow, target, 0);
@@ -341,7 +354,7 @@ static void after_call(struct flow *flow, struct flow_path *path, const struct i
 		add_blame(flow, next, true, frame_blame(&path->state, rule, arch->pc));
 	}
 	/* Unless the rule tells SP, it cannot show that the next block belongs to another path. */
-	if (base != arch->sp && path->origin == PATH_CERTAIN)
+	if ((base != arch->sp || arch->has_literal_pools) && path->origin == PATH_CERTAIN)
 		path->origin = PATH_ASSUMED;
 	if (!call || !function_holds(&flow->function, flow->function.start + call->value))
 		return;
@@ -408,7 +421,7 @@ static bool visit(struct flow *flow, const struct flow_path *path, const struct 
 static bool follow_edges(struct flow *flow, const struct flow_path *path, const struct insn *insn)
 {
 	if (insn->kind == INSN_RETURN)
-		note_exit(flow, path);
+		note_exit(flow, path, insn);
 	else if (insn->kind == INSN_JUMP || insn->kind == INSN_BRANCH)
 		jump(flow, path, insn);
 	else if (insn->kind == INSN_CALL && insn->target != flow->function.start &&
@@ -597,6 +610,12 @@ static void follow_unreached(struct flow *flow)
 	}
 }
 
+/* Whether an indirect jump may lead to bytes of the function that nothing else has reached. */
+static bool has_jump_within(const struct flow *flow)
+{
+	return flow->nr_jumps && next_unreached(flow, flow->function.start) < flow->function.end;
+}
+
 /* A helper that returns a register changed has no caller's value of it to describe; SP too. */
 static void drop_own_conventions(struct flow *flow)
 {
@@ -653,7 +672,12 @@ int flow_check(struct flow *flow, const struct range *function)
 	if (prepare(flow, function))
 		return -ENOMEM;
 	follow_entry(flow);
-	follow_unreached(flow);
+	if (!flow->table->arch->has_literal_pools)
+		follow_unreached(flow);
+	else if (!(*mark_at(flow, function->start) & MARK_START))
+		give_up(flow, "it does not start like a function");
+	else if (has_jump_within(flow))
+		give_up(flow, "the targets of its indirect jump cannot be told from its literals");
 	drop_own_conventions(flow);
 	return flow->failed ? -ENOMEM : 0;
 }

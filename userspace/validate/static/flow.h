@@ -49,12 +49,13 @@ struct flow_path {
 };
 
 /**
- * struct flow - the state of one worker; zero it, and set the first six members for each function
+ * struct flow - the state of one worker; zero it, and set the first seven members for each function
  * @file: the binary
  * @symtab: its symbols
  * @alternatives: those of the binary
  * @insns: a cache for the machine of the binary
  * @table: the table to check
+ * @instruction_set: the machine whose decoder reads the function
  * @described: the callee-saved registers to check
  * @unchecked: the result: why some of the function could not be checked, or NULL
  * @blames: the result: the wrong rules, also at the targets of jumps out of the function
@@ -78,6 +79,7 @@ struct flow {
 	const struct alternatives *alternatives;
 	struct insn_cache *insns;
 	const struct unwind_table *table;
+	const struct arch *instruction_set;
 	u64 described;
 	const char *unchecked;
 	ARRAY(struct flow_blame) blames;
@@ -109,6 +111,10 @@ const struct function_rows *flow_rows_at(struct flow *flow, u64 address, unsigne
 
 /* Emulates an instruction that falls through, under @rule or NULL. Returns as emulate_insn(). */
 u64 flow_emulate(struct emulation *state, const struct insn *insn, const struct rule *rule);
+
+/* Compares the frame with the caller's, after the return @insn, or with NULL at a tail call. */
+struct frame_verdict flow_compare_exit(const struct flow *flow, const struct emulation *state,
+				       const struct insn *insn);
 
 /* Emulates a call up to the first instruction of the callee. */
 void flow_enter_call(struct emulation *state, const struct insn *insn);

@@ -22,6 +22,9 @@ bool insn_cache_decode(struct insn_cache *cache, const struct arch *arch, struct
 	u8 *size = &cache->sizes[index_of(first_bytes(word, PREFIX_SIZE), INSN_CACHE_PREFIX_BITS)];
 	struct cached_insn *entry;
 
+	/* The same bytes mean another thing in the second instruction set. */
+	if (arch->thumb)
+		return arch->decode(code.pos, cursor_left(&code), address, insn);
 	if (*size && !peek.failed) {
 		bytes = first_bytes(word, *size);
 		entry = &cache->entries[index_of(bytes, INSN_CACHE_BITS)];
