@@ -30,7 +30,7 @@ COMPILER_CPU := $(patsubst armv%,arm,$(firstword $(subst -, ,$(shell $(CC) -dump
 SINGLE_STEP_CPUS := x86_64 aarch64
 LEFT_OUT := userspace/validate/$(if $(filter $(SINGLE_STEP_CPUS),$(COMPILER_CPU)),no_single_step.c,step/%)
 
-LIB_SOURCES := $(filter-out userspace/cli/% userspace/agent/% $(LEFT_OUT), \
+LIB_SOURCES := $(filter-out userspace/cli/% userspace/agent/% %/no_decoder.c $(LEFT_OUT), \
 	$(wildcard userspace/*/*.c userspace/*/*/*.c))
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(B)/%.o)
 CLI_OBJECTS := $(patsubst %.c,$(B)/%.o,$(wildcard userspace/cli/*.c userspace/cli/commands/*.c \

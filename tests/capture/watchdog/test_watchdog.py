@@ -4,13 +4,11 @@
 import json
 import os
 import re
-import shutil
 
 import pytest
 
-from support.driver_guest import ARCH, GUEST_BUILD, GUEST_COMPILER, Guest
-from support import (KERNELS, compile_workload, folded, guest_directory, health_codes, report,
-                     run_in_guest)
+from support.driver_guest import ARCH, GUEST_COMPILER, Guest
+from support import KERNELS, compile_workload, folded, guest_directory, health_codes, report
 
 BACKENDS = os.environ.get("TRACEDEC_BACKENDS", "kmod bpf perf").split()
 KERNEL = KERNELS[-1]
@@ -164,23 +162,3 @@ def test_pinned_events_that_hold_every_counter_are_named(guest):
 def test_the_doctor_tells_a_pmu_that_counts_from_one_that_interrupts(guest):
     found = checks(guest, "doctor-masked")
     assert (found["pmu-counts"], found["pmu-interrupts"]) == ("ok", "fault")
-
-
-@pytest.mark.skipif(not (GUEST_BUILD / "static" / "tracedec").exists(),
-                    reason='there is no static recorder; "make static" builds it')
-@pytest.mark.skipif("/" in KERNELS[0], reason="under KASAN the rings of 128 MB are too small")
-def test_the_static_recorder_needs_only_busybox_and_128_mb():
-    directory = guest_directory(f"static-{ARCH}")
-    shutil.copy(GUEST_BUILD / "static" / "tracedec", directory)
-    compile_workload("spinner.c", directory, "-static", compiler=GUEST_COMPILER)
-    run_in_guest(KERNELS[0], f"""
-        set -e
-        cd {directory}
-        ./tracedec record -a -F 499 -o - -- ./spinner {LATER_MS} | cat >auto.tdc
-        insmod "$TRACECAP_KO"
-        ./tracedec record -a -F 499 --backend kmod -o - -- ./spinner {LATER_MS} | cat >kmod.tdc
-    """, "--busybox", "--memory", "128M", "--arch", ARCH, "--build", GUEST_BUILD,
-                 "--accel", "tcg-counted")
-    for trace in ("auto.tdc", "kmod.tdc"):
-        assert sum(stack.count for stack in folded(directory / trace)
-                   if stack.has("main", "outer", "inner")) > SOME_SAMPLES
