@@ -5,7 +5,8 @@ SELFTEST_DIR := $(B)/tests/kmod/selftests
 SELFTESTS := $(addprefix $(SELFTEST_DIR)/,counters device lifetime lists ring sched stacks targets)
 SELFTEST_HELPERS := $(if $(filter x86_64,$(COMPILER_CPU)),$(SELFTEST_DIR)/spin32)
 
-.PHONY: selftests lint-kmod test-debug-kernel test-nmi test-arm64
+.PHONY: selftests lint-kmod test-debug-kernel test-nmi test-kernels test-arm64 test-armhf \
+	test-riscv64
 
 selftests: $(SELFTESTS) $(SELFTEST_HELPERS)
 
@@ -28,8 +29,10 @@ $(SELFTEST_DIR)/spin32: tests/kmod/selftests/spin32.S
 lint-kmod: ## check the module with checkpatch, kernel-doc, W=1 and sparse
 	$(Q)tools/lint-kmod
 
+recording_tests = $(patsubst %,tests/recording/test_%.py,$(1))
+
 # The others run on the host, or in a guest of their own choice.
-GUEST_TESTS := $(patsubst %,tests/recording/test_%.py,stacks system_wide thread_time kernel_probes) \
+GUEST_TESTS := $(call recording_tests,stacks system_wide thread_time kernel_probes) \
 	tests/capture/watchdog/test_watchdog.py tests/kmod/test_module.py
 
 test-debug-kernel: ## build a kernel with KASAN and lockdep, and run the guest tests on it
@@ -40,29 +43,37 @@ test-debug-kernel: ## build a kernel with KASAN and lockdep, and run the guest t
 
 test-nmi: all ## run the recording suite and validate in x86-64 guests that sample in NMIs
 	$(Q)tools/setup test
-	$(Q)TRACEDEC_NMI=1 $(PYTEST) $(or $(T),$(patsubst %,tests/recording/test_%.py,stacks system_wide \
-		thread_time) tests/validate/test_nmi.py)
+	$(Q)TRACEDEC_NMI=1 $(PYTEST) $(or $(T),$(call recording_tests,stacks system_wide thread_time) \
+		tests/validate/test_nmi.py)
 
-ARM64 := ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-
+# Kernels other than the usual two. 5.10 also stands for 5.15, which Debian does not have.
+test-kernels: all selftests ## run the guest tests and validate on 5.10 and on the newest kernel, RT too
+	$(Q)tools/setup test
+	$(Q)TRACEDEC_KERNELS='5.10 newest newest-rt' $(PYTEST) $(or $(T),$(GUEST_TESTS) \
+		tests/recording/test_extremes.py tests/validate/test_kernel_stacks.py -k 'not host')
 
-# The guests of a machine with fewer tests: its name in tools/setup, its ARCH and its triplet.
+# test_port(NAME in tools/setup, ARCH, triplet, tests)
 define test_port
 	$(Q)tools/setup $(1)
-	$(Q)$(MAKE) $(PARALLEL_MAKE_FLAGS) ARCH=$(2) CROSS_COMPILE=$(3)- B=build/$(2) all
-	$(Q)TRACEDEC_ARCH=$(1) $(PYTEST) $(or $(T),tests/recording/test_c_library.py)
+	$(Q)$(MAKE) $(PARALLEL_MAKE_FLAGS) ARCH=$(2) CROSS_COMPILE=$(3)- B=build/$(2) all selftests static \
+		KDIR=$$(tools/fetch kernel 6.12 $(1))/build
+	$(Q)TRACEDEC_ARCH=$(1) $(PYTEST) $(or $(T),$(4))
 endef
 
-.PHONY: test-armhf test-riscv64
+PORT_TESTS := $(call recording_tests,stacks system_wide thread_time c_library extremes probe_arguments \
+	static_recorder) tests/kmod/test_module.py
 
-test-armhf: all ## cross-build for 32-bit ARM, and check stacks through the C library there
-	$(call test_port,armhf,arm,arm-linux-gnueabihf)
+test-armhf: all ## cross-build for 32-bit ARM, and run the kselftests and the recording suite there
+	$(call test_port,armhf,arm,arm-linux-gnueabihf,$(PORT_TESTS))
 
 test-riscv64: all ## the same for RISC-V 64
-	$(call test_port,riscv64,riscv,riscv64-linux-gnu)
+	$(call test_port,riscv64,riscv,riscv64-linux-gnu,$(PORT_TESTS))
 
-test-arm64: all ## cross-build for arm64, and run the guest tests there with the emulated PMU
-	$(Q)tools/setup arm64
-	$(Q)$(MAKE) $(PARALLEL_MAKE_FLAGS) $(ARM64) B=build/arm64 all selftests static \
-		KDIR=$$(tools/fetch kernel 6.1 arm64)/build
-	$(Q)TRACEDEC_ARCH=arm64 $(PYTEST) \
-		$(or $(T),tests/recording/test_signed_addresses.py tests/capture/events/test_pmu.py $(GUEST_TESTS))
+test-arm64: all ## the same for arm64, with the emulated PMU, and then with armhf programs
+	$(call test_port,arm64,arm64,aarch64-linux-gnu,$(GUEST_TESTS) tests/capture/events/test_pmu.py \
+		$(call recording_tests,signed_addresses static_recorder))
+ifndef T
+	$(Q)tools/fetch sysroot armhf >/dev/null
+	$(Q)TRACEDEC_ARCH=arm64 TRACEDEC_32_BIT=1 TRACEDEC_KERNELS=6.12 TRACEDEC_BACKENDS='kmod bpf perf' \
+		$(PYTEST) $(call recording_tests,c_library)
+endif

@@ -21,7 +21,8 @@ SANITIZED_MAKE = $(MAKE) --no-print-directory B=$(B)/$(1) SANITIZE=$(1) CFLAGS='
 TOTALS = $(B)/test-totals
 TEST_OPTIONS = $(XDIST) --totals=$(TOTALS) -m 'not slow and not runtimes'
 
-SLOW_TARGETS := test-slow test-runtimes test-nmi test-arm64 test-armhf test-riscv64 test-debug-kernel test-packages
+SLOW_TARGETS := test-slow test-runtimes test-nmi test-kernels test-arm64 test-armhf test-riscv64 \
+	test-debug-kernel test-packages
 
 .PHONY: test test-all test-slow test-runtimes check test-setup unit-programs test-programs \
 	address-checked race-checked harness

@@ -37,6 +37,11 @@ def follows(stack, path):
     return len(start) == 2
 
 
+def ends_path(stack, path):
+    """Whether the user frames are the innermost ones of `path`, as far as both go."""
+    return all(map(fnmatch.fnmatchcase, reversed(stack.user), reversed(path.split(";"))))
+
+
 def assert_path(stacks, path):
     """Every sample in burn() has this path, and there are enough of them to tell."""
     stacks = in_burn(stacks)

@@ -45,6 +45,10 @@ class Machine(NamedTuple):
         """Emulated on another architecture, under NMIs, or maybe with debugging options."""
         return self.is_foreign or self.nmi or "/" in self.kernel
 
+    def reads_old_pages(self, backend):
+        """Whether it copies a page that a child has not touched since fork()."""
+        return backend == "kmod" or self.arch not in ("armhf", "riscv64")
+
     @property
     def short_processes(self):
         """How many the "swarm" case starts. Under emulation each takes 20 ms to start and end."""
@@ -165,6 +169,9 @@ def vm_options(machine, timed):
         options += ["--cpu", machine.cpu]
     if machine.nmi:
         options += ["--nmi"]
+    if machine.cross_target == "armhf":
+        # The kernel warns of its own record if it has cut a stack at the end of the address space.
+        options += ["--expect-warning", r"core\.c:\d+ perf_(event_output|prepare_sample)"]
     if timed or machine.is_slow:
         options += ["--accel", "tcg-counted"]
     return options

@@ -11,14 +11,16 @@ import pytest
 
 from call_paths import count
 from machines import MACHINES, Machine, RecordingSet
-from support import run, share, tracedec
+from programs import build_program
+from support import folded, run, share, tracedec
 from support.guest import ARCH, HOST_ARCH
+from support.perf_tools import perf_record
 
 # What each function of libc_calls.c calls, as the next frame may be named.
 CALLEES = {
     "sorts": r"qsort(_r)?",
     "formats": r"snprintf|strto[df]\w*|_*strtod_\w+",
-    "allocates": r"calloc|c?free",
+    "allocates": r"calloc|c?free|memset",  # calloc() ends in a jump to it
     "computes": r"(sin|pow|log)\w*",
     "matches": r"regcomp|regexec|regfree",
     "calls_kernel": r"access",
@@ -77,6 +79,18 @@ def test_nearly_all_stacks_are_whole_and_none_has_a_false_frame(calls):
         assert share(stacks, lambda s: s.reaches_root and "[gap]" not in s.user) >= 0.99, build
         assert [stack for stack in stacks if has_false_frame(stack)] == []
     assert count(in_library_calls(calls, "libc-calls")) >= 200
+
+
+@pytest.mark.skipif(not ARCH == HOST_ARCH == "x86_64", reason="the program is for i386")
+def test_perf_data_has_whole_stacks_of_a_32_bit_program(tmp_path):
+    stacks = folded(perf_record(tmp_path, "perf.data", "-e", "cpu-clock:u", "-F", 999, "-m", 256,
+                                "--call-graph", "dwarf,32768",
+                                build_program("i386", "libc-calls", True)))
+    # perf.data does not hold the vDSO, through which such a program makes its system calls.
+    outside_vdso = [stack for stack in stacks if not stack.user[-1].startswith("[vdso]")]
+    assert count(outside_vdso) >= 200
+    assert share(outside_vdso, lambda s: s.reaches_root and "[gap]" not in s.user) >= 0.99
+    assert [stack for stack in stacks if has_false_frame(stack)] == []
 
 
 def test_a_stripped_program_has_the_same_frames(calls, tmp_path):

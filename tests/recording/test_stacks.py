@@ -8,7 +8,7 @@ import math
 
 import pytest
 
-from call_paths import ENOUGH_SAMPLES, assert_path, in_burn, count, follows
+from call_paths import ENOUGH_SAMPLES, assert_path, count, ends_path, follows, in_burn
 from machines import MACHINES, RecordingSet, variants
 from programs import SPLIT_PATHS, SPLITS
 from support.guest import kernel_marks
@@ -51,6 +51,9 @@ PATHS = {
     "noreturn": "main;ends_in_call;never_returns;burn",
 }
 ALTERNATE_STACK_PATH = "main;on_alternate_stack;take_signal;interrupted;*;handler;burn"
+# The threads that burn after a fork() and before any exec.
+CHILD_PATHS = {"forked": PATHS["forked"], "pid-second": PATHS["pid-second"],
+               "swarm-forked": "main;swarm;in_child;burn"}
 
 
 @pytest.fixture(scope="module", params=variants())
@@ -91,15 +94,30 @@ def test_the_shares_of_all_builds_together_show_no_bias(cases):
 def test_the_debug_frame_build_has_no_other_rules_for_its_functions(cases):
     """If the compiler ignored the flags, that build would not test .debug_frame."""
     symbols = run("readelf", "--syms", "-W", cases.directory / "debug-frame").stdout.splitlines()
-    address = next(line.split()[1] for line in symbols if line.endswith(" fifty"))
+    value = next(line.split()[1] for line in symbols if line.endswith(" fifty"))
+    thumb_bit = cases.machine.cross_target == "armhf"
+    address = f"{int(value, 16) & ~thumb_bit:0{len(value)}x}"
     frames = run("readelf", "--debug-dump=frames", cases.directory / "debug-frame").stdout
     eh_frame, _, debug_frame = frames.partition("Contents of the .debug_frame section")
     assert f"pc={address}" in debug_frame and f"pc={address}" not in eh_frame
 
 
+def is_cut_at_old_page(recording, stack):
+    """A child's outer frames may be out of reach. Those that are shown must be the right ones."""
+    return (stack.thread in CHILD_PATHS and stack.mark == "[truncated]"
+            and not recording.machine.reads_old_pages(recording.backend)
+            and (stack.user[-1:] != ("burn",) or ends_path(stack, CHILD_PATHS[stack.thread])))
+
+
+def assert_path_unless_cut(recording, thread, path):
+    stacks = in_burn(recording.of_thread(thread))
+    assert [s for s in stacks if not follows(s, path) and not is_cut_at_old_page(recording, s)] == []
+
+
 @pytest.mark.parametrize("thread", PATHS)
 def test_the_path_is_exact(cases, thread):
-    assert_path(cases.of_thread(thread), PATHS[thread])
+    assert_path_unless_cut(cases, thread, PATHS[thread])
+    assert count(in_burn(cases.of_thread(thread))) >= ENOUGH_SAMPLES
 
 
 def test_a_handler_on_an_alternate_stack_has_the_interrupted_callers(cases):
@@ -126,7 +144,7 @@ def test_processes_shorter_than_a_period_are_sampled_with_exact_paths(machine_an
     cases = RECORDINGS.get(*machine_and_backend, "cases")
     forked, execed = (in_burn(cases.of_thread(f"swarm-{how}")) for how in ("forked", "execed"))
     assert count(forked + execed) >= cases.machine.short_processes / 50
-    assert [stack for stack in forked if not follows(stack, "main;swarm;in_child;burn")] == []
+    assert_path_unless_cut(cases, "swarm-forked", CHILD_PATHS["swarm-forked"])
     assert [stack for stack in execed if not follows(stack, "main;swarm_member;burn")] == []
 
 
@@ -166,7 +184,7 @@ def test_the_vdso_is_a_module_and_has_its_callers(cases):
 
 def test_nearly_every_stack_reaches_its_root(cases):
     stacks = [s for s in cases.stacks() if cases.backend != "perf" or s.thread != "altstack"]
-    assert share_reaching_root(stacks) >= 0.995
+    assert share_reaching_root([s for s in stacks if not is_cut_at_old_page(cases, s)]) >= 0.995
 
 
 def test_every_sample_is_accounted_for(cases):
@@ -204,11 +222,14 @@ def test_attaching_records_no_other_process(attached):
     pytest.param(machine, id=machine.name, marks=kernel_marks(machine.kernel))
     for machine in MACHINES if len(machine.backends) > 1])
 def test_all_back_ends_give_the_same_stacks(machine):
+    whole = all(map(machine.reads_old_pages, machine.backends))
+    threads = [thread for thread in PATHS if whole or thread not in CHILD_PATHS]
+
     def paths(backend):
         stacks = in_burn(RECORDINGS.get(machine, backend, "cases").stacks())
-        return {(s.thread, s.user) for s in stacks if s.thread in PATHS or s.thread in SPLITS}
+        return {(s.thread, s.user) for s in stacks if s.thread in threads or s.thread in SPLITS}
 
     first, *others = map(paths, machine.backends)
-    assert len(first) == len(PATHS) + len(SPLITS) * len(SPLIT_PATHS)
+    assert len(first) == len(threads) + len(SPLITS) * len(SPLIT_PATHS)
     for other in others:
         assert other == first

@@ -77,10 +77,14 @@ def test_old_and_new_processes_have_exact_paths(system):
 
 @pytest.mark.parametrize("script", ["added", "added-command"])
 def test_a_cpu_that_is_added_is_sampled(variant, script):
+    if variant[0].is_slow:
+        pytest.skip("this guest has one CPU")
     assert_path(RECORDINGS.get(*variant, script).of_thread("member"), "main;plain;burn")
 
 
 def test_python_in_a_cgroup_has_its_own_frames(variant):
+    if variant[0].arch not in ("x86_64", "arm64"):
+        pytest.skip("Python's frames are read only on x86-64 and arm64")
     stacks = having(RECORDINGS.get(*variant, "python").stacks(), "a_leaf")
     assert share(stacks, lambda stack: stack.reaches_root and managed(stack.frames)[3:] == (
         "work", "a_top", "a_generator", "Alpha.a_method", "a_leaf")) >= 0.9
@@ -92,7 +96,9 @@ def test_kernel_frames_are_named_and_follow_the_user_frames(system):
     for stack in stacks:
         assert not stack.mark
         assert stack.user and stack.frames[:len(stack.user)] == stack.user
-        assert "read" in stack.user[-1] or "syscall" in stack.user[-1]
+        # On 32-bit ARM, read() calls a helper that has no symbol.
+        leaf = stack.user[-1 - (system.machine.cross_target == "armhf")]
+        assert "read" in leaf or "syscall" in leaf
         assert stack.has("ksys_read_[k]", "vfs_read_[k]")
 
 

@@ -18,6 +18,7 @@ class Board(NamedTuple):
     console: str
     image: str  # in a kernel's build directory
     has_pmu: bool
+    needs_threads: bool = False  # with two CPUs in one thread, its kernel takes minutes to boot
 
 
 BOARDS = {
@@ -27,7 +28,7 @@ BOARDS = {
                    "arch/arm64/boot/Image", True),
     # A kernel without LPAE cannot reach a PCI bus above 4 GiB.
     "armhf": Board("qemu-system-arm", "virt,highmem=off", "cortex-a15", "ttyAMA0",
-                   "arch/arm/boot/zImage", True),
+                   "arch/arm/boot/zImage", True, needs_threads=True),
     "riscv64": Board("qemu-system-riscv64", "virt", "rv64", "ttyS0",
                      "arch/riscv/boot/Image", False),
 }

@@ -36,6 +36,7 @@ class Hardware:
     cpu_model: str | None
     accelerator: str
     kernel_arguments: list[str]
+    numa: bool
 
 
 @dataclass
@@ -51,6 +52,11 @@ def kvm_works(arch: str) -> bool:
     if arch != HOST_ARCH or not os.access("/dev/kvm", os.R_OK | os.W_OK):
         return False
     return arch != "x86_64" or bool({"vmx", "svm"} & set(Path("/proc/cpuinfo").read_text().split()))
+
+
+def ram(name: str, size: str) -> str:
+    """The daemons that share directories map the guest's memory."""
+    return f"memory-backend-memfd,id={name},size={size},share=on"
 
 
 def die_with_parent() -> None:
@@ -89,6 +95,9 @@ class Machine(ExitStack):
             raise GuestError(f"{board.qemu} is missing; run tools/setup {kernel.arch}")
         kvm = hardware.accelerator == "kvm" or (
             hardware.accelerator == "auto" and kvm_works(kernel.arch))
+        accelerator = "kvm" if kvm else hardware.accelerator
+        if accelerator == "auto" and board.needs_threads:
+            accelerator = "tcg-threads"
         arguments = [f"console={board.console}", "loglevel=5", "panic=-1", "oops=panic",
                      "no_timer_check", "tsc=reliable", "cryptomgr.notests", "mitigations=off",
                      "sysctl.net.core.bpf_jit_enable=1"]
@@ -98,21 +107,34 @@ class Machine(ExitStack):
         arguments += hardware.kernel_arguments
         self.command = [
             qemu, "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
-            "-machine", board.machine + ",memory-backend=ram",
-            "-accel", ACCELERATORS["kvm" if kvm else hardware.accelerator],
+            "-machine", board.machine,
+            "-accel", ACCELERATORS[accelerator],
             "-cpu", hardware.cpu_model or ("host" if kvm else board.cpu),
-            "-smp", f"{hardware.cpus},sockets={hardware.cpus}", "-m", hardware.memory,
-            "-object", f"memory-backend-memfd,id=ram,size={hardware.memory},share=on",
+            "-smp", f"{hardware.cpus},sockets={hardware.cpus}",
             "-kernel", str(kernel.image), "-append", " ".join(arguments),
             "-initrd", str(self.directory / "initramfs"),
             "-device", "virtio-serial-pci", "-serial", "chardev:console",
         ]
+        if hardware.numa:
+            self.add_nodes(hardware)
+        else:
+            self.command += ["-m", hardware.memory, "-object", ram("ram", hardware.memory),
+                             "-machine", "memory-backend=ram"]
         if hardware.accelerator == "tcg-counted":
             self.command += COUNTED
         self.add_pipe("console")
         for port in PORTS:
             self.add_pipe(port)
             self.command += ["-device", f"virtserialport,chardev={port},name={port}"]
+
+    def add_nodes(self, hardware: Hardware) -> None:
+        number, unit = hardware.memory[:-1], hardware.memory[-1]
+        if not number.isdigit() or unit not in "MG":
+            raise GuestError("with --numa, give --memory as a number and M or G")
+        self.command += ["-m", f"{int(number) * hardware.cpus}{unit}"]
+        for cpu in range(hardware.cpus):
+            self.command += ["-object", ram(f"ram{cpu}", hardware.memory),
+                             "-numa", f"node,nodeid={cpu},cpus={cpu},memdev=ram{cpu}"]
 
     def add_pipe(self, name: str) -> None:
         reader, writer = os.pipe()
