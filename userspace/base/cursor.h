@@ -65,12 +65,12 @@ static inline struct cursor cursor_split(struct cursor *cur, u64 size)
 
 static inline bool cursor_read(struct cursor *cur, void *to, size_t size)
 {
-	const void *from = cursor_take(cur, size);
-
-	if (likely(from))
-		memcpy(to, from, size);
-	else
+	if (unlikely(size > cursor_left(cur))) {
+		cursor_fail(cur);
 		memset(to, 0, size);
+	} else if (size) {
+		memcpy(to, cursor_take(cur, size), size);
+	}
 	return !cur->failed;
 }
 

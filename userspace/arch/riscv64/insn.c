@@ -345,12 +345,10 @@ static void resolve_far_call(const u8 *code, size_t size, u64 end_address, struc
 	const size_t pair_size = 2 * (size_t)LONG_SIZE;
 	struct cursor cur = cursor_over(code, size);
 	u32 auipc, jalr;
-	u64 pair;
 
 	cursor_take(&cur, size - pair_size);
-	pair = cursor_u64(&cur);
-	auipc = pair;
-	jalr = pair >> 32;
+	auipc = cursor_u32(&cur);
+	jalr = cursor_u32(&cur);
 	if (field(auipc, 0, 7) == OP_AUIPC && field(jalr, 0, 7) == OP_JALR &&
 	    field(auipc, 7, 5) == field(jalr, 15, 5))
 		insn->target = end_address - pair_size + (s32)(auipc & 0xfffff000) +

@@ -16,8 +16,7 @@ static void layout(struct cursor section, u64 *header_size, u64 *stub_size)
 
 static u64 got_slot(struct cursor stub, u64 address, struct plt_tables tables)
 {
-	u64 pair = cursor_u64(&stub);
-	u32 auipc = pair, ld = pair >> 32;
+	u32 auipc = cursor_u32(&stub), ld = cursor_u32(&stub);
 
 	if (!IS_AUIPC_T3(auipc) || !IS_LD_T3(ld))
 		return 0;

@@ -6,6 +6,7 @@
 #include "capture/descriptors.h"
 #include "capture/privilege.h"
 #include "capture/backend/side_band.h"
+#include "capture/targets/proc.h"
 #include "base/sysfile.h"
 #include "perf/side_band.h"
 
@@ -114,12 +115,8 @@ bool side_band_follow_all(struct perf_rings *rings)
  */
 static bool follow_all_processes(struct perf_rings *rings, u32 pid)
 {
-	struct id_list tids = {};
-	u64 wanted;
+	u64 wanted = (u64)proc_count_threads(pid) * rings->config->nr_present;
 
-	sysfile_list(&tids, "/proc/%u/task", pid);
-	wanted = (u64)tids.count * rings->config->nr_present;
-	array_free(&tids);
 	return rings->events.count + wanted > descriptors_limit() / 2 &&
 	       side_band_follow_all(rings);
 }
