@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Registers and user memory on 32-bit ARM. */
-#include <linux/highmem.h>
 #include <linux/percpu.h>
 #include <linux/sched/task_stack.h>
 #include <asm/cachetype.h>
@@ -68,9 +67,9 @@ static bool read_frame(void *to, unsigned long pfn, size_t offset, size_t size)
 
 	if (!pfn_valid(pfn))
 		return false;
-	page = kmap_atomic(pfn_to_page(pfn));
+	page = kmap_local_page(pfn_to_page(pfn));
 	ret = copy_from_kernel_nofault(to, page + offset, size);
-	kunmap_atomic(page);
+	kunmap_local(page);
 	return !ret;
 }
 

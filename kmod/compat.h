@@ -4,6 +4,7 @@
 #define TRACECAP_COMPAT_H
 
 #include <linux/fs.h>
+#include <linux/highmem.h>
 #include <linux/mm.h>
 #include <linux/sched.h>
 #include <linux/uaccess.h>
@@ -81,6 +82,12 @@ static inline void compat_vm_flags_mod(struct vm_area_struct *vma, unsigned long
 #else
 #define COMPAT_FOP_FLAGS
 #define COMPAT_FILE_MODE FMODE_UNSIGNED_OFFSET
+#endif
+
+/* f3ba3c710ac5 ("mm/highmem: Provide kmap_local*"), in 5.11 */
+#ifndef kunmap_local
+#define kmap_local_page kmap_atomic
+#define kunmap_local kunmap_atomic
 #endif
 
 /* 54e6842d0775 ("fork/vm: Move common PF_IO_WORKER behavior to new flag"), in 6.4 */

@@ -30,6 +30,11 @@ endif
 ifeq ($(origin SYSROOT)$(if $(and $(ARCH),$(CROSS_COMPILE)),-cross),undefined-cross)
 SYSROOT := $(shell tools/fetch --path sysroot $(TARGET_NAME))
 $(LIB_OBJECTS) $(CLI_OBJECTS): | sysroot
+# Debian 13's libc.a needs its own crt1.o, and has relocations on which binutils 2.40 crashes.
+ifeq ($(TARGET_NAME),riscv64)
+$(B)/static/tracedec: private ALL_LDFLAGS += -B$(shell tools/fetch linker riscv64) \
+	-B$(SYSROOT_LIBRARIES)
+endif
 endif
 
 sysroot:

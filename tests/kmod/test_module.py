@@ -24,10 +24,10 @@ USER_TICKS = 100  # of 10 ms; a limit on all CPU time could run out during exec
 
 SCRIPTS = {
     **{program: str(SELFTESTS / program) for program in TESTS},
-    # 32-bit ARM stops all CPUs for each patch of its text, which takes an emulator very long.
+    # These machines stop all CPUs for each patch of their text, which takes an emulator very long.
     "lifetime": f"""
         online=/sys/devices/system/cpu/cpu1/online
-        [ {ARCH} != armhf ] || {{ echo 0 >$online; trap "echo 1 >$online" EXIT; }}
+        case {ARCH} in armhf | riscv64) echo 0 >$online; trap "echo 1 >$online" EXIT; esac
         {SELFTESTS}/lifetime
     """,
     "rounds": f"""

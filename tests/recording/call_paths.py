@@ -17,9 +17,10 @@ def in_burn(stacks):
 
 
 def reading_zeros(stacks):
-    """The arm64 kernel's chain skips the caller of assembly that has no frame, here read_zero()."""
+    """On arm64 and RISC-V a chain skips the caller of frameless assembly, here read_zero()."""
     return [stack for stack in stacks
-            if "read_zero" in stack.kernel or stack.has("vfs_read_[k]", "__arch_clear_user_[k]")]
+            if "read_zero" in stack.kernel or stack.has("vfs_read_[k]", "__arch_clear_user_[k]")
+            or stack.has("vfs_read_[k]", "__clear_user_[k]")]
 
 
 def follows(stack, path):

@@ -180,6 +180,8 @@ def vm_options(machine, timed):
 def preamble(machine, backend):
     text = f'record="tracedec record --backend {backend} -o trace.tdc"\n'
     text += f"export SWARM_SIZE={machine.short_processes}\n"
+    # On one slow CPU the recorder may spend a second on the kernel's symbols.
+    text += f"LARGE_RING={'64M' if machine.is_slow else '16M'}\n"
     if backend == "kmod":
         text += 'insmod "$TRACECAP_KO"\ntrap "rmmod tracecap" EXIT\n'
     return text

@@ -15,7 +15,8 @@ OTHER_WORK = ("-DWORK=other_work", "-DFRAME_BYTES=1000")
 SPLITS = {
     **{f"{level}-{frames}-{linkage}": (f"-{level}", FRAME_POINTERS[frames], *LINKAGES[linkage])
        for level in ("O0", "O2") for frames in FRAME_POINTERS for linkage in LINKAGES},
-    "lld": ("-fuse-ld=lld",),
+    # LLD links RISC-V's C library only from version 15 on.
+    **({} if ARCH == "riscv64" else {"lld": ("-fuse-ld=lld",)}),
     "debug-frame": ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables"),
 }
 

@@ -19,14 +19,14 @@ AS_OLD_KERNEL = "setarch --uname-2.6 tracedec record --backend bpf -- true"
 @pytest.fixture(scope="module")
 def results():
     return run_scripts_in_guest(KERNELS[-1], guest_directory("bpf-support"), {
-        "nodes": "taskset 1 tracedec record --backend bpf --no-sched -m 4M -- cat /proc/vmallocinfo",
+        "nodes": "taskset 1 tracedec record --backend bpf -m 4M -- cat /proc/vmallocinfo",
         "tested": AS_OLD_KERNEL,
         "untestable": f"echo 0 >/sys/kernel/debug/kprobes/enabled; {AS_OLD_KERNEL}",
     }, "--numa", "--memory", "512M")
 
 
 def test_the_rings_of_a_cpu_are_on_its_node(results):
-    rings = re.findall(r"bpf_map_area_\w*alloc.* pages=(\d+) [^N]*(N.*)", results["nodes"].stdout)
+    rings = re.findall(r"array_map_alloc.* pages=(\d+) [^N]*(N.*)", results["nodes"].stdout)
     assert sorted(re.findall(r"N(\d)=", nodes) for pages, nodes in rings
                   if int(pages) >= RING_PAGES) == [["0"], ["1"]]
 

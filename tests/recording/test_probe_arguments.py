@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""The arguments of probes on 32-bit ARM and RISC-V. test_kernel_probes.py has the other machines."""
+"""The arguments of probes on 32-bit ARM and RISC-V. test_kernel_probes.py has the others."""
 
 import pytest
 

@@ -111,7 +111,8 @@ def is_cut_at_old_page(recording, stack):
 
 def assert_path_unless_cut(recording, thread, path):
     stacks = in_burn(recording.of_thread(thread))
-    assert [s for s in stacks if not follows(s, path) and not is_cut_at_old_page(recording, s)] == []
+    assert [stack for stack in stacks
+            if not follows(stack, path) and not is_cut_at_old_page(recording, stack)] == []
 
 
 @pytest.mark.parametrize("thread", PATHS)

@@ -33,7 +33,7 @@ def record_with_busybox(name, recorder, backends):
                      if stack.has("main", "outer", "inner")) > 5 * ENOUGH_SAMPLES, backend
 
 
-@pytest.mark.skipif(not STATIC.exists(), reason='there is no static recorder; "make static" builds it')
+@pytest.mark.skipif(not STATIC.exists(), reason='"make static" has not been run')
 @pytest.mark.skipif("/" in KERNELS[0], reason="under KASAN the rings of 128 MB are too small")
 def test_it_needs_only_busybox_and_little_memory():
     record_with_busybox("static", STATIC, ("auto", "kmod"))

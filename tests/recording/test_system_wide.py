@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Capture of a whole system and of a cgroup. It sees other processes, so it runs only in guests."""
 
+import re
+
 import pytest
 
 from call_paths import ENOUGH_SAMPLES, assert_path, count, reading_zeros
@@ -16,7 +18,8 @@ ADD_A_CPU = """
     echo 0 >present
     mount --bind present $cpus/present
     (trap "umount $cpus/present" EXIT
-     $record {target} -m 16M -- sh -ec 'echo 0-1 >present; sleep 1; taskset 2 ./lifecycle member')
+     taskset 1 $record {target} -m 16M -- sh -ec 'echo 0-1 >present; sleep 1
+        taskset 2 ./lifecycle member')
 """
 
 RECORDINGS = RecordingSet("system", {
@@ -26,7 +29,7 @@ RECORDINGS = RecordingSet("system", {
         ./lifecycle-pie attach <>in >out &
         exec 3<out
         read -r running <&3
-        $record -a -m 16M -- sh -ec 'echo go >in; ./lifecycle member; cat
+        $record -a -m $LARGE_RING -- sh -ec 'echo go >in; ./lifecycle member; cat
             dd if=/dev/zero of=/dev/null bs=1M count=300
             dd if=/dev/zero of=written bs=512 count=1000 oflag=sync
             sleep 0.5' <&3
@@ -96,9 +99,9 @@ def test_kernel_frames_are_named_and_follow_the_user_frames(system):
     for stack in stacks:
         assert not stack.mark
         assert stack.user and stack.frames[:len(stack.user)] == stack.user
-        # On 32-bit ARM, read() calls a helper that has no symbol.
-        leaf = stack.user[-1 - (system.machine.cross_target == "armhf")]
-        assert "read" in leaf or "syscall" in leaf
+        # On these machines read() makes the system call in a helper that has no symbol.
+        unnamed = system.machine.cross_target in ("armhf", "riscv64")
+        assert re.search(r"^libc\.so\.6\+" if unnamed else "read|syscall", stack.user[-1])
         assert stack.has("ksys_read_[k]", "vfs_read_[k]")
 
 

@@ -18,7 +18,7 @@ class Board(NamedTuple):
     console: str
     image: str  # in a kernel's build directory
     has_pmu: bool
-    needs_threads: bool = False  # with two CPUs in one thread, its kernel takes minutes to boot
+    needs_threads: bool = False  # in one thread, each stop_machine() of two CPUs takes seconds
 
 
 BOARDS = {
@@ -30,7 +30,7 @@ BOARDS = {
     "armhf": Board("qemu-system-arm", "virt,highmem=off", "cortex-a15", "ttyAMA0",
                    "arch/arm/boot/zImage", True, needs_threads=True),
     "riscv64": Board("qemu-system-riscv64", "virt", "rv64", "ttyS0",
-                     "arch/riscv/boot/Image", False),
+                     "arch/riscv/boot/Image", False, needs_threads=True),
 }
 
 

@@ -23,12 +23,15 @@ struct operand {
  * struct arch_probes - a machine's part in probes
  * @arguments: the registers of a C function's first integer arguments
  * @nr_arguments: entries in @arguments
+ * @ftrace_site_size: the bytes that ftrace patches at the entry of a kernel function, if the kernel
+ *	may refuse a kprobe there. They leave the arguments alone.
  * @tracefs_names: the names of the registers in the definition of a kprobe or uprobe
  * @parse_operand: reads an operand as the assembler spells it. False if it has another form.
  */
 struct arch_probes {
 	u8 arguments[NR_PROBE_ARGUMENTS];
 	u8 nr_arguments;
+	u8 ftrace_site_size;
 	const char *const *tracefs_names;
 	bool (*parse_operand)(struct strview text, struct operand *operand);
 };

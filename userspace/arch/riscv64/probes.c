@@ -32,6 +32,7 @@ static bool parse_operand(struct strview text, struct operand *operand)
 const struct arch_probes riscv64_probes = {
 	.arguments = { A0, A0 + 1, A0 + 2, A0 + 3, A0 + 4, A0 + 5 },
 	.nr_arguments = NR_PROBE_ARGUMENTS,
+	.ftrace_site_size = 8,
 	.tracefs_names = riscv64_reg_names,
 	.parse_operand = parse_operand,
 };

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "arch/arch.h"
 #include "base/nearest_names.h"
 #include "capture/events/dynamic_event.h"
 #include "capture/events/probes.h"
@@ -174,6 +175,17 @@ static int explain_refusal(const struct event *event, int code, struct tracedec_
 		event->name);
 }
 
+static int add_after_ftrace_site(struct event *event, const char *text, struct counter_spec *spec)
+{
+	unsigned int size = arch_of_host()->probes->ftrace_site_size;
+	char place[EVENT_NAME_SIZE + 8];
+
+	if (!size)
+		return -EINVAL;
+	snprintf(place, sizeof(place), "%s+%u", text, size);
+	return dynamic_event_add(event->definition, place, &spec->probe, event->sites);
+}
+
 int kprobe_parse(struct event *event, const char *text, const struct event_request *request,
 		 struct counter_spec *spec, struct tracedec_error *err)
 {
@@ -198,5 +210,7 @@ int kprobe_parse(struct event *event, const char *text, const struct event_reque
 	if (ret)
 		return ret;
 	ret = dynamic_event_add(event->definition, text, &spec->probe, event->sites);
+	if (ret == -EINVAL && !strchr(text, '+') && !is_digit(search.function[0]))
+		ret = add_after_ftrace_site(event, text, spec);
 	return ret ? explain_refusal(event, ret, err) : dynamic_event_finish(event, spec, err);
 }
