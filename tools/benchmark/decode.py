@@ -11,6 +11,7 @@ from .table import Figure, Table, rounded
 from .timing import Command, Usage, take_turns
 
 RATE = 10000
+FEW_SAMPLES = 2000
 
 
 def sample_count(lab: Lab) -> int:
@@ -63,20 +64,23 @@ def compare_importers(lab: Lab, name: str, count: int) -> list[object]:
         "ours": to_folded(lab, data.path),
         "perf": ["perf", "script", "--no-inline", "-i", data.path],
         "samply": [lab.need("samply"), "import", "--save-only", "-o", "samply.json", data.path]}
+    if count == FEW_SAMPLES:
+        tools["uncached"] = ["env", "TRACEDEC_BUILDID_DIR=", *tools["ours"]]
     usages = race(lab, tools, lab.runs)
     data.path.unlink()
-    ours, perf, samply = (seconds(usages[tool]) for tool in tools)
-    return [f"{data.samples:,}", ours, rounded(megabytes(usages["ours"]).median), perf,
-            perf.over(ours), samply, samply.over(ours)]
+    ours, perf, samply = (seconds(usages[tool]) for tool in ("ours", "perf", "samply"))
+    return [f"{data.samples:,}", ours, seconds(usages["uncached"]) if "uncached" in usages else "",
+            rounded(megabytes(usages["ours"]).median), perf, perf.over(ours), samply,
+            samply.over(ours)]
 
 
 def the_same_perf_data(lab: Lab) -> Iterator[Table]:
     """Time from one perf.data to stacks, for many programs, at 2,000 and 50,000 samples."""
     table = Table("The same perf.data, for each workload",
-                  ["workload", "samples", "tracedec, s", "memory, MB", "`perf script`, s",
-                   "times faster", "`samply import`, s", "times faster"])
+                  ["workload", "samples", "tracedec, s", "without its cache, s", "memory, MB",
+                   "`perf script`, s", "times faster", "`samply import`, s", "times faster"])
     for name in lab.workloads(NATIVE_WORKLOADS):
-        for count in (2000, sample_count(lab)):
+        for count in (FEW_SAMPLES, sample_count(lab)):
             with lab.attempt(f"imports of {name}"):
                 table.add(name, *compare_importers(lab, name, count))
     yield table

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Hashes for tables in memory. They may change between versions, so never write one to a file. */
+/* Hashes for tables in memory. They may change between versions, so only a cache may store one. */
 #ifndef BASE_HASH_H
 #define BASE_HASH_H
 

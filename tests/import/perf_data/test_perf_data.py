@@ -131,6 +131,37 @@ def test_a_kernel_module_is_named_only_if_it_has_not_moved(write, tmp_path, move
     assert folded(path, env={**os.environ, "PERF_BUILDID_DIR": str(tmp_path)})[0].kernel == (name,)
 
 
+def test_kernel_names_are_the_same_with_a_cold_a_warm_and_a_damaged_cache(write, tmp_path):
+    listed = {line.split()[2]: int(line.split()[0], 16)
+              for line in Path("/proc/kallsyms").read_text().splitlines()}
+    if not listed.get("_stext"):
+        pytest.skip("the kernel hides its addresses")
+    text, unnamed = listed["_stext"], 2**64 - 0x10000
+    notes = Path("/sys/kernel/notes").read_bytes()
+    identity = notes.partition(b"\x03\0\0\0GNU\0")[2][:20]
+    # The second sample may be in a module, so the whole list is read after all.
+    records = [pf.mmap("[kernel.kallsyms]_stext", text, 0, 2**32 - 1, 1 << 24, text, pf.KERNEL),
+               pf.mmap("/lib/modules/x.ko", unnamed, 0, 2**32 - 1, 0x1000, misc=pf.KERNEL),
+               pf.sample(MS, 0x1100, kernel=[listed["schedule"] + 1]),
+               pf.sample(2 * MS, 0x1100, kernel=[unnamed + 1]),
+               pf.sample(3 * MS, 0x1100, kernel=[listed["do_exit"] + 1])]
+    path = write(pf.seekable_file(records, build_ids=pf.build_id("[kernel.kallsyms]", identity,
+                                                                 pf.KERNEL)))
+    environment = {**os.environ, "PERF_BUILDID_DIR": str(tmp_path),
+                   "TRACEDEC_BUILDID_DIR": str(tmp_path / "cache")}
+    cache = tmp_path / "cache" / "kallsyms"
+
+    def decode():
+        names = {stack.kernel for stack in folded(path, env=environment)}
+        assert names == {("schedule",), ("[unknown]",), ("do_exit",)}
+        return cache.stat().st_ino
+
+    written = decode()
+    assert decode() == written
+    cache.write_bytes(cache.read_bytes().replace(b"\0schedule\0", b"\0scribble\0"))
+    assert decode() != written
+
+
 def test_jit_code_is_named_from_the_perf_map_of_its_process(write):
     pid = 2**22 + os.getpid()  # above the highest that Linux gives
     names = Path(f"/tmp/perf-{pid}.map")

@@ -61,6 +61,14 @@ bool build_id_cache_path(const struct file_id *id, char path[PATH_MAX])
 	return true;
 }
 
+bool build_id_cache_named(const char *name, char path[PATH_MAX])
+{
+	if (!find_directory(path))
+		return false;
+	snprintf(path + strlen(path), NAME_MAX, "/%s", name);
+	return true;
+}
+
 static void make_parents(char *path)
 {
 	for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
@@ -68,6 +76,13 @@ static void make_parents(char *path)
 		mkdir(path, 0700);
 		*slash = '/';
 	}
+}
+
+int build_id_cache_create(const char *path, char temporary[PATH_MAX + 8])
+{
+	snprintf(temporary, PATH_MAX + 8, "%s.XXXXXX", path);
+	make_parents(temporary);
+	return mkostemp(temporary, O_CLOEXEC);
 }
 
 static int write_piece(struct record_sink *sink, const struct record *record,
@@ -120,9 +135,7 @@ s64 build_id_cache_add(const struct file_id *id, int fd, needs_data_fn needs_dat
 		utimensat(AT_FDCWD, path, NULL, 0);
 		return 0;
 	}
-	make_parents(path);
-	snprintf(temporary, sizeof(temporary), "%s.XXXXXX", path);
-	to = mkostemp(temporary, O_CLOEXEC);
+	to = build_id_cache_create(path, temporary);
 	if (to < 0)
 		return fail_errno(err, "cannot write %s: %m", path);
 	ret = whole ? copy_whole(to, fd, id->size) : copy_excerpt(to, fd, id->size, needs_data);

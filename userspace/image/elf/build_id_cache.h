@@ -19,6 +19,12 @@
  */
 bool build_id_cache_path(const struct file_id *id, char path[PATH_MAX]);
 
+/* The path of some other file in the cache's directory. Returns false if the cache is turned off. */
+bool build_id_cache_named(const char *name, char path[PATH_MAX]);
+
+/* Creates a file of mode 0600 that is to be renamed to @path. Returns as mkostemp() does. */
+int build_id_cache_create(const char *path, char temporary[PATH_MAX + 8]);
+
 /* Copies the file that @fd has open, unless it is there. Returns the bytes written, or an error. */
 s64 build_id_cache_add(const struct file_id *id, int fd, needs_data_fn needs_data,
 		       struct tracedec_error *err);

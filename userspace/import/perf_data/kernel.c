@@ -12,11 +12,13 @@
 
 #include "base/hash.h"
 #include "base/hex.h"
+#include "image/kernel/kallsyms_cache.h"
 #include "image/kernel/running_kernel.h"
 #include "import/note.h"
 #include "import/perf_data/kernel.h"
 #include "perf/sample.h"
 
+#define RUNNING_LIST "/proc/kallsyms"
 #define MAX_MODULES 4096
 #define MODULE_PADDING 64 /* bytes that may come before a module's first symbol */
 
@@ -76,8 +78,22 @@ static u64 find_anchor(FILE *file, const char *anchor)
 	return 0;
 }
 
+static int parse_list(struct perf_kernel *kernel, FILE *file, bool use_cache)
+{
+	int ret = use_cache ? kallsyms_cache_load(&kernel->symbols, kernel->listed_anchor) : 0;
+
+	kernel->lacks_modules = ret > 0;
+	if (ret || fseek(file, 0, SEEK_SET))
+		return min(ret, 0);
+	ret = kallsyms_parse(&kernel->symbols, file);
+	if (ret || !use_cache)
+		return ret;
+	return kallsyms_cache_store(&kernel->symbols, kernel->listed_anchor);
+}
+
 /* Leaves the list without an anchor if the file is missing, or hides its addresses from us. */
-static int read_list(struct perf_kernel *kernel, const char *path, struct tracedec_error *err)
+static int read_list(struct perf_kernel *kernel, const char *path, bool use_cache,
+		     struct tracedec_error *err)
 {
 	FILE *file = fopen(path, "re");
 	char buffer[16 * KIB]; /* stdio would read /proc a kilobyte at a time */
@@ -87,8 +103,8 @@ static int read_list(struct perf_kernel *kernel, const char *path, struct traced
 		return errno == ENOMEM ? fail_memory(err) : 0;
 	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
 	kernel->listed_anchor = find_anchor(file, kernel->anchor);
-	if (kernel->listed_anchor && !fseek(file, 0, SEEK_SET))
-		ret = kallsyms_parse(&kernel->symbols, file);
+	if (kernel->listed_anchor)
+		ret = parse_list(kernel, file, use_cache);
 	fclose(file);
 	return ret ? fail_memory(err) : 0;
 }
@@ -104,7 +120,7 @@ static int find_list(struct perf_kernel *kernel, const struct perf_header *heade
 		/* A pipe has no build IDs. The same host, release and address must do. */
 		if (!perf_header_is_local(header))
 			return 0;
-		ret = read_list(kernel, "/proc/kallsyms", err);
+		ret = read_list(kernel, RUNNING_LIST, true, err);
 		if (kernel->listed_anchor != kernel->anchor_address)
 			kernel->listed_anchor = 0;
 		return ret;
@@ -112,12 +128,12 @@ static int find_list(struct perf_kernel *kernel, const struct perf_header *heade
 	if (cache || home) {
 		snprintf(path, sizeof(path), "%s%s/" PERF_KERNEL_NAME "/%s/kallsyms", cache ?: home,
 			 cache ? "" : "/.debug", kernel->build_id);
-		ret = read_list(kernel, path, err);
+		ret = read_list(kernel, path, false, err);
 		if (ret || kernel->listed_anchor)
 			return ret;
 	}
 	running_kernel_build_id(running);
-	return strcmp(running, kernel->build_id) ? 0 : read_list(kernel, "/proc/kallsyms", err);
+	return strcmp(running, kernel->build_id) ? 0 : read_list(kernel, RUNNING_LIST, true, err);
 }
 
 static int search(struct perf_kernel *kernel, const struct perf_header *header,
@@ -152,6 +168,29 @@ static bool module_is_in_place(struct perf_kernel *kernel, const struct kallsym 
 	return symbol->start - module->start <= MODULE_PADDING;
 }
 
+static bool may_be_in_module(const struct perf_kernel *kernel, u64 address)
+{
+	array_for_each(module, &kernel->modules)
+		if (address >= module->start)
+			return true;
+	return false;
+}
+
+/* Replaces the symbols from the cache with the whole list, which starts with the same ones. */
+static int add_modules(struct perf_kernel *kernel, struct tracedec_error *err)
+{
+	struct kallsyms cached = kernel->symbols;
+	int ret;
+
+	kernel->symbols = (struct kallsyms){};
+	kernel->lacks_modules = false;
+	ret = read_list(kernel, RUNNING_LIST, false, err);
+	for (size_t i = 0; i < min(cached.nr_builtin, kernel->symbols.nr_builtin); i++)
+		kernel->symbols.symbols.items[i].written = cached.symbols.items[i].written;
+	kallsyms_clear(&cached);
+	return ret;
+}
+
 static int name_address(struct perf_kernel *kernel, u64 address, u64 time, struct record_sink *sink,
 			struct tracedec_error *err)
 {
@@ -164,6 +203,13 @@ static int name_address(struct perf_kernel *kernel, u64 address, u64 time, struc
 		return 0;
 	*named = address;
 	symbol = kallsyms_find(&kernel->symbols, address - shift);
+	if (!symbol && kernel->lacks_modules && may_be_in_module(kernel, address)) {
+		int ret = add_modules(kernel, err);
+
+		if (ret)
+			return ret;
+		symbol = kallsyms_find(&kernel->symbols, address - shift);
+	}
 	if (!symbol || symbol->written)
 		return 0;
 	symbol->written = true;

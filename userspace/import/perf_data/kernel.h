@@ -21,6 +21,7 @@ struct perf_kernel {
 	ARRAY(struct perf_module) modules;
 	bool searched;
 	struct kallsyms symbols;
+	bool lacks_modules; /* @symbols are from the cache */
 	u64 listed_anchor; /* where @symbols have the anchor; 0 if there are none */
 	u64 named[NAMED_SLOTS]; /* addresses that have been looked up, by their hashes */
 };
