@@ -19,7 +19,8 @@ SCRIPT = f"""
     cp $(command -v tracedec) /run/bin/
     cd /etc/systemd/system
     sed 's|@BINDIR@|/run/bin|' {ROOT}/tools/packaging/tracedec-agent.service.in >agent.service
-    printf '[Unit]\\nDefaultDependencies=no\\n[Service]\\nStandardOutput=file:/run/log\\n' >>agent.service
+    printf '[Unit]\\nDefaultDependencies=no\\n[Service]\\nStandardOutput=file:/run/log\\n' \
+        >>agent.service
     printf 'PUSH=http://127.0.0.1:4040\\nPROTOCOL=otlp\\nOPTIONS=--every 1s\\n' \
         >/etc/default/tracedec-agent
     container=other unshare -pfm --mount-proc sh -c \
