@@ -4,7 +4,7 @@
  * names the machine. A port is one such file. It provides:
  *
  * RAW_REGS: how many words at the start of a struct pt_regs are user ABI. They are the "raw"
- *	registers, and RAW_FP, RAW_SP and RAW_PC index them. RAW_COMPAT_SP is the SP of 32-bit code.
+ *	registers, and RAW_FP, RAW_LR, RAW_SP and RAW_PC index them. RAW_COMPAT_SP is the SP of 32-bit code.
  * NR_REGS, number_registers(): the registers in the order of struct tracecap_stack
  * raw_register(): which raw register one of those is
  * UCONTEXT_SP: the offset of the stack pointer in a struct ucontext

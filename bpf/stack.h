@@ -261,12 +261,17 @@ static __always_inline void put_kernel_chain(void *ctx, const struct writer *w, 
 {
 	struct tracecap_stack *stack = &w->pending->stack;
 	__u64 *chain = writer_at(w, w->pending->next);
+	const bool link = sample && probe.stack_flags & TRACECAP_STACK_LINK_REGISTER;
 	long size;
 
 	if (!chain)
 		return;
-	size = bpf_get_stack(ctx, chain, settings.kernel_depth * sizeof(*chain), 0);
-	if (size <= 0) {
+	size = bpf_get_stack(ctx, chain + link, (settings.kernel_depth - link) * sizeof(*chain), 0);
+	if (link && size > 0) {
+		chain[0] = chain[1];
+		chain[1] = w->pending->regs[RAW_LR];
+		size += sizeof(*chain);
+	} else if (size <= 0) {
 		stack->flags |= TRACECAP_STACK_KERNEL_ERROR;
 		*chain = w->pending->regs[RAW_PC];
 		size = sample ? sizeof(*chain) : 0;

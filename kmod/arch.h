@@ -74,6 +74,9 @@ bool arch_regs_complete(const struct pt_regs *regs);
  */
 unsigned int arch_kernel_chain(u64 *chain, unsigned int most, struct pt_regs *regs, u32 *flags);
 
+/* The link register, on a machine whose kernel chains lack it, or else zero. */
+unsigned long arch_link_register(const struct pt_regs *regs);
+
 void arch_kernel_stacks(struct kernel_stacks *stacks, struct pt_regs *regs);
 
 #endif

@@ -36,12 +36,14 @@ static void flush_merged(struct session_cpu *cpu)
 }
 
 static void write_hit(struct session *session, struct session_cpu *cpu,
-		      const struct tracecap_hit *hit, struct pt_regs *regs)
+		      const struct tracecap_counter *spec, const struct tracecap_hit *hit,
+		      struct pt_regs *regs)
 {
 	struct ring *ring = &cpu->rings[TRACECAP_RING_SAMPLES];
 	const struct stack_request request = {
 		.regs = regs,
 		.lists = &session->lists,
+		.link = spec->flags & TRACECAP_COUNTER_LINK_REGISTER ? arch_link_register(regs) : 0,
 		.flags =
 			user_mode(regs) || arch_regs_complete(regs) ? 0 : TRACECAP_STACK_TRACEPOINT,
 		.user = hit->sample.header.pid != TRACECAP_PID_OTHER,
@@ -88,7 +90,7 @@ static void put_hit(struct session *session, struct session_cpu *cpu,
 	if (flush)
 		flush_merged(cpu);
 	if (action == HIT_WRITE) {
-		write_hit(session, cpu, &hit, regs);
+		write_hit(session, cpu, spec, &hit, regs);
 	} else if (action == HIT_MERGE) {
 		hit_merge(&cpu->hits, &hit);
 		local64_inc(&cpu->snapshots_cut);

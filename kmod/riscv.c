@@ -108,3 +108,8 @@ unsigned int arch_kernel_chain(u64 *chain, unsigned int most, struct pt_regs *re
 void arch_kernel_stacks(struct kernel_stacks *stacks, struct pt_regs *regs)
 {
 }
+
+unsigned long arch_link_register(const struct pt_regs *regs)
+{
+	return 0;
+}

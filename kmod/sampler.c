@@ -19,8 +19,9 @@
 	(TRACECAP_COUNTER_FREQUENCY | TRACECAP_COUNTER_EXCLUDE_USER | \
 	 TRACECAP_COUNTER_EXCLUDE_KERNEL | TRACECAP_COUNTER_EXCLUDE_HV)
 
-#define PROBE_FLAGS \
-	(TRACECAP_COUNTER_PER_THREAD | TRACECAP_COUNTER_KPROBE | TRACECAP_COUNTER_SIGNED_VALUE)
+#define PROBE_FLAGS                                                                              \
+	(TRACECAP_COUNTER_PER_THREAD | TRACECAP_COUNTER_KPROBE | TRACECAP_COUNTER_SIGNED_VALUE | \
+	 TRACECAP_COUNTER_LINK_REGISTER)
 
 /* MAX_INTERRUPTS, which is private to kernel/events/core.c */
 #define THROTTLED (~0ULL)
@@ -186,6 +187,9 @@ static int check_probe(struct session *session, const struct tracecap_counter *s
 	if (spec->type == PERF_TYPE_BREAKPOINT && IS_ENABLED(CONFIG_ARM64))
 		return -EOPNOTSUPP;
 	if (!tracepoint && (spec->value_size || spec->flags & TRACECAP_COUNTER_KPROBE))
+		return -EINVAL;
+	if (spec->flags & TRACECAP_COUNTER_LINK_REGISTER &&
+	    !(spec->flags & TRACECAP_COUNTER_KPROBE))
 		return -EINVAL;
 	/* A probe takes every hit, which for a clock or a hardware counter would be all that a CPU does. */
 	if (spec->type == PERF_TYPE_SOFTWARE)

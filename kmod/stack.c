@@ -54,6 +54,13 @@ static void write_kernel_chain(struct ring_space *space, struct tracecap_stack *
 		count = kernel_chain_from_here(space->pos, most,
 					       regs ? instruction_pointer(regs) : request->caller,
 					       &stack->flags);
+	if (request->link) {
+		u64 *chain = space->pos;
+
+		memmove(chain + 2, chain + 1, (count++ - 1) * sizeof(*chain));
+		chain[1] = request->link;
+		stack->flags |= TRACECAP_STACK_LINK_REGISTER;
+	}
 	if (count >= most)
 		stack->flags |= TRACECAP_STACK_KERNEL_LIMIT;
 	stack->nr_kernel = min(count, most - 1);

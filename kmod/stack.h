@@ -13,6 +13,7 @@ struct pt_regs;
  * @regs: what a sample interrupted; NULL in a probe
  * @lists: tells which list to copy with the user half
  * @caller: in a probe, its return address, at which the kernel chain starts
+ * @link: a direct caller that the kernel chain lacks, or zero
  * @flags: TRACECAP_STACK_* that the stack has beside its own
  * @user: the user half may be read
  * @raw_kernel: take the kernel's registers and stack memory too
@@ -23,6 +24,7 @@ struct stack_request {
 	struct pt_regs *regs;
 	const struct lists *lists;
 	unsigned long caller;
+	unsigned long link;
 	u32 flags;
 	bool user;
 	bool raw_kernel;

@@ -183,3 +183,8 @@ void arch_kernel_stacks(struct kernel_stacks *stacks, struct pt_regs *regs)
 	}
 	kernel_stacks_add(stacks, on_task_stack(sp) ? sp : base, base + THREAD_SIZE);
 }
+
+unsigned long arch_link_register(const struct pt_regs *regs)
+{
+	return 0;
+}

@@ -5,6 +5,7 @@
 
 #define RAW_REGS 34
 #define RAW_FP 29
+#define RAW_LR 30
 #define RAW_SP 31
 #define RAW_PC 32
 #define RAW_PSTATE 33

@@ -5,6 +5,7 @@
 
 #define RAW_REGS 32
 #define RAW_PC 0
+#define RAW_LR 1
 #define RAW_SP 2
 #define RAW_TP 4
 #define RAW_FP 8

@@ -7,6 +7,7 @@
 #define RAW_FP 4
 #define RAW_ORIG_AX 15
 #define RAW_PC 16
+#define RAW_LR RAW_PC /* there is none */
 #define RAW_CS 17
 #define RAW_SP 19
 #define RAW_COMPAT_SP RAW_SP

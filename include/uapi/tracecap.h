@@ -119,6 +119,7 @@ struct tracecap_wake {
 #define TRACECAP_STACK_TRACEPOINT (1U << 9) /* the kernel chain starts in a tracepoint's handler */
 #define TRACECAP_STACK_TIMER \
 	(1U << 10) /* the chain starts in the interrupt of the sampling timer */
+#define TRACECAP_STACK_LINK_REGISTER (1U << 11) /* the kernel chain's second entry is from there */
 
 /**
  * struct tracecap_stack - the raw data of one stack
@@ -389,6 +390,7 @@ struct tracecap_config {
 #define TRACECAP_COUNTER_PER_THREAD (1U << 4) /* it is opened by TRACECAP_IOC_ADD_THREAD */
 #define TRACECAP_COUNTER_KPROBE (1U << 5) /* the tracepoint is a kprobe */
 #define TRACECAP_COUNTER_SIGNED_VALUE (1U << 6)
+#define TRACECAP_COUNTER_LINK_REGISTER (1U << 7) /* at this kprobe it holds the direct caller */
 
 /**
  * struct tracecap_counter - an event to sample

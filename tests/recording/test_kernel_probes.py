@@ -94,6 +94,12 @@ def test_a_kprobe_takes_an_argument(variant):
 
 
 @guests()
+def test_a_kprobe_at_an_entry_has_the_direct_caller_or_a_gap(variant):
+    callers = {stack.kernel[-2] for stack in WIDE.get(*variant, "argument").stacks()}
+    assert callers == {"[gap]" if (ARCH, variant[1]) == ("arm64", "perf") else "ksys_write"}
+
+
+@guests()
 def test_a_full_ring_costs_no_hit(variant):
     found = WIDE.get(*variant, "pressure").report()
     assert (found["total"], found["samples"]["lost"]) == (1000, 0)

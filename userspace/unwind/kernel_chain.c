@@ -83,13 +83,15 @@ static bool lacks_outer_frames(const struct arch *arch, const struct raw_stack *
 }
 
 /* At a function's first instruction its caller is in the link register, and in no frame record. */
-static bool lacks_direct_caller(const struct arch *arch, const struct unwind_result *result)
+static bool lacks_direct_caller(const struct arch *arch, const struct raw_stack *stack,
+				const struct unwind_result *result)
 {
 	const struct unwind_frame *leaf = result->frames.items;
 	const struct mapping *symbol = leaf->info->mapping;
 
 	return arch->kernel->frame_pointers && result->frames.count > 1 && symbol &&
-	       symbol->symbol[0] && leaf->pc == symbol->start;
+	       symbol->symbol[0] && leaf->pc == symbol->start &&
+	       !(stack->flags & TRACECAP_STACK_LINK_REGISTER);
 }
 
 /*
@@ -139,7 +141,7 @@ int unwind_kernel_chain(struct pc_cache *pc_cache, struct layout *symbols, struc
 			.interrupted = interrupted,
 		};
 	}
-	if (!in_probe && pc_cache->arch && lacks_direct_caller(pc_cache->arch, result)) {
+	if (!in_probe && pc_cache->arch && lacks_direct_caller(pc_cache->arch, stack, result)) {
 		result->frames.items[0].gap = true;
 		result->verdict = TRACEDEC_RECOVERED;
 	}

@@ -91,6 +91,7 @@ struct probe_site {
  * @value_offset: where the value is in the tracepoint's record
  * @value_size: its bytes, or 0 if there is none
  * @value_signed: its type
+ * @link_register: it is a kprobe at a function's entry, whose caller is in no frame record yet
  * @nr_sites: entries in @sites
  * @sites: for BPF, which gets the registers of a kprobe or uprobe in place of a record
  */
@@ -99,6 +100,7 @@ struct probe_spec {
 	u16 value_offset;
 	u8 value_size;
 	bool value_signed;
+	bool link_register;
 	unsigned int nr_sites;
 	const struct probe_site *sites;
 };

@@ -33,7 +33,8 @@ int bpf_probe_settings(const struct counter_spec *spec, struct probe_settings *s
 		.excluded_pid = getpid(),
 		.stack_flags = probe->kind == PROBE_TRACEPOINT || probe->kind == PROBE_SOFTWARE ?
 				       TRACECAP_STACK_TRACEPOINT :
-				       0,
+			       probe->link_register ? TRACECAP_STACK_LINK_REGISTER :
+						      0,
 		.syscall = probe->kind == PROBE_SYSCALL,
 		.value_offset = probe->value_offset,
 		.value_size = probe->value_size,

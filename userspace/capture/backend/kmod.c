@@ -229,6 +229,13 @@ static int kmod_add_counter(struct backend *backend, const struct counter_spec *
 		.value_size = spec->probe.value_size,
 	};
 
+	/* A module that is too old for this flag does without it. */
+	if (spec->probe.link_register) {
+		counter.flags |= TRACECAP_COUNTER_LINK_REGISTER;
+		if (!ioctl(backend->poll_fd, TRACECAP_IOC_ADD_COUNTER, &counter))
+			return 0;
+		counter.flags &= ~TRACECAP_COUNTER_LINK_REGISTER;
+	}
 	if (ioctl(backend->poll_fd, TRACECAP_IOC_ADD_COUNTER, &counter))
 		return fail_errno(err, "tracecap.ko cannot sample %s: %m", spec->name);
 	return 0;

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -21,7 +20,7 @@
  * struct dynamic_event - a definition
  * @tracefs: its root
  * @commands: kprobe_events or uprobe_events, open for appending
- * @socket: the child reads its other end, which ends when this process does
+ * @pipe: the child reads it, and it ends when this process does. A small kernel may have no sockets.
  * @cleaner: the child
  * @subsystem: has the id of this process in it
  * @name: is not that of any other definition
@@ -30,7 +29,7 @@
 struct dynamic_event {
 	int tracefs;
 	int commands;
-	int socket;
+	int pipe[2];
 	pid_t cleaner;
 	char subsystem[32];
 	char name[32];
@@ -52,13 +51,14 @@ static void close_all_but(unsigned int low, unsigned int high)
 }
 
 /* The caller may have threads, so this makes only system calls. */
-static void __attribute__((noreturn)) run_cleaner(const struct dynamic_event *definition, int end)
+static void __attribute__((noreturn)) run_cleaner(const struct dynamic_event *definition)
 {
+	int end = definition->pipe[0];
 	char byte;
 
 	setsid();
 	prctl(PR_SET_NAME, "probe-cleanup");
-	close(definition->socket);
+	close(definition->pipe[1]);
 	close_all_but(min(end, definition->commands), max(end, definition->commands));
 	if (read(end, &byte, 1) > 0)
 		_exit(0);
@@ -71,19 +71,17 @@ static void __attribute__((noreturn)) run_cleaner(const struct dynamic_event *de
 static int start_cleaner(struct dynamic_event *definition, struct tracedec_error *err)
 {
 	sigset_t all, old;
-	int ends[2], ret;
+	int ret;
 
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
-		return fail_errno(err, "cannot make a socket: %m");
-	definition->socket = ends[0];
+	if (pipe2(definition->pipe, O_CLOEXEC))
+		return fail_errno(err, "cannot make a pipe: %m");
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &old);
 	definition->cleaner = fork();
 	if (!definition->cleaner)
-		run_cleaner(definition, ends[1]);
+		run_cleaner(definition);
 	ret = definition->cleaner < 0 ? fail_errno(err, "cannot start a process: %m") : 0;
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	close(ends[1]);
 	return ret;
 }
 
@@ -139,7 +137,7 @@ int dynamic_event_begin(struct event *event, const struct counter_spec *spec,
 	snprintf(what, sizeof(what), "record %s", event->name);
 	*definition = (struct dynamic_event){ .tracefs = tracefs_open(what, err),
 					      .commands = -1,
-					      .socket = -1 };
+					      .pipe = { -1, -1 } };
 	event->definition = definition;
 	if (definition->tracefs < 0)
 		return definition->tracefs;
@@ -230,13 +228,16 @@ void dynamic_event_remove(struct dynamic_event *definition)
 	if (!definition)
 		return;
 	/* A child of the caller may hold a copy of an event, and then the cleaner goes on trying. */
-	if (definition->cleaner > 0 && try_removal(definition->commands, definition->removal)) {
-		send(definition->socket, "", 1, MSG_NOSIGNAL);
+	if (definition->cleaner > 0 && try_removal(definition->commands, definition->removal) &&
+	    write(definition->pipe[1], "", 1) > 0) {
 		while (waitpid(definition->cleaner, NULL, 0) < 0 && errno == EINTR)
 			;
 	}
-	if (definition->socket >= 0)
-		close(definition->socket);
+	/* The end that is read has stayed open here, so that the write raises no SIGPIPE. */
+	if (definition->pipe[0] >= 0) {
+		close(definition->pipe[0]);
+		close(definition->pipe[1]);
+	}
 	if (definition->commands >= 0)
 		close(definition->commands);
 	if (definition->tracefs >= 0)

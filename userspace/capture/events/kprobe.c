@@ -204,6 +204,8 @@ int kprobe_parse(struct event *event, const char *text, const struct event_reque
 			event->name, event->value);
 	spec->probe.kind = PROBE_KPROBE;
 	spec->probe.nr_sites = 1;
+	spec->probe.link_register = arch_of_host()->kernel->frame_pointers && !search.offset &&
+				    !is_digit(search.function[0]);
 	ret = value_from_argument(event, &spec->probe, err);
 	ret = ret ?: dynamic_event_begin(event, spec, err);
 	ret = ret ?: check_function(event, &search, err);
