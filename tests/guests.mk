@@ -71,7 +71,7 @@ test-riscv64: all ## the same for RISC-V 64
 
 test-arm64: all ## the same for arm64, with the emulated PMU, and then with armhf programs
 	$(call test_port,arm64,arm64,aarch64-linux-gnu,$(GUEST_TESTS) tests/capture/events/test_pmu.py \
-		$(call recording_tests,signed_addresses static_recorder))
+		$(call recording_tests,signed_addresses static_recorder managed_guests))
 ifndef T
 	$(Q)tools/fetch sysroot armhf >/dev/null
 	$(Q)TRACEDEC_ARCH=arm64 TRACEDEC_32_BIT=1 TRACEDEC_KERNELS=6.12 TRACEDEC_BACKENDS='kmod bpf perf' \

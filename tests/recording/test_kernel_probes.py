@@ -95,8 +95,9 @@ def test_a_kprobe_takes_an_argument(variant):
 
 @guests()
 def test_a_kprobe_at_an_entry_has_the_direct_caller_or_a_gap(variant):
-    callers = {stack.kernel[-2] for stack in WIDE.get(*variant, "argument").stacks()}
-    assert callers == {"[gap]" if (ARCH, variant[1]) == ("arm64", "perf") else "ksys_write"}
+    lacks_link_register = (ARCH, variant[1]) == ("arm64", "perf")
+    callers = {stack.frames[-2] for stack in WIDE.get(*variant, "argument").stacks()}
+    assert callers == {"[gap]" if lacks_link_register else "ksys_write_[k]"}
 
 
 @guests()

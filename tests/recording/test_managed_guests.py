@@ -6,12 +6,11 @@ import shlex
 import pytest
 
 from machines import RecordingSet, variants
-from support import CACHE, folded, guest_directory, share
+from support import CACHE, ROOT, folded, guest_directory, run, share
 from support.guest import ARCH, HOST_ARCH
 from support.managed import CALLS, having, managed, three_runtimes
 
 BACKENDS = ("kmod", "bpf")
-# The guest of another architecture has the runtimes that "tools/fetch runtimes" has unpacked.
 FOREIGN_ROOT = None if ARCH == HOST_ARCH else CACHE / f"runtimes-{ARCH}"
 
 pytestmark = pytest.mark.runtimes
@@ -21,6 +20,7 @@ pytestmark = pytest.mark.runtimes
 def recordings():
     command = ["sh", "-ec", three_runtimes(guest_directory("managed-classes"), milliseconds=3000)]
     if FOREIGN_ROOT:
+        run(ROOT / "tools/fetch", "runtimes", ARCH, timeout=None)
         command[2] = (f"mount --bind {FOREIGN_ROOT}/etc /etc; mount --bind {FOREIGN_ROOT}/usr /usr;"
                       f"PATH=$PATH:/usr/lib/jvm/default-java/bin; {command[2]}")
         command = ["unshare", "-m", *command]

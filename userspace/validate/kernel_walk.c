@@ -262,6 +262,18 @@ static enum step_fault step_by_frame_pointer(struct kernel_unwind_state *state,
 	return FAULT_NONE;
 }
 
+/* At a kprobe at its entry, a function has no frame record yet. */
+static enum step_fault step_by_link_register(struct kernel_unwind_state *state,
+					     struct unwind_frame *frame)
+{
+	frame->step = (struct step){ .cfa = frame->sp,
+				     .return_address = state->regs.value[state->arch->lr] };
+	frame->method = METHOD_CODE;
+	state->interrupted = false;
+	frame_regs_set(&state->regs, state->arch->pc, frame->step.return_address);
+	return check_caller(state, &frame->step);
+}
+
 /* Looks on the stack for the caller that the kernel found, as it can in an ftrace trampoline. */
 static bool step_by_kernel_chain(struct kernel_unwind_state *state, struct unwind_frame *frame)
 {
@@ -389,7 +401,10 @@ static enum unwind_end walk_frames(struct kernel_unwind_state *state)
 						.interrupted = state->interrupted };
 		if (info->entry)
 			return END_ROOT;
-		if (info->rule)
+		if (depth(state) == 1 && !arch->call_push_size &&
+		    state->stack->flags & TRACECAP_STACK_LINK_REGISTER)
+			fault = step_by_link_register(state, frame);
+		else if (info->rule)
 			fault = step_by_rule(state, frame);
 		else if (out->frame_pointers)
 			fault = step_by_frame_pointer(state, frame);
