@@ -107,6 +107,9 @@ struct arch {
 	/* Decodes the instruction at @code, which is at @address. False if there is none. */
 	bool (*decode)(const u8 *code, size_t size, u64 address, struct insn *insn);
 
+	/* Optional: the same, faster than any cache, but false for all but common instructions. */
+	bool (*decode_common)(const u8 *code, size_t size, u64 address, struct insn *insn);
+
 	/* Finds a call that ends exactly where @code does, at @end_address; prefers a direct one. */
 	bool (*call_before)(const u8 *code, size_t size, u64 end_address, struct insn *insn);
 

@@ -43,6 +43,7 @@ const struct arch arch_x86_64 = {
 	.compat_regs = compat_regs,
 	.has_slow_decoder = true,
 	.decode = x86_64_decode,
+	.decode_common = x86_64_decode_common,
 	.call_before = x86_64_call_before,
 	.plt = &x86_64_plt,
 	.libc = &x86_64_libc,

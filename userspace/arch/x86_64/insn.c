@@ -305,41 +305,13 @@ void x86_64_describe(const ZydisDecodedInstruction *raw, const ZydisDecodedOpera
 	}
 }
 
-/*
- * A fifth of all instructions are calls and jumps with a displacement and no prefix. Their bytes
- * seldom repeat, so a cache cannot spare Zydis the work.
- */
-static bool decode_direct_branch(const u8 *code, size_t size, u64 address, struct insn *insn)
-{
-	struct cursor cur = cursor_over(code, size);
-	u8 opcode = cursor_u8(&cur);
-	bool is_short = opcode == 0xeb || opcode >> 4 == 0x7;
-	s64 distance;
-
-	if (opcode == 0xe8) {
-		*insn = (struct insn){ .kind = INSN_CALL, .written = BIT(RSP) };
-	} else if (opcode == 0xe9 || opcode == 0xeb) {
-		*insn = (struct insn){ .kind = INSN_JUMP };
-	} else {
-		if (!is_short && (opcode != 0x0f || (opcode = cursor_u8(&cur)) >> 4 != 0x8))
-			return false;
-		*insn = (struct insn){ .kind = INSN_BRANCH };
-		if ((opcode & 0xe) == 0x4)
-			insn->condition = opcode & 1 ? CONDITION_NOT_EQUAL : CONDITION_EQUAL;
-	}
-	distance = is_short ? (s8)cursor_u8(&cur) : (s32)cursor_u32(&cur);
-	insn->size = cur.pos - code;
-	insn->target = address + insn->size + distance;
-	return !cur.failed;
-}
-
 bool x86_64_decode(const u8 *code, size_t size, u64 address, struct insn *insn)
 {
 	ZydisDecodedOperand ops[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecodedInstruction raw;
 	ZydisDecoder decoder;
 
-	if (decode_direct_branch(code, size, address, insn))
+	if (x86_64_decode_common(code, size, address, insn))
 		return true;
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	if (!size || !ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code, size, &raw, ops)))

@@ -27,6 +27,7 @@ enum {
 };
 
 bool x86_64_decode(const u8 *code, size_t size, u64 address, struct insn *insn);
+bool x86_64_decode_common(const u8 *code, size_t size, u64 address, struct insn *insn);
 bool x86_64_call_before(const u8 *code, size_t size, u64 end_address, struct insn *insn);
 
 extern const struct arch_plt x86_64_plt;

@@ -7,6 +7,7 @@
 #define NR_RECENT 2048
 #define NR_SIZES 65536
 #define NR_INSNS 16384
+#define PREFETCH_DISTANCE 128
 
 /* The first three bytes: a prefix, the opcode and the ModRM byte settle most sizes. */
 #define SIZE_KEY_MASK 0xffffff
@@ -100,6 +101,10 @@ bool decode_cache_decode(struct decode_cache *cache, const u8 *code, size_t size
 {
 	struct recent_insn *recent = &cache->recent[address % NR_RECENT];
 
+	/* Code is mostly read once and forwards, from memory that no cache of the CPU holds. */
+	__builtin_prefetch(code + min(size, (size_t)PREFETCH_DISTANCE));
+	if (cache->arch->decode_common && cache->arch->decode_common(code, size, address, insn))
+		return true;
 	if (recent->code != code || recent->address != address) {
 		recent->code = code;
 		recent->address = address;
