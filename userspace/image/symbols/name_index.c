@@ -20,6 +20,7 @@ struct name_entry {
 	u32 key;
 	u32 next; /* in its bucket: an index plus one */
 	u32 number;
+	u32 long_key; /* or 0 until it is needed */
 	u32 name_hash; /* of the demangled name, or 0 until it is needed */
 };
 
@@ -88,6 +89,70 @@ static u32 key_of(const char *name)
 	if (starts_with(name, "_Z") || (starts_with(name, "_D") && is_digit(name[2])))
 		return hash_identifiers(name, &is_static);
 	return hash_pair(0, hash_bytes(name, strcspn(name, "@")));
+}
+
+/* Steps over a literal of a built-in type, such as "Lj8E", and hashes its number. */
+static bool take_literal(const char **at, u64 *hash)
+{
+	const char *number = *at + 2;
+	size_t size = is_one_of((*at)[1], "bchijlmstxy") ? strspn(number, "n0123456789") : 0;
+
+	if (!size || number[size] != 'E')
+		return false;
+	*hash = hash_pair(*hash, hash_bytes(number, size));
+	*at = number + size + 1;
+	return true;
+}
+
+/* Steps over an identifier or a substitution, and hashes it. */
+static bool take_word(const char **at, u64 *hash)
+{
+	const char *word = *at;
+	size_t size = 0;
+
+	if (*word == 'S')
+		size = 2 + strspn(word + 1, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+	while (is_digit(*word) && size < INT16_MAX)
+		size = size * 10 + (*word++ - '0');
+	if (!size || strnlen(word, size) < size)
+		return false;
+	*hash = hash_pair(*hash, hash_bytes(word, size));
+	*at = word + size;
+	return true;
+}
+
+/*
+ * All the members of a class template share a key, which ends in its arguments. The long key goes
+ * on through plain arguments to the member, and stops at anything else. It leaves out what the
+ * demangled name does not show: the bounds of packs, and which constructor or operator it is.
+ */
+static u32 long_key_of(const char *name)
+{
+	const char *at = name + 2;
+	unsigned int depth = 1;
+	u64 hash = 0;
+
+	if (!starts_with(name, "_ZN") || name_has_hash(name))
+		return 1;
+	at += strspn(at, "NrVKRO");
+	while (depth) {
+		bool in_arguments = depth > 1;
+
+		if (*at == 'E') {
+			depth--;
+			at++;
+		} else if (*at == 'I' || (in_arguments && is_one_of(*at, "NJF"))) {
+			depth++;
+			at++;
+		} else if (in_arguments && is_one_of(*at, "PROKVabcdefghijlmnostvwxy")) {
+			hash = hash_pair(hash, *at++);
+		} else if (*at == 'L' && !in_arguments) {
+			at++;
+		} else if (!(*at == 'L' ? take_literal(&at, &hash) : take_word(&at, &hash))) {
+			break;
+		}
+	}
+	return hash | 1;
 }
 
 bool name_is_unique(const char *name)
@@ -248,7 +313,7 @@ static unsigned int differences(struct name_index *index, struct demangler *dema
 				const struct function_id *id, struct name_hashes *hashes,
 				describe_function_fn describe, void *arg)
 {
-	u32 key = key_of(id->name);
+	u32 key = key_of(id->name), long_key = 0;
 	unsigned int needs = 0;
 	struct name_entry *entry;
 
@@ -258,6 +323,13 @@ static unsigned int differences(struct name_index *index, struct demangler *dema
 
 		entry = &index->entries.items[at - 1];
 		if (entry->key != key || entry->number == number)
+			continue;
+		long_key = long_key ?: long_key_of(id->name);
+		if (!entry->long_key) {
+			describe(arg, entry->number, &other);
+			entry->long_key = long_key_of(other.name);
+		}
+		if (entry->long_key != long_key)
 			continue;
 		name_hash = hash_once(demangler, id->name, DEMANGLE_NAME, &hashes->name);
 		if (entry->name_hash && entry->name_hash != name_hash)
