@@ -24,6 +24,11 @@ int image_machine(struct image *image)
 	return ret > 0 ? image->parts.binary->header.e_machine : ret;
 }
 
+struct analysis_cache *image_analyses(struct image *image)
+{
+	return &image->parts.analyses;
+}
+
 static int give_bytes(const struct elf_file *file, const u8 **data, size_t *size)
 {
 	*data = file->bytes.data;

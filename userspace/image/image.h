@@ -15,6 +15,7 @@
 /* Calls that are inlined into one another are followed this deep. */
 #define MAX_INLINE_DEPTH 256
 
+struct analysis_cache;
 struct arch;
 struct image;
 enum image_state {
@@ -54,6 +55,9 @@ int image_machine(struct image *image);
 /* These give the bytes of the binary, and of its separate debug file. */
 int image_binary(struct image *image, const u8 **data, size_t *size);
 int image_debug_file(struct image *image, const u8 **data, size_t *size);
+
+/* The image must be loaded. */
+struct analysis_cache *image_analyses(struct image *image);
 
 /* Translates the file offset of code into an address. */
 int image_address(struct image *image, u64 file_offset, u64 *address);

@@ -12,6 +12,7 @@ void image_parts_init(struct image_parts *parts)
 		.symbols_once = ONCE_INIT,
 		.dynsym_once = ONCE_INIT,
 		.lines_once = ONCE_INIT,
+		.analyses.lock = PTHREAD_MUTEX_INITIALIZER,
 		.names_lock = PTHREAD_MUTEX_INITIALIZER,
 		.names = TABLE(struct demangled_name, suffix),
 		.qualified = TABLE(struct qualified_name, is_stub),
@@ -26,6 +27,7 @@ void image_parts_free(struct image_parts *parts)
 	table_free(&parts->qualified);
 	name_index_free(&parts->functions_by_name);
 	name_index_free(&parts->imports);
+	analysis_cache_free(&parts->analyses);
 	row_cache_free(&parts->rows);
 	line_index_close(parts->lines);
 	elf_file_close(parts->supplement);
@@ -77,6 +79,7 @@ static int load_binary(struct image *image)
 	if (image->open_function_table && !parts->functions &&
 	    image->open_function_table(parts->binary, &parts->functions) < 0)
 		return -ENOMEM;
+	analysis_cache_size(&parts->analyses, text_size(parts->binary));
 	return row_cache_size(&parts->rows, text_size(parts->binary)) ?:
 		       cfi_open_eh_frame(parts->binary, &parts->eh_frame);
 }

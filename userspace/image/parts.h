@@ -8,6 +8,7 @@
 
 #include "base/buffer.h"
 #include "base/once.h"
+#include "image/analysis_cache.h"
 #include "image/elf/locate.h"
 #include "image/function_table.h"
 #include "image/rules/cfi.h"
@@ -52,6 +53,7 @@ struct image_parts {
 	struct line_index *lines;
 
 	struct row_cache rows;
+	struct analysis_cache analyses;
 
 	pthread_mutex_t names_lock;
 	struct table names; /* struct demangled_name */

@@ -18,7 +18,6 @@ void pc_cache_clear(struct pc_cache *cache)
 {
 	table_free(&cache->functions);
 	table_free(&cache->code_rules);
-	table_free(&cache->call_targets);
 	table_free(&cache->named_calls);
 	free(cache->decode_cache);
 	free(cache->step_cache);
@@ -59,7 +58,6 @@ static bool prepare(struct pc_cache *cache)
 {
 	cache->functions = TABLE(struct known_function, size);
 	cache->code_rules = code_rule_table();
-	cache->call_targets = call_target_table();
 	cache->named_calls = named_call_table();
 	cache->step_cache =
 		cache->step_cache ?: calloc_resident(STEP_CACHE_SIZE, sizeof(*cache->step_cache));

@@ -118,8 +118,7 @@ struct pc_cache {
 	struct cached_step *step_cache; /* by a hash of the address; optional */
 	struct decode_cache *decode_cache; /* NULL until a code_view needs it */
 	struct table functions;
-	struct table code_rules;
-	struct table call_targets;
+	struct table code_rules; /* of JIT code; an image holds its own */
 	struct table named_calls;
 	struct arena arena;
 	struct pc_info unmapped;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/strview.h"
+#include "image/analysis_cache.h"
 #include "unwind/code/call_link.h"
 #include "unwind/code/code_view.h"
 
@@ -15,11 +16,8 @@ struct block {
 	u64 end;
 };
 
-/* The code that runs after a call to @entry and before its return, without that of callees. */
+/* The code that runs after a call and before its return, without that of callees. */
 struct call_target {
-	const struct image *image;
-	u64 entry;
-	bool explored;
 	bool may_leave; /* there is more, behind an indirect jump or a limit */
 	u16 nr_blocks;
 	u16 nr_calls;
@@ -33,11 +31,6 @@ struct named_call {
 	bool asked;
 	bool exists;
 };
-
-struct table call_target_table(void)
-{
-	return TABLE(struct call_target, entry);
-}
 
 struct table named_call_table(void)
 {
@@ -90,37 +83,53 @@ static void explore_block(const struct code_view *code, struct call_target *targ
 	target->may_leave = true;
 }
 
-static bool explore(struct pc_cache *cache, struct image *image, struct call_target *target)
+/* Copies @found, with its blocks and calls after it. Returns NULL if memory ran out. */
+static const struct call_target *copy_target(struct analysis_cache *analyses,
+					     const struct call_target *found)
 {
-	const struct pc_info entry = { .kind = PC_FILE, .image = image, .address = target->entry };
+	size_t blocks_size = found->nr_blocks * sizeof(*found->blocks);
+	size_t calls_size = found->nr_calls * sizeof(*found->calls);
+	size_t head_size = ALIGN_UP(sizeof(*found), sizeof(u64));
+	struct call_target *copy =
+		analysis_cache_alloc(analyses, head_size + blocks_size + calls_size);
+
+	if (!copy)
+		return NULL;
+	*copy = *found;
+	copy->blocks = memcpy((u8 *)copy + head_size, found->blocks, blocks_size);
+	copy->calls = memcpy((u8 *)copy->blocks + blocks_size, found->calls, calls_size);
+	return copy;
+}
+
+static const struct call_target *explore(struct pc_cache *cache, struct image *image, u64 address)
+{
+	const struct pc_info entry = { .kind = PC_FILE, .image = image, .address = address };
 	struct code_view code = code_view_of(cache, &entry, NULL, 0);
 	unsigned int budget = MAX_INSNS;
 	struct block blocks[MAX_BLOCKS];
 	u64 calls[MAX_CALLS];
-	struct call_target found = { image, target->entry, true, .blocks = blocks, .calls = calls };
+	struct call_target found = { .blocks = blocks, .calls = calls };
 
-	add_block(&found, target->entry);
+	add_block(&found, address);
 	for (unsigned int i = 0; i < found.nr_blocks; i++)
 		explore_block(&code, &found, &blocks[i], &budget);
-	found.blocks = arena_copy(&cache->arena, blocks, found.nr_blocks * sizeof(*blocks));
-	found.calls = arena_copy(&cache->arena, calls, found.nr_calls * sizeof(*calls));
-	if (!found.blocks || !found.calls)
-		return false;
-	*target = found;
-	return true;
+	return copy_target(image_analyses(image), &found);
 }
 
-/* The result is valid until the next look-up. NULL if memory ran out. */
+/* Returns NULL if memory ran out. */
 static const struct call_target *call_target_at(struct pc_cache *cache, struct image *image,
 						u64 entry)
 {
-	struct call_target *target = table_add(
-		&cache->call_targets, &(struct call_target){ .image = image, .entry = entry });
+	const struct analysis_key key = { .address = entry, .kind = ANALYSIS_CALL_TARGET };
+	struct analysis_cache *analyses = image_analyses(image);
+	const void *target;
 
-	if (target && (target->explored || explore(cache, image, target)))
+	if (analysis_cache_find(analyses, &key, &target))
 		return target;
-	cache->failed = true;
-	return NULL;
+	target = explore(cache, image, entry);
+	if (!target || cache->failed || !analysis_cache_add(analyses, &key, target))
+		cache->failed = true;
+	return target;
 }
 
 enum call_link call_link(struct pc_cache *cache, struct pc_info *caller,
@@ -129,6 +138,7 @@ enum call_link call_link(struct pc_cache *cache, struct pc_info *caller,
 	bool same_file = callee->kind == PC_FILE && callee->image == caller->image;
 	const struct call_target *target;
 	struct symbol symbol;
+	bool has_symbol;
 
 	if (caller->kind != PC_FILE || pc_call(cache, caller) != CALL_DIRECT ||
 	    !pc_is_native(cache, caller))
@@ -136,13 +146,16 @@ enum call_link call_link(struct pc_cache *cache, struct pc_info *caller,
 	if (same_file && callee->rule && callee->rule->origin != RULE_EXIDX &&
 	    callee->rule->function_start == caller->call_target)
 		return LINK_PROVED;
+	has_symbol = same_file && pc_symbol(cache, callee, &symbol);
+	if (has_symbol && symbol.start && symbol.start == caller->call_target)
+		return LINK_PROVED;
 	target = call_target_at(cache, caller->image, caller->call_target);
 	if (!target)
 		return LINK_POSSIBLE;
 	if (same_file && reaches(target, callee->address))
 		return LINK_PROVED;
 	/* No jump leads to a landing pad, or to the cases of a switch. */
-	if (same_file && pc_symbol(cache, callee, &symbol) && reaches(target, symbol.start))
+	if (has_symbol && reaches(target, symbol.start))
 		return LINK_PROVED;
 	return target->may_leave ? LINK_POSSIBLE : LINK_REFUTED;
 }

@@ -21,7 +21,6 @@ enum call_link call_link(struct pc_cache *cache, struct pc_info *caller,
 /* Does the function of @caller call the function of @callee by name, from any place? */
 bool calls_by_name(struct pc_cache *cache, struct pc_info *caller, struct pc_info *callee);
 
-struct table call_target_table(void);
 struct table named_call_table(void);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <dwarf.h>
 
+#include "image/analysis_cache.h"
 #include "unwind/code/code_rule.h"
 #include "unwind/code/emulate_entry.h"
 
@@ -18,6 +19,7 @@ struct cached_rule {
 
 struct derivation {
 	struct pc_cache *cache;
+	struct analysis_cache *analyses; /* NULL for JIT code */
 	const struct arch *arch;
 	struct code_view code;
 	u64 address; /* of the next instruction to run */
@@ -33,7 +35,8 @@ struct table code_rule_table(void)
 
 static void *allocate(struct derivation *from, size_t size)
 {
-	void *memory = arena_alloc(&from->cache->arena, size);
+	void *memory = from->analyses ? analysis_cache_alloc(from->analyses, size) :
+					arena_alloc(&from->cache->arena, size);
 
 	from->cache->failed |= !memory;
 	return memory;
@@ -279,6 +282,8 @@ static const struct code_rule *derive(struct pc_cache *cache, const struct pc_in
 				      bool interrupted, u64 source)
 {
 	struct derivation from = { .cache = cache,
+				   .analyses = info->kind == PC_FILE ? image_analyses(info->image) :
+								       NULL,
 				   .arch = cache->arch,
 				   .code = code_view_of(cache, info, NULL, 0),
 				   .address = info->address + !interrupted,
@@ -296,6 +301,24 @@ static const struct code_rule *derive(struct pc_cache *cache, const struct pc_in
 	}
 }
 
+static const struct code_rule *look_up_in_file(struct pc_cache *cache, const struct pc_info *info,
+					       bool interrupted, u64 source)
+{
+	const struct analysis_key key = { info->address, source,
+					  interrupted ? ANALYSIS_INTERRUPTED_RULE :
+							ANALYSIS_CALLER_RULE };
+	struct analysis_cache *analyses = image_analyses(info->image);
+	const void *rule;
+
+	if (analysis_cache_find(analyses, &key, &rule))
+		return rule;
+	rule = derive(cache, info, interrupted, source);
+	/* After a failed allocation the rule may be wrong, so no other worker must see it. */
+	if (!cache->failed && !analysis_cache_add(analyses, &key, rule))
+		cache->failed = true;
+	return rule;
+}
+
 static const struct code_rule *look_up(struct pc_cache *cache, const struct pc_info *info,
 				       bool interrupted, u64 source)
 {
@@ -303,6 +326,8 @@ static const struct code_rule *look_up(struct pc_cache *cache, const struct pc_i
 
 	if (!pc_is_native(cache, info))
 		return NULL;
+	if (info->kind == PC_FILE)
+		return look_up_in_file(cache, info, interrupted, source);
 	cached = table_add(&cache->code_rules, &(struct cached_rule){ .info = info,
 								      .interrupted = interrupted,
 								      .source = source });

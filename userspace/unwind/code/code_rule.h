@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * Unwind rules that are derived from a function's instructions, for code that has no unwind table
- * or a wrong one. Each is derived once for an address, and kept in the pc_cache.
+ * or a wrong one. Each is derived once for an address, and kept in its image or the pc_cache.
  */
 #ifndef UNWIND_CODE_CODE_RULE_H
 #define UNWIND_CODE_CODE_RULE_H
