@@ -8,6 +8,7 @@
 #include "image/symbols/name_index.h"
 
 #define RUST_HASH_SHOWN 9
+#define ORPHAN_KEY 2 /* long_key_of() is odd */
 
 /* Hashes of a name in each enum demangle_style. Each is 0 until it is needed. */
 struct name_hashes {
@@ -173,6 +174,11 @@ bool name_is_local(const char *name)
 	return is_static || strstr(name, "_GLOBAL__N") || strstr(name, "ZL") || strstr(name, "$_");
 }
 
+bool name_index_reserve(struct name_index *index, size_t count)
+{
+	return !count || array_reserve(&index->entries, index->entries.count + count);
+}
+
 bool name_index_add(struct name_index *index, const char *name, u32 number)
 {
 	struct name_entry entry = { .key = key_of(name), .number = number };
@@ -327,7 +333,7 @@ static unsigned int differences(struct name_index *index, struct demangler *dema
 		long_key = long_key ?: long_key_of(id->name);
 		if (!entry->long_key) {
 			describe(arg, entry->number, &other);
-			entry->long_key = long_key_of(other.name);
+			entry->long_key = other.is_orphan ? ORPHAN_KEY : long_key_of(other.name);
 		}
 		if (entry->long_key != long_key)
 			continue;

@@ -22,6 +22,7 @@
  * @instance: tells apart functions with the same @name, @file and @line. It counts only if
  *	@is_local.
  * @is_local: other source files may have other functions with this @name
+ * @is_orphan: it is a part of some function that cannot be identified, so no name collides with it
  */
 struct function_id {
 	const char *name;
@@ -30,6 +31,7 @@ struct function_id {
 	u32 line;
 	u32 instance;
 	bool is_local;
+	bool is_orphan;
 };
 
 /* Describes the function that was added as @number. */
@@ -43,6 +45,9 @@ struct name_index {
 };
 
 void name_index_free(struct name_index *index);
+
+/* Makes room for @count more functions. Returns false if memory ran out. */
+bool name_index_reserve(struct name_index *index, size_t count);
 
 /* Adds a function, before any look-up. Returns false if memory ran out. */
 bool name_index_add(struct name_index *index, const char *name, u32 number);

@@ -8,7 +8,8 @@
 /* In the number of a function: the rest is an index into .dynsym, not .symtab. */
 #define IN_DYNSYM (1U << 31)
 
-#define PREFETCH_DISTANCE 8
+#define PREFETCH_DISTANCE 16
+#define CACHE_LINE 64
 
 /* Link-time optimisation renames a static function by appending one of these and a number. */
 static bool is_renamed(const char *suffix)
@@ -42,6 +43,7 @@ static void describe(void *arg, u32 number, struct function_id *id)
 	if (GELF_ST_BIND(sym.st_info) != STB_LOCAL ||
 	    GELF_ST_VISIBILITY(sym.st_other) != STV_DEFAULT) {
 		id->is_local = is_mangled(id->name) && name_is_local(id->name);
+		id->is_orphan = id->is_local && is_clone(id->name);
 		return;
 	}
 	id->is_local = name_is_local(id->name);
@@ -49,27 +51,25 @@ static void describe(void *arg, u32 number, struct function_id *id)
 		id->file = symtab_name(symtab, file);
 		id->instance = file;
 	} else if (is_clone(id->name)) {
+		/* Without its file, nothing says which function a local clone belongs to. */
+		id->is_orphan = id->is_local;
 		id->is_local = false;
 	}
 }
 
 static bool add_functions(struct image_parts *parts, const struct symtab *symtab, u32 table)
 {
+	if (!name_index_reserve(&parts->functions_by_name, symtab->ranges.count))
+		return false;
 	for (u32 i = 0; i < symtab_count(symtab); i++) {
 		const char *name = symtab_code_name(symtab, i);
-		struct function_id id;
+		const char *later = symtab_name(symtab, i + PREFETCH_DISTANCE);
 
 		/* Most of the time would go to waiting for the names, which lie in another order. */
-		__builtin_prefetch(symtab_name(symtab, i + PREFETCH_DISTANCE));
-		if (!name || name_is_unique(name))
-			continue;
-		/* Without its file, nothing says which function a local clone belongs to. */
-		if (name[0] == '_' && is_clone(name) && name_is_local(name)) {
-			describe(parts, i | table, &id);
-			if (!id.file)
-				continue;
-		}
-		if (!name_index_add(&parts->functions_by_name, name, i | table))
+		__builtin_prefetch(later);
+		__builtin_prefetch((const void *)((uintptr_t)later + CACHE_LINE));
+		if (name && !name_is_unique(name) &&
+		    !name_index_add(&parts->functions_by_name, name, i | table))
 			return false;
 	}
 	return true;
