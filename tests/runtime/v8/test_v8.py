@@ -65,7 +65,9 @@ def check_chains(trace):
 def test_chains_that_alternate_on_several_threads_have_every_frame_and_line(tmp_path, node, tier):
     if tier == "maglev" and "1" not in run(node, "-p", HAS_MAGLEV).stdout:
         pytest.skip("this Node was built without Maglev")
-    command = [node, *TIERS[tier], SOURCES / "chains.js", 500]
+    known = run(node, "--v8-options").stdout
+    flags = [flag for flag in TIERS[tier] if flag != "--no-maglev" or "--maglev " in known]
+    command = [node, *flags, SOURCES / "chains.js", 500]
     check_chains(record(tmp_path / "trace.tdc", command, "-F", 999))
 
 
