@@ -27,7 +27,7 @@ static __always_inline struct tracecap_header header_for(enum tracecap_record_ty
 static __always_inline bool writer_find(struct writer *w, struct cpu_state *cpu,
 					enum ring_kind kind)
 {
-	__u32 index = cpu->ring_map, slot = cpu->slot;
+	__u32 index = cpu->ring_map, slot = cpu->slot + cpu->rings[kind].pending.part;
 	void *map = bpf_map_lookup_elem(&rings, &index);
 
 	w->ring = &cpu->rings[kind];
@@ -74,23 +74,26 @@ static __always_inline __u32 writer_room(const struct writer *w)
 static __always_inline void *writer_begin(struct writer *w, struct cpu_state *cpu,
 					  enum ring_kind kind, __u32 size, __u32 needed)
 {
+	struct ring_state *ring = &cpu->rings[kind];
+	__u32 shift = settings.part_shift[kind];
 	__u64 used;
 
-	if (!writer_find(w, cpu, kind) || READ_ONCE(w->pending->busy))
+	if (READ_ONCE(ring->pending.busy))
 		return NULL;
-	WRITE_ONCE(w->pending->busy, true);
+	WRITE_ONCE(ring->pending.busy, true);
 	barrier();
+	ring->pending.part = (ring->head & (settings.ring_size[kind] - 1)) >> shift;
 
 	/*
 	 * The stores that follow depend on this load. It pairs with the release in bpf_release().
 	 */
-	used = w->ring->head - READ_ONCE(w->ring->tail);
-	if (used > w->size - needed) {
-		WRITE_ONCE(w->pending->busy, false);
+	used = ring->head - READ_ONCE(ring->tail);
+	if (!writer_find(w, cpu, kind) || used > w->size - needed) {
+		WRITE_ONCE(ring->pending.busy, false);
 		return NULL;
 	}
 	w->pending->room = w->size - used;
-	w->pending->start = settings.ring_offset[kind] + (w->ring->head & (w->size - 1));
+	w->pending->start = settings.ring_offset[kind] + (ring->head & ((1U << shift) - 1));
 	w->pending->next = w->pending->start;
 	return writer_take(w, size);
 }

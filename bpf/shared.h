@@ -7,7 +7,8 @@
  * size that is known only afterwards, and with no lock that an NMI could fail to get. Each CPU has
  * one ring for samples and one for the scheduler, so a ring has one writer at a time. A record
  * that starts near the end runs on into an overhang; the bytes at the start that it stands for
- * stay unused.
+ * stay unused. Where the kernel limits the size of an element, a CPU has several, and each holds an
+ * equal part of both rings, with its overhang.
  */
 #ifndef BPF_SHARED_H
 #define BPF_SHARED_H
@@ -103,9 +104,10 @@ struct probe_settings {
  * @counts_irq_disabling: the preempt count has the layout of Linux 7.3
  * @switch_has_state: sched_switch has a fourth argument
  * @filter: enum filter
- * @ring_offset: where each ring starts in a CPU's element of the ring map
+ * @ring_offset: where the part of each ring starts in an element of a ring map
  * @ring_size: powers of two
- * @ring_bytes: the size of that element, less COPY_SIZE
+ * @part_shift: the logarithm of the size of a part
+ * @ring_bytes: the size of an element, less COPY_SIZE
  * @stack_limit: bytes in a snapshot
  * @kernel_depth: the most that bpf_get_stack() gives
  * @page_shift: of the machine
@@ -123,6 +125,7 @@ struct settings {
 	__u32 filter;
 	__u32 ring_offset[NR_RINGS];
 	__u32 ring_size[NR_RINGS];
+	__u32 part_shift[NR_RINGS];
 	__u32 ring_bytes;
 	__u32 stack_limit;
 	__u32 kernel_depth;
@@ -133,10 +136,11 @@ struct settings {
 };
 
 /*
- * The record that is being built. Offsets are into the CPU's element of the ring map. It is kept
+ * The record that is being built. Offsets are into its element of the ring map. It is kept
  * here and not on the stack so that the verifier tracks none of it, and checks each loop once.
  */
 struct pending_record {
+	__u32 part; /* that element, among those of the CPU */
 	__u32 start;
 	__u32 next;
 	__u32 room; /* free bytes of the ring, from @start */
@@ -144,7 +148,7 @@ struct pending_record {
 	__u32 busy;
 	__u32 descents; /* steps of the chain that went to a lower address */
 	__u32 missing; /* pages of the snapshot that were not resident */
-	__u32 list_id;
+	__u64 list_id;
 	struct tracecap_stack stack;
 	__u64 frame;
 	__u64 read[3];
@@ -189,7 +193,7 @@ struct withheld {
  * @rings: by enum ring_kind
  * @counters: of this CPU
  * @ring_map: which of the ring maps has its rings, or NO_RING_MAP
- * @slot: its element of that map
+ * @slot: its first element of that map
  * @counter: the id of the event that samples it
  * @met_old_page: on arm64, the stack that is being copied had a page that is marked old
  * @task: the task that was last switched in, in a PID namespace

@@ -47,9 +47,14 @@ test-nmi: all ## run the recording suite and validate in x86-64 guests that samp
 		tests/validate/test_nmi.py)
 
 # Kernels other than the usual two. 5.10 also stands for 5.15, which Debian does not have.
+OTHER_KERNELS := 5.10 newest newest-rt
+
 test-kernels: all selftests ## run the guest tests and validate on 5.10 and on the newest kernel, RT too
 	$(Q)tools/setup test
-	$(Q)TRACEDEC_KERNELS='5.10 newest newest-rt' $(PYTEST) $(or $(T),$(GUEST_TESTS) \
+	$(Q)for kernel in $(OTHER_KERNELS); do \
+		KCFLAGS=-Werror $(MAKE) B=$(B)/$$kernel KDIR=$$(tools/fetch kernel $$kernel)/build module || exit; \
+	done
+	$(Q)TRACEDEC_KERNELS='$(OTHER_KERNELS)' $(PYTEST) $(or $(T),$(GUEST_TESTS) \
 		tests/recording/test_extremes.py tests/validate/test_kernel_stacks.py -k 'not host')
 
 # test_port(NAME in tools/setup, ARCH, triplet, tests)

@@ -110,7 +110,8 @@ static bool is_hooked_return(const struct kernel_unwind_state *state, u64 addres
 {
 	return starts(state, address, "return_to_handler") ||
 	       starts(state, address, "arch_rethook_trampoline") ||
-	       starts(state, address, "__kretprobe_trampoline");
+	       starts(state, address, "__kretprobe_trampoline") ||
+	       starts(state, address, "kretprobe_trampoline"); /* before Linux 5.16 */
 }
 
 static enum step_fault check_caller(struct kernel_unwind_state *state, struct step *step)

@@ -23,7 +23,7 @@
 
 #define WAKEUP_BYTES_PER_CPU 128
 #define PREEMPTED_HITS_SIZE (2 * MIB)
-#define SMALLEST_REDUCED_RING MIB
+#define SMALLEST_RING_PART MIB
 
 struct mapping {
 	void *start;
@@ -126,6 +126,8 @@ static int choose_settings(struct bpf_backend *bpf, struct tracedec_error *err)
 		.filter = config->target == TARGET_SYSTEM ? FILTER_NONE :
 			  config->target == TARGET_CGROUP ? FILTER_CGROUP :
 							    FILTER_PROCESSES,
+		.ring_size[RING_SAMPLES] = config->ring_size,
+		.ring_size[RING_SCHED] = config->sched ? config->ring_size / 2 : COPY_SIZE,
 		.stack_limit = config->stack_size,
 		.kernel_depth = min(max(depth, 1L), (long)TRACECAP_MAX_KERNEL_CHAIN),
 		.page_shift = __builtin_ctz(getpagesize()),
@@ -138,16 +140,19 @@ static int choose_settings(struct bpf_backend *bpf, struct tracedec_error *err)
 	return 0;
 }
 
-/* Returns the size of a CPU's element of its ring map. */
-static u32 lay_out_rings(struct settings *settings, const struct capture_config *config, u32 size)
+/* Returns the size of an element of a ring map. */
+static u32 lay_out_rings(struct settings *settings, const struct capture_config *config,
+			 u32 nr_parts)
 {
-	settings->ring_size[RING_SAMPLES] = size;
-	settings->ring_size[RING_SCHED] = config->sched ? size / 2 : COPY_SIZE;
 	settings->ring_bytes = 0;
 	for (unsigned int kind = 0; kind < NR_RINGS; kind++) {
+		u32 part_size = settings->ring_size[kind] / nr_parts;
+
+		settings->part_shift[kind] = __builtin_ctz(part_size);
 		settings->ring_offset[kind] = settings->ring_bytes;
-		settings->ring_bytes += settings->ring_size[kind] + overhang(config, kind);
+		settings->ring_bytes += part_size + overhang(config, kind);
 	}
+	settings->ring_bytes = ALIGN_UP(settings->ring_bytes, COPY_SIZE);
 	return settings->ring_bytes + COPY_SIZE;
 }
 
@@ -155,19 +160,20 @@ static u32 lay_out_rings(struct settings *settings, const struct capture_config 
 static int create_ring_maps(struct bpf_backend *bpf)
 {
 	struct settings *settings = &bpf->skeleton->rodata->settings;
-	u32 size = bpf->config->ring_size;
 	int ret;
 
-	for (;; size /= 2) {
+	for (u32 nr_parts = 1;; nr_parts *= 2) {
 		ret = bpf_ring_maps_create(&bpf->ring_maps, bpf->config,
-					   lay_out_rings(settings, bpf->config, size));
-		if (ret != -E2BIG || size <= SMALLEST_REDUCED_RING)
+					   lay_out_rings(settings, bpf->config, nr_parts),
+					   nr_parts);
+		if (ret != -E2BIG || bpf->config->ring_size / nr_parts <= SMALLEST_RING_PART)
 			break;
 		bpf_ring_maps_free(&bpf->ring_maps);
 	}
-	return ret   ?:
-		       bpf_map__set_inner_map_fd(bpf->skeleton->maps.rings,
-						 bpf->ring_maps.maps.items[0].fd);
+	if (ret)
+		return ret;
+	return bpf_map__set_inner_map_fd(bpf->skeleton->maps.rings,
+					 bpf->ring_maps.maps.items[0].fd);
 }
 
 /* The program that takes the hits or the samples. */
@@ -264,7 +270,9 @@ static void give_rings(struct bpf_backend *bpf, u32 cpu)
 		bpf->rings[cpu * NR_RINGS + kind] = (struct ring){
 			.data = slot->data + settings->ring_offset[kind],
 			.size = settings->ring_size[kind],
-			.mapped = settings->ring_size[kind] + overhang(bpf->config, kind),
+			.mapped = BIT(settings->part_shift[kind]) + overhang(bpf->config, kind),
+			.part_size = BIT(settings->part_shift[kind]),
+			.part_stride = bpf->ring_maps.element_size,
 		};
 	}
 	cpu_state(bpf, cpu)->slot = slot->index;
@@ -302,7 +310,8 @@ static int explain_load(int code, struct tracedec_error *err)
 			    "--backend perf");
 	if (code == -ENOMEM || code == -E2BIG)
 		return fail(err, code,
-			    "the bpf back end has no memory for its rings; ask for less with -m");
+			    "the bpf back end has no memory for its rings; ask for less with -m or "
+			    "--stack-size");
 	return fail(err, code,
 		    "the bpf back end cannot load its programs: %m; TRACEDEC_BPF_LOG=1 shows why. "
 		    "Load tracecap.ko, or use --backend perf");

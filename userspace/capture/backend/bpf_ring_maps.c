@@ -28,13 +28,14 @@ static int add_map(struct bpf_ring_maps *rings, int node, u32 nr_cpus)
 	/* The last flag lets the maps differ in length. */
 	LIBBPF_OPTS(bpf_map_create_opts, opts, .numa_node = node,
 		    .map_flags = BPF_F_MMAPABLE | BPF_F_NUMA_NODE | BPF_F_INNER_MAP);
-	struct bpf_ring_map map = { .size = (size_t)nr_cpus * rings->element_size };
+	u32 length = nr_cpus * rings->nr_parts;
+	struct bpf_ring_map map = { .size = (size_t)length * rings->element_size };
 	int ret;
 
 	if (!array_reserve(&rings->maps, rings->maps.count + 1))
 		return -ENOMEM;
 	map.fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, "rings", sizeof(u32), rings->element_size,
-				nr_cpus, &opts);
+				length, &opts);
 	/* The node of a CPU that is offline may be offline too. */
 	if (map.fd == -EINVAL && node != NUMA_NO_NODE)
 		return add_map(rings, NUMA_NO_NODE, nr_cpus);
@@ -50,10 +51,10 @@ static int add_map(struct bpf_ring_maps *rings, int node, u32 nr_cpus)
 	return 0;
 }
 
-/* Gives @cpu an element of the newest map. */
-static void give_slot(struct bpf_ring_maps *rings, u32 cpu, u32 index)
+/* Gives @cpu its elements of the newest map, after those of @rank other CPUs. */
+static void give_slot(struct bpf_ring_maps *rings, u32 cpu, u32 rank)
 {
-	u32 map = rings->maps.count - 1;
+	u32 map = rings->maps.count - 1, index = rank * rings->nr_parts;
 	const u8 *start = rings->maps.items[map].start;
 
 	rings->slots[cpu] =
@@ -69,20 +70,21 @@ static int add_node(struct bpf_ring_maps *rings, const struct capture_config *co
 	for (u32 cpu = 0; cpu < config->nr_cpus; cpu++)
 		count += config->present[cpu] && nodes[cpu] == node;
 	ret = add_map(rings, node, count);
-	for (u32 cpu = 0, index = 0; !ret && cpu < config->nr_cpus; cpu++) {
+	for (u32 cpu = 0, rank = 0; !ret && cpu < config->nr_cpus; cpu++) {
 		if (config->present[cpu] && nodes[cpu] == node)
-			give_slot(rings, cpu, index++);
+			give_slot(rings, cpu, rank++);
 	}
 	return ret;
 }
 
 int bpf_ring_maps_create(struct bpf_ring_maps *rings, const struct capture_config *config,
-			 u32 element_size)
+			 u32 element_size, u32 nr_parts)
 {
 	int *nodes = calloc(config->nr_cpus, sizeof(*nodes));
 	int ret;
 
 	rings->element_size = element_size;
+	rings->nr_parts = nr_parts;
 	rings->slots = calloc(config->nr_cpus, sizeof(*rings->slots));
 	ret = nodes && rings->slots ? 0 : -ENOMEM;
 	for (u32 cpu = 0; !ret && cpu < config->nr_cpus; cpu++)

@@ -135,9 +135,10 @@ static int parse_record(struct cursor *cur, struct record_queue *queue)
 
 static int drain_one(struct ring *ring, u64 head, struct record_queue *queue)
 {
-	u64 offset = ring->tail & (ring->size - 1);
-	struct cursor rest =
-		cursor_over(ring->data + offset, min(head - ring->tail, ring->mapped - offset));
+	u64 part_size = ring->part_size ?: ring->size, offset = ring->tail & (part_size - 1);
+	u64 part = (ring->tail & (ring->size - 1)) >> __builtin_ctzll(part_size);
+	struct cursor rest = cursor_over(ring->data + part * ring->part_stride + offset,
+					 min(head - ring->tail, ring->mapped - offset));
 	struct cursor peek = rest;
 	u32 size = cursor_u32(&peek);
 	u16 type = cursor_u16(&peek);

@@ -16,12 +16,17 @@
  * @size: positions are taken modulo this, a power of two
  * @mapped: readable bytes at @data. If that is more than @size a record may run past the end;
  *	otherwise the writer fills the end with TRACECAP_RECORD_PAD.
+ * @part_size: 0, or the ring is cut into parts of this size, a power of two. @mapped then holds for
+ *	each part, and a record may run past the end of any.
+ * @part_stride: from the start of one part to the next
  * @tail: the position of the first record that has not been read
  */
 struct ring {
 	const u8 *data;
 	u64 size;
 	u64 mapped;
+	u64 part_size;
+	u64 part_stride;
 	u64 tail;
 };
 
