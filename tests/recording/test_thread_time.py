@@ -65,7 +65,8 @@ def test_a_wait_has_its_length_under_its_whole_stack(with_stacks, thread):
     stacks = under(with_stacks.of_thread(thread, "--time", "blocked"), WAITS[thread])
     assert count(stacks) == close_to(truth["wall"] - truth["running"] - truth["runnable"], truth)
     for stack in stacks:
-        assert not stack.mark and "schedule" in stack.kernel
+        # With PREEMPT_RT a thread also sleeps on spinlocks.
+        assert not stack.mark and {"schedule", "schedule_rtlock"} & {*stack.kernel}
 
 
 @pytest.mark.parametrize("thread", WAITS)

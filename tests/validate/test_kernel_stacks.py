@@ -27,7 +27,7 @@ SCRIPTS = {
         t=/sys/kernel/tracing
         if [ -d $t ] && [ ! -e $t/trace ]; then mount -t tracefs none $t; fi
         if [ -e $t/set_ftrace_filter ]; then
-            echo vfs_read pipe_write >$t/set_ftrace_filter
+            echo vfs_read '*pipe_write' >$t/set_ftrace_filter
             echo function >$t/current_tracer
         fi
         if [ -e $t/kprobe_events ]; then

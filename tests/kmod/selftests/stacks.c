@@ -442,6 +442,8 @@ static bool kernel_memory_holds(const struct record *record, __u64 address)
 TEST(raw_kernel_stacks_hold_the_whole_chain_also_across_the_interrupt_stack)
 {
 	struct tracecap_config config = default_config();
+	/* With PREEMPT_RT, soft interrupts run in threads. */
+	unsigned int wanted_nested = access("/sys/kernel/realtime", F_OK) ? 3 : 0;
 	unsigned int plain = 0, nested = 0;
 	const struct record *record;
 	struct sampling sampling;
@@ -452,7 +454,7 @@ TEST(raw_kernel_stacks_hold_the_whole_chain_also_across_the_interrupt_stack)
 	config.stack_size = 0;
 	start(&sampling, config, open_and_close);
 	record = &sampling.record;
-	while (plain < 50 || nested < 3) {
+	while (plain < 50 || nested < wanted_nested) {
 		reader_wait(&sampling.reader, &sampling.record);
 		ASSERT_EQ(!record->stack.nr_kernel, !record->stack.nr_kernel_regs);
 		if (!record->stack.nr_kernel || record->stack.flags & TRACECAP_STACK_SNAPSHOT_CUT)
