@@ -223,6 +223,7 @@ static int read_block(struct pipeline *pipeline, struct tracedec_error *err)
 		return fail_memory(err);
 	}
 	task->block = block;
+	block->partial_segments = !pipeline->shared->inspector;
 	close_side_task(pipeline, false);
 	enqueue(pipeline, task, block->ends_batch || pipeline->open_size >= MAX_BATCH_BLOCKS);
 	pipeline->horizon = max(pipeline->horizon, block->last_time);

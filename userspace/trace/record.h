@@ -76,6 +76,17 @@ struct segment {
 	enum segment_kind kind;
 };
 
+/*
+ * Says that a stack's only segment has been read in part. Much of perf's snapshots lies above the
+ * root, and to copy it from the file would take longer than the walk.
+ */
+struct partial_segment {
+	u32 size; /* the bytes at its start that are there */
+
+	/* Reads the rest, because the word at @address is needed. False if that failed. */
+	bool (*read_rest)(struct partial_segment *partial, u64 address);
+};
+
 struct registers {
 	const u64 *values; /* by DWARF number; those whose bit is clear in @valid may not exist */
 	u64 valid;
@@ -134,6 +145,7 @@ struct raw_stack {
 	const u64 *kernel;
 	const u64 *chain;
 	const struct segment *segments;
+	struct partial_segment *partial; /* or NULL; see &block.partial_segments */
 	struct registers user;
 	struct registers kernel_regs;
 

@@ -16,11 +16,13 @@
  * struct block - embedded in the source's own description of some events
  * @last_time: no event in the block is later, or 0 if the format has no side band
  * @ends_batch: this is the last block of its batch; it may have no events
+ * @partial_segments: set by a caller of @decode that reads snapshots only through struct memory
  * @unsorted: keep the events in the order in which they come, whatever their times
  */
 struct block {
 	u64 last_time;
 	bool ends_batch;
+	bool partial_segments;
 	bool unsorted;
 };
 

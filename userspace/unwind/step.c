@@ -1,6 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "unwind/expression.h"
 
+/* Cuts the recent segment to the part that has been read, unless @address needs the rest. */
+static bool seek_in_partial(struct memory *memory, u64 address)
+{
+	struct partial_segment *partial = memory->partial;
+
+	memory->recent.size = partial->size;
+	if (segment_holds(&memory->recent, address, memory->word_size))
+		return true;
+	if (!partial->read_rest(partial, address))
+		return false;
+	memory->recent.size = partial->size;
+	return true;
+}
+
 bool memory_seek(struct memory *memory, u64 address)
 {
 	for (u32 i = 0; i < memory->nr_segments; i++) {
@@ -9,7 +23,7 @@ bool memory_seek(struct memory *memory, u64 address)
 		if (segment->kind == memory->kind &&
 		    segment_holds(segment, address, memory->word_size)) {
 			memory->recent = *segment;
-			return true;
+			return !memory->partial || seek_in_partial(memory, address);
 		}
 	}
 	return false;

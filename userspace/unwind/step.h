@@ -33,6 +33,7 @@ struct frame_regs {
 struct memory {
 	struct segment recent; /* the one that was last read */
 	const struct segment *segments;
+	struct partial_segment *partial;
 	u32 nr_segments;
 	enum segment_kind kind;
 	u32 word_size;
@@ -51,6 +52,7 @@ static inline struct memory memory_of(const struct arch *arch, const struct raw_
 {
 	return (struct memory){
 		.segments = stack->segments,
+		.partial = stack->partial,
 		.nr_segments = stack->nr_segments,
 		.kind = kind,
 		.word_size = arch ? arch->word_size : sizeof(u64),

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "import/perf_data/decode.h"
 #include "import/perf_data/deferred.h"
+#include "import/perf_data/snapshot.h"
 #include "import/perf_data/tracepoint.h"
 #include "perf/sched_switch.h"
 #include "perf/side_band.h"
 #include "perf/stack.h"
 
-#define MAX_RECORD_SIZE (64 * KIB)
 #define TRACE_FLAGS_INTERRUPT 0x18 /* TRACE_FLAG_HARDIRQ and TRACE_FLAG_SOFTIRQ */
 
 struct perf_decoder {
@@ -15,8 +15,7 @@ struct perf_decoder {
 	struct raw_stack foreign_stack;
 	struct named_frame foreign;
 	struct named_frame *foreign_list;
-	u64 snapshot[1 + MAX_RECORD_SIZE /
-				 sizeof(u64)]; /* one word for perf_stack_parse() to look back */
+	struct snapshot_reader snapshots;
 };
 
 struct perf_decoder *perf_decoder_new(u16 machine)
@@ -26,6 +25,7 @@ struct perf_decoder *perf_decoder_new(u16 machine)
 	if (decoder) {
 		decoder->arch = arch_by_machine(machine);
 		decoder->stack = (struct buffer){};
+		snapshot_reader_init(&decoder->snapshots);
 	}
 	return decoder;
 }
@@ -59,13 +59,12 @@ static const struct raw_stack *foreign_stack(struct perf_decoder *decoder, const
 	return &decoder->foreign_stack;
 }
 
-/* Returns NULL if memory ran out. */
+/* Returns NULL if memory ran out. Check the status of the decoder's snapshots too. */
 static const struct raw_stack *stack_of(struct perf_decoder *decoder, const struct perf_item *item,
-					const struct perf_sample *sample)
+					const struct perf_sample *sample, bool in_part)
 {
 	u16 mode = perf_record_cpumode(&item->record);
 	struct perf_stack *stack;
-	struct segment *segment;
 
 	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
 		return foreign_stack(decoder, "[guest]", sample->ip);
@@ -75,9 +74,8 @@ static const struct raw_stack *stack_of(struct perf_decoder *decoder, const stru
 		return NULL;
 	stack = (struct perf_stack *)decoder->stack.data;
 	perf_stack_parse(decoder->arch, &item->event->attr, sample, stack);
-	segment = &stack->segment;
-	if (stack->raw.nr_segments && (uintptr_t)segment->data % sizeof(u64))
-		segment->data = memmove(decoder->snapshot, segment->data, segment->size);
+	if (stack->raw.nr_segments)
+		snapshot_read(&decoder->snapshots, sample, stack, in_part);
 	return &stack->raw;
 }
 
@@ -125,40 +123,32 @@ static int decode_switch(const struct perf_item *item, struct record_sink *sink,
 	return sink->put(sink, &record, err);
 }
 
-/* Returns 1 with a sample that has all its fields, 0 with one that is damaged, or an error. */
-static int read_sample(struct perf_decoder *decoder, const struct perf_item *item,
-		       struct perf_sample *sample, struct tracedec_error *err)
+/* Returns false if the sample is damaged. */
+static bool parse_sample(struct perf_decoder *decoder, const struct perf_item *item,
+			 struct perf_sample *sample, struct tracedec_error *err)
 {
-	ssize_t got;
-
 	if (!perf_sample_parse(&item->event->attr, &item->record, sample))
-		return 0;
+		return false;
 	if (item->deferred)
 		sample->deferred_chain =
 			cursor_over(item->deferred->addresses, item->deferred->size);
-	if (!item->record.stack_offset)
-		return 1;
-	got = perf_file_read_at(perf_chunk_file(item->chunk), decoder->snapshot + 1,
-				sample->stack_size, item->record.stack_offset, err);
-	decoder->snapshot[0] = 0;
-	sample->stack = (const u8 *)(decoder->snapshot + 1);
-	return got < 0 ? (int)got : (size_t)got == sample->stack_size;
+	snapshot_begin(&decoder->snapshots, item, sample, err);
+	return true;
 }
 
-int perf_decode(struct perf_decoder *decoder, const struct perf_item *item,
+int perf_decode(struct perf_decoder *decoder, const struct perf_item *item, bool in_part,
 		struct record_sink *sink, struct tracedec_error *err)
 {
 	const struct perf_event *event = item->event;
 	struct perf_sample sample;
 	struct record record;
-	int whole, ret;
+	bool whole;
+	int ret;
 
 	if (item->record.type != PERF_RECORD_SAMPLE)
 		return decode_switch(item, sink, err);
 
-	whole = read_sample(decoder, item, &sample, err);
-	if (whole < 0)
-		return whole;
+	whole = parse_sample(decoder, item, &sample, err);
 	record = event_at(RECORD_SAMPLE, item->time, &sample.origin);
 	record.sample = (struct sample_record){ .period = sample.period, .counter = event->index };
 	if (!whole)
@@ -168,13 +158,18 @@ int perf_decode(struct perf_decoder *decoder, const struct perf_item *item,
 	if (event->role == PERF_SCHED_SWITCH && record.tid == ID_UNKNOWN)
 		record.tid = perf_field_value(event->prev_tid, sample.raw);
 	if (event->attr.sample_type & (PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN)) {
-		record.stack = stack_of(decoder, item, &sample);
+		record.stack = stack_of(decoder, item, &sample, in_part);
 		if (!record.stack)
 			return fail_memory(err);
 	}
+	if (decoder->snapshots.status < 0)
+		return decoder->snapshots.status;
+	if (decoder->snapshots.status)
+		record.stack = NULL;
 	ret = sink->put(sink, &record, err);
-	if (ret || event->role == PERF_SCHED_NONE)
-		return ret;
-	as_sched_event(&record, event, sample.raw);
-	return sink->put(sink, &record, err);
+	if (!ret && event->role != PERF_SCHED_NONE) {
+		as_sched_event(&record, event, sample.raw);
+		ret = sink->put(sink, &record, err);
+	}
+	return ret ?: decoder->snapshots.status;
 }

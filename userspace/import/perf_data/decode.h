@@ -12,8 +12,11 @@ struct perf_decoder;
 struct perf_decoder *perf_decoder_new(u16 machine);
 void perf_decoder_free(struct perf_decoder *decoder);
 
-/* Returns 1 if the record was damaged, and has been delivered without its stack; else 0. */
-int perf_decode(struct perf_decoder *decoder, const struct perf_item *item,
+/*
+ * Returns 1 if the record was damaged, and has been delivered without its stack; else 0. With
+ * @in_part the stack may have a partial segment.
+ */
+int perf_decode(struct perf_decoder *decoder, const struct perf_item *item, bool in_part,
 		struct record_sink *sink, struct tracedec_error *err);
 
 #endif

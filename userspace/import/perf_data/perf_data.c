@@ -306,7 +306,8 @@ static int perf_decode_block(struct source *source, struct block *base, void **s
 	if (!*scratch)
 		return fail_memory(err);
 	for (u32 i = 0; i < block->count; i++) {
-		int ret = perf_decode(*scratch, &block->items[i], sink, err);
+		int ret =
+			perf_decode(*scratch, &block->items[i], base->partial_segments, sink, err);
 
 		if (ret < 0)
 			return ret;
