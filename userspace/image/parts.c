@@ -12,6 +12,8 @@ void image_parts_init(struct image_parts *parts)
 		.symbols_once = ONCE_INIT,
 		.dynsym_once = ONCE_INIT,
 		.lines_once = ONCE_INIT,
+		.functions_by_name_once = ONCE_INIT,
+		.imports_once = ONCE_INIT,
 		.analyses.lock = PTHREAD_MUTEX_INITIALIZER,
 		.names_lock = PTHREAD_MUTEX_INITIALIZER,
 		.names = TABLE(struct demangled_name, suffix),

@@ -52,14 +52,18 @@ struct image_parts {
 	struct elf_file *supplement;
 	struct line_index *lines;
 
+	struct once functions_by_name_once;
+	struct name_index functions_by_name;
+
+	struct once imports_once;
+	struct name_index imports; /* what PLT stubs may be named after */
+
 	struct row_cache rows;
 	struct analysis_cache analyses;
 
 	pthread_mutex_t names_lock;
 	struct table names; /* struct demangled_name */
 	struct table qualified; /* struct qualified_name */
-	struct name_index functions_by_name;
-	struct name_index imports; /* what PLT stubs may be named after */
 	struct arena name_text;
 };
 

@@ -17,6 +17,7 @@ struct name_hashes {
 	u64 verbose;
 };
 
+/* Look-ups fill in the last two members without a lock, since all would store the same values. */
 struct name_entry {
 	u32 key;
 	u32 next; /* in its bucket: an index plus one */
@@ -186,7 +187,7 @@ bool name_index_add(struct name_index *index, const char *name, u32 number)
 	return array_push(&index->entries, entry);
 }
 
-static bool fill_buckets(struct name_index *index)
+bool name_index_finish(struct name_index *index)
 {
 	index->nr_buckets = index->entries.count + 1;
 	index->buckets = calloc(index->nr_buckets, sizeof(*index->buckets));
@@ -314,6 +315,19 @@ static void append_place(struct buffer *text, const struct function_id *id,
 	buffer_printf(text, "]");
 }
 
+static u32 long_key_of_entry(struct name_entry *entry, describe_function_fn describe, void *arg)
+{
+	u32 long_key = __atomic_load_n(&entry->long_key, __ATOMIC_RELAXED);
+	struct function_id id;
+
+	if (long_key)
+		return long_key;
+	describe(arg, entry->number, &id);
+	long_key = id.is_orphan ? ORPHAN_KEY : long_key_of(id.name);
+	__atomic_store_n(&entry->long_key, long_key, __ATOMIC_RELAXED);
+	return long_key;
+}
+
 /* Returns the NEEDS_* flags that set @id apart from all others. */
 static unsigned int differences(struct name_index *index, struct demangler *demangler, u32 number,
 				const struct function_id *id, struct name_hashes *hashes,
@@ -331,20 +345,17 @@ static unsigned int differences(struct name_index *index, struct demangler *dema
 		if (entry->key != key || entry->number == number)
 			continue;
 		long_key = long_key ?: long_key_of(id->name);
-		if (!entry->long_key) {
-			describe(arg, entry->number, &other);
-			entry->long_key = other.is_orphan ? ORPHAN_KEY : long_key_of(other.name);
-		}
-		if (entry->long_key != long_key)
+		if (long_key_of_entry(entry, describe, arg) != long_key)
 			continue;
 		name_hash = hash_once(demangler, id->name, DEMANGLE_NAME, &hashes->name);
-		if (entry->name_hash && entry->name_hash != name_hash)
+		hash = __atomic_load_n(&entry->name_hash, __ATOMIC_RELAXED);
+		if (hash && hash != name_hash)
 			continue;
 		describe(arg, entry->number, &other);
-		hash = entry->name_hash ?: hash_spelling(demangler, other.name, DEMANGLE_NAME);
+		hash = hash ?: hash_spelling(demangler, other.name, DEMANGLE_NAME);
 		if (demangler->failed)
 			break;
-		entry->name_hash = hash;
+		__atomic_store_n(&entry->name_hash, hash, __ATOMIC_RELAXED);
 		if (hash == name_hash)
 			needs |= difference(demangler, id, hashes, &other);
 	}
@@ -360,7 +371,7 @@ int name_index_qualify(struct name_index *index, u32 number, describe_function_f
 	struct function_id id;
 	unsigned int needs;
 
-	if (!index->buckets && !fill_buckets(index))
+	if (!index->buckets && !name_index_finish(index))
 		return -ENOMEM;
 	describe(arg, number, &id);
 	needs = differences(index, &demangler, number, &id, &hashes, describe, arg);

@@ -37,7 +37,7 @@ struct function_id {
 /* Describes the function that was added as @number. */
 typedef void (*describe_function_fn)(void *arg, u32 number, struct function_id *id);
 
-/* A zeroed index is empty. The caller locks. */
+/* A zeroed index is empty. The caller locks, except for look-ups after name_index_finish(). */
 struct name_index {
 	ARRAY(struct name_entry) entries;
 	u32 *buckets; /* the index of a first entry, plus one */
@@ -51,6 +51,9 @@ bool name_index_reserve(struct name_index *index, size_t count);
 
 /* Adds a function, before any look-up. Returns false if memory ran out. */
 bool name_index_add(struct name_index *index, const char *name, u32 number);
+
+/* Ends the adding, which the first look-up does otherwise. Returns false if memory ran out. */
+bool name_index_finish(struct name_index *index);
 
 /*
  * If another function has the name of function @number, which need not have been added, sets @name

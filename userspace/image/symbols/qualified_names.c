@@ -28,10 +28,14 @@ static bool is_clone(const char *name)
 	return suffix && !name_has_hash(name) && !is_renamed(suffix);
 }
 
+static const struct symtab *symtab_of(const struct image_parts *parts, u32 number)
+{
+	return number & IN_DYNSYM ? &parts->dynsym : &parts->symtab;
+}
+
 static void describe(void *arg, u32 number, struct function_id *id)
 {
-	const struct image_parts *parts = arg;
-	const struct symtab *symtab = number & IN_DYNSYM ? &parts->dynsym : &parts->symtab;
+	const struct symtab *symtab = symtab_of(arg, number);
 	u32 index = number & ~IN_DYNSYM;
 	GElf_Sym sym = symtab_entry(symtab, index);
 	u32 file = symtab_file_of(symtab, index);
@@ -94,43 +98,71 @@ static bool index_imports(struct image_parts *parts)
 	return true;
 }
 
-/* Replaces *@name if it collides. Returns 1 or -ENOMEM. */
+static int build_index(struct image_parts *parts, struct name_index *index, bool is_stub)
+{
+	if ((is_stub ? index_imports(parts) : index_functions(parts)) && name_index_finish(index))
+		return 0;
+	name_index_free(index);
+	return -ENOMEM;
+}
+
+static const char *find_known(struct image_parts *parts, const struct qualified_name *key)
+{
+	const struct qualified_name *entry;
+	const char *name;
+
+	pthread_mutex_lock(&parts->names_lock);
+	entry = table_find(&parts->qualified, key);
+	name = entry ? entry->name : NULL;
+	pthread_mutex_unlock(&parts->names_lock);
+	return name;
+}
+
+static const char *copy_name(struct arena *arena, const char *name, bool is_stub)
+{
+	const char *suffix = is_stub ? PLT_SUFFIX : "";
+	char *whole = arena_alloc(arena, strlen(name) + strlen(suffix) + 1);
+
+	if (whole)
+		memcpy(stpcpy(whole, name), suffix, strlen(suffix) + 1);
+	return whole;
+}
+
+/* Stores a copy of @qualified, or else @plain. Another worker may have been faster. */
+static const char *add_known(struct image_parts *parts, const struct qualified_name *key,
+			     const char *plain, const char *qualified)
+{
+	struct qualified_name *entry;
+	const char *name;
+
+	pthread_mutex_lock(&parts->names_lock);
+	entry = table_add(&parts->qualified, key);
+	if (entry && !entry->name)
+		entry->name =
+			qualified ? copy_name(&parts->name_text, qualified, key->is_stub) : plain;
+	name = entry ? entry->name : NULL;
+	pthread_mutex_unlock(&parts->names_lock);
+	return name;
+}
+
+/* Replaces *@name if it collides. Returns 1 or -ENOMEM. Demangling is slow, and holds no lock. */
 static int qualify(struct image_parts *parts, u32 number, bool is_stub, const char **name)
 {
 	struct name_index *index = is_stub ? &parts->imports : &parts->functions_by_name;
-	struct qualified_name *entry;
-	struct function_id id;
-	int ret = 0;
+	struct once *once = is_stub ? &parts->imports_once : &parts->functions_by_name_once;
+	const struct qualified_name key = { number, is_stub, NULL };
+	const char *known, *qualified = NULL;
+	struct arena scratch = {};
 
-	describe(parts, number, &id);
-	if (name_is_unique(id.name))
+	if (name_is_unique(symtab_name(symtab_of(parts, number), number & ~IN_DYNSYM)))
 		return 1;
-	pthread_mutex_lock(&parts->names_lock);
-	entry = table_add(&parts->qualified, &(struct qualified_name){ number, is_stub, NULL });
-	if (!entry ||
-	    (!index->entries.count && !(is_stub ? index_imports(parts) : index_functions(parts)))) {
-		if (entry)
-			name_index_free(index);
-		ret = -ENOMEM;
-	} else if (!entry->name) {
-		const char *qualified = *name;
-
-		ret = name_index_qualify(index, number, describe, parts, &parts->name_text,
-					 &qualified);
-		if (ret > 0 && is_stub) {
-			char *whole = arena_alloc(&parts->name_text,
-						  strlen(qualified) + sizeof(PLT_SUFFIX));
-
-			if (whole)
-				memcpy(stpcpy(whole, qualified), PLT_SUFFIX, sizeof(PLT_SUFFIX));
-			qualified = whole;
-		}
-		entry->name = ret < 0 ? NULL : qualified;
-	}
-	if (ret >= 0)
-		*name = entry->name;
-	pthread_mutex_unlock(&parts->names_lock);
-	return ret >= 0 && *name ? 1 : -ENOMEM;
+	known = find_known(parts, &key);
+	if (!known && !run_once(once, build_index(parts, index, is_stub)) &&
+	    name_index_qualify(index, number, describe, parts, &scratch, &qualified) >= 0)
+		known = add_known(parts, &key, *name, qualified);
+	arena_free(&scratch);
+	*name = known ?: *name;
+	return known ? 1 : -ENOMEM;
 }
 
 int image_qualify(struct image *image, struct symbol *symbol)
