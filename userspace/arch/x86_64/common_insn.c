@@ -3,7 +3,7 @@
  * Nine in ten instructions of compiled code have one of a few dozen opcodes, and no prefix but REX.
  * Zydis takes twenty times as long for them as this file does, and their displacements vary too much
  * for a cache. The result is exactly that of x86_64_describe(), which has the last word on all else,
- * including any arithmetic on SP or the frame pointer.
+ * including most ways to set SP or the frame pointer.
  */
 #include "arch/x86_64/x86_64.h"
 #include "base/cursor.h"
@@ -178,9 +178,13 @@ static inline bool decode_alu_constant(struct decoding *from, s32 value)
 		return true;
 	if (!value || value == INT32_MIN)
 		return false;
-	if (reg != NO_REG && (operation == ALU_ADD || operation == ALU_SUB))
+	if (reg != NO_REG && (operation == ALU_ADD || operation == ALU_SUB)) {
 		*move = insn_move(MOVE_COPY, reg, reg, operation == ALU_ADD ? value : -value);
-	else if (reg != NO_REG && operation == ALU_AND && value < 0)
+		from->insn->sp_change = reg == RSP ? move->offset : 0;
+		from->insn->written = BIT(reg);
+		return true;
+	}
+	if (reg != NO_REG && operation == ALU_AND && value < 0)
 		*move = insn_move(MOVE_ALIGN, reg, reg, -value);
 	return clobber(from, &from->rm);
 }
@@ -293,6 +297,19 @@ static inline bool decode_other(struct decoding *from, unsigned int opcode)
 	case 0xb8 ... 0xbf:
 		return !(from->rex & REX_W) &&
 		       decode_mov_constant(from, register_of(from, opcode, REX_B));
+	case 0x3c: /* cmp and test of the accumulator */
+	case 0x3d:
+	case 0xa8:
+	case 0xa9:
+		return cursor_take(&from->cur, opcode & 1 ? 4 : 1);
+	case 0xc3:
+		*from->insn =
+			(struct insn){ .kind = INSN_RETURN, .written = BIT(RSP), .sp_change = 8 };
+		return true;
+	case 0xcc: /* int3 and ud2 */
+	case ESCAPED(0x0b):
+		*from->insn = (struct insn){ .kind = INSN_PAD, .traps = true };
+		return true;
 	default:
 		return decode_with_operands(from, opcode);
 	}
