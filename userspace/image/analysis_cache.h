@@ -17,6 +17,7 @@ enum analysis_kind {
 	ANALYSIS_CALL_TARGET,
 	ANALYSIS_CALLER_RULE,
 	ANALYSIS_INTERRUPTED_RULE,
+	ANALYSIS_RULE_BY_HASH,
 };
 
 struct analysis_key {

@@ -283,15 +283,41 @@ static u64 skip_rejected(struct unwind_state *state, u64 slot, u64 last_slot)
 	return slot + count * state->arch->word_size;
 }
 
+static void reject(struct unwind_state *state, u64 number)
+{
+	if (number < NR_TRACKED_SLOTS)
+		state->rejected.bits[number / 64] |= BIT(number % 64);
+}
+
+/* Likewise for the slots that point into no mapping, which nearly all do. */
+static u64 skip_unmapped(struct unwind_state *state, u64 slot, u64 last_slot)
+{
+	struct layout *layout = state->input.layout;
+	const size_t nr_ranges = layout->ranges.count;
+	const u64 lowest = nr_ranges ? layout->ranges.items[0].start : 0;
+	const u64 extent = nr_ranges ? layout->ranges.items[nr_ranges - 1].end - lowest : 0;
+	const u64 address_bits = ~state->input.pointer_mask, first = slot_number(state, slot);
+	const u64 end = min(first + state->budget, slot_number(state, last_slot));
+	const u8 word_size = state->arch->word_size;
+	u64 number = first, word;
+
+	for (; number < end && memory_word(&state->memory, slot, &word); slot += word_size) {
+		word = (word & address_bits) - 1;
+		if (word - lowest <= extent && layout_find(layout, word))
+			break;
+		reject(state, number++);
+	}
+	state->budget -= number - first;
+	return slot;
+}
+
 static bool holds_return_address(struct unwind_state *state, const struct step *step)
 {
-	u64 number = slot_number(state, step->return_slot);
 	struct pc_info *info;
 
 	if (!unwind_check_return(state, step->return_address & ~state->input.pointer_mask, &info))
 		return true;
-	if (number < NR_TRACKED_SLOTS)
-		state->rejected.bits[number / 64] |= BIT(number % 64);
+	reject(state, slot_number(state, step->return_slot));
 	return false;
 }
 
@@ -300,6 +326,7 @@ enum scan_result scan_unwind(struct unwind_state *state, u64 last_slot, struct c
 	const struct unwind_frame frame = *unwind_top(state);
 	const struct arch *arch = state->arch;
 	const u64 first_slot = ALIGN_UP(frame.sp, arch->word_size);
+	const u64 last_skipped = min(last_slot, first_slot + MAX_SCANNED_BYTES);
 	enum scan_result result = SCAN_NOTHING;
 	struct step step = { .cfa = frame.sp };
 	struct scan scan = {};
@@ -314,7 +341,7 @@ enum scan_result scan_unwind(struct unwind_state *state, u64 last_slot, struct c
 	}
 	for (u64 slot = first_slot; result < SCAN_STEPPED && slot <= last_slot;
 	     slot += arch->word_size) {
-		slot = skip_rejected(state, slot, min(last_slot, first_slot + MAX_SCANNED_BYTES));
+		slot = skip_unmapped(state, skip_rejected(state, slot, last_skipped), last_skipped);
 		step = (struct step){ .cfa = slot + arch->word_size, .return_slot = slot };
 		if (!memory_word(&state->memory, slot, &step.return_address))
 			break;

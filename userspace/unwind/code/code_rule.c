@@ -42,24 +42,46 @@ static void *allocate(struct derivation *from, size_t size)
 	return memory;
 }
 
+/* Most addresses have one of a few thousand rules, so an image holds one copy of each. */
+static const struct code_rule *copy_rule(struct derivation *from, const struct code_rule *rule)
+{
+	size_t size = sizeof(*rule) + rule->rule.nr_saved * sizeof(struct rule_value);
+	const struct analysis_key key = { hash_bytes(rule, size), size, ANALYSIS_RULE_BY_HASH };
+	const void *known;
+	void *copy;
+
+	if (from->analyses && analysis_cache_find(from->analyses, &key, &known) &&
+	    !memcmp(known, rule, size))
+		return known;
+	copy = allocate(from, size);
+	if (!copy)
+		return NULL;
+	memcpy(copy, rule, size);
+	if (from->analyses && !analysis_cache_add(from->analyses, &key, copy))
+		from->cache->failed = true;
+	return copy;
+}
+
 /* @caller gives the CFA as SP, the return address as the program counter, and the saved registers. */
 static const struct code_rule *make_rule(struct derivation *from, const struct rule_value *caller,
 					 enum code_confidence confidence)
 {
 	const struct arch *arch = from->arch;
-	size_t room = __builtin_popcountll(arch->callee_saved) * sizeof(struct rule_value);
-	struct code_rule *made;
+	union {
+		struct code_rule head;
+		u8 room[sizeof(struct code_rule) + MAX_REGS * sizeof(struct rule_value)];
+	} buffer;
+	struct code_rule *made = &buffer.head;
 
 	if (caller[arch->sp].base == RULE_BASE_UNDEFINED ||
 	    caller[arch->pc].base == RULE_BASE_UNDEFINED)
 		return NULL;
-	made = allocate(from, sizeof(*made) + room);
-	if (!made)
-		return NULL;
-	*made = (struct code_rule){ confidence,
-				    { .origin = RULE_CONVENTION,
-				      .cfa = caller[arch->sp],
-				      .return_address = caller[arch->pc] } };
+	/* Padding is compared too. */
+	memset(made, 0, sizeof(*made));
+	made->confidence = confidence;
+	made->rule.origin = RULE_CONVENTION;
+	made->rule.cfa = caller[arch->sp];
+	made->rule.return_address = caller[arch->pc];
 	for (u64 left = arch->callee_saved; left; left &= left - 1) {
 		struct rule_value saved = caller[__builtin_ctzll(left)];
 
@@ -67,7 +89,7 @@ static const struct code_rule *make_rule(struct derivation *from, const struct r
 		if (saved.base != saved.reg || saved.load || saved.offset)
 			made->rule.saved[made->rule.nr_saved++] = saved;
 	}
-	return made;
+	return copy_rule(from, made);
 }
 
 static const struct code_rule *rule_of_return(struct derivation *from,
