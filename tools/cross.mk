@@ -46,6 +46,10 @@ ALL_CPPFLAGS += --sysroot=$(SYSROOT)
 ALL_LDFLAGS += --sysroot=$(SYSROOT) -L$(SYSROOT_LIBRARIES) -Wl,-rpath-link=$(SYSROOT_LIBRARIES)
 endif
 
+ifneq ($(findstring musl,$(CC) $(shell $(CC) -dumpmachine 2>/dev/null)),)
+ALL_CPPFLAGS += -include userspace/base/musl.h
+endif
+
 # GCC before 13 calls libatomic for atomic bytes on RISC-V, and a target may not have that library.
 ifeq ($(COMPILER_CPU),riscv64)
 LIBS += -l:libatomic.a

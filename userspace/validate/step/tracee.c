@@ -17,7 +17,7 @@
 	(PTRACE_O_EXITKILL | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | \
 	 PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD)
 
-static int transfer(enum __ptrace_request request, pid_t tid, struct user_regs_struct *raw)
+static int transfer(int request, pid_t tid, struct user_regs_struct *raw)
 {
 	struct iovec vector = { raw, sizeof(*raw) };
 
