@@ -36,7 +36,7 @@ static int find_kernel_symbol(void *arg, u64 address, struct kernel_symbol_recor
 {
 	struct assets *assets = arg;
 
-	return kernel_names_find(assets->kernel_names, address, assets->now, symbol, err);
+	return kernel_names_find_code(assets->kernel_names, address, assets->now, symbol, err);
 }
 
 struct assets *assets_new(struct record_sink *sink, bool kernel_code, struct held_files *held)

@@ -5,6 +5,7 @@
  * it: once, and again only after a module has been loaded. BPF programs join the list by their ids.
  */
 #include <string.h>
+#include <unistd.h>
 
 #include "base/hash.h"
 #include "base/table.h"
@@ -232,6 +233,24 @@ int kernel_names_find(struct kernel_names *names, u64 address, u64 now,
 	*found = (struct kernel_symbol_record){ symbol->start, symbol->size, symbol->name,
 						symbol->module, NULL };
 	return put_symbol(names, found, now, err) ?: 1;
+}
+
+/*
+ * Nothing tells where the text of a module ends, so the list lets its last function reach as far as
+ * the size of all its sections. The text of the next module to be loaded may lie within that.
+ */
+int kernel_names_find_code(struct kernel_names *names, u64 address, u64 now,
+			   struct kernel_symbol_record *found, struct tracedec_error *err)
+{
+	const struct kallsym *end = names->kallsyms.symbols.items + names->kallsyms.symbols.count;
+	const struct kallsym *symbol = kallsyms_find(&names->kallsyms, address);
+	int ret = kernel_names_find(names, address, now, found, err);
+
+	if (ret <= 0 || !*symbol->module || !strcmp(symbol->module, "bpf") ||
+	    (symbol + 1 < end && !strcmp(symbol[1].module, symbol->module)))
+		return ret;
+	found->size = min(found->size, getpagesize() - found->start % getpagesize());
+	return address - found->start < found->size;
 }
 
 static int put_hidden(struct kernel_names *names, u64 now, struct tracedec_error *err)

@@ -30,6 +30,10 @@ int kernel_names_update(struct kernel_names *names);
 int kernel_names_find(struct kernel_names *names, u64 address, u64 now,
 		      struct kernel_symbol_record *found, struct tracedec_error *err);
 
+/* The same, but only as much of the function as is surely in its own module. */
+int kernel_names_find_code(struct kernel_names *names, u64 address, u64 now,
+			   struct kernel_symbol_record *found, struct tracedec_error *err);
+
 /* Writes the symbols of the noted addresses that the trace does not have yet. */
 int kernel_names_flush(struct kernel_names *names, u64 now, struct tracedec_error *err);
 
