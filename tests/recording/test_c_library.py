@@ -4,6 +4,7 @@
 Their C code often has no unwind table, so most steps come from reading instructions.
 """
 
+import itertools
 import json
 import re
 
@@ -59,6 +60,12 @@ def in_library_calls(calls, build):
     return [stack for stack in calls.of_thread(build) if CALLEES.keys() & {*stack.user}]
 
 
+def is_whole(stack):
+    """Of the user half. The kernel's chain may have a gap of its own, in a prologue."""
+    user_half = itertools.takewhile(lambda frame: not frame.endswith("_[k]"), stack.frames)
+    return stack.reaches_root and "[gap]" not in user_half
+
+
 def has_false_frame(stack):
     """Whether two neighbouring frames of the program's own contradict its source."""
     for caller, callee in zip(stack.user, stack.user[1:]):
@@ -76,7 +83,7 @@ def test_nearly_all_stacks_are_whole_and_none_has_a_false_frame(calls):
     for build in builds(calls.machine):
         stacks = calls.of_thread(build)
         assert count(stacks) >= 200
-        assert share(stacks, lambda s: s.reaches_root and "[gap]" not in s.user) >= 0.99, build
+        assert share(stacks, is_whole) >= 0.99, build
         assert [stack for stack in stacks if has_false_frame(stack)] == []
     assert count(in_library_calls(calls, "libc-calls")) >= 200
 
@@ -89,7 +96,7 @@ def test_perf_data_has_whole_stacks_of_a_32_bit_program(tmp_path):
     # perf.data does not hold the vDSO, through which such a program makes its system calls.
     outside_vdso = [stack for stack in stacks if not stack.user[-1].startswith("[vdso]")]
     assert count(outside_vdso) >= 200
-    assert share(outside_vdso, lambda s: s.reaches_root and "[gap]" not in s.user) >= 0.99
+    assert share(outside_vdso, is_whole) >= 0.99
     assert [stack for stack in stacks if has_false_frame(stack)] == []
 
 

@@ -298,6 +298,10 @@ void child_kill(pid_t pid)
 
 void spin(void)
 {
+#ifdef __riscv
+	/* Or GCC would leave the return address out of a leaf's frame record. */
+	__asm__ volatile("" : : : "ra");
+#endif
 	for (;;)
 		__asm__ volatile("" : : : "memory");
 }
