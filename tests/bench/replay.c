@@ -92,8 +92,9 @@ static s64 play_batch(struct replay *replay, struct writer *writer, struct recor
 	int ret = 0;
 
 	for (u32 i = 0; i < NR_RINGS; i++) {
-		rings[i] =
-			(struct ring){ replay->rings[i].data, BIT(32), replay->rings[i].size, 0 };
+		rings[i] = (struct ring){ .data = replay->rings[i].data,
+					  .size = BIT(32),
+					  .mapped = replay->rings[i].size };
 		bytes += replay->rings[i].size;
 	}
 	for (queue->limit = 0; !ret && queue->limit < SAMPLES_PER_RING * NSEC_PER_MSEC;) {
