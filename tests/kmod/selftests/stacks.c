@@ -4,6 +4,7 @@
 #include <libgen.h>
 #include <limits.h>
 #include <pthread.h>
+#include <sys/utsname.h>
 #include <ucontext.h>
 
 #include "harness.h"
@@ -426,6 +427,14 @@ static void open_and_close(void)
 		close(open("/dev/null", O_RDONLY));
 }
 
+static bool kernel_is_realtime(void)
+{
+	struct utsname names;
+
+	must(!uname(&names));
+	return strstr(names.version, "PREEMPT_RT");
+}
+
 static bool kernel_memory_holds(const struct record *record, __u64 address)
 {
 	for (unsigned int i = 0; i < record->stack.nr_segments; i++) {
@@ -443,7 +452,7 @@ TEST(raw_kernel_stacks_hold_the_whole_chain_also_across_the_interrupt_stack)
 {
 	struct tracecap_config config = default_config();
 	/* With PREEMPT_RT, soft interrupts run in threads. */
-	unsigned int wanted_nested = access("/sys/kernel/realtime", F_OK) ? 3 : 0;
+	unsigned int wanted_nested = kernel_is_realtime() ? 0 : 3;
 	unsigned int plain = 0, nested = 0;
 	const struct record *record;
 	struct sampling sampling;
