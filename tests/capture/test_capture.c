@@ -39,7 +39,7 @@ TEST(a_drain_copies_nothing_and_stops_at_the_limit)
 
 	for (u64 time = 10; time <= 30; time += 10)
 		sample_at(&bytes, time);
-	ring = (struct ring){ bytes.data, 4096, bytes.size, 0 };
+	ring = (struct ring){ .data = bytes.data, .size = 4096, .mapped = bytes.size };
 	ASSERT_EQ(0, ring_drain(&ring, bytes.size, &queue, NULL));
 	ASSERT_EQ(2, queue.records.count);
 	EXPECT_EQ(bytes.size / 3 * 2, ring.tail);
@@ -63,7 +63,9 @@ TEST(a_record_may_run_into_the_overhang_but_not_past_the_mapping)
 	buffer_append(&bytes, unused, sizeof(unused));
 	sample_at(&bytes, 1);
 	size = bytes.size - sizeof(unused);
-	ring = (struct ring){ bytes.data, 256, bytes.size - 8, start };
+	ring = (struct ring){
+		.data = bytes.data, .size = 256, .mapped = bytes.size - 8, .tail = start
+	};
 	EXPECT_EQ(-EBADMSG, ring_drain(&ring, start + size, &queue, NULL));
 	ring.mapped = bytes.size;
 	EXPECT_EQ(0, ring_drain(&ring, start + size, &queue, NULL));
@@ -81,7 +83,7 @@ TEST(a_stack_that_claims_more_than_its_record_is_refused)
 	sample_at(&bytes, 1);
 	sample_at(&bytes, 2);
 	bytes.data[sizeof(struct tracecap_sample) + offsetof(struct tracecap_stack, nr_segments)]++;
-	ring = (struct ring){ bytes.data, 4096, bytes.size, 0 };
+	ring = (struct ring){ .data = bytes.data, .size = 4096, .mapped = bytes.size };
 	EXPECT_EQ(-EBADMSG, ring_drain(&ring, bytes.size, &queue, NULL));
 	EXPECT_EQ(0, queue.records.count);
 	record_queue_free(&queue);
