@@ -52,4 +52,25 @@ TEST(after_more_stores_than_it_can_note_it_is_right_or_does_not_know)
 	}
 }
 
+TEST(a_path_that_runs_into_a_prologue_does_not_hide_the_return)
+{
+	static const u32 text[] = {
+		0xe92d4010, /* entry: push {r4, lr} */
+		0xea000003, /* b exit */
+		0x0a000001, /* start: beq 1f */
+		0xeb000100, /* bl abort */
+		0xeafffffa, /* a literal, which reads as "b entry" */
+		0xeaffffff, /* 1: b exit */
+		0xe8bd8010, /* exit: pop {r4, pc} */
+	};
+	const struct code_view code = {
+		.arch = &arch_arm, .text = (const u8 *)text, .start = 0x1000, .size = sizeof(text)
+	};
+	struct return_state at_return;
+
+	emulate_exit(&code, code.start + 2 * sizeof(*text), false, &at_return);
+	ASSERT_TRUE(at_return.returns);
+	EXPECT_EQ(8, at_return.regs[arch_arm.sp].offset);
+}
+
 TEST_HARNESS_MAIN

@@ -228,11 +228,6 @@ static const struct code_rule *derive_from(struct derivation *from, u64 entry,
 	return rule_of_state(from, &state, confidence);
 }
 
-static bool pushes_link_register(const struct arch *arch, const struct insn *insn)
-{
-	return insn->sp_change < 0 && insn->list.regs & BIT(arch->return_column);
-}
-
 /* Lists, in a ring, the addresses that no instruction runs on into. Returns how many there were. */
 static unsigned int list_block_starts(const struct derivation *from, u64 *starts)
 {

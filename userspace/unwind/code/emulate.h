@@ -127,4 +127,9 @@ static inline bool value_is_based_on(struct symbolic_value value, u8 reg)
 	return value.base == reg && !value.load;
 }
 
+static inline bool pushes_link_register(const struct arch *arch, const struct insn *insn)
+{
+	return insn->sp_change < 0 && insn->list.regs & BIT(arch->return_column);
+}
+
 #endif

@@ -149,6 +149,9 @@ static bool follow(struct search *search, struct path *path, struct return_state
 		if (insn.kind == INSN_RETURN)
 			return (!mode->passes_indirect_jumps || fits_last_call(path)) &&
 			       reach_return(path, result);
+		/* No prologue follows a call. This path would mark all its function as searched. */
+		if (path->call_sp.base != NO_REG && pushes_link_register(code->arch, &insn))
+			break;
 		if (insn.kind == INSN_CALL)
 			path->call_sp = path->state.regs[code->arch->sp];
 		path->assumed |= insn.kind == INSN_CALL || insn.kind == INSN_SYSCALL;
