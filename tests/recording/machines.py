@@ -112,6 +112,13 @@ class Recording:
     def report(self, *arguments):
         return report(self.trace, *self.sysroot, *arguments)
 
+    def lost(self):
+        """QEMU's PMU for Arm skips an overflow now and then. Only BPF counts those, as withheld."""
+        skips = self.backend == "bpf" and self.machine.arch == "arm64"
+        return self.report()["samples"]["lost"] - sum(
+            int(entry["message"].split()[0]) for entry in self.report()["health"]
+            if skips and "withheld by the kernel" in entry["message"])
+
     def of_thread(self, name, *arguments):
         return [stack for stack in self.stacks(*arguments) if stack.thread == name]
 

@@ -201,12 +201,7 @@ def test_nothing_is_lost_and_no_file_is_missed(cases):
     codes = health_codes(cases.report())
     assert not codes & {"file-truncated", "chunk-damaged", "binary-missing", "binary-mismatch"}
     # The perf back end has a small ring, and has to say so when that overflows.
-    lost = cases.report()["samples"]["lost"]
-    # QEMU's PMU for Arm skips an overflow now and then, for the module too. Only BPF counts those.
-    if cases.backend == "bpf" and cases.machine.arch == "arm64":
-        lost -= sum(int(entry["message"].split()[0]) for entry in cases.report()["health"]
-                    if "withheld by the kernel" in entry["message"])
-    assert lost == 0 or (cases.backend == "perf" and "samples-lost" in codes)
+    assert cases.lost() == 0 or (cases.backend == "perf" and "samples-lost" in codes)
 
 
 @pytest.mark.parametrize("thread, path", [

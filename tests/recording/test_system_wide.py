@@ -134,7 +134,7 @@ def test_idle_samples_are_counted_separately(system):
 def test_nearly_every_stack_of_the_system_reaches_its_root(system):
     # An NMI in entry code or in a context switch may find no user stack, and says so.
     assert share_reaching_root(system.stacks()) >= (0.97 if system.machine.nmi else 0.99)
-    assert system.report()["samples"]["lost"] == 0
+    assert system.lost() == 0
 
 
 def test_an_idle_system_gives_no_warning(variant):

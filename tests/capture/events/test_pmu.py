@@ -23,7 +23,7 @@ RECORDINGS = {
     """,
     "raw": f"$record -e {CPU_CYCLES}:u -c 5000000 -- ../spinner 500",
     "instructions": "$record -e instructions:u -c 1000000 -- ../spinner 0",
-    "kernel": "$record -e cycles:k -F 199 -- dd if=/dev/zero of=/dev/null bs=1M count=50",
+    "kernel": "$record -e cycles:k -c 1000000 -- dd if=/dev/zero of=/dev/null bs=1M count=100",
 }
 SCRIPTS = {f"{name}-{backend}": f'record="tracedec record --backend {backend}"\n{text}\n'
            for backend in BACKENDS for name, text in RECORDINGS.items()}
@@ -75,4 +75,5 @@ def test_another_generic_event_can_be_named(guest, backend):
 
 def test_an_event_can_be_limited_to_the_kernel(guest, backend):
     stacks = folded(guest.file(f"kernel-{backend}", "trace.tdc"))
+    assert sum(stack.count for stack in stacks) >= 20
     assert share(stacks, lambda stack: stack.kernel) > 0.8
