@@ -13,6 +13,10 @@
 #define NAME_SIZE 24
 #define MAX_HEAP_SECTION (16 * MIB)
 
+/* The most that one byte can inflate to, by the design of each format. */
+#define MAX_ZLIB_RATIO 1032
+#define MAX_ZSTD_RATIO 32768
+
 static const char *const names[NR_DWARF_SECTIONS] = {
 	[DEBUG_INFO] = "info",	       [DEBUG_ABBREV] = "abbrev",
 	[DEBUG_STR] = "str",	       [DEBUG_STR_OFFSETS] = "str_offsets",
@@ -69,6 +73,13 @@ static u32 read_compression(const struct elf_file *file, const struct elf_sectio
 	return (is_big ? be32toh(type) : type) ?: UINT32_MAX;
 }
 
+static bool may_inflate_to(u32 type, struct cursor from, u64 size)
+{
+	u64 ratio = type == ELFCOMPRESS_ZSTD ? MAX_ZSTD_RATIO : MAX_ZLIB_RATIO;
+
+	return !from.failed && size <= MAX_INFLATED_SECTION && size <= cursor_left(&from) * ratio;
+}
+
 /* Returns 1, 0 or -ENOMEM. */
 static int inflate_into(void *to, size_t size, u32 type, struct cursor from)
 {
@@ -94,7 +105,7 @@ int elf_section_inflate(const struct elf_file *file, const struct elf_section *s
 	*bytes = section->bytes;
 	if (!type)
 		return 1;
-	if (cur.failed || size > MAX_INFLATED_SECTION)
+	if (!may_inflate_to(type, cur, size))
 		return 0;
 	*inflated = malloc(size + 1);
 	if (!*inflated)
@@ -111,7 +122,7 @@ static bool map_inflated(const struct elf_file *file, const struct elf_section *
 	u64 size = 0;
 	u32 type = read_compression(file, section, &cur, &size);
 
-	if (!type || cur.failed || size <= MAX_HEAP_SECTION || size > MAX_INFLATED_SECTION)
+	if (!type || size <= MAX_HEAP_SECTION || !may_inflate_to(type, cur, size))
 		return false;
 	*bytes = (struct span){ inflate_to_file(file, type, cur, size), size, 0 };
 	return bytes->data;
