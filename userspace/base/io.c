@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -55,6 +56,13 @@ int io_write(int fd, const void *data, size_t size)
 			return -errno;
 	}
 	return 0;
+}
+
+bool io_may_write_file(u64 size)
+{
+	struct rlimit limit;
+
+	return !getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur >= size;
 }
 
 int io_temporary(void)

@@ -17,6 +17,9 @@ void io_prefetch(int fd, u64 offset, size_t size);
 
 int io_write(int fd, const void *data, size_t size);
 
+/* Whether RLIMIT_FSIZE allows a file of @size bytes. A write past it raises SIGXFSZ. */
+bool io_may_write_file(u64 size);
+
 /* Opens an unlinked temporary file in $TMPDIR or /tmp. */
 int io_temporary(void);
 

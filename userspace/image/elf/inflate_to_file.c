@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -18,13 +17,12 @@ struct temporary_file {
 	u8 *piece;
 };
 
-/* Half of the free space is left to others, and a write past RLIMIT_FSIZE would be fatal. */
+/* Half of the free space is left to others. */
 static bool has_room(int fd, size_t size)
 {
 	struct statvfs disk;
-	struct rlimit limit;
 
-	return !getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur >= size && !fstatvfs(fd, &disk) &&
+	return io_may_write_file(size) && !fstatvfs(fd, &disk) &&
 	       (u64)disk.f_bavail * disk.f_frsize / 2 >= size;
 }
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The file holds a header, the number of symbols, their entries by address, and then their names. */
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,27 +19,27 @@
 #define VERSION 1
 
 /* It is compared as bytes. */
-struct cache_key {
+struct kallsyms_cache_key {
 	u64 version;
 	u64 anchor;
 	char boot_id[40];
 	char build_id[ALIGN_UP(2 * MAX_BUILD_ID + 1, 8)];
 };
 
-struct cache_header {
-	struct cache_key key;
+struct kallsyms_cache_header {
+	struct kallsyms_cache_key key;
 	u64 checksum; /* of the rest of the file */
 };
 
-struct cache_entry {
+struct kallsyms_cache_entry {
 	u64 start;
 	u32 size;
 	u32 name; /* an offset into the names */
 };
 
-static bool make_key(struct cache_key *key, u64 anchor)
+static bool make_key(struct kallsyms_cache_key *key, u64 anchor)
 {
-	*key = (struct cache_key){ .version = VERSION, .anchor = anchor };
+	*key = (struct kallsyms_cache_key){ .version = VERSION, .anchor = anchor };
 	running_kernel_build_id(key->build_id);
 	return anchor && sysfile_read(key->boot_id, sizeof(key->boot_id),
 				      "/proc/sys/kernel/random/boot_id") > 0;
@@ -49,10 +48,11 @@ static bool make_key(struct cache_key *key, u64 anchor)
 int kallsyms_cache_parse(struct kallsyms *kallsyms, struct cursor cur)
 {
 	u32 count = cursor_u32(&cur);
-	struct cursor entries = cursor_split(&cur, (u64)count * sizeof(struct cache_entry));
+	struct cursor entries =
+		cursor_split(&cur, (u64)count * sizeof(struct kallsyms_cache_entry));
 	const char *names = (const char *)cur.pos;
 	size_t names_size = cursor_left(&cur);
-	struct cache_entry entry;
+	struct kallsyms_cache_entry entry;
 	u64 end = 0;
 
 	if (cur.failed || !count || !names_size || names[names_size - 1])
@@ -73,9 +73,9 @@ int kallsyms_cache_parse(struct kallsyms *kallsyms, struct cursor cur)
 	return 1;
 }
 
-static int read_file(struct kallsyms *kallsyms, int fd, const struct cache_key *key)
+static int read_file(struct kallsyms *kallsyms, int fd, const struct kallsyms_cache_key *key)
 {
-	struct cache_header header;
+	struct kallsyms_cache_header header;
 	struct stat st;
 	size_t size;
 	void *body;
@@ -98,7 +98,7 @@ static int read_file(struct kallsyms *kallsyms, int fd, const struct cache_key *
 
 int kallsyms_cache_load(struct kallsyms *kallsyms, u64 anchor)
 {
-	struct cache_key key;
+	struct kallsyms_cache_key key;
 	char path[PATH_MAX];
 	int fd, ret;
 
@@ -131,7 +131,7 @@ static void encode(const struct kallsyms *kallsyms, struct buffer *body)
 
 	buffer_append(body, &count, sizeof(count));
 	for (u32 i = 0; i < count; i++) {
-		struct cache_entry entry = { symbols[i].start, symbols[i].size, name };
+		struct kallsyms_cache_entry entry = { symbols[i].start, symbols[i].size, name };
 
 		buffer_append(body, &entry, sizeof(entry));
 		name += strlen(symbols[i].name) + 1;
@@ -140,9 +140,9 @@ static void encode(const struct kallsyms *kallsyms, struct buffer *body)
 		buffer_append(body, symbols[i].name, strlen(symbols[i].name) + 1);
 }
 
-static int write_file(const struct kallsyms *kallsyms, int fd, const struct cache_key *key)
+static int write_file(const struct kallsyms *kallsyms, int fd, const struct kallsyms_cache_key *key)
 {
-	struct cache_header header = { .key = *key };
+	struct kallsyms_cache_header header = { .key = *key };
 	struct buffer body = {};
 	int ret = -ENOMEM;
 
@@ -171,22 +171,15 @@ static bool is_in_own_directory(const char *path)
 	return false;
 }
 
-/* To write past this limit would raise SIGXFSZ. */
-static bool may_write_file(void)
-{
-	struct rlimit limit;
-
-	return !getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur >= MAX_FILE_SIZE;
-}
-
 int kallsyms_cache_store(const struct kallsyms *kallsyms, u64 anchor)
 {
 	char path[PATH_MAX], temporary[PATH_MAX + 8];
-	struct cache_key key;
+	struct kallsyms_cache_key key;
 	int fd, ret;
 
 	if (!build_id_cache_named(FILE_NAME, path) || !make_key(&key, anchor) ||
-	    !builtin_run_is_whole(kallsyms) || !is_in_own_directory(path) || !may_write_file())
+	    !builtin_run_is_whole(kallsyms) || !is_in_own_directory(path) ||
+	    !io_may_write_file(MAX_FILE_SIZE))
 		return 0;
 	fd = build_id_cache_create(path, temporary);
 	if (fd < 0)

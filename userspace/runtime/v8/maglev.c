@@ -38,14 +38,14 @@ struct safepoint_header {
 #define MAX_MOVES 12
 
 /* A point, an exit or a branch. Each list of them is in ascending order of @offset. */
-struct point {
+struct deopt_point {
 	u32 offset; /* for an instruction, of its last byte */
 	u32 target; /* of a branch */
 	struct v8_position position;
 };
 
-struct point_list {
-	struct point *items;
+struct deopt_point_list {
+	struct deopt_point *items;
 	size_t count;
 	size_t capacity;
 };
@@ -62,7 +62,7 @@ struct inlining_entry {
 };
 
 /**
- * struct maglev - the state while one piece of code is read
+ * struct maglev_reader - the state while one piece of code is read
  * @v8: the process
  * @code: takes the result
  * @literals: the array with the SharedFunctionInfos
@@ -74,26 +74,27 @@ struct inlining_entry {
  * @branches: the far ones that go forward, and not to an exit
  * @points: where the frames are known
  */
-struct maglev {
+struct maglev_reader {
 	struct v8 *v8;
 	struct v8_code *code;
 	u64 literals;
 	u64 protected_literals;
 	struct table functions;
 	struct table inlinings;
-	struct point_list exits;
-	struct point_list calls;
-	struct point_list branches;
-	struct point_list points;
+	struct deopt_point_list exits;
+	struct deopt_point_list calls;
+	struct deopt_point_list branches;
+	struct deopt_point_list points;
 };
 
-static void add_point(struct maglev *maglev, struct point_list *list, struct point point)
+static void add_point(struct maglev_reader *maglev, struct deopt_point_list *list,
+		      struct deopt_point point)
 {
 	maglev->v8->out_of_memory |= !array_push(list, point);
 }
 
 /* The first point at or after @offset, or NULL. */
-static const struct point *point_from(const struct point_list *list, u64 offset)
+static const struct deopt_point *point_from(const struct deopt_point_list *list, u64 offset)
 {
 	size_t low = 0, high = list->count;
 
@@ -108,15 +109,15 @@ static const struct point *point_from(const struct point_list *list, u64 offset)
 	return low < list->count ? &list->items[low] : NULL;
 }
 
-static const struct point *point_at(const struct point_list *list, u64 offset)
+static const struct deopt_point *point_at(const struct deopt_point_list *list, u64 offset)
 {
-	const struct point *point = point_from(list, offset);
+	const struct deopt_point *point = point_from(list, offset);
 
 	return point && point->offset == offset ? point : NULL;
 }
 
 /* The function of @frame with its lines. The result is valid until the next call. */
-static const struct v8_code *bytecode_of(struct maglev *maglev,
+static const struct v8_code *bytecode_of(struct maglev_reader *maglev,
 					 const struct v8_translated_frame *frame)
 {
 	struct function_entry *entry = table_find(&maglev->functions, &frame->shared);
@@ -141,7 +142,7 @@ static const struct v8_code *bytecode_of(struct maglev *maglev,
 }
 
 /* Returns the value for &v8_position.inlining, or 0. */
-static u32 inlining_of(struct maglev *maglev, struct v8_inlining inlining, u32 shared)
+static u32 inlining_of(struct maglev_reader *maglev, struct v8_inlining inlining, u32 shared)
 {
 	const struct inlining_entry key = { inlining.call.inlining, inlining.call.offset, shared };
 	const struct inlining_entry *entry = table_find(&maglev->inlinings, &key);
@@ -155,7 +156,7 @@ static u32 inlining_of(struct maglev *maglev, struct v8_inlining inlining, u32 s
 }
 
 /* The offsets in the result are those of bytecode. */
-static struct v8_position position_of(struct maglev *maglev,
+static struct v8_position position_of(struct maglev_reader *maglev,
 				      const struct v8_translated_frame *frames, size_t count)
 {
 	struct v8_position position = {};
@@ -178,7 +179,7 @@ static struct v8_position position_of(struct maglev *maglev,
 	return position;
 }
 
-static void read_exits(struct maglev *maglev, const u64 *words, size_t count)
+static void read_exits(struct maglev_reader *maglev, const u64 *words, size_t count)
 {
 	struct v8_translated_frame frames[MAX_TRANSLATED_FRAMES];
 	u32 budget = MAX_OPERATIONS;
@@ -193,8 +194,8 @@ static void read_exits(struct maglev *maglev, const u64 *words, size_t count)
 					    v8_smi(words[i + ENTRY_TRANSLATION]), &budget, frames);
 
 		add_point(maglev, &maglev->exits,
-			  (struct point){ .offset = v8_smi(words[i + ENTRY_EXIT]),
-					  .position = position_of(maglev, frames, depth) });
+			  (struct deopt_point){ .offset = v8_smi(words[i + ENTRY_EXIT]),
+						.position = position_of(maglev, frames, depth) });
 	}
 	free(translations);
 }
@@ -207,7 +208,7 @@ static u32 read_number(struct cursor *cur, size_t size)
 	return number;
 }
 
-static void read_calls(struct maglev *maglev)
+static void read_calls(struct maglev_reader *maglev)
 {
 	u64 address = maglev->code->start + maglev->code->size;
 	struct safepoint_header header;
@@ -229,8 +230,9 @@ static void read_calls(struct maglev *maglev)
 		u32 index = read_number(&entry, FORMAT_INDEX_SIZE(header.format)) - 1;
 
 		if (index < maglev->exits.count && end - 1 < maglev->code->size) {
-			struct point call = { .offset = end - 1,
-					      .position = maglev->exits.items[index].position };
+			struct deopt_point call = { .offset = end - 1,
+						    .position =
+							    maglev->exits.items[index].position };
 
 			add_point(maglev, &maglev->calls, call);
 			add_point(maglev, &maglev->points, call);
@@ -240,7 +242,7 @@ static void read_calls(struct maglev *maglev)
 }
 
 /* The check for interrupts is followed by a few moves and by the jump to the head of its loop. */
-static void add_end_of_loop(struct maglev *maglev, const u8 *bytes, struct point point)
+static void add_end_of_loop(struct maglev_reader *maglev, const u8 *bytes, struct deopt_point point)
 {
 	const struct arch *arch = maglev->v8->process->arch;
 	struct insn insn;
@@ -263,20 +265,21 @@ static void add_end_of_loop(struct maglev *maglev, const u8 *bytes, struct point
  * A slow path, such as that for interrupts, lies after the function's body, and jumps back to the end
  * of the branch that leads to it. That branch has the frames of the path's call.
  */
-static void add_slow_path(struct maglev *maglev, const u8 *bytes, const struct point *jump_back)
+static void add_slow_path(struct maglev_reader *maglev, const u8 *bytes,
+			  const struct deopt_point *jump_back)
 {
-	const struct point *branch = point_at(&maglev->branches, jump_back->target - 1);
-	const struct point *call = branch ? point_from(&maglev->calls, branch->target) : NULL;
-	struct point point;
+	const struct deopt_point *branch = point_at(&maglev->branches, jump_back->target - 1);
+	const struct deopt_point *call = branch ? point_from(&maglev->calls, branch->target) : NULL;
+	struct deopt_point point;
 
 	if (!call || call->offset >= jump_back->offset)
 		return;
-	point = (struct point){ .offset = branch->offset, .position = call->position };
+	point = (struct deopt_point){ .offset = branch->offset, .position = call->position };
 	add_point(maglev, &maglev->points, point);
 	add_end_of_loop(maglev, bytes, point);
 }
 
-static void read_checks(struct maglev *maglev)
+static void read_checks(struct maglev_reader *maglev)
 {
 	const struct v8_code *code = maglev->code;
 	u8 *bytes = v8_read_bytes(maglev->v8, code->start, code->size);
@@ -284,8 +287,8 @@ static void read_checks(struct maglev *maglev)
 
 	while (bytes &&
 	       maglev->v8->process->arch->runtimes->next_far_branch(bytes, code->size, &found)) {
-		struct point branch = { .offset = found.end - 1, .target = found.target };
-		const struct point *exit = point_at(&maglev->exits, found.target);
+		struct deopt_point branch = { .offset = found.end - 1, .target = found.target };
+		const struct deopt_point *exit = point_at(&maglev->exits, found.target);
 
 		if (exit) {
 			branch.position = exit->position;
@@ -315,10 +318,11 @@ static struct v8_position keep_common(const struct v8_code *code, struct v8_posi
 
 static int by_offset(const void *a, const void *b)
 {
-	return compare(((const struct point *)a)->offset, ((const struct point *)b)->offset);
+	return compare(((const struct deopt_point *)a)->offset,
+		       ((const struct deopt_point *)b)->offset);
 }
 
-static void add_positions(struct maglev *maglev)
+static void add_positions(struct maglev_reader *maglev)
 {
 	struct v8_position last = {};
 	u32 from = 0;
@@ -342,10 +346,10 @@ static void add_positions(struct maglev *maglev)
 
 void v8_read_maglev_positions(struct v8 *v8, struct v8_code *code, u64 deopt_data)
 {
-	struct maglev maglev = { .v8 = v8,
-				 .code = code,
-				 .functions = TABLE(struct function_entry, shared),
-				 .inlinings = TABLE_OF_KEYS(struct inlining_entry) };
+	struct maglev_reader maglev = { .v8 = v8,
+					.code = code,
+					.functions = TABLE(struct function_entry, shared),
+					.inlinings = TABLE_OF_KEYS(struct inlining_entry) };
 	size_t count = v8_smi(v8_read_field(v8, deopt_data, ARRAY_LENGTH));
 	struct function_entry *function;
 	u64 *words;

@@ -13,29 +13,29 @@
 
 static const char operand_counts[NR_OPCODES + 1] = "643321343331003311101111111111111111101111121";
 
-struct operation {
+struct translation_op {
 	u8 opcode;
 	u32 operands[MAX_OPERANDS];
 };
 
 /**
- * struct translation - a position in one
+ * struct translation_iterator - a position in a translation
  * @own: its next operation
  * @basis: the operation with the same number in the earlier translation from which it copies
  * @to_copy: how many more operations it takes from there
  */
-struct translation {
+struct translation_iterator {
 	struct cursor own;
 	struct cursor basis;
 	u32 to_copy;
 };
 
 /* A byte beyond the opcodes is short for MATCH_PREVIOUS and its count. */
-static void read_operation(struct cursor *cur, struct operation *operation)
+static void read_operation(struct cursor *cur, struct translation_op *operation)
 {
 	u8 byte = cursor_u8(cur);
 
-	*operation = (struct operation){ .opcode = min(byte, (u8)MATCH_PREVIOUS) };
+	*operation = (struct translation_op){ .opcode = min(byte, (u8)MATCH_PREVIOUS) };
 	if (byte >= NR_OPCODES) {
 		operation->operands[0] = byte - NR_OPCODES;
 		return;
@@ -44,9 +44,10 @@ static void read_operation(struct cursor *cur, struct operation *operation)
 		operation->operands[i] = cursor_varint(cur);
 }
 
-static bool next_operation(struct translation *translation, struct operation *operation)
+static bool next_operation(struct translation_iterator *translation,
+			   struct translation_op *operation)
 {
-	struct operation of_basis;
+	struct translation_op of_basis;
 
 	read_operation(&translation->basis, &of_basis);
 	if (!translation->to_copy) {
@@ -68,8 +69,8 @@ static s32 signed_operand(u32 operand)
 size_t v8_read_translation(struct cursor translations, u32 index, u32 *budget,
 			   struct v8_translated_frame frames[MAX_TRANSLATED_FRAMES])
 {
-	struct translation translation = { .own = translations, .basis = translations };
-	struct operation begin, operation;
+	struct translation_iterator translation = { .own = translations, .basis = translations };
+	struct translation_op begin, operation;
 	u32 lookback, js_frames;
 	size_t count = 0;
 
