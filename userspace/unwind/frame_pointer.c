@@ -4,6 +4,7 @@
  * skips frames. Where the code cannot say whose it is, the stack does: a skipped frame has left its
  * return address between SP and the record.
  */
+#include "image/jit/jit_producer.h"
 #include "unwind/code/call_link.h"
 #include "unwind/state.h"
 
@@ -74,6 +75,15 @@ static bool find_inner_record(struct unwind_state *state, u64 from, u64 fp,
 	return false;
 }
 
+/* False if the runtime's conventions say that any second record in the frame is stale. */
+static bool may_have_inner_record(const struct unwind_frame *frame)
+{
+	const struct jit_code *code = frame->info->jit.code;
+	const struct jit_producer *producer = code ? jit_code_producer(code) : NULL;
+
+	return frame->interrupted || !producer || !producer->links_frame_records;
+}
+
 /* After a callee has returned, the link register points into the function itself. */
 static bool link_register_may_be_live(struct unwind_state *state, const struct record_step *record)
 {
@@ -107,7 +117,8 @@ bool frame_pointer_may_skip(struct unwind_state *state, const struct record_step
 		return true;
 	/* The frames of a JIT are full of stale addresses that nothing can refute. */
 	if (frame->info->kind == PC_JIT && !caller->rule)
-		return find_inner_record(state, frame->sp, frame->fp, &inner);
+		return may_have_inner_record(frame) &&
+		       find_inner_record(state, frame->sp, frame->fp, &inner);
 	if (call_link(state->input.pc_cache, caller, frame->info) == LINK_REFUTED)
 		return true;
 	for (u64 slot = frame->sp; slot < frame->fp; slot += state->arch->word_size) {

@@ -73,13 +73,22 @@ static void restore_registers(struct unwind_state *state, const struct managed_s
 	frame_regs_set(regs, arch->pc, step->return_address);
 }
 
+/* A reader may take native code for the owner of a frame pointer that it has only inherited. */
+static bool rule_refutes(const struct unwind_state *state, const struct managed_step *how)
+{
+	const struct unwind_frame *frame = unwind_top(state);
+
+	return how->flags & STEP_FROM_FP && !frame->interrupted && frame->info->kind == PC_FILE &&
+	       frame->info->rule && unwind_frame_state(state) == FRAME_NOT_OWN;
+}
+
 bool step_by_runtime(struct unwind_state *state, struct pc_info **caller)
 {
 	struct unwind_frame *frame = unwind_top(state);
 	const struct managed_step *how =
 		find_step(&state->managed, unwind_pc_slot(state->result, frame));
 
-	if (!how || how->flags & STEP_UNKNOWN)
+	if (!how || how->flags & STEP_UNKNOWN || rule_refutes(state, how))
 		return false;
 	frame->fault = locate_caller(state, how, &frame->step) ?:
 			       unwind_check_caller(state, &frame->step, caller);

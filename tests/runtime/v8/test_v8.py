@@ -4,6 +4,7 @@
 import re
 import subprocess
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from support import (WORKLOADS, folded, health_codes, need_conda, need_privilege, need_program,
@@ -147,6 +148,20 @@ def test_webassembly_gives_no_false_frame(tmp_path, node):
                             path)
     assert any(path.endswith("wasm;leafB") for path in paths)
     assert any(path.endswith("wasm") for path in paths)
+
+
+@pytest.mark.parametrize("node_flags, flags", [
+    ([], []), (["--perf-basic-prof"], []), (["--perf-basic-prof"], ["--no-runtimes"])])
+def test_a_stale_frame_record_in_webassembly_makes_no_gap(tmp_path, node, node_flags, flags):
+    command = [node, "--liftoff-only", *node_flags, SOURCES / "stale_record.js"]
+    trace = record(tmp_path / "trace.tdc", command, *flags, cwd=tmp_path)
+    for row in report(trace, "--by", "process")["rows"]:
+        Path(f"/tmp/perf-{row['pid']}.map").unlink(missing_ok=True)
+    calls = (r"\w+:outer\W[^;]*;\w+:large\W[^;]*;\w+:spin\W[^;]*" if node_flags else
+             r"JIT_[^;]*;JIT_[^;]*;JIT_[^;]*")
+    stacks = [stack for stack in folded(trace) if stack.user and stack.user[-1].endswith("_[j]")]
+    assert share(stacks, lambda stack: stack.reaches_root and "[gap]" not in stack.frames
+                 and re.search(f";{calls}$", ";".join(stack.user)) is not None) >= 0.95
 
 
 def test_a_wait_shows_the_function_that_waits_and_the_one_that_wakes(tmp_path, node):

@@ -18,6 +18,9 @@ struct jit_producer {
 
 	/* Each function sets the frame pointer before it makes a call. */
 	bool keeps_frame_pointer;
+
+	/* A function may call before it has a frame, but not between saving and setting the pointer. */
+	bool links_frame_records;
 };
 
 #endif

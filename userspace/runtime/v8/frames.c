@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The walk over a snapshot. All of V8's frames are linked by frame pointers. A JavaScript frame has
- * its context and its closure below the link. Stubs and WebAssembly have a number there, and are
- * left to the unwinder.
+ * its context and its closure below the link. Stubs and WebAssembly have a number there. Their
+ * names are left to the unwinder.
  */
 #include "runtime/v8/v8.h"
 #include "unwind/step.h"
@@ -220,13 +220,27 @@ static bool is_exit_frame(struct walk *walk, const struct frame *frame)
 	return type && type < MAX_FRAME_TYPE && frame_word(walk, frame, FRAME_EXIT_SP) == frame->sp;
 }
 
+/*
+ * The spill slots that WebAssembly has not written hold the frame records of earlier calls. Without
+ * a step, the unwinder would take one of those for the sign of a skipped frame.
+ */
+static bool is_wasm_frame(struct walk *walk, const struct frame *frame)
+{
+	const struct v8_layout *layout = &walk->v8->layout;
+	u64 marker = frame_word(walk, frame, FRAME_CONTEXT);
+
+	return (marker == 2U * layout->frame_type.wasm ||
+		marker == 2U * layout->frame_type.wasm_to_js) &&
+	       v8_is_pointer(frame_word(walk, frame, FRAME_WASM_INSTANCE));
+}
+
 static void add_frame(struct walk *walk, const struct frame *frame)
 {
 	u64 closure = closure_of(walk, frame);
 	struct v8_code *code;
 
 	if (!closure) {
-		if (is_exit_frame(walk, frame))
+		if (is_exit_frame(walk, frame) || is_wasm_frame(walk, frame))
 			managed_stack_add_step(walk->stack,
 					       v8_frame_pointer_step(walk->arch, frame->slot));
 		return;

@@ -24,6 +24,7 @@ static const struct v8_layout layouts[] = {
 			  .header_size = 128 },
 		.kind = { .regexp = 3, .baseline = 11 },
 		.deopt = { .literals = 2, .shared = 6, .inlining_positions = 7 },
+		.frame_type = { .wasm = 4, .wasm_to_js = 5 },
 		.bytecode_sizes = "111112345562121111124422232221112333422442443443334444452333"
 				  "333333333333333333333222211122255456534555644553333333322221"
 				  "441241434233331113222222222222222222222242335211112112454412"
@@ -53,6 +54,7 @@ static const struct v8_layout layouts[] = {
 			  .header_size = 64 },
 		.kind = { .regexp = 3, .baseline = 11 },
 		.deopt = { .literals = 2, .shared = 6, .inlining_positions = 7 },
+		.frame_type = { .wasm = 4, .wasm_to_js = 5 },
 		.bytecode_sizes = "111112345562121111124422232221112333422442443443334445453333"
 				  "333333333333333333332222111222455456534555644553333333322221"
 				  "541241434233331114222222222222222222222242335211112112454412"
@@ -82,6 +84,7 @@ static const struct v8_layout layouts[] = {
 			  .header_size = 56 },
 		.kind = { .regexp = 3, .baseline = 10 },
 		.deopt = { .literals = 2, .shared = 6, .inlining_positions = 7 },
+		.frame_type = { .wasm = 4, .wasm_to_js = 5 },
 		.bytecode_sizes = "111112345562121111124422232221112333424224424434435334445453"
 				  "333333333333333333333332222111222455456534555644553333333331"
 				  "222115412414342333311142222222222222222222222423352111121124"
@@ -111,6 +114,7 @@ static const struct v8_layout layouts[] = {
 			  .header_size = 64 },
 		.kind = { .regexp = 3, .baseline = 10, .maglev = 11 },
 		.deopt = { .literals = 3, .shared = 7, .inlining_positions = 8 },
+		.frame_type = { .wasm = 4, .wasm_to_js = 5 },
 		.bytecode_sizes = "111112345562121111124442222322211123334242244424443443533444"
 				  "545333333333333333333333333222211222245545653455564455333333"
 				  "333122211541241434233331114222222222242222222222224423521111"
@@ -140,6 +144,7 @@ static const struct v8_layout layouts[] = {
 			  .header_size = 64 },
 		.kind = { .regexp = 4, .baseline = 11, .maglev = 12 },
 		.deopt = { .literals = 3, .shared = 7, .inlining_positions = 8 },
+		.frame_type = { .wasm = 24, .wasm_to_js = 25 },
 		.has_breakable_bit = true,
 		.bytecode_sizes = "111112345562121111124442222322211123334242244424443443533444"
 				  "545333333333333343333333333332222112222455456534555644553444"

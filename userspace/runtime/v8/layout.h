@@ -16,6 +16,7 @@
 #define FRAME_CONTEXT (-8)
 #define FRAME_FUNCTION (-16)
 #define FRAME_EXIT_SP (-16) /* in the frame of a builtin that calls native code */
+#define FRAME_WASM_INSTANCE (-16) /* in a frame of WebAssembly */
 #define FRAME_BYTECODE (-32)
 #define FRAME_BYTECODE_OFFSET (-40)
 
@@ -62,6 +63,7 @@ enum v8_type {
  * @kind: values of CodeKind. The optimising compilers have those above the baseline compiler's.
  * @kind.maglev: 0 where Maglev's table of source positions can be trusted
  * @deopt: indices in DeoptimizationData
+ * @frame_type: values of StackFrame::Type
  * @has_breakable_bit: an entry of a source position table has two flags, and not just one
  * @bytecode_sizes: a digit for each opcode: the size of the instruction without a prefix
  * @scaled_operands: a digit for each opcode: how many of its operands a prefix widens
@@ -92,6 +94,9 @@ struct v8_layout {
 	struct {
 		u8 literals, shared, inlining_positions;
 	} deopt;
+	struct {
+		u8 wasm, wasm_to_js;
+	} frame_type;
 	bool has_breakable_bit;
 	const char *bytecode_sizes;
 	const char *scaled_operands;

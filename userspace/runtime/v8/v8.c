@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Node.js, and any other program that embeds a V8 of one of Node's versions. */
+#include "base/strview.h"
 #include "runtime/runtime.h"
 #include "runtime/v8/v8.h"
 
@@ -106,9 +107,23 @@ static const struct runtime_reader v8_reader = {
 	.begin_drain = v8_begin_drain,
 };
 
+/* In a perf map or a jitdump, a name begins with the kind of its code. */
+static enum jit_claim claim_code(const char *name)
+{
+	static const char *const kinds[] = { "JS:",	"LazyCompile:", "Function:",
+					     "Script:", "Eval:",	"Stub:" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		if (starts_with(name, kinds[i]))
+			return JIT_CLAIM_THIS;
+	}
+	return JIT_CLAIM_NONE;
+}
+
 const struct runtime runtime_v8 = {
 	.name = "Node.js",
 	.file_prefixes = { "node", "libnode." },
 	.jit_hint = "run node with --perf-basic-prof, or --perf-prof for a jitdump",
+	.jit = { .claim = claim_code, .links_frame_records = true },
 	.reader = &v8_reader,
 };
