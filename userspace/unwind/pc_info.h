@@ -59,6 +59,7 @@ struct function {
 /**
  * struct pc_info - one address of code
  * @rule: its unwind rule, or NULL
+ * @code_rule: the rule from its instructions, if its cached step is of that kind
  * @symbolized: set by the symbolizer to the frames that name the address
  * @single_frame: set by the symbolizer if those are just one frame
  * @kind: enum pc_kind
@@ -73,6 +74,7 @@ struct function {
  * @address: the image's own address in PC_FILE, the file offset in PC_MISSING_FILE, else the real one
  * @offset: the file offset in PC_FILE, else @address
  * @call_target: for CALL_DIRECT, as @address
+ * @called_code: what call_link() has found at @call_target, or NULL until it is needed
  * @image: for PC_FILE and PC_MISSING_FILE
  * @mapping: for PC_JIT; for PC_KERNEL the symbol, else the module, else NULL
  * @jit: for PC_JIT
@@ -80,6 +82,7 @@ struct function {
  */
 struct pc_info {
 	const struct rule *rule;
+	const struct rule *code_rule;
 	const void *symbolized;
 	const void *single_frame;
 	u8 kind;
@@ -94,6 +97,7 @@ struct pc_info {
 	u64 address;
 	u64 offset;
 	u64 call_target;
+	const struct call_target *called_code;
 	struct image *image;
 	const struct mapping *mapping;
 	struct jit_match jit;

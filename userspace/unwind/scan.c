@@ -33,21 +33,16 @@ struct candidate {
 	bool gap; /* nothing ties it to the frame below */
 };
 
-static struct pc_info *check_candidate(struct unwind_state *state, u64 address)
+struct pc_info *scan_candidate_at(struct unwind_state *state, u64 slot)
 {
 	struct pc_info *info;
+	u64 word;
 
-	if (unwind_check_return(state, address & ~state->input.pointer_mask, &info) ||
+	if (!memory_word(&state->memory, slot, &word) ||
+	    unwind_check_return(state, word & ~state->input.pointer_mask, &info) ||
 	    call_link(state->input.pc_cache, info, unwind_top(state)->info) == LINK_REFUTED)
 		return NULL;
 	return info;
-}
-
-struct pc_info *scan_candidate_at(struct unwind_state *state, u64 slot)
-{
-	u64 word;
-
-	return memory_word(&state->memory, slot, &word) ? check_candidate(state, word) : NULL;
 }
 
 /*
@@ -228,20 +223,35 @@ static bool is_own_record(struct unwind_state *state, const struct candidate *ca
 				frame->fp);
 }
 
+static u64 slot_number(const struct unwind_state *state, u64 slot)
+{
+	return (slot - state->result->frames.items[0].sp) >> __builtin_ctz(state->arch->word_size);
+}
+
+static void reject(struct unwind_state *state, u64 number)
+{
+	if (number < NR_TRACKED_SLOTS)
+		state->rejected.bits[number / 64] |= BIT(number % 64);
+}
+
 /* @so_far is SCAN_UNPROVED once a candidate has been passed over, which may be the true caller. */
-static enum scan_result try_word(struct unwind_state *state, struct step step,
+static enum scan_result try_word(struct unwind_state *state, const struct step *step,
 				 enum scan_result so_far, struct scan *scan, struct caller *caller)
 {
-	struct candidate candidate = { .step = step,
-				       .info = check_candidate(state, step.return_address),
-				       .scan = scan };
+	struct candidate candidate = { .step = *step, .scan = scan };
+	enum call_link link;
 	bool proved;
 
-	if (!candidate.info)
-		return so_far;
 	candidate.step.return_address &= ~state->input.pointer_mask;
-	proved = call_link(state->input.pc_cache, candidate.info, unwind_top(state)->info) ==
-		 LINK_PROVED;
+	if (unwind_check_return(state, candidate.step.return_address, &candidate.info)) {
+		if (step->return_slot)
+			reject(state, slot_number(state, step->return_slot));
+		return so_far;
+	}
+	link = call_link(state->input.pc_cache, candidate.info, unwind_top(state)->info);
+	if (link == LINK_REFUTED)
+		return so_far;
+	proved = link == LINK_PROVED;
 	if (proved && step_from_call_target(state, &candidate, caller))
 		return SCAN_STEPPED;
 	candidate.gap = (!proved || so_far == SCAN_UNPROVED) && !is_own_record(state, &candidate);
@@ -251,11 +261,6 @@ static enum scan_result try_word(struct unwind_state *state, struct step step,
 		return SCAN_UNPROVED;
 	}
 	return try_frame_pointers(state, &candidate) ? SCAN_REACHED_ROOT : SCAN_UNPROVED;
-}
-
-static u64 slot_number(const struct unwind_state *state, u64 slot)
-{
-	return (slot - state->result->frames.items[0].sp) >> __builtin_ctz(state->arch->word_size);
 }
 
 /* How many slots from @slot on are known to hold no return address. */
@@ -283,12 +288,6 @@ static u64 skip_rejected(struct unwind_state *state, u64 slot, u64 last_slot)
 	return slot + count * state->arch->word_size;
 }
 
-static void reject(struct unwind_state *state, u64 number)
-{
-	if (number < NR_TRACKED_SLOTS)
-		state->rejected.bits[number / 64] |= BIT(number % 64);
-}
-
 /* Likewise for the slots that point into no mapping, which nearly all do. */
 static u64 skip_unmapped(struct unwind_state *state, u64 slot, u64 last_slot)
 {
@@ -311,16 +310,6 @@ static u64 skip_unmapped(struct unwind_state *state, u64 slot, u64 last_slot)
 	return slot;
 }
 
-static bool holds_return_address(struct unwind_state *state, const struct step *step)
-{
-	struct pc_info *info;
-
-	if (!unwind_check_return(state, step->return_address & ~state->input.pointer_mask, &info))
-		return true;
-	reject(state, slot_number(state, step->return_slot));
-	return false;
-}
-
 enum scan_result scan_unwind(struct unwind_state *state, u64 last_slot, struct caller *caller)
 {
 	const struct unwind_frame frame = *unwind_top(state);
@@ -337,7 +326,7 @@ enum scan_result scan_unwind(struct unwind_state *state, u64 last_slot, struct c
 		state->rejected = (struct rejected_slots){ .cleared = true };
 	if (frame.interrupted && frame_regs_has(&state->regs, arch->lr)) {
 		step.return_address = state->regs.value[arch->lr];
-		result = try_word(state, step, result, &scan, caller);
+		result = try_word(state, &step, result, &scan, caller);
 	}
 	for (u64 slot = first_slot; result < SCAN_STEPPED && slot <= last_slot;
 	     slot += arch->word_size) {
@@ -348,8 +337,7 @@ enum scan_result scan_unwind(struct unwind_state *state, u64 last_slot, struct c
 		if (!state->budget || slot - first_slot >= MAX_SCANNED_BYTES)
 			return SCAN_UNPROVED;
 		state->budget--;
-		if (holds_return_address(state, &step))
-			result = try_word(state, step, result, &scan, caller);
+		result = try_word(state, &step, result, &scan, caller);
 	}
 	return result;
 }

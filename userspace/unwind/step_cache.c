@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "unwind/code/call_link.h"
 #include "unwind/state.h"
 
 static bool is_saved_in_frame(const struct rule_value *value)
@@ -27,6 +28,38 @@ static enum cached_step_kind classify_rule(const struct arch *arch, const struct
 	return cfa->base == arch->sp ? CACHED_RULE_FROM_SP : CACHED_RULE_FROM_FP;
 }
 
+/* Sets *@offset to that from the CFA, for a value that a rule from the instructions loads by SP. */
+static bool is_loaded_by_sp(const struct arch *arch, const struct rule *rule,
+			    const struct rule_value *value, s16 *offset)
+{
+	s64 from_cfa = (s64)value->offset - rule->cfa.offset;
+
+	*offset = (s16)from_cfa;
+	return value->base == arch->sp && value->load && from_cfa && from_cfa == *offset;
+}
+
+static enum cached_step_kind classify_code(struct pc_cache *pc_cache, struct pc_info *info,
+					   struct cached_step *cached)
+{
+	const struct arch *arch = pc_cache->arch;
+	const struct code_rule *code = code_rule_at(pc_cache, info, false, CODE_TO_RETURN);
+	const struct rule *rule = code ? &code->rule : NULL;
+
+	if (!rule || arch->record.absent || rule->cfa.base != arch->sp || rule->cfa.load ||
+	    rule->cfa.offset != (u16)rule->cfa.offset ||
+	    !is_loaded_by_sp(arch, rule, &rule->return_address, &cached->return_offset))
+		return CACHED_SLOW_PATH;
+	for (const struct rule_value *how = rule->saved; how < rule->saved + rule->nr_saved;
+	     how++) {
+		if (how->reg == arch->sp ||
+		    (how->reg == arch->fp && !is_loaded_by_sp(arch, rule, how, &cached->fp_offset)))
+			return CACHED_SLOW_PATH;
+	}
+	cached->cfa_offset = rule->cfa.offset;
+	info->code_rule = rule;
+	return CACHED_CODE_FROM_SP;
+}
+
 static enum cached_step_kind classify(struct pc_cache *pc_cache, struct pc_info *info,
 				      struct cached_step *cached)
 {
@@ -47,7 +80,8 @@ static enum cached_step_kind classify(struct pc_cache *pc_cache, struct pc_info 
 		return classify_rule(pc_cache->arch, info->rule, cached);
 	frame_state = prologue_frame_state(pc_cache, info, false);
 	if (frame_state == FRAME_NOT_OWN || (frame_state == FRAME_UNSURE && info->kind != PC_JIT))
-		return CACHED_SLOW_PATH;
+		return info->kind == PC_FILE ? classify_code(pc_cache, info, cached) :
+					       CACHED_SLOW_PATH;
 	cached->cfa_offset = (u8)record->end;
 	cached->return_offset = record->return_address - record->end;
 	cached->fp_offset = record->caller_fp - record->end;
@@ -82,6 +116,15 @@ static inline const struct cached_step *cached_step_at(const struct unwind_input
 	return cached;
 }
 
+/* Does a step by the instructions go through the frame record, to a call that may lead to @frame? */
+static bool is_ordinary_code_step(struct unwind_state *state, const struct unwind_frame *frame,
+				  u64 cfa, u64 slot, struct pc_info *caller)
+{
+	return slot == frame->fp + state->arch->record.return_address &&
+	       !(cfa & (state->arch->stack_alignment - 1)) && !state->managed.nr_steps &&
+	       call_link(state->input.pc_cache, caller, frame->info) != LINK_REFUTED;
+}
+
 /*
  * Takes ordinary steps from the last frame. They keep track of SP and the frame pointer alone.
  * Returns the kind of the cached step from the frame at which they stop.
@@ -102,7 +145,9 @@ static enum cached_step_kind take_cached_steps(struct unwind_state *state,
 
 	while (cached.kind > CACHED_SLOW_PATH && frame < last) {
 		const bool by_rule = cached.kind != CACHED_FRAME_POINTER;
-		const u64 cfa = (cached.kind == CACHED_RULE_FROM_SP ? sp : fp) + cached.cfa_offset;
+		const bool by_code = cached.kind == CACHED_CODE_FROM_SP;
+		const u64 cfa = (cached.kind == CACHED_RULE_FROM_SP || by_code ? sp : fp) +
+				cached.cfa_offset;
 		const u64 slot = cfa + cached.return_offset;
 		const struct cached_step *next;
 		u64 pc;
@@ -124,10 +169,12 @@ static enum cached_step_kind take_cached_steps(struct unwind_state *state,
 		if (next->kind == CACHED_NOT_RETURN ||
 		    (!by_rule && next->has_rule && (!record_ends_frame || cached.in_jit)))
 			break;
+		if (by_code && !is_ordinary_code_step(state, frame, cfa, slot, next->info))
+			break;
 		cached = *next;
 		sp = cfa;
 		frame->step = (struct step){ cfa, pc, slot };
-		frame->method = by_rule ? METHOD_RULE : METHOD_FRAME_POINTER;
+		frame->method = by_rule && !by_code ? METHOD_RULE : METHOD_FRAME_POINTER;
 		*++frame =
 			(struct unwind_frame){ .info = cached.info, .pc = pc, .sp = sp, .fp = fp };
 		__builtin_prefetch(&cached.info->single_frame);
@@ -142,9 +189,10 @@ static void restore_registers(struct unwind_state *state, const struct unwind_fr
 	const struct arch *arch = state->arch;
 
 	for (; frame < unwind_top(state); frame++) {
-		if (frame->method == METHOD_RULE)
-			step_restore(arch, frame->info->rule, &frame->step, &state->memory,
-				     &state->regs);
+		const struct rule *rule = frame->info->rule ?: frame->info->code_rule;
+
+		if (rule)
+			step_restore(arch, rule, &frame->step, &state->memory, &state->regs);
 		else
 			step_restore_record(arch, &frame->step, frame[1].fp, &state->regs);
 	}

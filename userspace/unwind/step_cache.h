@@ -2,7 +2,8 @@
 /*
  * The fast path of the unwinder. Nearly every step is an ordinary one: its return address has passed
  * the checks before, and the next one lies at a fixed distance from SP or the frame pointer. Such a
- * step is cached by its return address, in half a cache line.
+ * step is cached by its return address, in half a cache line. A step by a function's instructions
+ * is ordinary too if it goes through the frame record, but its call is checked each time.
  *
  * Cached steps only save time. A walk gives the same frames with them as without.
  */
@@ -23,6 +24,7 @@ enum cached_step_kind {
 	CACHED_RULE_FROM_SP,
 	CACHED_RULE_FROM_FP,
 	CACHED_FRAME_POINTER,
+	CACHED_CODE_FROM_SP, /* by the rule that the instructions up to the return give */
 };
 
 /**

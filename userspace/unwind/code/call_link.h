@@ -15,8 +15,7 @@ enum call_link {
 };
 
 /* @caller is the last byte of a call, and @callee any address in the frame below. */
-enum call_link call_link(struct pc_cache *cache, struct pc_info *caller,
-			 const struct pc_info *callee);
+enum call_link call_link(struct pc_cache *cache, struct pc_info *caller, struct pc_info *callee);
 
 /* Does the function of @caller call the function of @callee by name, from any place? */
 bool calls_by_name(struct pc_cache *cache, struct pc_info *caller, struct pc_info *callee);

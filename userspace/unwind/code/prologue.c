@@ -98,6 +98,7 @@ static enum frame_state frame_by_code(struct pc_cache *cache, struct pc_info *in
 	enum frame_state ahead;
 	struct code_view code;
 
+	function = pc_function(cache, info);
 	code = code_view_of(cache, info, NULL, 0);
 	if (!code.arch || !code.text)
 		return FRAME_UNSURE;
@@ -105,7 +106,6 @@ static enum frame_state frame_by_code(struct pc_cache *cache, struct pc_info *in
 	if (ahead != FRAME_OWN)
 		return ahead;
 	/* JIT code has entry points that its names do not show, and checks before its prologue. */
-	function = pc_function(cache, info);
 	if (!function || !function->symbol.name)
 		return info->kind == PC_FILE && !interrupted ? frame_by_return(cache, info) :
 							       FRAME_UNSURE;
