@@ -348,7 +348,7 @@ TEST_F(tdc, a_feed_that_is_not_read_counts_what_it_drops)
 TEST(the_search_for_repeats_is_cut_short_only_where_it_finds_few)
 {
 	struct buffer parts[2] = {}, adaptive = {}, plain = {};
-	struct part_statistics statistics[2] = {};
+	struct compression_statistics statistics[2] = {};
 	ZSTD_CCtx *zstd = NULL;
 
 	/* The first part is noise, and the second has 500 different words of six bytes. */

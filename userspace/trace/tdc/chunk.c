@@ -13,8 +13,8 @@
 #define QUICK_SHORTEST_MATCH 7
 #define QUICK_HASH_LOG 8
 #define MIN_QUICK_SIZE (16 * KIB)
-#define MAX_QUICK_GROWTH_PERCENT 5
-#define CHUNKS_BETWEEN_TRIALS 15
+#define MAX_QUICK_GROWTH_PERCENT 8
+#define CHUNKS_BETWEEN_COMPARISONS 15
 
 _Static_assert(sizeof(struct file_header) == 16 && sizeof(struct chunk_header) == 48,
 	       "headers are stored as they lie in memory");
@@ -55,15 +55,15 @@ static size_t compress(ZSTD_CCtx *zstd, u8 *to, size_t room, const struct buffer
 }
 
 static size_t compress_adaptive(ZSTD_CCtx *zstd, u8 *to, size_t room, const struct buffer *part,
-				struct part_statistics *statistics)
+				struct compression_statistics *statistics)
 {
 	size_t quick, thorough;
 
 	if (!statistics || part->size < MIN_QUICK_SIZE)
 		return compress(zstd, to, room, part, false);
-	if (statistics->chunks_until_trial--)
+	if (statistics->chunks_until_comparison--)
 		return compress(zstd, to, room, part, statistics->has_few_repeats);
-	statistics->chunks_until_trial = CHUNKS_BETWEEN_TRIALS;
+	statistics->chunks_until_comparison = CHUNKS_BETWEEN_COMPARISONS;
 	quick = compress(zstd, to, room, part, true);
 	if (ZSTD_isError(quick))
 		return quick;
@@ -79,7 +79,8 @@ bool chunk_pack(struct buffer *out, struct chunk_header header, const struct buf
 }
 
 bool chunk_pack_adaptive(struct buffer *out, struct chunk_header header, const struct buffer *parts,
-			 struct part_statistics *statistics, size_t nr_parts, ZSTD_CCtx **zstd)
+			 struct compression_statistics *statistics, size_t nr_parts,
+			 ZSTD_CCtx **zstd)
 {
 	size_t room = 0;
 	u8 *start, *payload;

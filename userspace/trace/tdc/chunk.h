@@ -89,8 +89,8 @@ bool chunk_pack(struct buffer *out, struct chunk_header header, const struct buf
 		size_t nr_parts, ZSTD_CCtx **zstd);
 
 /* What earlier chunks have shown of one of their parts. It starts zeroed. */
-struct part_statistics {
-	u8 chunks_until_trial;
+struct compression_statistics {
+	u8 chunks_until_comparison;
 	bool has_few_repeats;
 };
 
@@ -99,7 +99,8 @@ struct part_statistics {
  * repeats is most of zstd's time, so it is cut short in the parts where it has saved little.
  */
 bool chunk_pack_adaptive(struct buffer *out, struct chunk_header header, const struct buffer *parts,
-			 struct part_statistics *statistics, size_t nr_parts, ZSTD_CCtx **zstd);
+			 struct compression_statistics *statistics, size_t nr_parts,
+			 ZSTD_CCtx **zstd);
 
 /* Numbers the packed chunks in @data, in place, and hands them to the sink one by one. */
 int chunk_stream_put(struct chunk_stream *stream, u8 *data, size_t size,

@@ -40,7 +40,7 @@ struct encoder {
 	ARRAY(u64) numbers; /* of the frames of the named stack at hand */
 	struct buffer new_frames; /* those of them that the chunk has not had */
 	ZSTD_CCtx *zstd;
-	struct part_statistics statistics[1 + NR_STREAMS];
+	struct compression_statistics statistics[1 + NR_STREAMS];
 };
 
 struct encoder *encoder_new(void)
