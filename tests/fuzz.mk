@@ -4,7 +4,9 @@
 FUZZ_NAMES := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/*.c))
 FUZZ_CC ?= clang
 FUZZ_CFLAGS := -std=gnu11 -pthread -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all \
-	-ffunction-sections -fdata-sections -w -DSTEP_CACHE_SIZE=8
+	-ffunction-sections -fdata-sections -DSTEP_CACHE_SIZE=8
+# Unlike gcc, clang warns of a min() within a min(), and of more initializers that omit members.
+FUZZ_WARNINGS = $(WARNINGS) -Wno-shadow -Wno-missing-field-initializers
 
 # The BPF back end and the HTML page need generated files, and parse nothing.
 FUZZ_SOURCES := $(shell grep -LE 'skel\.h|^PAGE_TEMPLATE' $(LIB_SOURCES))
@@ -25,7 +27,8 @@ endif
 build/fuzz/%.o: %.c
 	$(call say,FUZZ)
 	@mkdir -p $(@D)
-	$(Q)$(FUZZ_CC) $(ALL_CPPFLAGS) -Itests $(FUZZ_CFLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
+	$(Q)$(FUZZ_CC) $(ALL_CPPFLAGS) -Itests $(FUZZ_CFLAGS) $(FUZZ_WARNINGS) \
+		-fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
 
 build/fuzz/internal.a: $(FUZZ_OBJECTS)
 	$(call say,AR)
