@@ -48,6 +48,9 @@ static int load_curl(struct http *http, struct tracedec_error *err)
 	if (!library)
 		return fail(err, -ENOENT, "the agent needs libcurl: %s", dlerror());
 	CURL_FUNCTIONS(LOOK_UP)
+	/* The functions for URLs are the newest of them. */
+	if (!http->curl.url)
+		return fail(err, -ENOENT, "the agent needs libcurl 7.62 or later");
 	http->handle = http->curl.easy_init();
 	return http->handle ? 0 : fail_memory(err);
 }

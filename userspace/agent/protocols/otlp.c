@@ -163,9 +163,7 @@ static int compress_body(struct buffer *raw, struct request *request, struct tra
 	if (!ret)
 		gzip_write(&gzip, raw, true);
 	gzip_free(&gzip);
-	request->body.failed = ferror(out) | fclose(out);
-	buffer_append(&request->body, bytes, size);
-	free(bytes);
+	protocol_close_body(out, &bytes, &size, request);
 	return ret;
 }
 

@@ -62,10 +62,8 @@ static int encode(const struct request_input *input, struct request *request,
 	json_array_end(&json);
 	json_bool(&json, "normalized", true);
 	json_object_end(&json);
-	request->body.failed = ferror(json.out) | fclose(json.out);
-	buffer_append(&request->body, text, size);
+	protocol_close_body(json.out, &text, &size, request);
 	buffer_free(&pprof);
-	free(text);
 	return ret;
 }
 

@@ -56,6 +56,14 @@ int protocol_pprof(const struct request_input *input, const struct service_profi
 	return ret;
 }
 
+void protocol_close_body(FILE *out, char **bytes, const size_t *size, struct request *request)
+{
+	request->body.failed = ferror(out);
+	request->body.failed |= fclose(out) != 0;
+	buffer_append(&request->body, *bytes, *size);
+	free(*bytes);
+}
+
 bool protocol_retries_server_errors(long status)
 {
 	return status == 408 || status == 429 || (status >= 500 && status != 501);

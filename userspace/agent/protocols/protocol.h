@@ -3,6 +3,8 @@
 #ifndef AGENT_PROTOCOLS_PROTOCOL_H
 #define AGENT_PROTOCOLS_PROTOCOL_H
 
+#include <stdio.h>
+
 #include "agent/interval.h"
 #include "agent/series_labels.h"
 #include "base/buffer.h"
@@ -65,6 +67,9 @@ static inline const char *request_service(const struct request_input *input,
 
 /* Makes a random UUID, of version 4. */
 int protocol_new_id(u8 id[UUID_SIZE], struct tracedec_error *err);
+
+/* Closes a stream that open_memstream() made for @bytes and @size, and makes its text the body. */
+void protocol_close_body(FILE *out, char **bytes, const size_t *size, struct request *request);
 
 /* The rest is for the protocols that carry pprof. This is the value of the label "__name__". */
 const char *protocol_profile_name(enum profile_kind kind);
