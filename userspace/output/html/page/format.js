@@ -51,7 +51,7 @@ function figure(weight, unit) {
 
 function figureWithUnit(weight, unit) {
   if (unit === "us" || unit === "ns") return figure(weight, unit);
-  const plural = { samples: "samples", period: "events" }[unit];
+  const plural = { samples: "samples", hits: "hits", period: "events" }[unit];
   return `${count(weight)} ${plural && weight === 1 ? plural.slice(0, -1) : plural || unit}`;
 }
 

@@ -3,6 +3,7 @@
 "use strict";
 
 const TIMES = ["cpu", "blocked", "wall", "runnable"];
+const UNIT_HEADINGS = { samples: "Samples", hits: "Hits", period: "Period", us: "Time" };
 const TIME_WORDS = { blocked: "blocked", wall: "of wall time", runnable: "waiting for a CPU" };
 
 class Page extends Viewer {
@@ -105,7 +106,7 @@ class Page extends Viewer {
     inputById("wakers").checked = Boolean(this.view.wakers);
     if (summed) {
       byId("wakers-label").hidden = !this.canShowWakers;
-      byId("unit").textContent = { samples: "Samples", period: "Period", us: "Time" }[this.unit] || "Value";
+      byId("unit").textContent = UNIT_HEADINGS[this.unit] || "Value";
       this.showThreads();
       this.showHeader();
       this.showNote();
