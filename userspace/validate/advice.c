@@ -145,17 +145,18 @@ static void format_misplaced(struct buffer *out, const struct advice_context *co
 {
 	const char *name = register_of(context, blame);
 
-	if (blame->cause == CAUSE_REGISTER && blame->said.base == blame->reg && !blame->said.load) {
+	if (blame->cause == CAUSE_REGISTER && blame->by_rule.base == blame->reg &&
+	    !blame->by_rule.load) {
 		buffer_printf(out, "takes %s to be unchanged, but the function has changed it",
 			      name);
-	} else if (blame->said.base == NO_REG) {
+	} else if (blame->by_rule.base == NO_REG) {
 		buffer_printf(out, "restores a %s from which a caller cannot be unwound", name);
 	} else {
 		if (blame->cause == CAUSE_REGISTER)
 			buffer_printf(out, "takes the caller's %s from ", name);
 		else
 			buffer_printf(out, "takes the return address from ");
-		advice_value(out, context->arch, blame->said);
+		advice_value(out, context->arch, blame->by_rule);
 		buffer_printf(out, ", which holds something else");
 	}
 	if (blame->truth.base != NO_REG) {
@@ -182,7 +183,7 @@ static void format_tables(struct buffer *out, const struct advice_context *conte
 {
 	buffer_printf(out, "has %s at ",
 		      blame->reg == NO_REG ? "the CFA" : register_of(context, blame));
-	advice_value(out, context->arch, blame->said);
+	advice_value(out, context->arch, blame->by_rule);
 	buffer_printf(out, ", but the %s rule has it at ", advice_origin(blame->other_origin));
 	advice_value(out, context->arch, blame->truth);
 }
@@ -196,7 +197,7 @@ static void format_wrong_rule(struct buffer *out, const struct advice_context *c
 	switch (blame->cause) {
 	case CAUSE_CFA:
 		buffer_printf(out, "has the CFA at ");
-		advice_value(out, context->arch, blame->said);
+		advice_value(out, context->arch, blame->by_rule);
 		if (blame->truth.base == NO_REG) {
 			buffer_printf(out, ", but the function has moved SP by a varying amount");
 			break;
@@ -226,7 +227,7 @@ static void format_wrong_rule(struct buffer *out, const struct advice_context *c
 		break;
 	case CAUSE_FAULT:
 		buffer_printf(out, "has the CFA at ");
-		advice_value(out, context->arch, blame->said);
+		advice_value(out, context->arch, blame->by_rule);
 		buffer_printf(out, ", and then %s",
 			      blame->fault ?
 				      advice_fault(blame->fault) :
@@ -367,11 +368,11 @@ static void fix_cfa(struct buffer *out, const struct advice_context *context,
 		return;
 	}
 	buffer_printf(out, "make \".cfi_def_cfa %s, %d\" hold here", base, blame->truth.offset);
-	if (blame->said.base == blame->truth.base && !blame->said.load)
+	if (blame->by_rule.base == blame->truth.base && !blame->by_rule.load)
 		buffer_printf(out,
 			      ", as by \".cfi_adjust_cfa_offset %" PRId64
 			      "\" after the last move of %s",
-			      (s64)blame->truth.offset - blame->said.offset, base);
+			      (s64)blame->truth.offset - blame->by_rule.offset, base);
 }
 
 static void fix_register(struct buffer *out, const struct advice_context *context,

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finding the frame to blame in a sampled stack, where the only truth is the code itself. */
 #include "unwind/code/emulate_entry.h"
-#include "validate/blame.h"
 #include "validate/kernel_walk.h"
+#include "validate/rule_check.h"
 
 #define MAX_CACHED_RETURN_STATES 32768
 #define MAX_CACHED_ENTRY_STATES 1024
@@ -314,14 +314,6 @@ static void replay_step(struct blame_search *search, const struct unwind_frame *
 	}
 }
 
-static bool restores(const struct rule *rule, u8 reg)
-{
-	for (unsigned int i = 0; i < rule->nr_saved; i++)
-		if (rule->saved[i].reg == reg)
-			return true;
-	return false;
-}
-
 static struct blame blame_register(const struct blame_search *search, size_t index, u8 reg)
 {
 	const struct rule *rule = search->frames[index].info->rule;
@@ -330,7 +322,7 @@ static struct blame blame_register(const struct blame_search *search, size_t ind
 			       .cause = CAUSE_REGISTER,
 			       .reg = reg,
 			       .origin = rule->origin,
-			       .said.base = restores(rule, reg) ? NO_REG : reg,
+			       .by_rule.base = rule_find_register(rule, reg) ? NO_REG : reg,
 			       .truth.base = NO_REG };
 }
 
@@ -351,12 +343,12 @@ static bool blame_callee(struct blame_search *search, size_t index, u8 reg, stru
 		const struct rule *rule = search->frames[index].info->rule;
 		bool confirmed = search->cache->confirmed.items[index] & BIT(reg);
 
-		if (restores(rule, reg) && (confirmed || plausible))
+		if (rule_find_register(rule, reg) && (confirmed || plausible))
 			break;
 		if (confirmed)
 			continue;
 		code = code_of(search, index);
-		if (restores(rule, reg) || function_clobbers(&code, reg)) {
+		if (rule_find_register(rule, reg) || function_clobbers(&code, reg)) {
 			*blame = blame_register(search, index, reg);
 			return true;
 		}
@@ -414,7 +406,7 @@ static bool blame_short_frame(const struct blame_search *search, size_t index, s
 			.frame = index,
 			.cause = CAUSE_CFA,
 			.origin = rule->origin,
-			.said = { rule->cfa.base, false, rule->cfa.offset },
+			.by_rule = { rule->cfa.base, false, rule->cfa.offset },
 			.truth = { rule->cfa.base, false, rule->cfa.offset + missing },
 		};
 		return true;
@@ -463,7 +455,7 @@ static bool blame_by_heuristics(struct blame_search *search, size_t index, struc
 				 .fault = fault,
 				 .reg = rule->cfa.base,
 				 .origin = rule->origin,
-				 .said = { rule->cfa.base, rule->cfa.load, rule->cfa.offset },
+				 .by_rule = rule_as_value(rule->cfa),
 				 .truth.base = NO_REG,
 				 .value = search->frames[index].step.return_address };
 	if (by_register && rule->cfa.base == arch->fp && function_clobbers(&code, arch->fp))

@@ -38,7 +38,7 @@ enum blame_cause {
  * @fault: enum step_fault
  * @reg: the register concerned
  * @origin: enum rule_origin
- * @said: what the rule says of the CFA or of @reg; the base may be a RULE_BASE_*
+ * @by_rule: what the rule says of the CFA or of @reg; the base may be a RULE_BASE_*
  * @truth: what it should say; the base is NO_REG if that is not known. A slot has the base
  *	RULE_BASE_CFA, or a register where the stack has been realigned.
  * @truth_addend: for a CFA that is loaded from a slot, what to add to the word there
@@ -53,7 +53,7 @@ struct blame {
 	u8 fault;
 	u8 reg;
 	u8 origin;
-	struct symbolic_value said;
+	struct symbolic_value by_rule;
 	struct symbolic_value truth;
 	s32 truth_addend;
 	u8 other_origin;
@@ -85,41 +85,6 @@ void blame_cache_free(struct blame_cache *cache);
 int blame_rule(struct blame_cache *cache, const struct unwind_input *input,
 	       const struct kernel_code *kernel, const struct unwind_result *walk,
 	       struct rule_blames *blames);
-
-/**
- * struct rule_check - a rule, and what it should yield
- * @arch: the machine
- * @rule: the rule
- * @regs: the frame's registers
- * @memory: its stack
- * @pointer_mask: bits to clear in return addresses
- * @truth: the caller's SP and those of its other registers that are known
- * @state: the emulation from the function's entry up to here, or NULL. It tells where registers
- *	were saved, and which distances are the same in every call.
- * @has_called: a callee may have saved registers that @state does not know of
- */
-struct rule_check {
-	const struct arch *arch;
-	const struct rule *rule;
-	const struct frame_regs *regs;
-	struct memory *memory;
-	u64 pointer_mask;
-	const struct frame_regs *truth;
-	const struct emulation *state;
-	bool has_called;
-};
-
-/*
- * Does the rule give other values than @truth, or look for a register where it was not saved?
- * Values that it cannot compute are ignored.
- */
-bool rule_check_fails(const struct rule_check *check, struct rule_blames *blames);
-
-/*
- * Is there something in the rule itself that no unwinder can evaluate? With @in_call only the
- * registers that a call preserves are at hand. @check->truth may have no valid register.
- */
-bool rule_is_not_evaluable(const struct rule_check *check, bool in_call, struct blame *blame);
 
 /* The start-up files that compilers link into everything have no rules, and nobody can add them. */
 bool blame_is_startup_code(const char *function);

@@ -23,8 +23,8 @@ void coverage_add_unchecked(struct findings *findings, const struct tracedec_mod
 	findings->failed |= !array_push(&findings->unchecked, function);
 }
 
-void coverage_see(struct findings *findings, const struct tracedec_module *module,
-		  struct image *image, u64 function_start, bool is_checked)
+void coverage_add_seen(struct findings *findings, const struct tracedec_module *module,
+		       struct image *image, u64 function_start, bool is_checked)
 {
 	struct seen_function *function;
 	struct seen_image *seen;

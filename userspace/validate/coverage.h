@@ -23,8 +23,8 @@ void coverage_add_unchecked(struct findings *findings, const struct tracedec_mod
 			    const char *name, const char *reason);
 
 /* With --coverage, notes that a function of a file has run. @module must be interned. */
-void coverage_see(struct findings *findings, const struct tracedec_module *module,
-		  struct image *image, u64 function_start, bool is_checked);
+void coverage_add_seen(struct findings *findings, const struct tracedec_module *module,
+		       struct image *image, u64 function_start, bool is_checked);
 
 /* Then counts all the functions of those files. @reason is for the ones that have not run. */
 void coverage_count_seen(struct findings *findings, const char *reason);

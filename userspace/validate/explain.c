@@ -7,6 +7,7 @@
 
 #include "output/json.h"
 #include "output/text.h"
+#include "validate/rule_check.h"
 #include "validate/sample_check.h"
 #include "session/inspect.h"
 
@@ -43,8 +44,7 @@ static void emit_field(struct explainer *ex, const char *key)
 static void append_value(struct explainer *ex, const char *name, const struct rule_value *value)
 {
 	append(ex, "%s = ", name);
-	advice_value(&ex->line, ex->arch,
-		     (struct symbolic_value){ value->base, value->load, value->offset });
+	advice_value(&ex->line, ex->arch, rule_as_value(*value));
 }
 
 static void explain_rule(struct explainer *ex, const struct pc_info *info)
@@ -265,11 +265,11 @@ static void explain_walk(struct explainer *ex, const char *key, const char *titl
 
 static void explain_sample(struct explainer *ex)
 {
-	const struct kernel_walk *second = &ex->check.workers[ex->sample->worker].second;
+	const struct kernel_walk *second_walk = &ex->check.workers[ex->sample->worker].second_walk;
 	const struct tracedec_event *event = ex->event;
 	const struct unwind_result *chain = ex->sample->kernel, none = {};
 	const char *verdict = tracedec_verdict_name(ex->sample->verdict);
-	bool walked = second->walk.frames.count;
+	bool walked = second_walk->walk.frames.count;
 
 	if (ex->as_json) {
 		json_object(&ex->json, NULL);
@@ -285,11 +285,11 @@ static void explain_sample(struct explainer *ex)
 		text_print(ex->out, event->thread->name);
 		fprintf(ex->out, ": %s\n", verdict);
 	}
-	explain_walk(ex, "kernel", "Kernel stack, walked a second time", &second->walk,
-		     SEGMENT_KERNEL_STACK, 0, second->agreed);
+	explain_walk(ex, "kernel", "Kernel stack, walked a second time", &second_walk->walk,
+		     SEGMENT_KERNEL_STACK, 0, second_walk->agreed);
 	explain_walk(ex, "kernel_chain", "The kernel's own chain",
-		     walked && second->agreed == chain->frames.count && !ex->as_json ? &none :
-										       chain,
+		     walked && second_walk->agreed == chain->frames.count && !ex->as_json ? &none :
+											    chain,
 		     SEGMENT_KERNEL_STACK, 0, SIZE_MAX);
 	explain_walk(ex, "user", "User stack", ex->sample->user, 0, chain->frames.count, SIZE_MAX);
 	if (ex->as_json) {

@@ -44,15 +44,15 @@ static const char *fingerprint(struct findings *findings, const struct finding_s
 	return findings_take_text(findings, &text);
 }
 
-void finding_site_place(struct findings *findings, struct finding_site *site)
+void finding_site_resolve(struct findings *findings, struct finding_site *site)
 {
 	const struct located_blame *located = &site->located;
 	struct source_line line;
 	int found = 0;
 
-	if (site->is_placed)
+	if (site->is_resolved)
 		return;
-	site->is_placed = true;
+	site->is_resolved = true;
 	if (located->image)
 		found = image_lines(located->image, located->address, &line, 1);
 	else if (located->module_file)
@@ -150,30 +150,30 @@ static void advise(struct findings *findings, const struct finding_site *sites, 
 static void add_finding(struct findings *findings, struct finding_site *sites, size_t count)
 {
 	struct finding *finding = findings_alloc(findings, sizeof(*finding));
-	struct tracedec_finding *public;
+	struct tracedec_finding *result;
 
 	if (!finding)
 		return;
-	finding_site_place(findings, sites);
+	finding_site_resolve(findings, sites);
 	*finding = (struct finding){ .kind = kind_of(sites), .fingerprint = sites->fingerprint };
-	public = &finding->public;
-	*public = (struct tracedec_finding){ .kind = advice_kind_name(finding->kind),
+	result = &finding->public;
+	*result = (struct tracedec_finding){ .kind = advice_kind_name(finding->kind),
 					     .cause = advice_cause_name(&sites->located.blame),
 					     .module = sites->module,
 					     .function = sites->function,
 					     .file = sites->file,
 					     .line = sites->line,
 					     .offset = sites->offset };
-	advise(findings, sites, count, public);
+	advise(findings, sites, count, result);
 	for (const struct finding_site *site = sites; site < sites + count; site++) {
-		public->places += site == sites || site->offset != site[-1].offset ||
+		result->places += site == sites || site->offset != site[-1].offset ||
 				  site->function != site[-1].function;
-		public->samples += site->samples;
+		result->samples += site->samples;
 		finding->broken += site->broken;
 		for (size_t i = 0; i < TRACEDEC_MAX_EXAMPLES && site->examples[i] &&
-				   public->nr_examples < TRACEDEC_MAX_EXAMPLES;
+				   result->nr_examples < TRACEDEC_MAX_EXAMPLES;
 		     i++)
-		public->examples[public->nr_examples++] = site->examples[i];
+			result->examples[result->nr_examples++] = site->examples[i];
 	}
 	findings->failed |= !array_push(&findings->list, finding);
 }

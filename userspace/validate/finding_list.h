@@ -12,7 +12,7 @@ struct framed_function {
 };
 
 /* Looks up a site's source line and fingerprint, unless that has been done. */
-void finding_site_place(struct findings *findings, struct finding_site *site);
+void finding_site_resolve(struct findings *findings, struct finding_site *site);
 
 /* Fills @findings->list, in no particular order. */
 void finding_list_build(struct findings *findings);

@@ -16,7 +16,7 @@ struct interned_string {
 	const char *text;
 };
 
-struct row {
+struct verdict_counts {
 	const char *name;
 	s64 pid;
 	u64 verdicts[TRACEDEC_NR_VERDICTS];
@@ -41,8 +41,8 @@ int findings_new(const struct tracedec_validate_opts *opts, struct findings **fi
 					.strings = TABLE(struct interned_string, hash),
 					.sites = TABLE(struct finding_site, variant),
 					.framed = TABLE(struct framed_function, function),
-					.processes = TABLE(struct row, pid),
-					.modules = TABLE(struct row, pid),
+					.processes = TABLE(struct verdict_counts, pid),
+					.modules = TABLE(struct verdict_counts, pid),
 					.seen_functions = TABLE(struct seen_function, start),
 					.seen_images = TABLE(struct seen_image, image),
 					.matched = TABLE_OF_KEYS(const char *) };
@@ -138,10 +138,11 @@ bool findings_wants(struct findings *findings, const struct tracedec_module *mod
 	return true;
 }
 
-static void count(struct findings *findings, struct table *rows, const struct row *key,
-		  enum tracedec_verdict verdict, s64 stacks)
+static void count_in_row(struct findings *findings, struct table *rows,
+			 const struct verdict_counts *key, enum tracedec_verdict verdict,
+			 s64 stacks)
 {
-	struct row *row = table_add(rows, key);
+	struct verdict_counts *row = table_add(rows, key);
 
 	if (row)
 		row->verdicts[verdict] += stacks;
@@ -151,8 +152,8 @@ static void count(struct findings *findings, struct table *rows, const struct ro
 void findings_count_process(struct findings *findings, const char *name, s32 pid,
 			    enum tracedec_verdict verdict, s64 stacks)
 {
-	count(findings, &findings->processes, &(struct row){ .name = name, .pid = pid }, verdict,
-	      stacks);
+	count_in_row(findings, &findings->processes,
+		     &(struct verdict_counts){ .name = name, .pid = pid }, verdict, stacks);
 	findings->result.verdicts[verdict] += stacks;
 	findings->result.stacks += stacks;
 }
@@ -160,8 +161,8 @@ void findings_count_process(struct findings *findings, const char *name, s32 pid
 void findings_count_module(struct findings *findings, const struct tracedec_module *module,
 			   enum tracedec_verdict verdict, s64 stacks)
 {
-	count(findings, &findings->modules, &(struct row){ .name = module->name, .pid = -1 },
-	      verdict, stacks);
+	count_in_row(findings, &findings->modules,
+		     &(struct verdict_counts){ .name = module->name, .pid = -1 }, verdict, stacks);
 }
 
 void findings_add(struct findings *findings, const struct tracedec_module *module,
@@ -214,7 +215,7 @@ const char *findings_stripped_name(struct findings *findings, const struct trace
 void findings_release_images(struct findings *findings)
 {
 	for (; findings->nr_released < findings->sites.count; findings->nr_released++)
-		finding_site_place(findings, table_at(&findings->sites, findings->nr_released));
+		finding_site_resolve(findings, table_at(&findings->sites, findings->nr_released));
 }
 
 void findings_add_framed_function(struct findings *findings, const struct tracedec_module *module,
@@ -260,7 +261,7 @@ static const struct tracedec_verdict_row *const *list_rows(struct findings *find
 							   const struct table *rows, size_t *count)
 {
 	struct tracedec_verdict_row **list = findings_alloc(findings, rows->count * sizeof(void *));
-	const struct row *row;
+	const struct verdict_counts *row;
 
 	*count = 0;
 	table_for_each(row, rows) {

@@ -48,7 +48,7 @@ struct located_blame {
  * @code: enum tracedec_code of the module
  * @arch: its machine
  * @located: the first blame
- * @is_placed: @file, @line and @fingerprint have been looked up
+ * @is_resolved: @file, @line and @fingerprint have been looked up
  * @line: the line in @file
  * @file: the source file, or NULL
  * @fingerprint: stands for the function in a baseline if it has no name; else NULL
@@ -66,7 +66,7 @@ struct finding_site {
 	enum tracedec_code code;
 	const struct arch *arch;
 	struct located_blame located;
-	bool is_placed;
+	bool is_resolved;
 	u32 line;
 	const char *file;
 	const char *fingerprint;
@@ -93,7 +93,7 @@ struct findings {
 	struct vmlinux *vmlinux; /* for source lines, or NULL */
 	bool mappings_lost; /* so an address that seems unmapped may not be */
 	bool failed; /* memory ran out */
-	u64 trusted_stacks; /* not unchecked, but with a kernel half that was not walked again */
+	u64 chain_only_stacks; /* they have a verdict, but their kernel half was not walked again */
 	size_t nr_released; /* sites that findings_release_images() has seen */
 	struct table strings;
 	struct table sites;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "validate/fp_divergence.h"
+#include "validate/rule_check.h"
 #include "unwind/code/prologue.h"
 
 #define MAX_PROLOGUE_INSNS 24
@@ -119,9 +120,8 @@ static enum fp_divergence divergence_in_chain(const struct unwind_input *input,
 	if (frame->info->switches_stack ||
 	    prologue_frame_state(input->pc_cache, frame->info, frame->interrupted) != FRAME_NOT_OWN)
 		return frame->method == METHOD_NONE ? DIVERGENCE_UNKNOWN : DIVERGENCE_NONE;
-	for (unsigned int i = 0; rule && i < rule->nr_saved; i++)
-		if (rule->saved[i].reg == input->pc_cache->arch->fp)
-			how = DIVERGENCE_FP_CLOBBERED;
+	if (rule && rule_find_register(rule, input->pc_cache->arch->fp))
+		how = DIVERGENCE_FP_CLOBBERED;
 	return refine_by_position(input, frame, how);
 }
 

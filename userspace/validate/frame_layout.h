@@ -7,7 +7,7 @@
 #ifndef VALIDATE_FRAME_LAYOUT_H
 #define VALIDATE_FRAME_LAYOUT_H
 
-#include "validate/blame.h"
+#include "validate/rule_check.h"
 
 /* Is there an emulation, and does its SP fit the real one? The others need that. */
 bool frame_layout_is_known(const struct rule_check *check);

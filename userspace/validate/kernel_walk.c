@@ -55,7 +55,8 @@ static struct pc_info *next_info(struct kernel_unwind_state *state, u64 address)
 	return info;
 }
 
-static bool starts(const struct kernel_unwind_state *state, u64 address, const char *prefix)
+static bool starts_function(const struct kernel_unwind_state *state, u64 address,
+			    const char *prefix)
 {
 	const struct mapping *symbol = layout_find(state->symbols, address);
 
@@ -63,7 +64,7 @@ static bool starts(const struct kernel_unwind_state *state, u64 address, const c
 	       starts_with(symbol->symbol, prefix);
 }
 
-static bool is_in(const struct pc_info *info, const char *const *prefixes)
+static bool is_in_function(const struct pc_info *info, const char *const *prefixes)
 {
 	return info->mapping && !info->mapping->path[0] &&
 	       arch_kernel_lists(prefixes, info->mapping->symbol);
@@ -78,7 +79,7 @@ static enum step_fault check_return(struct kernel_unwind_state *state, u64 addre
 	struct insn call;
 
 	/* A new task returns to the start of this function. */
-	if (starts(state, address, "ret_from_fork")) {
+	if (starts_function(state, address, "ret_from_fork")) {
 		next_info(state, address)->call = CALL_PLANTED;
 		return FAULT_NONE;
 	}
@@ -108,10 +109,10 @@ static u64 kernel_chain_caller(const struct kernel_unwind_state *state)
 /* The function graph tracer and return probes plant these, and keep the real one in the task. */
 static bool is_hooked_return(const struct kernel_unwind_state *state, u64 address)
 {
-	return starts(state, address, "return_to_handler") ||
-	       starts(state, address, "arch_rethook_trampoline") ||
-	       starts(state, address, "__kretprobe_trampoline") ||
-	       starts(state, address, "kretprobe_trampoline"); /* before Linux 5.16 */
+	return starts_function(state, address, "return_to_handler") ||
+	       starts_function(state, address, "arch_rethook_trampoline") ||
+	       starts_function(state, address, "__kretprobe_trampoline") ||
+	       starts_function(state, address, "kretprobe_trampoline"); /* before Linux 5.16 */
 }
 
 static enum step_fault check_caller(struct kernel_unwind_state *state, struct step *step)
@@ -151,7 +152,7 @@ static bool returns_to_branch_target(const struct kernel_unwind_state *state,
 {
 	const struct mapping *target = layout_find(state->symbols, frame->step.return_address);
 
-	if (!frame->interrupted || !is_in(frame->info, state->arch->kernel->thunks) ||
+	if (!frame->interrupted || !is_in_function(frame->info, state->arch->kernel->thunks) ||
 	    is_hooked_return(state, frame->step.return_address))
 		return false;
 	for (u8 reg = 0; reg < state->arch->pc; reg++)
@@ -332,7 +333,7 @@ static bool follows_register_pusher(const struct kernel_unwind_state *state,
 	u8 text[MAX_INSN_SIZE];
 	struct insn call;
 
-	if (!is_in(frame->info, state->arch->kernel->entry_code) ||
+	if (!is_in_function(frame->info, state->arch->kernel->entry_code) ||
 	    kernel_code_read(state->code, frame->pc - sizeof(text), state->time, text,
 			     sizeof(text)) != sizeof(text) ||
 	    !state->arch->call_before(text, sizeof(text), frame->pc, &call))
@@ -347,20 +348,21 @@ static bool is_between_frames(struct kernel_unwind_state *state)
 	const struct arch_kernel *kernel = state->arch->kernel;
 
 	array_for_each(frame, &state->out->walk.frames) {
-		if (is_in(frame->info, kernel->register_pushers) ||
+		if (is_in_function(frame->info, kernel->register_pushers) ||
 		    follows_register_pusher(state, frame))
 			return true;
 		if (!frame->info->rule && !state->out->frame_pointers &&
-		    (is_in(frame->info, kernel->entry_code) || is_in(frame->info, kernel->thunks)))
+		    (is_in_function(frame->info, kernel->entry_code) ||
+		     is_in_function(frame->info, kernel->thunks)))
 			return true;
 	}
 	/* SP is still the user's, or in a context switch already the next task's. */
 	return !memory_seek(&state->memory, state->out->walk.frames.items[0].sp);
 }
 
-/* Is the fault of the last frame perhaps only a gap in the trace? */
-static bool may_be_trace_gap(const struct kernel_unwind_state *state,
-			     const struct unwind_frame *last)
+/* Is the fault of the last frame perhaps only due to data that the trace lacks? */
+static bool may_be_missing_data(const struct kernel_unwind_state *state,
+				const struct unwind_frame *last)
 {
 	const struct kernel_page *page = page_of(state, last->step.return_address - 1);
 
@@ -413,7 +415,7 @@ static enum unwind_end walk_frames(struct kernel_unwind_state *state)
 			fault = step_without_rule(state, frame);
 		if (fault) {
 			frame->fault = fault;
-			return may_be_trace_gap(state, frame) || is_between_frames(state) ?
+			return may_be_missing_data(state, frame) || is_between_frames(state) ?
 				       END_NO_EVIDENCE :
 				       END_FAULT;
 		}
@@ -458,22 +460,22 @@ static void compare_with_kernel(struct kernel_unwind_state *state)
 
 bool kernel_frame_returns_plainly(const struct arch *arch, const struct unwind_frame *frame)
 {
-	return !is_in(frame->info, arch->kernel->register_pushers) &&
-	       !is_in(frame->info, arch->kernel->thunks);
+	return !is_in_function(frame->info, arch->kernel->register_pushers) &&
+	       !is_in_function(frame->info, arch->kernel->thunks);
 }
 
 int walk_kernel(const struct unwind_input *input, const struct kernel_code *code,
-		struct layout *symbols, struct kernel_walk *second)
+		struct layout *symbols, struct kernel_walk *second_walk)
 {
 	const struct arch *arch = input->pc_cache->arch;
-	struct unwind_result *walk = &second->walk;
+	struct unwind_result *walk = &second_walk->walk;
 	const struct kernel_page *page;
 	struct kernel_unwind_state state = { .arch = arch,
 					     .stack = input->stack,
 					     .code = code,
 					     .symbols = symbols,
 					     .time = input->time,
-					     .out = second,
+					     .out = second_walk,
 					     .memory = memory_of(arch, input->stack,
 								 SEGMENT_KERNEL_STACK),
 					     .guessed = SIZE_MAX,
@@ -481,7 +483,7 @@ int walk_kernel(const struct unwind_input *input, const struct kernel_code *code
 	u64 needed = arch ? BIT(arch->pc) | BIT(arch->sp) | BIT(arch->fp) : 0;
 
 	walk->frames.count = 0;
-	second->mismatch = false;
+	second_walk->mismatch = false;
 	if (!arch || !arch->kernel->was_call ||
 	    (state.stack->kernel_regs.valid & needed) != needed || kernel_code_is_empty(code))
 		return 0;
@@ -489,12 +491,12 @@ int walk_kernel(const struct unwind_input *input, const struct kernel_code *code
 		return -ENOMEM;
 	frame_regs_load(&state.regs, arch, &state.stack->kernel_regs);
 	page = page_of(&state, next_info(&state, state.regs.value[arch->pc])->address);
-	second->frame_pointers =
+	second_walk->frame_pointers =
 		page ? page->flags & KERNEL_PAGE_FRAME_POINTERS : arch->kernel->frame_pointers;
 	walk->end = walk_frames(&state);
 	compare_with_kernel(&state);
 
-	if (second->mismatch || walk->end == END_FAULT)
+	if (second_walk->mismatch || walk->end == END_FAULT)
 		walk->verdict = TRACEDEC_BROKEN;
 	else if (walk->end == END_ROOT)
 		walk->verdict = TRACEDEC_COMPLETE;

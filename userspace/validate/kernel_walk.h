@@ -17,7 +17,7 @@
  * @walk: its frames; none if the sample has no raw kernel stack. It ends in END_NO_EVIDENCE where
  *	the trace lacks the code or the bytes to go on.
  * @agreed: how many frames, from the leaf on, the kernel's chain has too
- * @mismatch: the kernel's chain differs after those, and no gap in the trace explains that
+ * @mismatch: the kernel's chain differs after those, and no missing data explains that
  * @frame_pointers: the kernel is built without ORC
  * @infos: the pc_info of each frame; these are in no cache
  * @rules: the rules that @infos point to
@@ -33,7 +33,7 @@ struct kernel_walk {
 
 /* Of @input only the machine, the stack and the time are used. Returns 0 or -ENOMEM. */
 int walk_kernel(const struct unwind_input *input, const struct kernel_code *code,
-		struct layout *symbols, struct kernel_walk *second);
+		struct layout *symbols, struct kernel_walk *second_walk);
 
 /* False in code whose way to its return says nothing of its caller, such as a retpoline. */
 bool kernel_frame_returns_plainly(const struct arch *arch, const struct unwind_frame *frame);

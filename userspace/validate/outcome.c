@@ -29,7 +29,7 @@ static bool may_fail_on(const char *word)
 	return !strcmp(word, "none") || advice_kind_of_cause(word) != NR_FINDING_KINDS;
 }
 
-/* A mistyped argument must not cost the trace or the binary that it names. */
+/* A mistyped argument must not overwrite the trace or the binary that it names. */
 static int check_replaceable(const char *path, struct tracedec_error *err)
 {
 	struct baseline old = {};
@@ -76,8 +76,8 @@ static bool is_in_fail_on(const struct findings *findings, const char *kind, con
 	return false;
 }
 
-/* Marks what the baseline holds. Adds the other faults to @fresh if there is to be a new one. */
-static void match_baseline(struct findings *findings, struct baseline *fresh)
+/* Marks what the baseline holds. Adds the other faults to @new_baseline if there is to be a new one. */
+static void match_baseline(struct findings *findings, struct baseline *new_baseline)
 {
 	array_for_each(item, &findings->list) {
 		struct tracedec_finding *finding = &(*item)->public;
@@ -98,7 +98,7 @@ static void match_baseline(struct findings *findings, struct baseline *fresh)
 		if (known) {
 			known->occurred = true;
 		} else if (finding->is_fault && findings->opts.write_baseline) {
-			findings->failed |= !array_push(&fresh->entries, entry);
+			findings->failed |= !array_push(&new_baseline->entries, entry);
 			finding->is_fault = false;
 			finding->known = true;
 		}
@@ -126,11 +126,11 @@ static bool is_selected(const struct findings *findings, const struct baseline_e
 }
 
 /* An entry outside the selection is not stale, and so stays in the new baseline. */
-static void find_stale_entries(struct findings *findings, struct baseline *fresh)
+static void find_stale_entries(struct findings *findings, struct baseline *new_baseline)
 {
 	array_for_each(entry, &findings->baseline.entries) {
 		if (entry->occurred || !is_selected(findings, entry))
-			findings->failed |= !array_push(&fresh->entries, *entry);
+			findings->failed |= !array_push(&new_baseline->entries, *entry);
 		else
 			findings->failed |= !array_push(&findings->stale, &entry->public);
 	}
@@ -198,7 +198,7 @@ static bool is_below_min_checked(const struct findings *findings, u64 checked, u
 	return true;
 }
 
-/* With one name in a list misspelled, the others would pass for it. */
+/* A misspelled name in a list must not go unnoticed because the other names pass. */
 static bool has_unmatched_name(const struct findings *findings, struct buffer *reason)
 {
 	const char *why = findings->result.is_static ? "is in none of the files" : "was never seen";
@@ -235,7 +235,7 @@ static bool checked_too_little(const struct findings *findings, struct buffer *r
 				     "functions", reason));
 }
 
-/* A finding that has been set aside must not fail the validation by the stacks that it breaks. */
+/* A finding that is known or not in --fail-on must not fail it by the stacks that it breaks either. */
 static bool has_too_many_broken(const struct findings *findings, struct buffer *reason)
 {
 	const struct tracedec_validation *result = &findings->result;
@@ -287,25 +287,25 @@ int outcome_decide(struct findings *findings, struct tracedec_error *err)
 {
 	struct tracedec_validation *result = &findings->result;
 	const char *path = findings->opts.write_baseline;
-	struct baseline fresh = {};
+	struct baseline new_baseline = {};
 	struct buffer reason = {};
 	int ret = 0;
 
-	match_baseline(findings, &fresh);
-	find_stale_entries(findings, &fresh);
+	match_baseline(findings, &new_baseline);
+	find_stale_entries(findings, &new_baseline);
 	array_sort(&findings->list, order_findings);
 	result->findings = (const struct tracedec_finding *const *)findings->list.items;
 	result->nr_findings = findings->list.count;
 	result->stacks_checked =
-		result->stacks - result->verdicts[TRACEDEC_UNCHECKED] - findings->trusted_stacks;
+		result->stacks - result->verdicts[TRACEDEC_UNCHECKED] - findings->chain_only_stacks;
 	result->outcome = decide(findings, &reason);
 	if (path && result->outcome == TRACEDEC_INCONCLUSIVE) {
 		buffer_printf(&reason, "; %s was not written", path);
 	} else if (path && !findings->failed) {
-		baseline_sort(&fresh);
-		ret = baseline_write(&fresh, path, err);
+		baseline_sort(&new_baseline);
+		ret = baseline_write(&new_baseline, path, err);
 	}
 	result->reason = findings_take_text(findings, &reason);
-	baseline_free(&fresh);
+	baseline_free(&new_baseline);
 	return ret;
 }

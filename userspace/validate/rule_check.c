@@ -1,23 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Comparing what a rule yields with the true values, from a shadow stack or an emulation. */
 #include <dwarf.h>
 
 #include "validate/frame_layout.h"
 
 #define MAX_SEARCHED_SLOTS 64
-
-static struct symbolic_value to_symbolic(const struct rule_value *value)
-{
-	return (struct symbolic_value){ value->base, value->load, value->offset };
-}
-
-static const struct rule_value *rule_for(const struct rule *rule, u8 reg)
-{
-	for (unsigned int i = 0; i < rule->nr_saved; i++)
-		if (rule->saved[i].reg == reg)
-			return &rule->saved[i];
-	return NULL;
-}
 
 /* Where the frame keeps @value: in the one slot near its top that holds it, or still in @reg. */
 static struct symbolic_value search_frame(const struct rule_check *check, u8 reg, u64 value,
@@ -74,7 +60,7 @@ static void blame_cfa(const struct rule_check *check, struct blame *blame)
 		else
 			blame->cause = CAUSE_SCRATCH;
 	}
-	blame->said = to_symbolic(cfa);
+	blame->by_rule = rule_as_value(*cfa);
 	blame->truth = (struct symbolic_value){ base, false, truth - check->regs->value[base] };
 	if (frame_layout_is_known(check))
 		frame_layout_find_cfa(check, base, blame);
@@ -85,7 +71,7 @@ static void blame_return(const struct rule_check *check, const struct step *step
 {
 	const struct arch *arch = check->arch;
 
-	blame->said = to_symbolic(&check->rule->return_address);
+	blame->by_rule = rule_as_value(check->rule->return_address);
 	blame->truth = find_value(check, arch->lr, blame->expected, check->pointer_mask);
 	blame->reg = arch->return_column;
 	/* A call that pushes the return address puts it just under the CFA. */
@@ -99,14 +85,14 @@ static void blame_return(const struct rule_check *check, const struct step *step
 /* The address from which the rule loads a register, or 0. */
 static u64 slot_by_rule(const struct rule_check *check, const struct rule_value *how)
 {
-	const struct rule probe = { .cfa = check->rule->cfa, .return_address = *how };
+	const struct rule only_this = { .cfa = check->rule->cfa, .return_address = *how };
 	struct step step;
 
-	step_locate(&probe, check->regs, check->memory, &step);
+	step_locate(&only_this, check->regs, check->memory, &step);
 	return step.return_slot;
 }
 
-/* The right value in the wrong place is luck, as when both slots hold zero. */
+/* The right value in the wrong place is a coincidence, as when both slots hold zero. */
 static bool is_misplaced(const struct rule_check *check, u8 reg, const struct rule_value *how)
 {
 	u64 slot = how && how->load ? slot_by_rule(check, how) : 0;
@@ -118,12 +104,12 @@ static bool is_misplaced(const struct rule_check *check, u8 reg, const struct ru
 	return slot && frame_layout_excludes_slot(check, reg, slot);
 }
 
-/* In an epilogue the slot still has the value, but a rule that has lost its way needs no slot. */
+/* In an epilogue the slot still has the value, but the better advice is that it is in its register. */
 static bool has_been_restored(const struct rule_check *check, const struct blame *blame)
 {
 	const struct arch *arch = check->arch;
 
-	return blame->truth.base == RULE_BASE_CFA && blame->said.base != RULE_BASE_CFA &&
+	return blame->truth.base == RULE_BASE_CFA && blame->by_rule.base != RULE_BASE_CFA &&
 	       check->truth->value[arch->sp] + blame->truth.offset < check->regs->value[arch->sp] &&
 	       frame_layout_is_known(check) &&
 	       value_equals(check->state->regs[blame->reg], value_of(blame->reg, 0));
@@ -137,14 +123,14 @@ static void blame_registers(const struct rule_check *check, const struct frame_r
 	blame.cause = CAUSE_REGISTER;
 	for (; known && blames->count < MAX_WRONG_REGS; known &= known - 1) {
 		u8 reg = __builtin_ctzll(known);
-		const struct rule_value *how = rule_for(check->rule, reg);
+		const struct rule_value *how = rule_find_register(check->rule, reg);
 
 		if ((!frame_regs_has(caller, reg) ||
 		     caller->value[reg] == check->truth->value[reg]) &&
 		    !is_misplaced(check, reg, how))
 			continue;
 		blame.reg = reg;
-		blame.said = how ? to_symbolic(how) : (struct symbolic_value){ .base = reg };
+		blame.by_rule = how ? rule_as_value(*how) : (struct symbolic_value){ .base = reg };
 		blame.truth = find_value(check, reg, check->truth->value[reg], 0);
 		if (has_been_restored(check, &blame))
 			blame.truth = value_of(reg, 0);
@@ -183,12 +169,12 @@ bool rule_check_fails(const struct rule_check *check, struct rule_blames *blames
 	return blames->count;
 }
 
-/* Finds a register that @value needs and that is not in @at_hand. */
-static bool needs_other_register(const struct rule_value *value, u64 at_hand, u8 *reg)
+/* Finds a register that @value needs and that is not in @available. */
+static bool needs_other_register(const struct rule_value *value, u64 available, u8 *reg)
 {
 	*reg = value->base;
 	if (value->base < RULE_BASE_UNDEFINED)
-		return value->base >= MAX_REGS || !(at_hand & BIT(value->base));
+		return value->base >= MAX_REGS || !(available & BIT(value->base));
 	for (unsigned int i = 0; value->base == RULE_BASE_EXPRESSION && i < value->nr_ops; i++) {
 		const struct rule_op *op = &value->ops[i];
 
@@ -198,7 +184,7 @@ static bool needs_other_register(const struct rule_value *value, u64 at_hand, u8
 			*reg = op->code - DW_OP_breg0;
 		else
 			continue;
-		if (*reg >= MAX_REGS || !(at_hand & BIT(*reg)))
+		if (*reg >= MAX_REGS || !(available & BIT(*reg)))
 			return true;
 	}
 	return false;
@@ -208,20 +194,20 @@ bool rule_is_not_evaluable(const struct rule_check *check, bool in_call, struct 
 {
 	const struct arch *arch = check->arch;
 	const struct rule *rule = check->rule;
-	u64 at_hand = in_call ? arch->callee_saved | BIT(arch->sp) | BIT(arch->pc) :
-				BIT(arch->nr_regs) - 1;
+	u64 available = in_call ? arch->callee_saved | BIT(arch->sp) | BIT(arch->pc) :
+				  BIT(arch->nr_regs) - 1;
 	struct step step;
 
 	*blame = (struct blame){ .cause = CAUSE_NOT_EVALUABLE,
 				 .fault = FAULT_NO_REGISTER,
 				 .origin = rule->origin,
 				 .truth.base = NO_REG };
-	if (needs_other_register(&rule->cfa, at_hand, &blame->reg)) {
+	if (needs_other_register(&rule->cfa, available, &blame->reg)) {
 		if (frame_layout_is_known(check))
 			frame_layout_find_cfa(check, arch->sp, blame);
 		return true;
 	}
-	if (needs_other_register(&rule->return_address, at_hand, &blame->reg)) {
+	if (needs_other_register(&rule->return_address, available, &blame->reg)) {
 		if (blame->reg == arch->return_column && frame_layout_is_known(check) &&
 		    frame_regs_has(check->truth, arch->pc))
 			blame->truth =

@@ -136,7 +136,7 @@ static int check_kernel_stack(struct sample_check *check, struct sample_check_wo
 			      struct inspection *sample)
 {
 	const struct raw_stack *stack = sample->record->stack;
-	struct kernel_walk *second = &worker->second;
+	struct kernel_walk *second_walk = &worker->second_walk;
 	struct stack_part part = { &worker->result, sample->kernel_input, sample->kernel, 0,
 				   check->module_files };
 	const struct unwind_frame *frames;
@@ -144,42 +144,43 @@ static int check_kernel_stack(struct sample_check *check, struct sample_check_wo
 	int ret;
 
 	blame_limit(&part);
-	ret = walk_kernel(sample->kernel_input, check->kernel, sample->kernel_symbols, second);
-	worker->result.second_walk = second->walk.frames.count && second->agreed &&
-				     second->walk.verdict != TRACEDEC_UNCHECKED;
-	worker->result.chain_only = stack->nr_kernel && !worker->result.second_walk;
+	ret = walk_kernel(sample->kernel_input, check->kernel, sample->kernel_symbols, second_walk);
+	worker->result.has_second_walk = second_walk->walk.frames.count && second_walk->agreed &&
+					 second_walk->walk.verdict != TRACEDEC_UNCHECKED;
+	worker->result.chain_only = stack->nr_kernel && !worker->result.has_second_walk;
 	/* The kernel also reports an error in healthy code, such as a BPF program. */
-	if (second->walk.frames.count && !worker->result.second_walk &&
+	if (second_walk->walk.frames.count && !worker->result.has_second_walk &&
 	    sample->kernel->verdict == TRACEDEC_BROKEN)
 		sample->verdict =
 			max((enum tracedec_verdict)TRACEDEC_UNCHECKED, sample->user->verdict);
 	worker->result.kernel_verdict =
-		worker->result.second_walk ? second->walk.verdict : TRACEDEC_UNCHECKED;
-	if (ret || !worker->result.second_walk)
+		worker->result.has_second_walk ? second_walk->walk.verdict : TRACEDEC_UNCHECKED;
+	if (ret || !worker->result.has_second_walk)
 		return ret;
 
-	part.walk = &second->walk;
-	frames = second->walk.frames.items;
-	sample->verdict = max(second->walk.verdict, sample->user->verdict);
-	if (second->mismatch) {
-		size_t at = second->agreed;
+	part.walk = &second_walk->walk;
+	frames = second_walk->walk.frames.items;
+	sample->verdict = max(second_walk->walk.verdict, sample->user->verdict);
+	if (second_walk->mismatch) {
+		size_t at = second_walk->agreed;
 
-		add_blame(&part,
-			  (struct blame){
-				  .frame = at - 1,
-				  .cause = CAUSE_MISMATCH,
-				  .value = at < stack->nr_kernel ? stack->kernel[at] : 0,
-				  .expected = at < second->walk.frames.count ? frames[at].pc : 0,
-			  });
-	} else if (!second->frame_pointers) {
+		add_blame(
+			&part,
+			(struct blame){
+				.frame = at - 1,
+				.cause = CAUSE_MISMATCH,
+				.value = at < stack->nr_kernel ? stack->kernel[at] : 0,
+				.expected = at < second_walk->walk.frames.count ? frames[at].pc : 0,
+			});
+	} else if (!second_walk->frame_pointers) {
 		ret = blame_rule(&worker->blame_cache, sample->kernel_input, check->kernel,
 				 part.walk, &blames);
-		if (ret > 0 && blames.items[0].frame < second->agreed)
+		if (ret > 0 && blames.items[0].frame < second_walk->agreed)
 			add_blames(&part, &blames);
 		else
-			blame_missing_rule(&part, second->agreed);
-	} else if (second->walk.end == END_FAULT) {
-		add_blame(&part, (struct blame){ .frame = second->agreed - 1,
+			blame_missing_rule(&part, second_walk->agreed);
+	} else if (second_walk->walk.end == END_FAULT) {
+		add_blame(&part, (struct blame){ .frame = second_walk->agreed - 1,
 						 .cause = CAUSE_FP_CLOBBERED });
 	}
 	return min(ret, 0);
@@ -244,7 +245,7 @@ static int inspect(struct inspector *inspector, struct inspection *sample)
 	int ret;
 
 	memset(result, 0, offsetof(struct sample_result, blames));
-	worker->second.walk.frames.count = 0;
+	worker->second_walk.walk.frames.count = 0;
 	ret = sample->input->pc_cache->arch ? check_kernel_stack(check, worker, sample) ?:
 					      check_user_stack(worker, sample) :
 					      0;
@@ -347,8 +348,8 @@ static void collect_functions(struct findings *findings, const struct tracedec_e
 
 		if (seen[i].image &&
 		    find_function(findings, seen[i].image, seen[i].address, &symbol, &is_stripped))
-			coverage_see(findings, at->frame->module, seen[i].image, symbol.start,
-				     seen[i].is_checked);
+			coverage_add_seen(findings, at->frame->module, seen[i].image, symbol.start,
+					  seen[i].is_checked);
 	}
 }
 
@@ -360,7 +361,7 @@ static enum tracedec_verdict selected_verdict(const struct tracedec_event *sampl
 	if (count->wants_kernel && !count->wants_user)
 		return result->kernel_verdict;
 	if (count->wants_user && !count->wants_kernel &&
-	    (result->second_walk || result->chain_only))
+	    (result->has_second_walk || result->chain_only))
 		return result->user_verdict;
 	return sample->verdict;
 }
@@ -401,10 +402,10 @@ static int collect(struct inspector *inspector, const struct tracedec_event *sam
 	count->verdicts[verdict]++;
 	findings_count_process(findings, sample->thread->process_name, sample->thread->pid, verdict,
 			       1);
-	findings->trusted_stacks += result->chain_only && verdict != TRACEDEC_UNCHECKED &&
-				    (!narrowed || count->wants_kernel);
+	findings->chain_only_stacks += result->chain_only && verdict != TRACEDEC_UNCHECKED &&
+				       (!narrowed || count->wants_kernel);
 	count_divergence(&findings->frame_pointers, result->divergence);
-	findings->result.kernel_stacks += result->second_walk;
+	findings->result.kernel_stacks += result->has_second_walk;
 	check->chains_only += result->chain_only;
 	check->named_only += !size;
 	return 0;
@@ -435,7 +436,7 @@ void sample_check_free(struct sample_check *check)
 {
 	for (unsigned int i = 0; i < check->nr_workers; i++) {
 		blame_cache_free(&check->workers[i].blame_cache);
-		array_free(&check->workers[i].second.walk.frames);
+		array_free(&check->workers[i].second_walk.walk.frames);
 	}
 	free(check->workers);
 	kernel_code_free(check->kernel);

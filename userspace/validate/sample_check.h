@@ -17,7 +17,7 @@
 /**
  * struct sample_result - what a worker found in a sample
  * @divergence: enum fp_divergence
- * @second_walk: the kernel stack was unwound a second time
+ * @has_second_walk: the kernel stack was unwound a second time
  * @chain_only: the sample has a kernel call chain, but no second walk was possible
  * @nr_blames: entries in @blames
  * @kernel_verdict: enum tracedec_verdict of the kernel half; unchecked if @chain_only
@@ -28,7 +28,7 @@
  */
 struct sample_result {
 	u8 divergence;
-	bool second_walk;
+	bool has_second_walk;
 	bool chain_only;
 	u8 nr_blames;
 	u8 kernel_verdict;
@@ -40,7 +40,7 @@ struct sample_result {
 
 struct sample_check_worker {
 	struct blame_cache blame_cache;
-	struct kernel_walk second;
+	struct kernel_walk second_walk;
 	struct sample_result result; /* of its last sample */
 };
 

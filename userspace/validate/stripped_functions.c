@@ -4,7 +4,7 @@
 #include "unwind/code/emulate_return.h"
 #include "validate/stripped_functions.h"
 
-#define PROBE_STEP 4 /* smaller than nearly all functions */
+#define SEARCH_STRIDE 4 /* smaller than nearly all functions */
 #define MAX_REGION_SIZE MIB /* longer stretches are cut at multiples of this */
 #define FUNCTION_ALIGNMENT 16
 #define LANDING_PAD_SIZE 4
@@ -30,14 +30,14 @@ static void narrow_region(struct stripped_region *region, struct image *image, u
 {
 	struct symbol symbol;
 
-	for (u64 at = address; at - region->start >= PROBE_STEP;) {
-		at -= PROBE_STEP;
+	for (u64 at = address; at - region->start >= SEARCH_STRIDE;) {
+		at -= SEARCH_STRIDE;
 		if (image_symbol(image, at, &symbol) > 0) {
 			region->start = min(symbol.start + symbol.size, address);
 			break;
 		}
 	}
-	for (u64 at = address; at < region->end; at += PROBE_STEP)
+	for (u64 at = address; at < region->end; at += SEARCH_STRIDE)
 		if (image_symbol(image, at, &symbol) > 0)
 			region->end = max(symbol.start, address + 1);
 }

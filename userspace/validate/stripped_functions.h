@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * The functions of code that has neither symbols nor unwind rules, such as stripped assembly. Their
- * bounds are read from the instructions. They only group findings, so a wrong one blames nobody.
+ * bounds are read from the instructions. They only group findings, so a wrong bound causes none.
  */
 #ifndef VALIDATE_STRIPPED_FUNCTIONS_H
 #define VALIDATE_STRIPPED_FUNCTIONS_H

@@ -231,7 +231,7 @@ static int add_batch(struct binary *binary, const struct batch *batch)
 	return ret;
 }
 
-/* Pages of the file that have been read would stay resident; a read-only mapping gets them back. */
+/* Drops the pages that have been read, which would stay resident. A later read faults them in again. */
 static void unmap_pages(struct binary *binary)
 {
 	array_for_each(segment, &binary->file->segments) {
@@ -342,7 +342,7 @@ static int add_unnamed_function(void *arg, const struct stripped_function *funct
 }
 
 /* Moves @start past the range that holds it, and @end back to the next one that has a size. */
-static void narrow_gap(const struct ranges *ranges, u64 *start, u64 *end)
+static void narrow_to_uncovered(const struct ranges *ranges, u64 *start, u64 *end)
 {
 	const struct range *holder = ranges_find(ranges, *start);
 	size_t next = ranges_rank(ranges, *start);
@@ -357,14 +357,15 @@ static void narrow_gap(const struct ranges *ranges, u64 *start, u64 *end)
 }
 
 /* Otherwise a stripped file with rules for a tenth of its code would seem to be fully checked. */
-static int add_gaps(struct binary *binary, const struct ranges *symbols, const struct span *text)
+static int add_uncovered_code(struct binary *binary, const struct ranges *symbols,
+			      const struct span *text)
 {
 	for (u64 address = text->address; span_holds(text, address);) {
 		u64 start = address, end = text->address + text->size;
 
-		narrow_gap(symbols, &start, &end);
+		narrow_to_uncovered(symbols, &start, &end);
 		for (size_t i = 0; i < binary->tables.count && start == address; i++)
-			narrow_gap(&binary->tables.items[i].functions, &start, &end);
+			narrow_to_uncovered(&binary->tables.items[i].functions, &start, &end);
 		if (start == address && end - start >= MIN_UNNAMED_SIZE &&
 		    stripped_functions_each(elf_arch(binary->file), binary->image, start, end,
 					    add_unnamed_function, binary))
@@ -375,13 +376,13 @@ static int add_gaps(struct binary *binary, const struct ranges *symbols, const s
 }
 
 /* What objtool leaves without rows in the kernel's text is padding, or is patched in elsewhere. */
-static bool has_gaps(const struct binary *binary, const struct elf_section *section)
+static bool may_have_uncovered_code(const struct binary *binary, const struct elf_section *section)
 {
 	return !(binary->tables.count && binary->tables.items[0].origin == RULE_ORC) &&
 	       (section->header.sh_flags & SHF_EXECINSTR) && starts_with(section->name, ".text");
 }
 
-static int add_bare_functions(struct binary *binary)
+static int add_functions_without_rule(struct binary *binary)
 {
 	const struct image_parts *parts = &binary->image->parts;
 	const struct ranges *symbols;
@@ -408,7 +409,8 @@ static int add_bare_functions(struct binary *binary)
 			return -ENOMEM;
 	}
 	array_for_each(section, &binary->file->sections)
-		if (has_gaps(binary, section) && add_gaps(binary, symbols, &section->bytes))
+		if (may_have_uncovered_code(binary, section) &&
+		    add_uncovered_code(binary, symbols, &section->bytes))
 			return -ENOMEM;
 	return 0;
 }
@@ -422,12 +424,13 @@ static struct binary binary_of(struct findings *findings, struct image *image,
 	};
 }
 
-int binary_add_bare_functions(struct findings *findings, struct image *image,
-			      const struct tracedec_module *module, struct tracedec_error *err)
+int binary_add_functions_without_rule(struct findings *findings, struct image *image,
+				      const struct tracedec_module *module,
+				      struct tracedec_error *err)
 {
 	struct binary binary = binary_of(findings, image, module);
 
-	return add_bare_functions(&binary) ? fail_memory(err) : 0;
+	return add_functions_without_rule(&binary) ? fail_memory(err) : 0;
 }
 
 static int check_functions(struct binary *binary, struct pool *pool, unsigned int nr_workers)
@@ -439,7 +442,7 @@ static int check_functions(struct binary *binary, struct pool *pool, unsigned in
 		return -ENOMEM;
 	ret = alternatives_load(&binary->alternatives, binary->file);
 	ret = ret ?: run_batches(binary, pool, (size_t)nr_workers * BATCHES_PER_WORKER);
-	ret = ret ?: add_bare_functions(binary);
+	ret = ret ?: add_functions_without_rule(binary);
 	for (unsigned int i = 0; i < nr_workers; i++) {
 		flow_free(&binary->workers[i].flow);
 		function_rows_free(&binary->workers[i].other);

@@ -12,7 +12,8 @@ int binary_check(struct findings *findings, struct pool *pool, unsigned int nr_w
 		 struct tracedec_error *err);
 
 /* Adds the functions that have a symbol and no rule; binary_check() does that for its own. */
-int binary_add_bare_functions(struct findings *findings, struct image *image,
-			      const struct tracedec_module *module, struct tracedec_error *err);
+int binary_add_functions_without_rule(struct findings *findings, struct image *image,
+				      const struct tracedec_module *module,
+				      struct tracedec_error *err);
 
 #endif

@@ -5,7 +5,7 @@
 static bool contradict(struct rule_value a, struct rule_value b, u8 reg, struct blame *blame)
 {
 	blame->reg = reg;
-	blame->said = rule_as_value(a);
+	blame->by_rule = rule_as_value(a);
 	blame->truth = rule_as_value(b);
 	return a.base == b.base && a.base != RULE_BASE_EXPRESSION && a.load == b.load &&
 	       a.offset != b.offset;

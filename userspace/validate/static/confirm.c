@@ -6,12 +6,12 @@
 #define MAX_FORKS 24
 #define MAX_TARGETS 256
 
-struct fork {
+struct pending_path {
 	u64 address;
 	struct emulation state;
 };
 
-struct probe {
+struct evidence_search {
 	struct flow *flow;
 	const struct function_rows *function;
 	u64 wrong;
@@ -19,7 +19,7 @@ struct probe {
 	unsigned int nr_forks;
 	unsigned int nr_targets;
 	u64 targets[MAX_TARGETS];
-	struct fork forks[MAX_FORKS];
+	struct pending_path forks[MAX_FORKS];
 };
 
 const struct function_rows *flow_rows_at(struct flow *flow, u64 address, unsigned int slot)
@@ -38,36 +38,36 @@ const struct function_rows *flow_rows_at(struct flow *flow, u64 address, unsigne
 	return rows;
 }
 
-static bool is_proof(const struct probe *probe, struct frame_verdict verdict)
+static bool is_proof(const struct evidence_search *search, struct frame_comparison comparison)
 {
-	const struct arch *arch = probe->flow->table->arch;
+	const struct arch *arch = search->flow->table->arch;
 
-	return !((verdict.wrong | verdict.unknown) & (probe->wrong | BIT(arch->sp))) &&
-	       !(verdict.wrong & BIT(arch->pc));
+	return !((comparison.wrong | comparison.unknown) & (search->wrong | BIT(arch->sp))) &&
+	       !(comparison.wrong & BIT(arch->pc));
 }
 
-static bool is_done(const struct probe *probe)
+static bool is_done(const struct evidence_search *search)
 {
-	return probe->found & BIT(EVIDENCE_RETURN);
+	return search->found & BIT(EVIDENCE_RETURN);
 }
 
 /* @if_right is the evidence that an exit with the caller's SP and registers gives. */
-static void note_exit(struct probe *probe, const struct emulation *state, const struct insn *insn,
-		      enum evidence if_right)
+static void add_exit_evidence(struct evidence_search *search, const struct emulation *state,
+			      const struct insn *insn, enum evidence if_right)
 {
-	struct frame_verdict verdict = flow_compare_exit(probe->flow, state, insn);
+	struct frame_comparison comparison = flow_compare_exit(search->flow, state, insn);
 
-	if (is_proof(probe, verdict))
-		probe->found |= BIT(if_right);
-	else if (verdict.wrong & BIT(state->arch->sp))
-		probe->found |= BIT(EVIDENCE_AGAINST);
+	if (is_proof(search, comparison))
+		search->found |= BIT(if_right);
+	else if (comparison.wrong & BIT(state->arch->sp))
+		search->found |= BIT(EVIDENCE_AGAINST);
 }
 
-static bool agrees(const struct probe *probe, const struct emulation *state,
+static bool agrees(const struct evidence_search *search, const struct emulation *state,
 		   const struct table_row *row)
 {
 	return row && row->rule &&
-	       is_proof(probe, frame_compare(state, row->rule, probe->flow->described));
+	       is_proof(search, frame_compare(state, row->rule, search->flow->described));
 }
 
 /* A PLT entry, or an undefined symbol of an object file. */
@@ -78,84 +78,87 @@ static bool is_import(const struct elf_file *file, u64 address, bool has_rule)
 	return plt_find(file, address, &stub) || (!has_rule && !elf_section_at(file, address));
 }
 
-static void leave(struct probe *probe, const struct emulation *state, u64 target)
+static void follow_jump_out(struct evidence_search *search, const struct emulation *state,
+			    u64 target)
 {
-	const struct function_rows *rows = flow_rows_at(probe->flow, target, 1);
+	const struct function_rows *rows = flow_rows_at(search->flow, target, 1);
 	const struct table_row *row = rows ? function_row_at(rows, target) : NULL;
 
-	if (is_import(probe->flow->file, target, row) ||
+	if (is_import(search->flow->file, target, row) ||
 	    (row && row->rule && target == rows->start &&
 	     frame_is_entry_rule(state->arch, row->rule)))
-		note_exit(probe, state, NULL, EVIDENCE_TAIL_CALL);
-	else if (agrees(probe, state, row))
-		probe->found |= BIT(EVIDENCE_RETURN);
+		add_exit_evidence(search, state, NULL, EVIDENCE_TAIL_CALL);
+	else if (agrees(search, state, row))
+		search->found |= BIT(EVIDENCE_RETURN);
 }
 
-static void add_fork(struct probe *probe, const struct emulation *state, const struct insn *insn)
+static void add_fork(struct evidence_search *search, const struct emulation *state,
+		     const struct insn *insn)
 {
-	struct fork *fork = &probe->forks[probe->nr_forks];
+	struct pending_path *fork = &search->forks[search->nr_forks];
 
-	if (!function_holds(probe->function, insn->target)) {
-		leave(probe, state, insn->target);
+	if (!function_holds(search->function, insn->target)) {
+		follow_jump_out(search, state, insn->target);
 		return;
 	}
-	for (unsigned int i = 0; i < probe->nr_targets; i++)
-		if (probe->targets[i] == insn->target)
+	for (unsigned int i = 0; i < search->nr_targets; i++)
+		if (search->targets[i] == insn->target)
 			return;
-	if (probe->nr_forks == MAX_FORKS || probe->nr_targets == MAX_TARGETS)
+	if (search->nr_forks == MAX_FORKS || search->nr_targets == MAX_TARGETS)
 		return;
-	probe->targets[probe->nr_targets++] = insn->target;
-	probe->nr_forks++;
-	*fork = (struct fork){ insn->target, *state };
+	search->targets[search->nr_targets++] = insn->target;
+	search->nr_forks++;
+	*fork = (struct pending_path){ insn->target, *state };
 	emulate_branch(&fork->state, insn, true);
 }
 
 /* As in a retpoline, the target of a call may go on with the caller's frame. */
-static void fork_at_call(struct probe *probe, struct emulation state, const struct insn *insn)
+static void fork_at_call(struct evidence_search *search, struct emulation state,
+			 const struct insn *insn)
 {
-	const struct table_row *row = function_row_at(probe->function, insn->target);
+	const struct table_row *row = function_row_at(search->function, insn->target);
 
 	if (!row || !row->rule || frame_is_entry_rule(state.arch, row->rule) ||
-	    insn->target == probe->function->start)
+	    insn->target == search->function->start)
 		return;
 	flow_enter_call(&state, insn);
-	add_fork(probe, &state, &(struct insn){ .target = insn->target });
+	add_fork(search, &state, &(struct insn){ .target = insn->target });
 }
 
-static bool was_checked(const struct probe *probe, u64 address)
+static bool was_checked(const struct evidence_search *search, u64 address)
 {
-	const struct flow *flow = probe->flow;
+	const struct flow *flow = search->flow;
 
-	return probe->function == &flow->function &&
-	       (flow->marks.items[address - flow->function.start] & MARK_START);
+	return search->function == &flow->function &&
+	       (flow->byte_flags.items[address - flow->function.start] & BYTE_STARTS_INSN);
 }
 
-static void follow(struct probe *probe, struct fork path)
+static void follow(struct evidence_search *search, struct pending_path path)
 {
-	const struct function_rows *function = probe->function;
-	struct flow *flow = probe->flow;
+	const struct function_rows *function = search->function;
+	struct flow *flow = search->flow;
 	const struct table_row *call_row = NULL;
 
-	while (!is_done(probe) && flow->probe_budget && function_holds(function, path.address)) {
+	while (!is_done(search) && flow->confirm_budget && function_holds(function, path.address)) {
 		const struct table_row *row = function_row_at(function, path.address);
 		struct cursor code = elf_cursor_at(flow->file, path.address);
 		struct insn insn;
 
-		flow->probe_budget--;
+		flow->confirm_budget--;
 		/* Where the rule changes after a call, the call probably does not return. */
 		if ((call_row && row != call_row) || !row ||
 		    !insn_cache_decode(flow->insns, flow->instruction_set, code, path.address,
 				       &insn) ||
 		    insn.traps)
 			return;
-		if (was_checked(probe, path.address) && agrees(probe, &path.state, row))
-			probe->found |= BIT(EVIDENCE_RETURN);
+		if (was_checked(search, path.address) && agrees(search, &path.state, row))
+			search->found |= BIT(EVIDENCE_RETURN);
 		else if (insn.kind == INSN_RETURN && !insn.leaves_kernel)
-			note_exit(probe, &path.state, &insn, EVIDENCE_RETURN);
+			add_exit_evidence(search, &path.state, &insn, EVIDENCE_RETURN);
 		else if (insn.target && insn.kind != INSN_CALL)
-			add_fork(probe, &path.state, &insn);
+			add_fork(search, &path.state, &insn);
 		else if (function_holds(function, insn.target))
-			fork_at_call(probe, path.state, &insn);
+			fork_at_call(search, path.state, &insn);
 		if (insn.kind == INSN_RETURN || insn.kind == INSN_JUMP)
 			return;
 		if (insn.kind != INSN_PAD)
@@ -167,20 +170,20 @@ static void follow(struct probe *probe, struct fork path)
 
 enum evidence flow_confirm(struct flow *flow, const struct emulation *state, u64 address, u64 wrong)
 {
-	struct probe probe;
+	struct evidence_search search;
 
-	memset(&probe, 0, offsetof(struct probe, targets));
-	probe.flow = flow;
-	probe.function = flow_rows_at(flow, address, 0);
-	probe.wrong = wrong;
-	if (!probe.function)
+	memset(&search, 0, offsetof(struct evidence_search, targets));
+	search.flow = flow;
+	search.function = flow_rows_at(flow, address, 0);
+	search.wrong = wrong;
+	if (!search.function)
 		return EVIDENCE_NONE;
-	follow(&probe, (struct fork){ address, *state });
-	while (!is_done(&probe) && probe.nr_forks)
-		follow(&probe, probe.forks[--probe.nr_forks]);
-	if (is_done(&probe))
+	follow(&search, (struct pending_path){ address, *state });
+	while (!is_done(&search) && search.nr_forks)
+		follow(&search, search.forks[--search.nr_forks]);
+	if (is_done(&search))
 		return EVIDENCE_RETURN;
-	if (probe.found & BIT(EVIDENCE_AGAINST))
+	if (search.found & BIT(EVIDENCE_AGAINST))
 		return EVIDENCE_AGAINST;
-	return probe.found ? EVIDENCE_TAIL_CALL : EVIDENCE_NONE;
+	return search.found ? EVIDENCE_TAIL_CALL : EVIDENCE_NONE;
 }

@@ -112,9 +112,11 @@ static int check_elf(const struct file_check *check, struct elf_file *file, cons
 				   check->err);
 	/* Such a file has a table, though not one that can be checked. */
 	if (!ret && elf_arch(file)->has_exidx && elf_section_named(file, ".ARM.exidx"))
-		ret = binary_add_bare_functions(check->findings, image, &module, check->err) ?: 1;
+		ret = binary_add_functions_without_rule(check->findings, image, &module, check->err) ?:
+			      1;
 	else if (!ret && is_member)
-		ret = binary_add_bare_functions(check->findings, image, &module, check->err);
+		ret = binary_add_functions_without_rule(check->findings, image, &module,
+							check->err);
 	findings_release_images(check->findings);
 	image_store_free(store);
 	return ret;

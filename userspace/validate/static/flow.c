@@ -3,17 +3,17 @@
 
 #define MAX_FUNCTION_SIZE (64 * MIB)
 #define MAX_BLAMES 16384 /* of one cause in one function */
-#define MIN_PROBE_BUDGET 20000
-#define PROBE_BUDGET_PER_BYTE 4
+#define MIN_CONFIRM_BUDGET 20000
+#define CONFIRM_BUDGET_PER_BYTE 4
 
-static void give_up(struct flow *flow, const char *reason)
+static void set_unchecked(struct flow *flow, const char *reason)
 {
 	flow->unchecked = flow->unchecked ?: reason;
 }
 
-static u8 *mark_at(const struct flow *flow, u64 address)
+static u8 *byte_flags_at(const struct flow *flow, u64 address)
 {
-	return &flow->marks.items[address - flow->function.start];
+	return &flow->byte_flags.items[address - flow->function.start];
 }
 
 static bool is_one_byte_nop(const struct insn *insn)
@@ -84,7 +84,7 @@ static void blame_all(struct flow *flow, const struct flow_path *path, const str
 	}
 }
 
-/* Replacements have no marks, so only jumps forwards are followed there, and only so many. */
+/* Replacements have no byte flags, so only jumps forwards are followed there, and only so many. */
 static struct flow_path *fork_path(struct flow *flow, const struct flow_path *path, u64 address)
 {
 	const struct alternative *patch = path->alternative;
@@ -92,9 +92,9 @@ static struct flow_path *fork_path(struct flow *flow, const struct flow_path *pa
 
 	if (patch && address - patch->site >= patch->site_size)
 		patch = NULL;
-	if (patch && (address <= path->address || !flow->probe_budget))
+	if (patch && (address <= path->address || !flow->confirm_budget))
 		return NULL;
-	flow->probe_budget -= patch != NULL;
+	flow->confirm_budget -= patch != NULL;
 	fork = array_add(&flow->paths);
 	flow->failed |= !fork;
 	if (fork) {
@@ -114,30 +114,32 @@ static bool is_function_symbol(const struct flow *flow, u64 address)
 	       GELF_ST_TYPE(symtab_entry(flow->symtab, symbol->value).st_info) == STT_FUNC;
 }
 
-/* Where the emulation has lost track, a path that rests on one rule may as well rest on the next. */
-static bool resume(struct flow *flow, struct flow_path *path, const struct rule *rule, u64 unknown)
+/* Where the emulation has lost track of SP, the path goes on with the frame that @rule describes. */
+static bool continue_from_rule(struct flow *flow, struct flow_path *path, const struct rule *rule,
+			       u64 unknown)
 {
 	const struct arch *arch = path->state.arch;
 
-	if (path->origin != PATH_FROM_RULE) {
+	if (path->certainty != PATH_FROM_RULE) {
 		if (rule->cfa.base == RULE_BASE_EXPRESSION)
-			give_up(flow, "its CFA is an expression that cannot be followed");
+			set_unchecked(flow, "its CFA is an expression that cannot be followed");
 		else if (unknown & BIT(arch->sp))
-			give_up(flow, "it sets SP to a value that cannot be followed");
+			set_unchecked(flow, "it sets SP to a value that cannot be followed");
 		else
-			give_up(flow, "it keeps a register in a place that cannot be followed");
+			set_unchecked(flow,
+				      "it keeps a register in a place that cannot be followed");
 	}
 	if (!(unknown & BIT(arch->sp)))
 		return true;
-	path->origin = PATH_FROM_RULE;
+	path->certainty = PATH_FROM_RULE;
 	path->wrong = 0;
 	if (frame_from_rule(&path->state, arch, rule))
 		return true;
-	give_up(flow, "its CFA is an expression that cannot be followed");
+	set_unchecked(flow, "its CFA is an expression that cannot be followed");
 	return false;
 }
 
-/* A root rule is false if its function returns. Sets a reason if that cannot be held against it. */
+/* A root rule is false if its function returns. In the kernel that may leave the function unchecked. */
 static bool is_false_root(struct flow *flow, const struct flow_path *path, const struct rule *rule)
 {
 	if (flow_confirm(flow, &path->state, path->address, BIT(path->state.arch->pc)) <
@@ -146,7 +148,7 @@ static bool is_false_root(struct flow *flow, const struct flow_path *path, const
 	/* The kernel gives the same hint to SYM_CODE that must not be unwound, as in kexec. */
 	if (rule->origin != RULE_ORC || is_function_symbol(flow, flow->function.start))
 		return true;
-	give_up(flow, "its rule ends the stack, and it is not called like a function");
+	set_unchecked(flow, "its rule ends the stack, and it is not called like a function");
 	return false;
 }
 
@@ -168,20 +170,20 @@ static bool is_path_right(struct flow *flow, const struct flow_path *path, const
 		return false;
 	/* The kernel's tracing trampolines mean to return to another address. */
 	if (rule->origin == RULE_ORC && (wrong & BIT(path->state.arch->pc))) {
-		give_up(flow, "it replaces its return address");
+		set_unchecked(flow, "it replaces its return address");
 		return false;
 	}
 	if (evidence == EVIDENCE_NONE && path->edge == EDGE_MOVES_FRAME &&
-	    path->origin == PATH_CERTAIN && !switches)
+	    path->certainty == PATH_CERTAIN && !switches)
 		return true;
 	flow->changes_sp |= evidence == EVIDENCE_AGAINST && path->edge == EDGE_MOVES_FRAME &&
-			    path->origin == PATH_CERTAIN && !path->alternative && !switches;
+			    path->certainty == PATH_CERTAIN && !path->alternative && !switches;
 	if (switches)
-		give_up(flow, "it moves to another stack");
+		set_unchecked(flow, "it moves to another stack");
 	else if (evidence == EVIDENCE_AGAINST && path->edge == EDGE_MOVES_FRAME)
-		give_up(flow, "it does not return with its caller's SP");
+		set_unchecked(flow, "it does not return with its caller's SP");
 	else
-		give_up(flow, "a rule differs from the code on a path that may not exist");
+		set_unchecked(flow, "a rule differs from the code on a path that may not exist");
 	return false;
 }
 
@@ -198,20 +200,20 @@ static bool is_overwritten(const struct flow_path *path, const struct rule *rule
 /* Compares the path with the rule at its address. Returns whether to follow it further. */
 static bool check_rule(struct flow *flow, struct flow_path *path, const struct rule *rule)
 {
-	struct frame_verdict verdict = frame_compare(&path->state, rule, flow->described);
-	u64 fresh = verdict.wrong & ~path->wrong;
+	struct frame_comparison comparison = frame_compare(&path->state, rule, flow->described);
+	u64 newly_wrong = comparison.wrong & ~path->wrong;
 
-	if (fresh && !is_path_right(flow, path, rule, fresh))
+	if (newly_wrong && !is_path_right(flow, path, rule, newly_wrong))
 		return false;
-	if (fresh & BIT(path->state.arch->pc))
+	if (newly_wrong & BIT(path->state.arch->pc))
 		path->overwritten = is_overwritten(path, rule);
-	path->wrong = verdict.wrong;
-	blame_all(flow, path, rule, path->address, verdict.wrong);
-	return !verdict.unknown || resume(flow, path, rule, verdict.unknown);
+	path->wrong = comparison.wrong;
+	blame_all(flow, path, rule, path->address, comparison.wrong);
+	return !comparison.unknown || continue_from_rule(flow, path, rule, comparison.unknown);
 }
 
-struct frame_verdict flow_compare_exit(const struct flow *flow, const struct emulation *state,
-				       const struct insn *insn)
+struct frame_comparison flow_compare_exit(const struct flow *flow, const struct emulation *state,
+					  const struct insn *insn)
 {
 	struct emulation popped;
 
@@ -223,9 +225,9 @@ struct frame_verdict flow_compare_exit(const struct flow *flow, const struct emu
 	return frame_compare_exit(&popped, flow->described);
 }
 
-static void note_exit(struct flow *flow, const struct flow_path *path, const struct insn *insn)
+static void check_exit(struct flow *flow, const struct flow_path *path, const struct insn *insn)
 {
-	if (path->origin != PATH_FROM_RULE)
+	if (path->certainty != PATH_FROM_RULE)
 		flow->not_preserved |= flow_compare_exit(flow, &path->state, insn).wrong;
 }
 
@@ -241,7 +243,7 @@ static void jump_out(struct flow *flow, const struct flow_path *path, u64 target
 	if (!function ||
 	    (function->start == target &&
 	     value_equals(state->regs[state->arch->sp], value_of(state->arch->sp, 0)))) {
-		note_exit(flow, path, NULL);
+		check_exit(flow, path, NULL);
 		return;
 	}
 	rows = flow_rows_at(flow, target, 0);
@@ -255,10 +257,11 @@ static void jump_out(struct flow *flow, const struct flow_path *path, u64 target
 		blame_all(flow, path, row->rule, target, wrong);
 	else if (!frame_is_entry_rule(state->arch, row->rule) &&
 		 frame_destroyed(state, row->rule, wrong) != wrong)
-		give_up(flow, "it jumps to code whose rule differs, and which does not return");
+		set_unchecked(flow,
+			      "it jumps to code whose rule differs, and which does not return");
 }
 
-static void note_indirect_jump(struct flow *flow, const struct flow_path *path)
+static void save_indirect_jump(struct flow *flow, const struct flow_path *path)
 {
 	u8 sp = path->state.arch->sp;
 
@@ -274,7 +277,7 @@ static void jump(struct flow *flow, const struct flow_path *path, const struct i
 	struct flow_path *fork;
 
 	if (!insn->target) {
-		note_indirect_jump(flow, path);
+		save_indirect_jump(flow, path);
 	} else if (!function_holds(&flow->function, insn->target)) {
 		jump_out(flow, path, insn->target);
 	} else {
@@ -328,7 +331,7 @@ static bool call_within(struct flow *flow, const struct flow_path *path, const s
 	if (!only_pushes && row && row->rule &&
 	    frame_compare(&fork->state, row->rule, flow->described).wrong) {
 		frame_at_entry(&fork->state, arch);
-		fork->origin = PATH_ASSUMED;
+		fork->certainty = PATH_ASSUMED;
 		fork->wrong = 0;
 	}
 	return !only_pushes;
@@ -345,7 +348,7 @@ static void after_call(struct flow *flow, struct flow_path *path, const struct i
 	u8 base = rule->cfa.base;
 	struct flow_path *pad;
 
-	if (path->origin == PATH_FROM_RULE || rule_is_root(rule) || path->wrong) {
+	if (path->certainty == PATH_FROM_RULE || rule_is_root(rule) || path->wrong) {
 		/* It may not be code at all, or has been blamed already. */
 	} else if (base < arch->pc && !((arch->callee_saved | BIT(arch->sp)) & BIT(base))) {
 		add_blame(flow, next, true, frame_blame_scratch_in_call(&path->state, rule));
@@ -354,15 +357,15 @@ static void after_call(struct flow *flow, struct flow_path *path, const struct i
 		add_blame(flow, next, true, frame_blame(&path->state, rule, arch->pc));
 	}
 	/* Unless the rule tells SP, it cannot show that the next block belongs to another path. */
-	if ((base != arch->sp || arch->has_literal_pools) && path->origin == PATH_CERTAIN)
-		path->origin = PATH_ASSUMED;
+	if ((base != arch->sp || arch->has_literal_pools) && path->certainty == PATH_CERTAIN)
+		path->certainty = PATH_ASSUMED;
 	if (!call || !function_holds(&flow->function, flow->function.start + call->value))
 		return;
 	pad = fork_path(flow, path, flow->function.start + call->value);
 	if (!pad)
 		return;
 	pad->edge = EDGE_CALL;
-	pad->origin = max(pad->origin, (enum path_origin)PATH_ASSUMED);
+	pad->certainty = max(pad->certainty, (enum path_certainty)PATH_ASSUMED);
 	pad->state.regs[arch->sp] = value_plus(pad->state.regs[arch->sp], (s32)row->args_size);
 }
 
@@ -395,7 +398,7 @@ static void fork_alternatives(struct flow *flow, const struct flow_path *path)
 		if (!fork)
 			return;
 		fork->alternative = &flow->alternatives->list.items[sites->items[i].value];
-		fork->origin = max(fork->origin, (enum path_origin)PATH_ASSUMED);
+		fork->certainty = max(fork->certainty, (enum path_certainty)PATH_ASSUMED);
 	}
 }
 
@@ -403,17 +406,17 @@ static void fork_alternatives(struct flow *flow, const struct flow_path *path)
 static bool visit(struct flow *flow, const struct flow_path *path, const struct insn *insn)
 {
 	u64 size = min((u64)insn->size, flow->function.end - path->address);
-	u8 *mark = mark_at(flow, path->address);
+	u8 *flags = byte_flags_at(flow, path->address);
 
 	if (path->alternative)
 		return true;
-	if (*mark & MARK_START)
+	if (*flags & BYTE_STARTS_INSN)
 		return false;
-	if (*mark & MARK_ALTERNATIVE)
+	if (*flags & BYTE_STARTS_ALTERNATIVE)
 		fork_alternatives(flow, path);
-	*mark |= MARK_START;
+	*flags |= BYTE_STARTS_INSN;
 	for (u64 i = 0; i < size; i++)
-		mark[i] |= MARK_COVERED;
+		flags[i] |= BYTE_COVERED;
 	return true;
 }
 
@@ -421,7 +424,7 @@ static bool visit(struct flow *flow, const struct flow_path *path, const struct 
 static bool follow_edges(struct flow *flow, const struct flow_path *path, const struct insn *insn)
 {
 	if (insn->kind == INSN_RETURN)
-		note_exit(flow, path, insn);
+		check_exit(flow, path, insn);
 	else if (insn->kind == INSN_JUMP || insn->kind == INSN_BRANCH)
 		jump(flow, path, insn);
 	else if (insn->kind == INSN_CALL && insn->target != flow->function.start &&
@@ -447,9 +450,9 @@ static const struct table_row *usable_row(struct flow *flow, const struct flow_p
 	if (row && row->rule && !row->rule->signal)
 		return row;
 	if (row)
-		give_up(flow, "its rule describes the frame of a signal or an interrupt");
-	else if (path->edge != EDGE_CALL && path->origin == PATH_CERTAIN)
-		give_up(flow, "a part of it has no rule");
+		set_unchecked(flow, "its rule describes the frame of a signal or an interrupt");
+	else if (path->edge != EDGE_CALL && path->certainty == PATH_CERTAIN)
+		set_unchecked(flow, "a part of it has no rule");
 	return NULL;
 }
 
@@ -471,11 +474,13 @@ static void follow(struct flow *flow, struct flow_path *path)
 			changed = inputs = frame_inputs(arch, row->rule);
 		}
 		if ((((changed & inputs) || path->wrong) && !check_rule(flow, path, row->rule)) ||
-		    (!path->alternative && (*mark_at(flow, path->address) & MARK_START)))
+		    (!path->alternative &&
+		     (*byte_flags_at(flow, path->address) & BYTE_STARTS_INSN)))
 			return;
 		if (!decode(flow, path, &insn)) {
 			if (path->edge != EDGE_CALL)
-				give_up(flow, "it holds data, or an instruction that is not known");
+				set_unchecked(flow,
+					      "it holds data, or an instruction that is not known");
 			return;
 		}
 		if (!visit(flow, path, &insn) || !follow_edges(flow, path, &insn))
@@ -509,7 +514,7 @@ static u64 next_unreached(const struct flow *flow, u64 address)
 	struct insn insn;
 
 	while (address < flow->function.end) {
-		if (*mark_at(flow, address) & MARK_COVERED)
+		if (*byte_flags_at(flow, address) & BYTE_COVERED)
 			address++;
 		else if (decode_at(flow, address, &insn) && (insn.kind == INSN_PAD || insn.traps))
 			address += insn.size;
@@ -521,9 +526,9 @@ static u64 next_unreached(const struct flow *flow, u64 address)
 
 static bool agrees(const struct flow *flow, const struct emulation *state, const struct rule *rule)
 {
-	struct frame_verdict verdict = frame_compare(state, rule, flow->described);
+	struct frame_comparison comparison = frame_compare(state, rule, flow->described);
 
-	return !verdict.wrong && !verdict.unknown;
+	return !comparison.wrong && !comparison.unknown;
 }
 
 /* Is there at least @least evidence that @state is true, and the rule wrong? */
@@ -565,13 +570,13 @@ static bool start_from_jump(struct flow *flow, struct flow_path *path, const str
 		from++;
 	if (from == end)
 		for (from = flow->jumps; from < end; from++)
-			if (from->origin != PATH_FROM_RULE &&
+			if (from->certainty != PATH_FROM_RULE &&
 			    refutes(flow, &from->state, path->address, rule, EVIDENCE_TAIL_CALL))
 				break;
 	if (from == end)
 		return false;
 	path->state = from->state;
-	path->origin = max(from->origin, (enum path_origin)PATH_ASSUMED);
+	path->certainty = max(from->certainty, (enum path_certainty)PATH_ASSUMED);
 	return true;
 }
 
@@ -579,18 +584,18 @@ static bool start_from_jump(struct flow *flow, struct flow_path *path, const str
 static bool start_unreached(struct flow *flow, struct flow_path *path, const struct rule *rule)
 {
 	if (may_be_entry(flow, path->address)) {
-		path->origin = PATH_ASSUMED;
+		path->certainty = PATH_ASSUMED;
 		frame_at_entry(&path->state, flow->table->arch);
 		if (refutes(flow, &path->state, path->address, rule, EVIDENCE_RETURN))
 			return true;
 	}
 	if (start_from_jump(flow, path, rule))
 		return true;
-	path->origin = PATH_FROM_RULE;
+	path->certainty = PATH_FROM_RULE;
 	if (frame_from_rule(&path->state, flow->table->arch, rule))
 		return true;
 	if (!rule_is_root(rule))
-		give_up(flow, "its CFA is an expression that cannot be followed");
+		set_unchecked(flow, "its CFA is an expression that cannot be followed");
 	return false;
 }
 
@@ -599,13 +604,13 @@ static void follow_unreached(struct flow *flow)
 	for (u64 address = flow->function.start;
 	     (address = next_unreached(flow, address)) < flow->function.end && !flow->failed;) {
 		struct flow_path path = { .address = address,
-					  .origin = PATH_FROM_RULE,
+					  .certainty = PATH_FROM_RULE,
 					  .edge = EDGE_PLAIN };
 		const struct table_row *row = usable_row(flow, &path);
 
 		if (row && start_unreached(flow, &path, row->rule))
 			follow_all(flow, &path);
-		if (!(*mark_at(flow, address) & MARK_COVERED))
+		if (!(*byte_flags_at(flow, address) & BYTE_COVERED))
 			address = row ? row->end : address + 1;
 	}
 }
@@ -616,8 +621,8 @@ static bool has_jump_within(const struct flow *flow)
 	return flow->nr_jumps && next_unreached(flow, flow->function.start) < flow->function.end;
 }
 
-/* A helper that returns a register changed has no caller's value of it to describe; SP too. */
-static void drop_own_conventions(struct flow *flow)
+/* If a function returns with SP or a callee-saved register changed, no rule can restore that. */
+static void drop_blames_of_custom_abi(struct flow *flow)
 {
 	size_t kept = 0;
 
@@ -626,7 +631,7 @@ static void drop_own_conventions(struct flow *flow)
 
 		if (blame->cause == CAUSE_CFA && flow->changes_sp)
 			continue;
-		if (blame->cause != CAUSE_REGISTER || blame->said.load ||
+		if (blame->cause != CAUSE_REGISTER || blame->by_rule.load ||
 		    !(flow->not_preserved & BIT(blame->reg)))
 			flow->blames.items[kept++] = *entry;
 	}
@@ -637,19 +642,19 @@ static int prepare(struct flow *flow, const struct range *function)
 {
 	const struct ranges *sites = &flow->alternatives->sites;
 
-	if (!array_reserve(&flow->marks, function->size))
+	if (!array_reserve(&flow->byte_flags, function->size))
 		return -ENOMEM;
-	memset(flow->marks.items, 0, function->size);
+	memset(flow->byte_flags.items, 0, function->size);
 	for (size_t i = ranges_rank(sites, function->start - 1);
 	     i < sites->count && function_holds(&flow->function, sites->items[i].start); i++)
-		*mark_at(flow, sites->items[i].start) = MARK_ALTERNATIVE;
+		*byte_flags_at(flow, sites->items[i].start) = BYTE_STARTS_ALTERNATIVE;
 	for (size_t i = 0; i < ARRAY_SIZE(flow->others); i++)
 		flow->others[i].end = 0;
 	memset(flow->nr_blames, 0, sizeof(flow->nr_blames));
 	flow->nr_jumps = 0;
 	flow->not_preserved = 0;
 	flow->changes_sp = false;
-	flow->probe_budget = MIN_PROBE_BUDGET + (u64)PROBE_BUDGET_PER_BYTE * function->size;
+	flow->confirm_budget = MIN_CONFIRM_BUDGET + (u64)CONFIRM_BUDGET_PER_BYTE * function->size;
 	ranges_free(&flow->calls);
 	return landing_pads_load(&flow->calls, flow->file, flow->function.lsda, function->start);
 }
@@ -662,11 +667,11 @@ int flow_check(struct flow *flow, const struct range *function)
 	if (function_rows_load(&flow->function, flow->table, function))
 		return -ENOMEM;
 	if (flow->function.damaged)
-		give_up(flow, "its entry in the unwind table is damaged");
+		set_unchecked(flow, "its entry in the unwind table is damaged");
 	else if (!flow->function.rows.count)
-		give_up(flow, "it has no unwind rule");
+		set_unchecked(flow, "it has no unwind rule");
 	else if (cursor_left(&flow->code) < function->size || function->size > MAX_FUNCTION_SIZE)
-		give_up(flow, "its code is not in the file");
+		set_unchecked(flow, "its code is not in the file");
 	if (flow->unchecked)
 		return 0;
 	if (prepare(flow, function))
@@ -674,11 +679,12 @@ int flow_check(struct flow *flow, const struct range *function)
 	follow_entry(flow);
 	if (!flow->table->arch->has_literal_pools)
 		follow_unreached(flow);
-	else if (!(*mark_at(flow, function->start) & MARK_START))
-		give_up(flow, "it does not start like a function");
+	else if (!(*byte_flags_at(flow, function->start) & BYTE_STARTS_INSN))
+		set_unchecked(flow, "it does not start like a function");
 	else if (has_jump_within(flow))
-		give_up(flow, "the targets of its indirect jump cannot be told from its literals");
-	drop_own_conventions(flow);
+		set_unchecked(flow,
+			      "the targets of its indirect jump cannot be told from its literals");
+	drop_blames_of_custom_abi(flow);
 	return flow->failed ? -ENOMEM : 0;
 }
 
@@ -688,7 +694,7 @@ void flow_free(struct flow *flow)
 	for (size_t i = 0; i < ARRAY_SIZE(flow->others); i++)
 		function_rows_free(&flow->others[i]);
 	array_free(&flow->blames);
-	array_free(&flow->marks);
+	array_free(&flow->byte_flags);
 	array_free(&flow->paths);
 	ranges_free(&flow->calls);
 }

@@ -25,7 +25,7 @@ struct flow_blame {
 	struct blame blame;
 };
 
-enum path_origin {
+enum path_certainty {
 	PATH_CERTAIN, /* it comes from the entry */
 	PATH_ASSUMED, /* likewise, but by an edge that may not exist */
 	PATH_FROM_RULE, /* it started with the frame that a rule describes */
@@ -41,9 +41,9 @@ enum path_edge {
 struct flow_path {
 	u64 address;
 	const struct alternative *alternative; /* whose replacement it is in, or NULL */
-	enum path_origin origin;
+	enum path_certainty certainty;
 	enum path_edge edge;
-	u64 wrong; /* as in struct frame_verdict, at the last instruction */
+	u64 wrong; /* as in struct frame_comparison, at the last instruction */
 	bool overwritten; /* a store has hit the return address */
 	struct emulation state;
 };
@@ -62,7 +62,7 @@ struct flow_path {
  * @function: the function's rows
  * @others: the rows of functions that it jumps to
  * @code: its bytes, and what follows them
- * @marks: MARK_* for each byte
+ * @byte_flags: BYTE_* for each byte
  * @nr_blames: how many of @blames have each cause
  * @paths: those that wait to be followed
  * @calls: calls that have landing pads
@@ -70,7 +70,7 @@ struct flow_path {
  * @nr_jumps: entries in @jumps
  * @not_preserved: registers that the function returns changed, by a convention of its own
  * @changes_sp: it returns with another SP than it was entered with
- * @probe_budget: instructions left for flow_confirm()
+ * @confirm_budget: instructions left for flow_confirm()
  * @failed: memory ran out
  */
 struct flow {
@@ -86,7 +86,7 @@ struct flow {
 	struct function_rows function;
 	struct function_rows others[2];
 	struct cursor code;
-	ARRAY(u8) marks;
+	ARRAY(u8) byte_flags;
 	u32 nr_blames[NR_CAUSES];
 	ARRAY(struct flow_path) paths;
 	struct ranges calls;
@@ -94,13 +94,13 @@ struct flow {
 	unsigned int nr_jumps;
 	u64 not_preserved;
 	bool changes_sp;
-	u64 probe_budget;
+	u64 confirm_budget;
 	bool failed;
 };
 
-#define MARK_START BIT(0) /* an instruction that has been checked starts here */
-#define MARK_COVERED BIT(1) /* the byte is a part of such an instruction */
-#define MARK_ALTERNATIVE BIT(2) /* the site of an alternative starts here */
+#define BYTE_STARTS_INSN BIT(0) /* an instruction that has been checked starts here */
+#define BYTE_COVERED BIT(1) /* the byte is a part of such an instruction */
+#define BYTE_STARTS_ALTERNATIVE BIT(2) /* the site of an alternative starts here */
 
 /* Checks one of @flow->table->functions. Returns 0 or -ENOMEM. */
 int flow_check(struct flow *flow, const struct range *function);
@@ -113,8 +113,8 @@ const struct function_rows *flow_rows_at(struct flow *flow, u64 address, unsigne
 u64 flow_emulate(struct emulation *state, const struct insn *insn, const struct rule *rule);
 
 /* Compares the frame with the caller's, after the return @insn, or with NULL at a tail call. */
-struct frame_verdict flow_compare_exit(const struct flow *flow, const struct emulation *state,
-				       const struct insn *insn);
+struct frame_comparison flow_compare_exit(const struct flow *flow, const struct emulation *state,
+					  const struct insn *insn);
 
 /* Emulates a call up to the first instruction of the callee. */
 void flow_enter_call(struct emulation *state, const struct insn *insn);

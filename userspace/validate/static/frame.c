@@ -19,10 +19,9 @@ void frame_at_entry(struct emulation *state, const struct arch *arch)
 
 struct rule_value rule_of_register(const struct rule *rule, u8 reg)
 {
-	for (unsigned int i = 0; i < rule->nr_saved; i++)
-		if (rule->saved[i].reg == reg)
-			return rule->saved[i];
-	return (struct rule_value){ .reg = reg, .base = reg };
+	const struct rule_value *saved = rule_find_register(rule, reg);
+
+	return saved ? *saved : (struct rule_value){ .reg = reg, .base = reg };
 }
 
 static bool is_constant(const struct rule_op *op, s64 *value)
@@ -95,7 +94,7 @@ static bool is_in_opaque_slot(const struct emulation *state, u8 reg)
 }
 
 static void compare_register(const struct emulation *state, const struct rule_value *how,
-			     struct symbolic_value cfa, u8 reg, struct frame_verdict *verdict)
+			     struct symbolic_value cfa, u8 reg, struct frame_comparison *comparison)
 {
 	u8 column = reg == state->arch->pc ? state->arch->return_column : reg;
 	u64 bit = BIT(reg);
@@ -104,13 +103,13 @@ static void compare_register(const struct emulation *state, const struct rule_va
 	if (value_equals(value, value_of(column, 0)))
 		return;
 	if (value.base == NO_REG || (how->load && is_in_opaque_slot(state, column)))
-		verdict->unknown |= bit;
+		comparison->unknown |= bit;
 	else
-		verdict->wrong |= bit;
+		comparison->wrong |= bit;
 }
 
 static bool compare_sp(const struct emulation *state, struct symbolic_value sp,
-		       struct frame_verdict *verdict)
+		       struct frame_comparison *comparison)
 {
 	u64 bit = BIT(state->arch->sp);
 
@@ -118,22 +117,22 @@ static bool compare_sp(const struct emulation *state, struct symbolic_value sp,
 		return true;
 	if (sp.base == NO_REG || sp.base == BASE_IN_STACK || value_is_opaque(sp) ||
 	    ((sp.base == BASE_DATA || sp.load) && (state->spilled & bit)))
-		verdict->unknown = bit;
+		comparison->unknown = bit;
 	else
-		verdict->wrong = bit;
+		comparison->wrong = bit;
 	return false;
 }
 
 static void compare_unchanged(const struct emulation *state, u64 regs,
-			      struct frame_verdict *verdict)
+			      struct frame_comparison *comparison)
 {
 	for (; regs; regs &= regs - 1) {
 		u8 reg = __builtin_ctzll(regs);
 
 		if (state->regs[reg].base == NO_REG)
-			verdict->unknown |= BIT(reg);
+			comparison->unknown |= BIT(reg);
 		else if (!value_equals(state->regs[reg], value_of(reg, 0)))
-			verdict->wrong |= BIT(reg);
+			comparison->wrong |= BIT(reg);
 	}
 }
 
@@ -200,30 +199,30 @@ u64 frame_destroyed(const struct emulation *state, const struct rule *rule, u64 
 	return destroyed;
 }
 
-struct frame_verdict frame_compare(const struct emulation *state, const struct rule *rule,
-				   u64 described)
+struct frame_comparison frame_compare(const struct emulation *state, const struct rule *rule,
+				      u64 described)
 {
 	const struct arch *arch = state->arch;
 	struct symbolic_value cfa = evaluate(state, &rule->cfa, unknown, arch->sp);
 	struct rule_value sp = rule_of_register(rule, arch->sp);
-	struct frame_verdict verdict = {};
+	struct frame_comparison comparison = {};
 
 	if (rule_is_root(rule))
-		return (struct frame_verdict){ .wrong = BIT(arch->pc) };
+		return (struct frame_comparison){ .wrong = BIT(arch->pc) };
 	if (!compare_sp(state, sp.base == arch->sp ? cfa : evaluate(state, &sp, cfa, arch->sp),
-			&verdict))
-		return verdict;
-	compare_register(state, &rule->return_address, cfa, arch->pc, &verdict);
+			&comparison))
+		return comparison;
+	compare_register(state, &rule->return_address, cfa, arch->pc, &comparison);
 	for (const struct rule_value *how = rule->saved; how < rule->saved + rule->nr_saved;
 	     how++) {
 		u64 bit = BIT(how->reg);
 
 		if ((described & bit) && how->base != RULE_BASE_UNDEFINED)
-			compare_register(state, how, cfa, how->reg, &verdict);
+			compare_register(state, how, cfa, how->reg, &comparison);
 		described &= ~bit;
 	}
-	compare_unchanged(state, described, &verdict);
-	return verdict;
+	compare_unchanged(state, described, &comparison);
+	return comparison;
 }
 
 bool frame_is_entry_rule(const struct arch *arch, const struct rule *rule)
@@ -231,19 +230,20 @@ bool frame_is_entry_rule(const struct arch *arch, const struct rule *rule)
 	return value_equals(rule_as_value(rule->cfa), callers_sp(arch)) && !rule_is_root(rule);
 }
 
-struct frame_verdict frame_compare_exit(const struct emulation *state, u64 described)
+struct frame_comparison frame_compare_exit(const struct emulation *state, u64 described)
 {
 	const struct arch *arch = state->arch;
 	const struct rule_value return_address = { .base = arch->call_push_size ? arch->sp :
 										  arch->lr,
 						   .load = arch->call_push_size };
-	struct frame_verdict verdict = {};
+	struct frame_comparison comparison = {};
 
-	if (!compare_sp(state, value_plus(state->regs[arch->sp], arch->call_push_size), &verdict))
-		return verdict;
-	compare_register(state, &return_address, unknown, arch->pc, &verdict);
-	compare_unchanged(state, described, &verdict);
-	return verdict;
+	if (!compare_sp(state, value_plus(state->regs[arch->sp], arch->call_push_size),
+			&comparison))
+		return comparison;
+	compare_register(state, &return_address, unknown, arch->pc, &comparison);
+	compare_unchanged(state, described, &comparison);
+	return comparison;
 }
 
 bool frame_is_on_other_stack(const struct emulation *state, const struct rule *rule)
@@ -328,7 +328,7 @@ static void blame_cfa(const struct emulation *state, const struct rule *rule, st
 	u8 base = rule->cfa.base;
 
 	blame->cause = CAUSE_CFA;
-	blame->said = rule_as_value(rule->cfa);
+	blame->by_rule = rule_as_value(rule->cfa);
 	blame->truth = by_register(state, callers_sp(arch), base);
 	if (base < arch->pc && base != arch->sp) {
 		blame->reg = base;
@@ -364,7 +364,7 @@ struct blame frame_blame(const struct emulation *state, const struct rule *rule,
 		blame.reg = arch->return_column;
 		blame.cause = rule_is_root(rule) ? CAUSE_FALSE_ROOT : CAUSE_RETURN_RULE;
 	}
-	blame.said =
+	blame.by_rule =
 		rule_as_value(reg == arch->pc ? rule->return_address : rule_of_register(rule, reg));
 	blame.truth = locate(state, blame.reg);
 	return blame;

@@ -6,9 +6,9 @@
 #ifndef VALIDATE_STATIC_FRAME_H
 #define VALIDATE_STATIC_FRAME_H
 
-#include "validate/blame.h"
+#include "validate/rule_check.h"
 
-struct frame_verdict {
+struct frame_comparison {
 	u64 wrong;
 	u64 unknown; /* the emulation has lost track of these */
 };
@@ -23,11 +23,11 @@ bool frame_from_rule(struct emulation *state, const struct arch *arch, const str
 bool frame_is_entry_rule(const struct arch *arch, const struct rule *rule);
 
 /* Compares the CFA, and if that is right, the return address and the registers in @described. */
-struct frame_verdict frame_compare(const struct emulation *state, const struct rule *rule,
-				   u64 described);
+struct frame_comparison frame_compare(const struct emulation *state, const struct rule *rule,
+				      u64 described);
 
 /* The same against what must hold at a return or a tail call. */
-struct frame_verdict frame_compare_exit(const struct emulation *state, u64 described);
+struct frame_comparison frame_compare_exit(const struct emulation *state, u64 described);
 
 /* Those of @regs that @rule takes to be unchanged, and that the code has not saved anywhere. */
 u64 frame_destroyed(const struct emulation *state, const struct rule *rule, u64 regs);
@@ -35,10 +35,10 @@ u64 frame_destroyed(const struct emulation *state, const struct rule *rule, u64 
 /* Does the CFA rest on a register that holds a pointer from elsewhere, as after a switch of stacks? */
 bool frame_is_on_other_stack(const struct emulation *state, const struct rule *rule);
 
-/* The changes, as emulate_insn() returns them, that can alter the verdict on @rule. */
+/* The changes, as emulate_insn() returns them, that can alter the comparison with @rule. */
 u64 frame_inputs(const struct arch *arch, const struct rule *rule);
 
-/* Explains one bit of &frame_verdict.wrong. */
+/* Explains one bit of &frame_comparison.wrong. */
 struct blame frame_blame(const struct emulation *state, const struct rule *rule, u8 reg);
 
 /* Explains that the rule of a call finds the CFA by a register which calls do not preserve. */
@@ -46,11 +46,6 @@ struct blame frame_blame_scratch_in_call(const struct emulation *state, const st
 
 /* How @rule restores @reg; if it does not name @reg, that is "unchanged". */
 struct rule_value rule_of_register(const struct rule *rule, u8 reg);
-
-static inline struct symbolic_value rule_as_value(struct rule_value value)
-{
-	return (struct symbolic_value){ value.base, value.load, value.offset };
-}
 
 static inline bool rule_is_root(const struct rule *rule)
 {

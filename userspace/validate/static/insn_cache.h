@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Decoded instructions, by their bytes. Decoding is most of the work, and compilers repeat themselves. */
+/* Decoded instructions, by their bytes. Decoding is most of the work, and most instructions recur. */
 #ifndef VALIDATE_STATIC_INSN_CACHE_H
 #define VALIDATE_STATIC_INSN_CACHE_H
 
@@ -17,8 +17,8 @@ struct cached_insn {
 
 /* A zeroed cache is empty. It serves one machine. */
 struct insn_cache {
-	u8 sizes[1
-		 << INSN_CACHE_PREFIX_BITS]; /* of the last instruction that started with some bytes */
+	/* By a hash of the first bytes: the size of the last instruction that started with them. */
+	u8 sizes[1 << INSN_CACHE_PREFIX_BITS];
 	struct cached_insn entries[1 << INSN_CACHE_BITS];
 };
 

@@ -44,7 +44,7 @@ static bool parse_line(char *line, struct step_mapping *mapping)
 }
 
 /*
- * Is @known still there, as @found? Once closed it merges with the read-only data around it, and the
+ * Is @known still there, as @found? Once armed it merges with the read-only data around it, and the
  * loader may map over its end; it is then cut down to what is left.
  */
 static bool is_still_mapped(struct step_mapping *known, const struct step_mapping *found)
@@ -90,7 +90,7 @@ static int add_mappings(struct exec_trap *next, const struct exec_trap *trap,
 
 		if (!is_still_mapped(&rest, found))
 			continue;
-		rest.closed = !executable;
+		rest.armed = !executable;
 		if (!array_push(&next->mappings, rest))
 			return -ENOMEM;
 		kept++;
@@ -196,25 +196,25 @@ void exec_trap_decode(struct exec_trap *trap, const struct step_mapping *mapping
 }
 
 static int protect(struct exec_trap *trap, struct step_mapping *mapping, struct tracee_queue *queue,
-		   pid_t tid, bool closed)
+		   pid_t tid, bool armed)
 {
 	int ret = tracee_mprotect(queue, tid, trap->syscall_insn, mapping->map.start,
 				  mapping->map.size,
-				  closed ? mapping->protection & ~PROT_EXEC : mapping->protection);
+				  armed ? mapping->protection & ~PROT_EXEC : mapping->protection);
 
 	if (!ret)
-		mapping->closed = closed;
+		mapping->armed = armed;
 	return ret;
 }
 
-int exec_trap_close(struct exec_trap *trap, struct tracee_queue *queue, pid_t tid)
+int exec_trap_arm(struct exec_trap *trap, struct tracee_queue *queue, pid_t tid)
 {
 	if (!trap->syscall_insn || trap->refused)
 		return 0;
 	array_for_each(mapping, &trap->mappings) {
 		int ret = 0;
 
-		if (mapping->watched && !mapping->closed)
+		if (mapping->watched && !mapping->armed)
 			ret = protect(trap, mapping, queue, tid, true);
 		trap->refused = ret == -EPERM;
 		if (ret)
@@ -223,8 +223,8 @@ int exec_trap_close(struct exec_trap *trap, struct tracee_queue *queue, pid_t ti
 	return 1;
 }
 
-int exec_trap_open(struct exec_trap *trap, struct step_mapping *mapping, struct tracee_queue *queue,
-		   pid_t tid)
+int exec_trap_disarm(struct exec_trap *trap, struct step_mapping *mapping,
+		     struct tracee_queue *queue, pid_t tid)
 {
 	return protect(trap, mapping, queue, tid, false);
 }

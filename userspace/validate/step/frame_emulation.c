@@ -2,7 +2,7 @@
 #include "validate/step/frame_emulation.h"
 
 /* A load that the emulation cannot follow may have restored a register. The real value tells. */
-static void admit_restored(struct frame_emulation *frame, const struct step_point *step)
+static void forget_if_restored(struct frame_emulation *frame, const struct step_point *step)
 {
 	const u64 *entry = shadow_top(step->stack)->regs;
 
@@ -28,7 +28,7 @@ static void emulate_last(struct frame_emulation *frame, const struct step_point 
 		emulate_branch(&frame->state, last, !falls_through);
 	else
 		emulate_insn(&frame->state, last);
-	admit_restored(frame, step);
+	forget_if_restored(frame, step);
 	frame->has_called |= last->kind == INSN_CALL;
 	/* A landing pad or a signal handler's longjmp continues with registers of its own. */
 	frame->is_valid = falls_through || last->kind == INSN_BRANCH || last->kind == INSN_JUMP;

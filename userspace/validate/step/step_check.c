@@ -11,6 +11,7 @@
 
 #include "base/sysfile.h"
 #include "validate/coverage.h"
+#include "validate/rule_check.h"
 #include "validate/step/frame_emulation.h"
 #include "validate/step/step_code.h"
 
@@ -77,8 +78,8 @@ struct step_check {
 	struct buffer whole_frame;
 };
 
-static void count(struct step_check *check, const struct pending_blame *steps,
-		  enum tracedec_verdict verdict)
+static void count_steps(struct step_check *check, const struct pending_blame *steps,
+			enum tracedec_verdict verdict)
 {
 	findings_count_process(check->findings, steps->process, steps->pid, verdict, steps->steps);
 	findings_count_module(check->findings, steps->insn.frame->module, verdict, steps->steps);
@@ -149,7 +150,7 @@ static void on_leave(void *arg, const struct shadow_frame *frame, enum shadow_ex
 		struct clobbered_register convention = convention_key(pending);
 
 		if (!is_confirmed(check, blame, frame, how)) {
-			count(check, pending, TRACEDEC_UNCHECKED);
+			count_steps(check, pending, TRACEDEC_UNCHECKED);
 			if (blame->cause != CAUSE_FALSE_ROOT)
 				check->while_switching += pending->steps;
 			continue;
@@ -196,11 +197,11 @@ static void report_confirmed(struct step_check *check)
 
 	table_for_each(pending, &check->confirmed) {
 		struct clobbered_register convention = convention_key(pending);
-		bool excused = pending->blame.cause == CAUSE_REGISTER &&
-			       table_find(&check->conventions, &convention);
+		bool is_custom_abi = pending->blame.cause == CAUSE_REGISTER &&
+				     table_find(&check->conventions, &convention);
 
-		count(check, pending, excused ? TRACEDEC_COMPLETE : TRACEDEC_BROKEN);
-		if (!excused)
+		count_steps(check, pending, is_custom_abi ? TRACEDEC_COMPLETE : TRACEDEC_BROKEN);
+		if (!is_custom_abi)
 			report(check, pending);
 	}
 }
@@ -458,11 +459,11 @@ static int on_step(struct step_observer *observer, const struct step_point *step
 	else
 		check->without_caller++;
 	if (insn->info->kind == PC_FILE)
-		coverage_see(check->findings, insn->frame->module, insn->info->image,
-			     insn->function_start, verdict != TRACEDEC_UNCHECKED);
+		coverage_add_seen(check->findings, insn->frame->module, insn->info->image,
+				  insn->function_start, verdict != TRACEDEC_UNCHECKED);
 	if (verdict == TRACEDEC_BROKEN)
 		return defer_blames(frame, here, &blames);
-	count(check, &here, verdict);
+	count_steps(check, &here, verdict);
 	if (verdict == TRACEDEC_UNCHECKED && top->kind == SHADOW_CALL && insn->lacks_rule) {
 		here.blame = (struct blame){ .cause = CAUSE_NO_RULE };
 		report(check, &here);
@@ -492,10 +493,10 @@ static void report_unseen(const struct step_check *check, const struct step_run 
 				    "the memory outside their frames that the rules of %" PRIu64
 				    " steps read",
 				    check->unreadable);
-	if (run->foreign)
+	if (run->compat_programs)
 		findings_add_unseen(findings,
 				    "%" PRIu64 " 32-bit programs, which cannot be stepped",
-				    run->foreign);
+				    run->compat_programs);
 	for (size_t i = 0; i < image_store_count(check->code.images); i++) {
 		struct image *image = image_store_at(check->code.images, i);
 

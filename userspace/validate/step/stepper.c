@@ -11,13 +11,13 @@
 #include "capture/targets/proc.h"
 #include "validate/step/call_tracker.h"
 
-/* Closing and opening the exec trap costs about as much as this many steps. */
-#define STEPS_BEFORE_CLOSING 32
+/* Arming and disarming the exec trap costs about as much as this many steps. */
+#define STEPS_BEFORE_ARMING 32
 
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 
 /* An address space, shared by threads and by a child of vfork. */
-struct address_space {
+struct tracee_mm {
 	unsigned int users;
 	struct exec_trap trap;
 	struct shadow_pool pool;
@@ -27,17 +27,17 @@ struct address_space {
 struct thread {
 	pid_t tid;
 	pid_t pid;
-	struct address_space *space; /* NULL until its parent's event has been seen */
+	struct tracee_mm *mm; /* NULL until its parent's event has been seen */
 	struct call_tracker tracker;
 	int early_status; /* its first stop, if that came before its parent's event */
 	int signal; /* being delivered by the step in flight */
 	bool is_new;
 	bool following; /* its next instruction is watched, and @tracker is up to date */
-	bool free; /* resumed at full speed */
+	bool runs_freely; /* resumed at full speed */
 	bool in_syscall;
-	bool armed; /* resumed to a breakpoint at the end of its next instruction */
+	bool has_breakpoint; /* resumed to a breakpoint at the end of its next instruction */
 	bool remaps; /* the system call in flight may change the mappings */
-	bool unblocked; /* it has SIGSEGV blocked, which we lifted while it runs free */
+	bool segv_unblocked; /* it has SIGSEGV blocked, but not while it runs freely */
 };
 
 struct stepper {
@@ -52,33 +52,33 @@ struct stepper {
 	int result;
 };
 
-static struct address_space *address_space_new(struct stepper *stepper)
+static struct tracee_mm *tracee_mm_new(struct stepper *stepper)
 {
-	struct address_space *space = calloc(1, sizeof(*space));
+	struct tracee_mm *mm = calloc(1, sizeof(*mm));
 
-	if (!space)
+	if (!mm)
 		return NULL;
-	space->users = 1;
-	exec_trap_init(&space->trap);
-	space->pool = (struct shadow_pool){ .arch = stepper->arch,
-					    .leave = stepper->observer->leave,
-					    .arg = stepper->observer };
-	return space;
+	mm->users = 1;
+	exec_trap_init(&mm->trap);
+	mm->pool = (struct shadow_pool){ .arch = stepper->arch,
+					 .leave = stepper->observer->leave,
+					 .arg = stepper->observer };
+	return mm;
 }
 
-static void leave_address_space(struct thread *thread)
+static void thread_put_mm(struct thread *thread)
 {
-	struct address_space *space = thread->space;
+	struct tracee_mm *mm = thread->mm;
 
-	if (!space)
+	if (!mm)
 		return;
-	shadow_end(&space->pool, &thread->tracker.stack);
-	thread->space = NULL;
-	if (--space->users)
+	shadow_end(&mm->pool, &thread->tracker.stack);
+	thread->mm = NULL;
+	if (--mm->users)
 		return;
-	shadow_pool_free(&space->pool);
-	exec_trap_free(&space->trap);
-	free(space);
+	shadow_pool_free(&mm->pool);
+	exec_trap_free(&mm->trap);
+	free(mm);
 }
 
 static struct thread *thread_get(struct stepper *stepper, pid_t tid)
@@ -102,7 +102,7 @@ static void thread_drop(struct stepper *stepper, pid_t tid)
 	array_for_each(slot, &stepper->threads) {
 		if ((*slot)->tid != tid)
 			continue;
-		leave_address_space(*slot);
+		thread_put_mm(*slot);
 		free(*slot);
 		*slot = stepper->threads.items[--stepper->threads.count];
 		return;
@@ -112,29 +112,29 @@ static void thread_drop(struct stepper *stepper, pid_t tid)
 static int resume(struct thread *thread, int signal)
 {
 	/* A blocked SIGSEGV at the exec trap would make the kernel reset the program's handler. */
-	if (thread->free && !thread->in_syscall)
-		thread->unblocked = tracee_block(thread->tid, SIGSEGV, false);
+	if (thread->runs_freely && !thread->in_syscall)
+		thread->segv_unblocked = tracee_block(thread->tid, SIGSEGV, false);
 	thread->signal = signal;
-	ptrace(thread->free ? PTRACE_SYSCALL : PTRACE_SINGLESTEP, thread->tid, 0, signal);
+	ptrace(thread->runs_freely ? PTRACE_SYSCALL : PTRACE_SINGLESTEP, thread->tid, 0, signal);
 	return 0;
 }
 
-/* Stops the threads that could enter watched code unseen, and opens the exec trap. */
-static int open_exec_trap(struct stepper *stepper, struct thread *thread,
-			  struct step_mapping *mapping)
+/* Stops the threads that could enter watched code unseen, and disarms the exec trap. */
+static int disarm_exec_trap(struct stepper *stepper, struct thread *thread,
+			    struct step_mapping *mapping)
 {
 	array_for_each(slot, &stepper->threads) {
 		struct thread *other = *slot;
 
-		if (other == thread || other->space != thread->space || !other->free ||
+		if (other == thread || other->mm != thread->mm || !other->runs_freely ||
 		    other->in_syscall)
 			continue;
 		ptrace(PTRACE_INTERRUPT, other->tid, 0, 0);
 		if (tracee_await(&stepper->queue, other->tid) == -ENOMEM)
 			return -ENOMEM;
 	}
-	thread->space->unwatched_steps = 0;
-	return exec_trap_open(&thread->space->trap, mapping, &stepper->queue, thread->tid);
+	thread->mm->unwatched_steps = 0;
+	return exec_trap_disarm(&thread->mm->trap, mapping, &stepper->queue, thread->tid);
 }
 
 static int observe(struct stepper *stepper, struct thread *thread,
@@ -145,58 +145,58 @@ static int observe(struct stepper *stepper, struct thread *thread,
 					 .regs = thread->tracker.regs,
 					 .mapping = mapping,
 					 .stack = &thread->tracker.stack,
-					 .pointer_mask = thread->space->pool.pointer_mask };
+					 .pointer_mask = thread->mm->pool.pointer_mask };
 	int ret = thread->following ? 0 :
 				      call_tracker_resync(&thread->tracker, thread->tid,
 							  stepper->observer, mapping);
 
-	thread->space->unwatched_steps = 0;
+	thread->mm->unwatched_steps = 0;
 	return ret ?: stepper->observer->step(stepper->observer, &step);
 }
 
 /*
- * The thread is stopped before a new instruction. Unless it is @settled it has just been in a system
- * call, and may not be made to call another.
+ * The thread is stopped before a new instruction. Without @may_inject it has just been in a system
+ * call, and must not be made to call another.
  */
-static int arrive(struct stepper *stepper, struct thread *thread, bool settled)
+static int before_next_insn(struct stepper *stepper, struct thread *thread, bool may_inject)
 {
-	struct address_space *space = thread->space;
+	struct tracee_mm *mm = thread->mm;
 	u64 pc = thread->tracker.regs[stepper->arch->pc];
 	struct step_mapping *mapping;
 	bool watched;
 	int ret;
 
-	space->trap.stale |= thread->remaps;
-	ret = exec_trap_find(&space->trap, stepper->observer, thread->tid, pc, &mapping);
+	mm->trap.stale |= thread->remaps;
+	ret = exec_trap_find(&mm->trap, stepper->observer, thread->tid, pc, &mapping);
 	if (ret)
 		return ret;
 	watched = mapping && mapping->watched;
 	if (watched)
 		ret = observe(stepper, thread, mapping);
-	else if (++space->unwatched_steps > STEPS_BEFORE_CLOSING && settled)
-		ret = exec_trap_close(&space->trap, &stepper->queue, thread->tid);
+	else if (++mm->unwatched_steps > STEPS_BEFORE_ARMING && may_inject)
+		ret = exec_trap_arm(&mm->trap, &stepper->queue, thread->tid);
 	thread->following = watched;
-	thread->free = ret > 0;
+	thread->runs_freely = ret > 0;
 	thread->remaps = false;
 	if (ret)
 		return ret < 0 ? ret : resume(thread, 0);
 
-	if (watched && mapping->closed && settled)
-		ret = open_exec_trap(stepper, thread, mapping);
-	exec_trap_decode(&space->trap, mapping, thread->tid, pc, &thread->tracker.next);
+	if (watched && mapping->armed && may_inject)
+		ret = disarm_exec_trap(stepper, thread, mapping);
+	exec_trap_decode(&mm->trap, mapping, thread->tid, pc, &thread->tracker.next);
 	thread->remaps = thread->tracker.next.insn.kind == INSN_SYSCALL &&
 			 tracee_may_remap(thread->tid, false);
 	stepper->run->steps++;
-	if (!ret && thread->tracker.next.exclusive && settled)
+	if (!ret && thread->tracker.next.exclusive && may_inject)
 		ret = tracee_cross_exclusive(&stepper->queue, thread->tid, pc);
 	return ret ? min(ret, 0) : resume(thread, 0);
 }
 
-/* A stop that may come anywhere in a thread that ran free: step until one that is settled. */
+/* A stop that may come anywhere in a thread that ran free: step until a call may be injected. */
 static int start_stepping(struct thread *thread, int signal)
 {
-	if (thread->free) {
-		thread->free = false;
+	if (thread->runs_freely) {
+		thread->runs_freely = false;
 		thread->tracker.next = (struct known_insn){ .insn.kind = INSN_SYSCALL };
 		thread->remaps = true;
 	}
@@ -211,7 +211,7 @@ static int on_syscall(struct stepper *stepper, struct thread *thread)
 		return resume(thread, 0);
 	}
 	return tracee_registers(thread->tid, thread->tracker.regs) ?:
-								     arrive(stepper, thread, false);
+		       before_next_insn(stepper, thread, false);
 }
 
 static int on_trap(struct stepper *stepper, struct thread *thread)
@@ -238,7 +238,7 @@ static int on_trap(struct stepper *stepper, struct thread *thread)
 	if (!moved && !thread->signal && thread->tracker.next.insn.repeats &&
 	    host_break_at(thread->tid,
 			  thread->tracker.next.address + thread->tracker.next.insn.size)) {
-		thread->armed = true;
+		thread->has_breakpoint = true;
 		ptrace(PTRACE_CONT, thread->tid, 0, 0);
 		return 0;
 	}
@@ -249,7 +249,9 @@ static int on_trap(struct stepper *stepper, struct thread *thread)
 	else if (thread->following && moved)
 		ret = call_tracker_follow(&thread->tracker, regs);
 	memcpy(thread->tracker.regs, regs, sizeof(regs));
-	return ret ?: arrive(stepper, thread, kind != INSN_SYSCALL && (moved || !thread->signal));
+	return ret   ?:
+		       before_next_insn(stepper, thread,
+					kind != INSN_SYSCALL && (moved || !thread->signal));
 }
 
 static int on_fault(struct stepper *stepper, struct thread *thread)
@@ -262,20 +264,20 @@ static int on_fault(struct stepper *stepper, struct thread *thread)
 
 	ptrace(PTRACE_GETSIGINFO, thread->tid, 0, &info);
 	if (!ret && info.si_code == SEGV_ACCERR && (u64)info.si_addr == pc &&
-	    thread->space->trap.syscall_insn)
-		ret = exec_trap_find(&thread->space->trap, stepper->observer, thread->tid, pc,
+	    thread->mm->trap.syscall_insn)
+		ret = exec_trap_find(&thread->mm->trap, stepper->observer, thread->tid, pc,
 				     &mapping);
 	if (ret)
 		return ret;
 	if (!mapping || !mapping->watched)
 		return start_stepping(thread, SIGSEGV);
 
-	/* Another thread may have opened it since, but opening it again does no harm. */
-	ret = open_exec_trap(stepper, thread, mapping);
+	/* Another thread may have disarmed it since, but doing that again does no harm. */
+	ret = disarm_exec_trap(stepper, thread, mapping);
 	if (ret || thread->following)
 		return ret ?: resume(thread, 0);
 	memcpy(thread->tracker.regs, regs, sizeof(regs));
-	return arrive(stepper, thread, true);
+	return before_next_insn(stepper, thread, true);
 }
 
 static int on_exec(struct stepper *stepper, struct thread *thread)
@@ -287,21 +289,21 @@ static int on_exec(struct stepper *stepper, struct thread *thread)
 	ptrace(PTRACE_GETEVENTMSG, tid, 0, &former);
 	if ((pid_t)former != tid)
 		thread_drop(stepper, former);
-	leave_address_space(thread);
+	thread_put_mm(thread);
 	/* The next stop ends the system call, at the program's first instruction. */
 	*thread = (struct thread){ .tid = tid, .pid = tid, .tracker.next.insn.kind = INSN_SYSCALL };
 	ret = tracee_registers(tid, thread->tracker.regs);
 	if (ret == -ENOEXEC) {
-		stepper->run->foreign++;
+		stepper->run->compat_programs++;
 		ptrace(PTRACE_DETACH, tid, 0, 0);
 		thread_drop(stepper, tid);
 		return 0;
 	}
-	thread->space = address_space_new(stepper);
-	if (!thread->space || shadow_start(&thread->tracker.stack, SHADOW_ROOT))
+	thread->mm = tracee_mm_new(stepper);
+	if (!thread->mm || shadow_start(&thread->tracker.stack, SHADOW_ROOT))
 		return -ENOMEM;
-	thread->space->pool.pointer_mask = host_tracee_pointer_mask(tid);
-	thread->tracker.pool = &thread->space->pool;
+	thread->mm->pool.pointer_mask = host_tracee_pointer_mask(tid);
+	thread->tracker.pool = &thread->mm->pool;
 	thread->following = true;
 	return ret ?: resume(thread, 0);
 }
@@ -313,10 +315,10 @@ static int on_first_stop(struct stepper *stepper, struct thread *thread)
 
 	thread->is_new = false;
 	if (!ret && thread->tracker.regs[stepper->arch->sp] != parent_sp) {
-		shadow_end(&thread->space->pool, &thread->tracker.stack);
+		shadow_end(&thread->mm->pool, &thread->tracker.stack);
 		ret = shadow_start(&thread->tracker.stack, SHADOW_ROOT);
 	}
-	return ret ?: arrive(stepper, thread, false);
+	return ret ?: before_next_insn(stepper, thread, false);
 }
 
 static int on_clone(struct stepper *stepper, struct thread *parent, int event)
@@ -335,15 +337,15 @@ static int on_clone(struct stepper *stepper, struct thread *parent, int event)
 	child->following = parent->following;
 	memcpy(child->tracker.regs, parent->tracker.regs, sizeof(child->tracker.regs));
 	if (event == PTRACE_EVENT_FORK) {
-		child->space = address_space_new(stepper);
-		if (!child->space || exec_trap_copy(&child->space->trap, &parent->space->trap))
+		child->mm = tracee_mm_new(stepper);
+		if (!child->mm || exec_trap_copy(&child->mm->trap, &parent->mm->trap))
 			return -ENOMEM;
-		child->space->pool.pointer_mask = parent->space->pool.pointer_mask;
+		child->mm->pool.pointer_mask = parent->mm->pool.pointer_mask;
 	} else {
-		child->space = parent->space;
-		child->space->users++;
+		child->mm = parent->mm;
+		child->mm->users++;
 	}
-	child->tracker.pool = &child->space->pool;
+	child->tracker.pool = &child->mm->pool;
 	if (shadow_copy(&child->tracker.stack, &parent->tracker.stack))
 		return -ENOMEM;
 	resume(parent, 0);
@@ -354,16 +356,16 @@ static int on_stop(struct stepper *stepper, struct thread *thread, int status)
 {
 	int signal = WSTOPSIG(status), event = status >> 16;
 
-	if (thread->unblocked)
+	if (thread->segv_unblocked)
 		tracee_block(thread->tid, SIGSEGV, true);
-	if (thread->armed)
+	if (thread->has_breakpoint)
 		host_break_at(thread->tid, 0);
-	thread->unblocked = false;
-	thread->armed = false;
+	thread->segv_unblocked = false;
+	thread->has_breakpoint = false;
 
 	if (event == PTRACE_EVENT_EXEC)
 		return on_exec(stepper, thread);
-	if (!thread->space) {
+	if (!thread->mm) {
 		thread->early_status = status;
 		return 0;
 	}
@@ -382,7 +384,7 @@ static int on_stop(struct stepper *stepper, struct thread *thread, int status)
 		return on_syscall(stepper, thread);
 	if (signal == SIGSEGV)
 		return on_fault(stepper, thread);
-	if (signal == SIGTRAP && !thread->free)
+	if (signal == SIGTRAP && !thread->runs_freely)
 		return on_trap(stepper, thread);
 	if (signal == SIGTRAP && tracee_clear_trap_flag(thread->tid))
 		return resume(thread, 0);

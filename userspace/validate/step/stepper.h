@@ -14,14 +14,14 @@
  * @map: the range and its file
  * @protection: PROT_*, as the process asked for
  * @watched: the observer sees its instructions
- * @closed: it is not executable for now, so that a thread which runs freely stops on entering it
+ * @armed: it is not executable for now, so that a thread which runs freely stops on entering it
  * @observer_data: for the observer's use
  */
 struct step_mapping {
 	struct map_record map;
 	int protection;
 	bool watched;
-	bool closed;
+	bool armed;
 	void *observer_data;
 };
 
@@ -65,14 +65,14 @@ struct step_observer {
  * @quiet: send its standard output to standard error
  * @status: set to its wait status
  * @steps: set to the number of instructions stepped, watched or not
- * @foreign: set to the number of programs that were detached because they are 32-bit
+ * @compat_programs: set to the number of programs that were detached because they are 32-bit
  */
 struct step_run {
 	char *const *argv;
 	bool quiet;
 	int status;
 	u64 steps;
-	u64 foreign;
+	u64 compat_programs;
 };
 
 /* Returns when the command and all that it started have ended; kills them if it fails. */
