@@ -16,7 +16,7 @@
 /* Nobody waits for an event, so the threads need not wake more often than this. */
 #define MAX_LATENCY_NS NSEC_PER_SEC
 
-/* Each event goes into the sums at once, so the session need retain next to none. */
+/* Each event goes into the sums at once, so the session retains hardly any. */
 #define RETAIN_NS (100 * NSEC_PER_MSEC)
 
 const char *const agent_protocol_names[] = { "pyroscope", "parca", "otlp", NULL };
@@ -99,16 +99,16 @@ static void write_snapshot(struct agent *agent)
 	struct tracedec_error err;
 
 	if (!opts->record->keep) {
-		opts->tell("there is no snapshot to write without --keep");
+		opts->print_line("there is no snapshot to write without --keep");
 		return;
 	}
 	do
 		snprintf(path, sizeof(path), "%s.%u", opts->snapshot_path, ++agent->snapshots);
 	while (!access(path, F_OK));
 	if (tracedec_live_save(agent->session, path, &err))
-		opts->tell("warning: %s", err.message);
+		opts->print_line("warning: %s", err.message);
 	else
-		opts->tell("wrote the newest samples to %s", path);
+		opts->print_line("wrote the newest samples to %s", path);
 }
 
 static void serve_snapshot_request(struct agent *agent, bool ended)
@@ -157,7 +157,7 @@ static int push_interval(struct agent *agent, const struct tracedec_profile *pro
 
 int agent_run(struct agent *agent, s64 *command_status, struct tracedec_error *err)
 {
-	int ret, goes_on;
+	int ret, more;
 
 	agent->interval_end = clock_now();
 	do {
@@ -166,10 +166,10 @@ int agent_run(struct agent *agent, s64 *command_status, struct tracedec_error *e
 		do
 			agent->interval_end += agent->opts->every_ns;
 		while (agent->interval_end <= session_time(agent->session));
-		goes_on = sums ? sum_interval(agent, sums, err) : fail_memory(err);
-		ret = goes_on < 0 ? goes_on : push_interval(agent, &sums->profile, !goes_on, err);
+		more = sums ? sum_interval(agent, sums, err) : fail_memory(err);
+		ret = more < 0 ? more : push_interval(agent, &sums->profile, !more, err);
 		accumulator_free(sums);
-	} while (!ret && goes_on);
+	} while (!ret && more);
 	if (!ret)
 		*command_status = tracedec_live_summary(agent->session)->command_status;
 	return ret;

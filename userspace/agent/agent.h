@@ -32,7 +32,7 @@ extern const char *const agent_protocol_names[];
  * @spool: a directory, or NULL for a temporary one
  * @spool_size: the most bytes in it
  * @snapshot_path: snapshots get this name and a number
- * @tell: prints a line for the user, on any thread
+ * @print_line: prints a line for the user, on any thread
  */
 struct agent_opts {
 	const struct tracedec_record_opts *record;
@@ -47,7 +47,7 @@ struct agent_opts {
 	const char *spool;
 	u64 spool_size;
 	const char *snapshot_path;
-	void (*tell)(const char *format, ...) __printf(1, 2);
+	void (*print_line)(const char *format, ...) __printf(1, 2);
 };
 
 /* Checks all the options, and only then starts the capture and its command. */

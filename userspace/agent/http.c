@@ -142,13 +142,13 @@ static int set_url(struct http *http, struct tracedec_error *err)
 	return 0;
 }
 
-static size_t keep_answer(const char *data, size_t unit, size_t count, void *arg)
+static size_t save_response(const char *data, size_t unit, size_t count, void *arg)
 {
-	struct http_answer *answer = arg;
-	size_t kept = min(unit * count, sizeof(answer->body) - 1 - answer->size);
+	struct http_response *response = arg;
+	size_t kept = min(unit * count, sizeof(response->body) - 1 - response->size);
 
-	memcpy(answer->body + answer->size, data, kept);
-	answer->size += kept;
+	memcpy(response->body + response->size, data, kept);
+	response->size += kept;
 	return unit * count;
 }
 
@@ -168,7 +168,7 @@ static void set_options(struct http *http)
 	set(http->handle, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
 	set(http->handle, CURLOPT_TIMEOUT, REQUEST_SECONDS);
 	set(http->handle, CURLOPT_ERRORBUFFER, http->error);
-	set(http->handle, CURLOPT_WRITEFUNCTION, keep_answer);
+	set(http->handle, CURLOPT_WRITEFUNCTION, save_response);
 	set(http->handle, CURLOPT_XFERINFOFUNCTION, is_past_deadline);
 	set(http->handle, CURLOPT_XFERINFODATA, http);
 	set(http->handle, CURLOPT_NOPROGRESS, 0L);
@@ -230,21 +230,21 @@ static bool add_headers(struct http *http, struct curl_slist **list, const char 
 	return true;
 }
 
-/* A server may quote the request in its answer. The end of @body may cut the token short. */
-static void blank_token(const struct http *http, struct http_answer *answer)
+/* A server may quote the request in its response. The end of @body may cut the token short. */
+static void redact_token(const struct http *http, struct http_response *response)
 {
 	const char *token = http->authorization + strlen(BEARER);
 	size_t size = http->opts->token_file ? strlen(token) : 0;
 
-	for (size_t at = 0; size && at < answer->size; at++) {
-		size_t length = min(size, sizeof(answer->body) - 1 - at);
+	for (size_t at = 0; size && at < response->size; at++) {
+		size_t length = min(size, sizeof(response->body) - 1 - at);
 
-		if (!memcmp(answer->body + at, token, length))
-			memset(answer->body + at, '*', length);
+		if (!memcmp(response->body + at, token, length))
+			memset(response->body + at, '*', length);
 	}
 }
 
-void http_post(struct http *http, const struct buffer *body, struct http_answer *answer)
+void http_post(struct http *http, const struct buffer *body, struct http_response *response)
 {
 	const char *own[] = { "Expect:", http->opts->token_file ? http->authorization : NULL,
 			      NULL };
@@ -252,7 +252,7 @@ void http_post(struct http *http, const struct buffer *body, struct http_answer 
 	struct curl_slist *headers = NULL;
 	curl_off_t seconds = 0;
 
-	*answer = (struct http_answer){};
+	*response = (struct http_response){};
 	http->error[0] = 0;
 	if (http->opts->token_file)
 		read_token(http, NULL);
@@ -261,20 +261,20 @@ void http_post(struct http *http, const struct buffer *body, struct http_answer 
 		http->curl.easy_setopt(http->handle, CURLOPT_HTTPHEADER, headers);
 		http->curl.easy_setopt(http->handle, CURLOPT_POSTFIELDSIZE, (long)body->size);
 		http->curl.easy_setopt(http->handle, CURLOPT_POSTFIELDS, body->data);
-		http->curl.easy_setopt(http->handle, CURLOPT_WRITEDATA, answer);
+		http->curl.easy_setopt(http->handle, CURLOPT_WRITEDATA, response);
 		result = http->curl.easy_perform(http->handle);
 	}
 	http->curl.slist_free_all(headers);
 	if (result) {
-		answer->size =
-			snprintf(answer->body, sizeof(answer->body), "%s",
+		response->size =
+			snprintf(response->body, sizeof(response->body), "%s",
 				 http->error[0] ? http->error : http->curl.easy_strerror(result));
 		return;
 	}
-	http->curl.easy_getinfo(http->handle, CURLINFO_RESPONSE_CODE, &answer->status);
+	http->curl.easy_getinfo(http->handle, CURLINFO_RESPONSE_CODE, &response->status);
 	http->curl.easy_getinfo(http->handle, CURLINFO_RETRY_AFTER, &seconds);
-	answer->retry_after_ns = min(max(seconds, 0), MAX_RETRY_AFTER_SECONDS) * NSEC_PER_SEC;
-	blank_token(http, answer);
+	response->retry_after_ns = min(max(seconds, 0), MAX_RETRY_AFTER_SECONDS) * NSEC_PER_SEC;
+	redact_token(http, response);
 }
 
 void http_set_deadline(struct http *http, u64 time)

@@ -9,13 +9,13 @@
 struct http;
 
 /**
- * struct http_answer - what came of a request
- * @status: the HTTP status, or 0 if no whole answer came
+ * struct http_response - what came of a request
+ * @status: the HTTP status, or 0 if no whole response came
  * @retry_after_ns: what the header Retry-After asks for, or 0
- * @body: the start of the server's answer, or else why there was none; a NUL follows it
+ * @body: the start of the server's response, or else why there was none; a NUL follows it
  * @size: of @body
  */
-struct http_answer {
+struct http_response {
 	long status;
 	u64 retry_after_ns;
 	char body[2048];
@@ -30,8 +30,8 @@ void http_free(struct http *http);
 /* The URL without its user, password and query, for messages. */
 const char *http_name(const struct http *http);
 
-/* The token is blanked out of the answer. */
-void http_post(struct http *http, const struct buffer *body, struct http_answer *answer);
+/* The token is redacted from the response. */
+void http_post(struct http *http, const struct buffer *body, struct http_response *response);
 
 /* For any thread: no request goes on for much past @time. */
 void http_set_deadline(struct http *http, u64 time);

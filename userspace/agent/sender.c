@@ -31,12 +31,12 @@ struct sender {
 	/* These belong to the sender's thread. */
 	struct request request;
 	u64 send_at; /* by the back-off */
-	u64 allowed_at; /* by the server's wish or its rate limit */
+	u64 allowed_at; /* by Retry-After or the store's rate limit */
 	unsigned int failures; /* in a row */
 	unsigned int server_errors; /* of the oldest request */
 	bool in_outage;
 	bool finishing;
-	bool told[MAX_STATUS]; /* the refusals that the user has heard of, by status */
+	bool reported[MAX_STATUS]; /* by status: a refusal with it has been reported */
 
 	pthread_mutex_t lock; /* guards @deadline, and the waiting */
 	pthread_cond_t changed;
@@ -53,62 +53,64 @@ static u64 backoff_with_jitter(unsigned int failures)
 	return backoff / 2 + random % (backoff / 2);
 }
 
-/* The bytes of the server's words that are shown. They may hold NULs, as protobuf does. */
-static int quote(char *text, size_t size)
+/* Replaces NULs, which protobuf may hold, by spaces. Returns how many bytes of @text to show. */
+static int prepare_quote(char *text, size_t size)
 {
-	struct strview words = { text, text + min(size, (size_t)MAX_QUOTED) };
+	struct strview message = { text, text + min(size, (size_t)MAX_QUOTED) };
 
-	for (char *at = text; at < words.end; at++)
+	for (char *at = text; at < message.end; at++)
 		*at = *at ?: ' ';
-	strview_chop_any(&words, " \r\n");
-	return (int)strview_size(words);
+	strview_chop_any(&message, " \r\n");
+	return (int)strview_size(message);
 }
 
-static void retry_later(struct sender *sender, struct http_answer *answer)
+static void retry_later(struct sender *sender, struct http_response *response)
 {
-	int quoted = quote(answer->body, answer->size);
+	int quoted = prepare_quote(response->body, response->size);
 	char status[32] = "";
 
-	if (answer->status)
-		snprintf(status, sizeof(status), "status %ld: ", answer->status);
+	if (response->status)
+		snprintf(status, sizeof(status), "status %ld: ", response->status);
 	if (!sender->in_outage)
-		sender->opts->tell(
+		sender->opts->print_line(
 			"warning: cannot push to %s: %s%.*s; the profiles wait in the spool",
-			http_name(sender->http), status, quoted, answer->body);
+			http_name(sender->http), status, quoted, response->body);
 	sender->in_outage = true;
 	sender->send_at = clock_now() + backoff_with_jitter(sender->failures++);
-	sender->allowed_at = clock_now() + answer->retry_after_ns;
+	sender->allowed_at = clock_now() + response->retry_after_ns;
 	spool_put_back(sender->spool);
 }
 
 static void count_refusal(struct sender *sender, long status, struct request_contents contents,
-			  char *words, size_t size)
+			  char *message, size_t size)
 {
-	bool *told = &sender->told[status < MAX_STATUS ? status : 0];
+	bool *reported = &sender->reported[status < MAX_STATUS ? status : 0];
 
-	if (!*told)
-		sender->opts->tell("warning: %s refused %" PRIu64 " profiles with status %ld: %.*s",
-				   http_name(sender->http), contents.profiles, status,
-				   quote(words, size), words);
-	*told = true;
+	if (!*reported)
+		sender->opts->print_line("warning: %s refused %" PRIu64
+					 " profiles with status %ld: %.*s",
+					 http_name(sender->http), contents.profiles, status,
+					 prepare_quote(message, size), message);
+	*reported = true;
 	spool_count_drop(sender->spool, &contents, NULL);
 }
 
-static void check_partial_success(struct sender *sender, struct http_answer *answer)
+static void check_partial_success(struct sender *sender, struct http_response *response)
 {
 	struct request_contents rejected = {};
 	struct cursor why;
 
 	if (!sender->protocol->count_rejected)
 		return;
-	rejected.profiles =
-		min(sender->protocol->count_rejected(cursor_over(answer->body, answer->size), &why),
-		    sender->request.contents.profiles);
-	/* The answer does not say which, so their samples are known only if it refuses all. */
+	rejected.profiles = min(
+		sender->protocol->count_rejected(cursor_over(response->body, response->size), &why),
+		sender->request.contents.profiles);
+	/* The response does not say which, so their samples are known only if it refuses all. */
 	if (rejected.profiles == sender->request.contents.profiles)
 		rejected = sender->request.contents;
 	if (rejected.profiles)
-		count_refusal(sender, answer->status, rejected, (char *)why.pos, cursor_left(&why));
+		count_refusal(sender, response->status, rejected, (char *)why.pos,
+			      cursor_left(&why));
 }
 
 static bool is_to_be_retried(struct sender *sender, long status)
@@ -122,22 +124,22 @@ static bool is_to_be_retried(struct sender *sender, long status)
 static void send_oldest(struct sender *sender)
 {
 	u64 rate = sender->protocol->bytes_per_second, began = clock_now();
-	struct http_answer answer;
+	struct http_response response;
 
 	if (!spool_take(sender->spool, &sender->request))
 		return;
-	http_post(sender->http, &sender->request.body, &answer);
-	if (is_to_be_retried(sender, answer.status)) {
-		retry_later(sender, &answer);
+	http_post(sender->http, &sender->request.body, &response);
+	if (is_to_be_retried(sender, response.status)) {
+		retry_later(sender, &response);
 		return;
 	}
-	if (answer.status / 100 == 2 && sender->in_outage)
-		sender->opts->tell("%s takes profiles again", http_name(sender->http));
-	if (answer.status / 100 == 2)
-		check_partial_success(sender, &answer);
+	if (response.status / 100 == 2 && sender->in_outage)
+		sender->opts->print_line("%s takes profiles again", http_name(sender->http));
+	if (response.status / 100 == 2)
+		check_partial_success(sender, &response);
 	else
-		count_refusal(sender, answer.status, sender->request.contents, answer.body,
-			      answer.size);
+		count_refusal(sender, response.status, sender->request.contents, response.body,
+			      response.size);
 	spool_remove(sender->spool);
 	sender->in_outage = false;
 	sender->failures = sender->server_errors = 0;
@@ -149,7 +151,7 @@ static void send_oldest(struct sender *sender)
 }
 
 /* Returns false if nothing more is to be sent. The caller holds the lock. */
-static bool wait_for_turn(struct sender *sender)
+static bool wait_until_due(struct sender *sender)
 {
 	for (;;) {
 		bool empty = spool_is_empty(sender->spool);
@@ -180,7 +182,7 @@ static void *run(void *arg)
 	struct sender *sender = arg;
 
 	pthread_mutex_lock(&sender->lock);
-	while (wait_for_turn(sender)) {
+	while (wait_until_due(sender)) {
 		pthread_mutex_unlock(&sender->lock);
 		send_oldest(sender);
 		pthread_mutex_lock(&sender->lock);

@@ -44,8 +44,8 @@ struct spool {
 	u64 last_number;
 	bool first_is_taken;
 	struct request_contents dropped;
-	u64 told_at;
-	char told_why[128];
+	u64 warned_at;
+	char warned_why[128];
 };
 
 struct file_name {
@@ -69,21 +69,21 @@ static u32 checksum_of(const struct request_contents *contents, const struct buf
 static void count_drop(struct spool *spool, const struct request_contents *contents,
 		       const char *why)
 {
-	bool is_new = why && strncmp(why, spool->told_why, sizeof(spool->told_why) - 1) != 0;
+	bool is_new = why && strncmp(why, spool->warned_why, sizeof(spool->warned_why) - 1) != 0;
 	u64 now = clock_now();
 
 	spool->dropped.profiles += contents->profiles;
 	spool->dropped.samples += contents->samples;
-	spool->told_at = spool->told_at ?: now;
-	if (!is_new && now - spool->told_at < REMINDER_NS)
+	spool->warned_at = spool->warned_at ?: now;
+	if (!is_new && now - spool->warned_at < REMINDER_NS)
 		return;
-	spool->told_at = now;
+	spool->warned_at = now;
 	if (why)
-		snprintf(spool->told_why, sizeof(spool->told_why), "%s", why);
-	spool->opts->tell("warning: %s%s%" PRIu64 " profiles with %" PRIu64
-			  " samples have been dropped so far",
-			  why ?: "", why ? "; " : "", spool->dropped.profiles,
-			  spool->dropped.samples);
+		snprintf(spool->warned_why, sizeof(spool->warned_why), "%s", why);
+	spool->opts->print_line("warning: %s%s%" PRIu64 " profiles with %" PRIu64
+				" samples have been dropped so far",
+				why ?: "", why ? "; " : "", spool->dropped.profiles,
+				spool->dropped.samples);
 }
 
 void spool_count_drop(struct spool *spool, const struct request_contents *contents, const char *why)
@@ -335,11 +335,11 @@ void spool_close(struct spool *spool)
 			spool, 0,
 			"some profiles could not be pushed, and only --spool keeps them for the next start");
 	if (spool->files.count)
-		spool->opts->tell("%zu requests wait in %s for the next start", spool->files.count,
-				  spool->path);
+		spool->opts->print_line("%zu requests wait in %s for the next start",
+					spool->files.count, spool->path);
 	if (spool->dropped.profiles)
-		spool->opts->tell("warning: %" PRIu64 " profiles with %" PRIu64
-				  " samples were dropped in all",
-				  spool->dropped.profiles, spool->dropped.samples);
+		spool->opts->print_line("warning: %" PRIu64 " profiles with %" PRIu64
+					" samples were dropped in all",
+					spool->dropped.profiles, spool->dropped.samples);
 	spool_free(spool);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * The spool is a directory with a file for each request that has not been delivered. A file gets its
- * name when it is whole, and is removed only after the server's answer, so a crash loses none. The
+ * name when it is whole, and is removed only after the server's response, so a crash loses none. The
  * spool also counts what had to be dropped. All functions but the first two are thread-safe.
  */
 #ifndef AGENT_SPOOL_H
@@ -32,7 +32,7 @@ bool spool_take(struct spool *spool, struct request *request);
 void spool_put_back(struct spool *spool);
 void spool_remove(struct spool *spool);
 
-/* Counts a drop. The user hears of it now and then, and at once if @why is new. @why may be NULL. */
+/* Counts a drop. It is reported now and then, and at once if @why is new. @why may be NULL. */
 void spool_count_drop(struct spool *spool, const struct request_contents *contents,
 		      const char *why);
 

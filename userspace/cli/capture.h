@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The options that say what to capture, which record and top share. They are used like those of
+ * The options that say what to capture, which record, top and agent share. They are used like those of
  * input.h, but with "+:" before the letters, so that a command keeps its own options.
  */
 #ifndef CLI_CAPTURE_H

@@ -28,7 +28,7 @@ int cli_check_path(const char *option, const char *path, bool want_directory)
 		return cli_error("cannot use %s %s: %m", option, path);
 	if (S_ISDIR(st.st_mode) != want_directory)
 		return cli_error("%s takes a %s, and %s is not one", option,
-				 want_directory ? "folder" : "file", path);
+				 want_directory ? "directory" : "file", path);
 	return 0;
 }
 
@@ -159,7 +159,7 @@ int cli_input_open(struct cli_input *input, u32 flags)
 	if (input->opts.focus || input->opts.ignore)
 		flags |= TRACEDEC_OPEN_SPANS;
 	input->opts.flags |= flags;
-	if (!input->streams && tcgetpgrp(STDERR_FILENO) == getpgrp())
+	if (!input->prints_while_decoding && tcgetpgrp(STDERR_FILENO) == getpgrp())
 		input->opts.progress = cli_progress;
 	return tracedec_open(input->path, &input->opts, &input->session, &err) ? cli_fail(&err) : 0;
 }

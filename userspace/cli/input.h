@@ -90,7 +90,7 @@ struct cli_input {
 	const char **focus;
 	const char **ignore;
 	struct tracedec_session *session;
-	bool streams; /* output may reach the terminal during the decoding */
+	bool prints_while_decoding; /* so a progress line would mix with the output */
 };
 
 /* A mistyped path would otherwise show only as names that are missing. */

@@ -8,7 +8,7 @@
 
 #include "base/types.h"
 
-#define EXIT_FAULT 1 /* validate or doctor found one */
+#define EXIT_FAULT 1 /* validate or doctor found a fault, or diff a regression */
 #define EXIT_UNUSABLE 2 /* bad usage, or input that cannot be used */
 
 /* Prints "tracedec: " and one line. Untrusted names are safe to pass, and "%m" works. */

@@ -9,8 +9,6 @@
 #include "cli/options.h"
 #include "cli/output.h"
 
-/* Digits of a fraction past this one are below the resolution of every unit. */
-
 struct unit {
 	const char *name;
 	u64 scale;
@@ -171,13 +169,13 @@ int cli_parse_choice(const char *option, const char *text, const char *const *na
 
 	for (u32 i = 0; names[i]; i++) {
 		size_t used = strlen(list);
-		const char *joint = names[i + 1] ? ", " : " or ";
+		const char *separator = names[i + 1] ? ", " : " or ";
 
 		if (!strcmp(text, names[i])) {
 			*index = i;
 			return 0;
 		}
-		snprintf(list + used, sizeof(list) - used, "%s%s", i ? joint : "", names[i]);
+		snprintf(list + used, sizeof(list) - used, "%s%s", i ? separator : "", names[i]);
 	}
 	return cli_error("%s takes %s, not \"%s\"", option, list, text);
 }

@@ -14,7 +14,7 @@
 #define OPT_INPUT 0x100 /* those of input.h */
 #define OPT_WEIGHTS 0x180 /* those of weight_options.h */
 #define OPT_TABLE 0x1c0 /* those of table_options.h */
-#define OPT_CAPTURE 0x200 /* those that record and top share */
+#define OPT_CAPTURE 0x200 /* those of capture.h */
 #define OPT_COMMAND 0x300 /* a command's own */
 #define OPT_END 0x400
 

@@ -85,7 +85,7 @@ void screen_leave(struct screen *screen)
 	free(screen->function);
 }
 
-/* As the handlers of ncurses itself do. */
+/* endwin() is not async-signal-safe, but the signal handlers of ncurses call it too. */
 void screen_abandon(void)
 {
 	if (stdscr && !isendwin())

@@ -43,7 +43,7 @@ static char *file_at(uintptr_t address, char *line, size_t room)
 	return path;
 }
 
-static void say(const char *text)
+static void write_stderr(const char *text)
 {
 	if (write(STDERR_FILENO, text, strlen(text)) < 0)
 		_exit(EXIT_UNUSABLE);
@@ -65,10 +65,10 @@ static void on_fault(int number, siginfo_t *info, void *context)
 		return;
 	}
 	tracedec_sanitize(path);
-	say("tracedec: ");
-	say(path);
-	say(" was cut short while it was being read, or its disk failed, so the output is "
-	    "incomplete; run this again once nothing writes to that file\n");
+	write_stderr("tracedec: ");
+	write_stderr(path);
+	write_stderr(" was cut short while it was being read, or its disk failed, so the output is "
+		     "incomplete; run this again once nothing writes to that file\n");
 	_exit(EXIT_UNUSABLE);
 }
 

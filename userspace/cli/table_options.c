@@ -49,7 +49,7 @@ int cli_table_check(const struct tracedec_view_opts *opts)
 	return 0;
 }
 
-void cli_fit_terminal(struct tracedec_view_opts *opts)
+void cli_set_color_and_width(struct tracedec_view_opts *opts)
 {
 	if (cli_wants_color())
 		opts->flags |= TRACEDEC_VIEW_COLOR;

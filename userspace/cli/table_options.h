@@ -44,6 +44,6 @@ int cli_table_option(struct tracedec_view_opts *opts, int opt);
 int cli_table_check(const struct tracedec_view_opts *opts);
 
 /* Sets the colours and the width for standard output. */
-void cli_fit_terminal(struct tracedec_view_opts *opts);
+void cli_set_color_and_width(struct tracedec_view_opts *opts);
 
 #endif

@@ -213,11 +213,11 @@ static u64 find_field(struct cursor message, u32 field, struct cursor *bytes)
 	return 0;
 }
 
-static u64 count_rejected(struct cursor answer, struct cursor *why)
+static u64 count_rejected(struct cursor response, struct cursor *why)
 {
 	struct cursor partial, unused;
 
-	find_field(answer, RESPONSE_PARTIAL_SUCCESS, &partial);
+	find_field(response, RESPONSE_PARTIAL_SUCCESS, &partial);
 	find_field(partial, PARTIAL_MESSAGE, why);
 	return find_field(partial, PARTIAL_REJECTED, &unused);
 }

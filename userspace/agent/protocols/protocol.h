@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What differs between the profile stores: the body of a request, and what their answers mean. */
+/* What differs between the profile stores: the body of a request, and what their responses mean. */
 #ifndef AGENT_PROTOCOLS_PROTOCOL_H
 #define AGENT_PROTOCOLS_PROTOCOL_H
 
@@ -40,8 +40,8 @@ struct request {
  * @bytes_per_second: how fast the store takes profiles, before compression; or 0
  * @encode: fills in the body and the raw size
  * @is_retried: whether a request with this HTTP status is to be sent again
- * @count_rejected: reads a successful answer for profiles that were refused all the same, and sets
- *	@why to the server's words. May be NULL.
+ * @count_rejected: reads a successful response for profiles that were refused all the same, and sets
+ *	@why to the server's message. May be NULL.
  */
 struct protocol {
 	const char *path;
@@ -52,7 +52,7 @@ struct protocol {
 	int (*encode)(const struct request_input *input, struct request *request,
 		      struct tracedec_error *err);
 	bool (*is_retried)(long status);
-	u64 (*count_rejected)(struct cursor answer, struct cursor *why);
+	u64 (*count_rejected)(struct cursor response, struct cursor *why);
 };
 
 extern const struct protocol protocol_pyroscope;

@@ -211,7 +211,7 @@ int cmd_agent(int argc, char **argv)
 					     .ca_file = secure_getenv("SSL_CERT_FILE"),
 					     .spool_size = DEFAULT_SPOOL_SIZE,
 					     .snapshot_path = "trace.tdc",
-					     .tell = cli_note } };
+					     .print_line = cli_note } };
 	int status = cli_read_options(&syntax, argc, argv, &request);
 
 	cli_capture_operands(&request.capture, argc, argv);

@@ -84,7 +84,7 @@ static int annotate(struct request *request)
 		return cli_error("name a function with --function; \"tracedec report\" lists them");
 	if (cli_input_open(&request->input, TRACEDEC_OPEN_INLINE | TRACEDEC_OPEN_ADDRESSES | spans))
 		return EXIT_UNUSABLE;
-	cli_fit_terminal(opts);
+	cli_set_color_and_width(opts);
 	if (tracedec_annotate(request->input.session, &request->what, opts, stdout, &err))
 		return cli_fail(&err);
 	return 0;

@@ -232,7 +232,7 @@ static int run_diff(struct request *request)
 	int status = 0;
 
 	if (!request->path)
-		cli_fit_terminal(opts);
+		cli_set_color_and_width(opts);
 	if (tracedec_diff_new(opts, request->flags, &diff, &err))
 		return cli_fail(&err);
 	for (size_t i = 0; !status && i < request->nr_runs; i++)

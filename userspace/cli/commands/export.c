@@ -115,7 +115,7 @@ static int parse_format(struct request *request, const char *text)
 }
 
 /* A page says which of the trace's events it was given. */
-static void note_filter(struct request *request, int opt)
+static void append_filter(struct request *request, int opt)
 {
 	const struct option *option = options;
 	size_t used = strlen(request->filters);
@@ -155,7 +155,7 @@ static int take_option(void *arg, int opt)
 	case OPT_WAKERS:
 		return cli_weights_option(&request->weights, opt);
 	default:
-		note_filter(request, opt);
+		append_filter(request, opt);
 		return cli_input_option(&request->input, opt);
 	}
 }
@@ -179,7 +179,7 @@ static int run_export(struct request *request)
 		return cli_error("%s output is not for a terminal; give -o FILE", format->name);
 	if (!opts->title && strcmp(input->path, "-"))
 		opts->title = basename(input->path);
-	input->streams = !request->path || !strcmp(request->path, "-");
+	input->prints_while_decoding = !request->path || !strcmp(request->path, "-");
 	if (cli_input_open(input,
 			   format->open_flags | spans | cli_open_flags_for_weight(opts->weight)) ||
 	    cli_input_check_output(input, request->path) ||

@@ -137,10 +137,11 @@ static int take_option(void *arg, int opt)
 
 	if (opt == OPT_MAX_FILES)
 		return cli_parse_number("--max-files", optarg, 1, UINT32_MAX, &opts->max_files);
-	if (opt == OPT_ROTATE)
-		return cli_parse_duration("--rotate", optarg, &opts->rotate_ns) ?:
-			       opts->rotate_ns					? 0 :
-						 cli_error("--rotate must be longer than 0");
+	if (opt == OPT_ROTATE) {
+		if (cli_parse_duration("--rotate", optarg, &opts->rotate_ns))
+			return EXIT_UNUSABLE;
+		return opts->rotate_ns ? 0 : cli_error("--rotate must be longer than 0");
+	}
 	if (opt == 'o')
 		request->path = optarg;
 	else if (opt == 'N')

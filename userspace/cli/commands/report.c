@@ -79,12 +79,12 @@ static int report(struct cli_input *input, struct tracedec_view_opts *opts)
 
 	if (opts->by == TRACEDEC_BY_CONTEXT && input->opts.frames == TRACEDEC_FRAMES_LANGUAGE)
 		return cli_error("the kernel's frames tell the context; drop --frames language");
-	input->streams = opts->interval_ns || opts->marks;
+	input->prints_while_decoding = opts->interval_ns || opts->marks;
 	if (cli_input_open(input, cli_open_flags_for(opts->by) |
 					  cli_open_flags_for_weight(opts->weight) |
 					  (spans ? TRACEDEC_OPEN_SPANS : 0)))
 		return EXIT_UNUSABLE;
-	cli_fit_terminal(opts);
+	cli_set_color_and_width(opts);
 	return tracedec_report(input->session, NULL, opts, stdout, &err) ? cli_fail(&err) : 0;
 }
 

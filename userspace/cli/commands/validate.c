@@ -156,7 +156,8 @@ static int take_option(void *arg, int opt)
 	}
 }
 
-static int conclude(struct tracedec_validation *result, const struct tracedec_validate_opts *opts)
+static int print_result(struct tracedec_validation *result,
+			const struct tracedec_validate_opts *opts)
 {
 	struct tracedec_error err;
 	int status = result->outcome == TRACEDEC_FAILED ? EXIT_FAULT : 0;
@@ -198,7 +199,7 @@ static int check_binaries(struct request *request, char **paths, int count)
 	if (tracedec_validate_binaries((const char *const *)paths, count, &request->opts, &result,
 				       &err))
 		return cli_fail(&err);
-	return conclude(result, &request->opts);
+	return print_result(result, &request->opts);
 }
 
 static int check_trace(struct request *request, int argc, char **argv)
@@ -219,17 +220,17 @@ static int check_trace(struct request *request, int argc, char **argv)
 			       0;
 	if (tracedec_validate(input->session, &request->opts, &result, &err))
 		return cli_fail(&err);
-	return conclude(result, &request->opts);
+	return print_result(result, &request->opts);
 }
 
-static void outlive_command(int number)
+static void ignore_signal(int number)
 {
 }
 
 static int check_command(struct request *request, char **argv)
 {
 	/* Ctrl-C ends the command, and we report. A handler, unlike SIG_IGN, is not inherited. */
-	struct sigaction action = { .sa_handler = outlive_command,
+	struct sigaction action = { .sa_handler = ignore_signal,
 				    .sa_flags = SA_RESTART | SA_RESETHAND };
 	struct tracedec_validation *result;
 	struct tracedec_error err;
@@ -248,7 +249,7 @@ static int check_command(struct request *request, char **argv)
 		cli_warn("%s was ended by a signal: %s", argv[0], strsignal(WTERMSIG(status)));
 	else if (WEXITSTATUS(status))
 		cli_warn("%s ended with status %d", argv[0], WEXITSTATUS(status));
-	return conclude(result, &request->opts);
+	return print_result(result, &request->opts);
 }
 
 static int check(struct request *request, int argc, char **argv)
