@@ -105,11 +105,11 @@ TEST(a_region_without_names_gets_the_flag_of_the_runtime_above_it)
 	ASSERT_EQ(0, view_init(&view, profile, NULL, NULL));
 	ASSERT_EQ(0, rows_sum(&rows, &view, TRACEDEC_BY_JIT, NULL));
 	ASSERT_EQ(2, rows.all.count);
-	EXPECT_EQ(7, rows.all.items[0].is.self);
-	EXPECT_EQ(9, rows.all.items[0].is.total);
+	EXPECT_EQ(7, rows.all.items[0].public.self);
+	EXPECT_EQ(9, rows.all.items[0].public.total);
 	EXPECT_NE(NULL, strstr(rows.all.items[0].hint, "-XX:+DumpPerfMapAtExit"));
-	EXPECT_STREQ("[not JIT]", rows.all.items[1].is.name);
-	EXPECT_EQ(3, rows.all.items[1].is.self);
+	EXPECT_STREQ("[not JIT]", rows.all.items[1].public.name);
+	EXPECT_EQ(3, rows.all.items[1].public.self);
 	rows_free(&rows);
 	view_free(&view);
 }

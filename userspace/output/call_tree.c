@@ -2,7 +2,7 @@
 #include "output/call_tree.h"
 #include "output/function_match.h"
 
-#define CANDIDATES 5
+#define MAX_LISTED_CANDIDATES 5
 
 /* A function on the path that is being folded. */
 struct path_entry {
@@ -15,7 +15,7 @@ static int find_start(struct call_tree *calls, const char *wanted, struct traced
 {
 	struct labels *labels = calls->tree.labels;
 	enum function_match best = MATCH_NONE;
-	char others[CANDIDATES * 128] = "";
+	char others[MAX_LISTED_CANDIDATES * 128] = "";
 	size_t size, start_size = 0;
 	bool differ = false;
 	u32 nr_others = 0;
@@ -43,13 +43,13 @@ static int find_start(struct call_tree *calls, const char *wanted, struct traced
 			continue;
 		calls->is_start[i] = size == start_size && !strncmp(name, start, size);
 		differ |= strcmp(name, start) != 0;
-		if (!calls->is_start[i] && ++nr_others < CANDIDATES)
+		if (!calls->is_start[i] && ++nr_others < MAX_LISTED_CANDIDATES)
 			snprintf(others + used, sizeof(others) - used, ", %.120s", name);
 	}
 	if (nr_others)
 		return fail(err, -EINVAL, "\"%.120s\" fits %u functions; name one of %.120s%s%s",
 			    wanted, nr_others + 1, start, others,
-			    nr_others < CANDIDATES ? "" : ", ...");
+			    nr_others < MAX_LISTED_CANDIDATES ? "" : ", ...");
 	if (!differ)
 		return 0;
 	/* The tree is that of several functions, so it starts from the name that they share. */

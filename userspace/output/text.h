@@ -38,8 +38,9 @@ struct number_text {
 
 struct number_text text_count(u64 value); /* "12,345" */
 struct number_text text_duration(u64 ns); /* "16.60 ms" */
-struct number_text text_percent(u64 part,
-				u64 whole); /* "4.1%"; neither 0.0% nor 100.0% unless exact */
+
+/* "4.1%"; neither 0.0% nor 100.0% unless that is exact. */
+struct number_text text_percent(u64 part, u64 whole);
 
 /* Ends a view: flushes the stream, and fails if any write to it did. */
 int text_flush(FILE *out, struct tracedec_error *err);

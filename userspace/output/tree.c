@@ -22,7 +22,7 @@ struct place {
 	u32 node; /* TREE_ROOT until it is known */
 };
 
-struct page {
+struct place_page {
 	uintptr_t number;
 	struct place *places;
 };
@@ -36,7 +36,7 @@ int tree_init(struct tree *tree, struct labels *labels, struct tracedec_error *e
 {
 	*tree = (struct tree){ .labels = labels,
 			       .later_children = TABLE(struct later_child, label),
-			       .pages = TABLE(struct page, number),
+			       .pages = TABLE(struct place_page, number),
 			       .later_places = TABLE(struct later_place, place.base) };
 	return array_push(&tree->nodes, (struct node){}) ? 0 : fail_memory(err);
 }
@@ -95,10 +95,10 @@ u32 tree_child(struct tree *tree, u32 parent, u32 label)
 	return child->node;
 }
 
-static struct page *add_page(struct tree *tree, uintptr_t number)
+static struct place_page *add_page(struct tree *tree, uintptr_t number)
 {
 	const size_t size = STACKS_PER_PAGE * sizeof(struct place);
-	struct page *page = table_add(&tree->pages, &number);
+	struct place_page *page = table_add(&tree->pages, &number);
 
 	if (page && !page->places) {
 		page->places = arena_alloc(&tree->places, size);

@@ -32,7 +32,7 @@ struct tree {
 	ARRAY(struct node) nodes;
 	struct table later_children;
 	struct table pages;
-	struct page *last_page;
+	struct place_page *last_page;
 	struct arena places;
 	struct table later_places;
 	ARRAY(const struct tracedec_stack *) unplaced;

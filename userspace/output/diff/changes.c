@@ -70,15 +70,15 @@ static struct change change_of(const struct weights_by_run *weights, size_t row,
 	const struct comparison *total = &weights->total_changes[row];
 
 	return (struct change){
-		.is = { .name = labels_at(labels, label)->name,
-			.module = labels_at(labels, label)->module,
-			.before = 100 * self->share[TRACEDEC_BEFORE],
-			.after = 100 * self->share[TRACEDEC_AFTER],
-			.before_total = 100 * total->share[TRACEDEC_BEFORE],
-			.after_total = 100 * total->share[TRACEDEC_AFTER],
-			.low = 100 * self->low,
-			.high = 100 * self->high,
-			.significant = self->significant },
+		.public = { .name = labels_at(labels, label)->name,
+			    .module = labels_at(labels, label)->module,
+			    .before = 100 * self->share[TRACEDEC_BEFORE],
+			    .after = 100 * self->share[TRACEDEC_AFTER],
+			    .before_total = 100 * total->share[TRACEDEC_BEFORE],
+			    .after_total = 100 * total->share[TRACEDEC_AFTER],
+			    .low = 100 * self->low,
+			    .high = 100 * self->high,
+			    .significant = self->significant },
 		.self = *self,
 		.total = *total,
 		.label = label,
@@ -126,8 +126,8 @@ static int by_self(const void *left, const void *right)
 	const struct change *a = left, *b = right;
 	int order = by_size(&a->self, &b->self) ?: by_size(&a->total, &b->total);
 
-	order = order ?: compare(b->is.after, a->is.after);
-	order = order ?: strcmp(a->is.name, b->is.name);
+	order = order ?: compare(b->public.after, a->public.after);
+	order = order ?: strcmp(a->public.name, b->public.name);
 	return order ?: compare(a->label, b->label);
 }
 

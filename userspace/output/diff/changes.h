@@ -8,7 +8,7 @@
 #include "output/diff/runs.h"
 
 struct change {
-	struct tracedec_change is;
+	struct tracedec_change public;
 	struct comparison self;
 	struct comparison total;
 	u32 label;

@@ -108,7 +108,7 @@ static int compare_runs(struct tracedec_diff *diff, struct tracedec_error *err)
 	if (diff->opts.callers || diff->opts.callees)
 		ret = ret ?: changes_of_call_tree(&diff->calls, &input, err);
 	array_for_each(change, &diff->functions.all) {
-		if (!ret && !array_push(&diff->list, &change->is))
+		if (!ret && !array_push(&diff->list, &change->public))
 			ret = fail_memory(err);
 	}
 	return ret;

@@ -55,12 +55,6 @@ static struct number_text format_side(const struct tracedec_diff *diff,
 	return format_tenths(100 * comparison->share[side], false, "%");
 }
 
-static void begin_line(const struct printer *printer, const char *style, const char *topic)
-{
-	fprintf(printer->out, "%s%-8s%s ", view_style(&printer->view, style), topic,
-		view_style(&printer->view, STYLE_PLAIN));
-}
-
 static void print_side(const struct printer *printer, u8 side)
 {
 	const struct runs *runs = &printer->diff->runs;
@@ -68,7 +62,7 @@ static void print_side(const struct printer *printer, u8 side)
 	unsigned int count;
 	struct diff_run sum = runs_sum_side(runs, side, &count);
 
-	begin_line(printer, STYLE_BOLD, side_names[side]);
+	summary_begin_line(printer->out, &printer->view, STYLE_BOLD, side_names[side]);
 	array_for_each(run, &runs->all) {
 		if (run->side == side && count == 1)
 			text_print(out, run->name);
@@ -98,14 +92,14 @@ static void print_summary(const struct printer *printer)
 
 	for (u8 side = 0; side < NR_SIDES; side++)
 		print_side(printer, side);
-	begin_line(printer, STYLE_BOLD, "Noise");
+	summary_begin_line(printer->out, &printer->view, STYLE_BOLD, "Noise");
 	fputs(runs->all.count > NR_SIDES ?
 		      "from sampling and from the spread between the runs\n" :
 		      "from sampling alone; add runs with --before and --after to measure the rest\n",
 	      printer->out);
 	array_for_each(run, &runs->all) {
 		array_for_each(health, &run->health) {
-			begin_line(printer, STYLE_WARNING, "Warning");
+			summary_begin_line(printer->out, &printer->view, STYLE_WARNING, "Warning");
 			text_print(printer->out, run->name);
 			fputs(": ", printer->out);
 			summary_print_health(printer->out, health);
@@ -137,11 +131,11 @@ static void print_row(const struct printer *printer, const struct change *change
 		       format_tenths(100 * shown->high, true, "").text,
 		       shown->significant ? '*' : ' ', (int)min(change->depth, (u32)MAX_INDENT),
 		       "");
-	text_print_cut(out, change->is.name,
-		       view_room(view, used + text_width(change->is.module) + 2));
-	if (*change->is.module && view->opts.by == TRACEDEC_BY_FUNCTION) {
+	text_print_cut(out, change->public.name,
+		       view_room(view, used + text_width(change->public.module) + 2));
+	if (*change->public.module && view->opts.by == TRACEDEC_BY_FUNCTION) {
 		fprintf(out, "  %s", view_style(view, STYLE_FAINT));
-		text_print(out, change->is.module);
+		text_print(out, change->public.module);
 	}
 	fprintf(out, "%s\n", view_style(view, STYLE_PLAIN));
 }
@@ -237,8 +231,8 @@ static void json_changes(struct json *json, const char *key, const struct change
 		const struct comparison *tested = is_tree ? &change->total : &change->self;
 
 		json_object(json, NULL);
-		json_string(json, "name", change->is.name);
-		json_string(json, "module", change->is.module);
+		json_string(json, "name", change->public.name);
+		json_string(json, "module", change->public.module);
 		if (is_tree) {
 			json_s64(json, "parent", change->parent);
 			json_u64(json, "depth", change->depth);

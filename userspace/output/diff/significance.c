@@ -21,7 +21,7 @@ struct estimate {
 	double value; /* a share, or in an absolute experiment the mean weight */
 };
 
-struct interval {
+struct confidence_interval {
 	double low;
 	double high;
 };
@@ -94,36 +94,38 @@ static double chi_squared(const struct experiment *experiment, const struct weig
  * For a rare function, Wilson's lower end is too high, and the upper end of the arcsine interval is
  * too low. So this takes the wider of the two.
  */
-static struct interval binomial_interval(double p, double n, double z)
+static struct confidence_interval binomial_interval(double p, double n, double z)
 {
 	double centre = (p + z * z / (2 * n)) / (1 + z * z / n);
 	double radius = z * sqrt(p * (1 - p) / n + z * z / (4 * n * n)) / (1 + z * z / n);
 	double angle = asin(sqrt(p)), turn = z / (2 * sqrt(n));
 
-	return (struct interval){ fmin(centre - radius, pow(sin(fmax(angle - turn, 0)), 2)),
-				  fmax(centre + radius, pow(sin(fmin(angle + turn, M_PI_2)), 2)) };
+	return (struct confidence_interval){
+		fmin(centre - radius, pow(sin(fmax(angle - turn, 0)), 2)),
+		fmax(centre + radius, pow(sin(fmin(angle + turn, M_PI_2)), 2))
+	};
 }
 
 /* The limit of the same for a count of events. */
-static struct interval poisson_interval(double count, double z)
+static struct confidence_interval poisson_interval(double count, double z)
 {
-	return (struct interval){ pow(fmax(sqrt(count) - z / 2, 0), 2),
-				  count + z * z / 2 + z * sqrt(count + z * z / 4) };
+	return (struct confidence_interval){ pow(fmax(sqrt(count) - z / 2, 0), 2),
+					     count + z * z / 2 + z * sqrt(count + z * z / 4) };
 }
 
-static struct interval interval_of(const struct significance_test *test,
-				   const struct estimate *side, double dispersion)
+static struct confidence_interval interval_of(const struct significance_test *test,
+					      const struct estimate *side, double dispersion)
 {
 	struct weight_sum typical = side->row.weight > 0 ? side->row : side->whole;
 	double unit = dispersion * typical.squares / typical.weight / side->runs;
-	struct interval events;
+	struct confidence_interval events;
 
 	if (!test->experiment.absolute)
 		return binomial_interval(fmin(side->value, 1),
 					 effective_draws(side->row, side->whole) / dispersion,
 					 test->quantile);
 	events = poisson_interval(side->value / unit, test->quantile);
-	return (struct interval){ events.low * unit, events.high * unit };
+	return (struct confidence_interval){ events.low * unit, events.high * unit };
 }
 
 static bool is_tested(const struct estimate *sides)
@@ -142,15 +144,17 @@ static struct comparison compare_row(const struct significance_test *test,
 	double dispersion = fmax(
 		1, (chi_squared(experiment, row, sides) + PRIOR_DEGREES * test->common_dispersion) /
 			   (test->degrees + PRIOR_DEGREES));
-	struct interval was = interval_of(test, &sides[0], dispersion);
-	struct interval is = interval_of(test, &sides[1], dispersion);
+	struct confidence_interval old_interval = interval_of(test, &sides[0], dispersion);
+	struct confidence_interval new_interval = interval_of(test, &sides[1], dispersion);
 	double before = sides[0].value, after = sides[1].value;
 	struct comparison result = {
 		.amount = { sides[0].row.weight / sides[0].runs,
 			    sides[1].row.weight / sides[1].runs },
 		.share = { scale * before, scale * after },
-		.low = scale * (after - before - hypot(after - is.low, was.high - before)),
-		.high = scale * (after - before + hypot(is.high - after, before - was.low)),
+		.low = scale * (after - before -
+				hypot(after - new_interval.low, old_interval.high - before)),
+		.high = scale * (after - before +
+				 hypot(new_interval.high - after, before - old_interval.low)),
 	};
 
 	result.significant = is_tested(sides) && (result.low > 0 || result.high < 0);

@@ -45,8 +45,6 @@ struct page {
 	struct buffer encoded; /* the entries, and then the running time of each thread */
 };
 
-static const char *const time_names[] = { "cpu", "blocked", "wall", "runnable" };
-
 static bool has_source(const struct page *page)
 {
 	return page->opts.flags & TRACEDEC_VIEW_SOURCE;
@@ -239,7 +237,7 @@ static void write_times(struct json *json, const struct page *page)
 	for (u32 time = 0; time < NR_TIMES; time++) {
 		struct tracedec_error why;
 
-		json_object(json, time_names[time]);
+		json_object(json, view_time_name(time));
 		json_string(json, "unit", page->views[time].unit);
 		if (summary_explain_empty(&page->views[time], page->status, &why))
 			json_string(json, "note", why.message);
@@ -267,7 +265,7 @@ static int write_page(FILE *out, struct page *page, struct tracedec_error *err)
 	summary_json(&json, &page->views[TRACEDEC_TIME_CPU], page->status);
 	json_string(&json, "title", page->opts.title ?: "Profile");
 	json_string(&json, "filters", page->opts.filters);
-	json_string(&json, "time", time_names[page->opts.time]);
+	json_string(&json, "time", view_time_name(page->opts.time));
 	json_bool(&json, "wakers", page->opts.flags & TRACEDEC_VIEW_WAKERS);
 	write_times(&json, page);
 	write_threads(&json, page);

@@ -3,7 +3,7 @@
 #include "output/program_frames.h"
 #include "output/report/calls.h"
 
-#define FUNCTIONS 50 /* about as many as text shows */
+#define DEFAULT_LINES 50 /* about as many as text shows */
 #define SMALLEST_BRANCH 200 /* text sums up those under this fraction of the function's total */
 #define MAX_INDENT 40 /* levels; deeper forks are drawn at this one */
 
@@ -18,8 +18,8 @@ struct branch {
 	u32 rank; /* among its siblings, heaviest first */
 	u64 from_here; /* its weight and that of the siblings that follow */
 	u32 siblings; /* itself included */
-	u32 place; /* in its chain, from 0 */
-	u32 length; /* of its chain, without the frames that start every thread */
+	u32 chain_index; /* in its chain, from 0 */
+	u32 chain_length; /* of its chain, without the frames that start every thread */
 };
 
 struct calls {
@@ -114,23 +114,23 @@ static void find_chains(struct calls *calls)
 	struct branch *first = calls->branches.items, *end = first + calls->branches.count;
 
 	for (u32 count; first < end; first += count) {
-		u32 length;
+		u32 chain_length;
 
 		for (count = 1; calls->folded.upwards && first + count < end; count++) {
 			if (first[count].depth != first->depth + count ||
 			    total_of(calls, first + count) != total_of(calls, first))
 				break;
 		}
-		length = without_thread_start(calls, first, count);
+		chain_length = without_thread_start(calls, first, count);
 		for (u32 i = 0; i < count; i++) {
-			first[i].place = i;
-			first[i].length = length;
+			first[i].chain_index = i;
+			first[i].chain_length = chain_length;
 		}
 	}
 }
 
 /* No node outweighs its parent, so the heaviest chains always form a tree. */
-static bool choose_cut(struct calls *calls, size_t limit)
+static bool choose_least_shown(struct calls *calls, size_t limit)
 {
 	u64 *totals = calloc(calls->branches.count, sizeof(*totals));
 	size_t count = 0;
@@ -138,7 +138,7 @@ static bool choose_cut(struct calls *calls, size_t limit)
 	if (!totals)
 		return false;
 	array_for_each(branch, &calls->branches) {
-		if (!branch->place)
+		if (!branch->chain_index)
 			totals[count++] = total_of(calls, branch);
 	}
 	if (!calls->view->opts.limit)
@@ -155,7 +155,7 @@ static size_t count_lines(const struct calls *calls, u32 chain_lines)
 	size_t lines = 0;
 
 	array_for_each(branch, &calls->branches)
-		lines += branch->place < min(branch->length, chain_lines) &&
+		lines += branch->chain_index < min(branch->chain_length, chain_lines) &&
 			 total_of(calls, branch) >= calls->least_shown;
 	return lines;
 }
@@ -163,13 +163,13 @@ static size_t count_lines(const struct calls *calls, u32 chain_lines)
 /* Every chain that is heavy enough gets one line, and the chains share the lines that are left. */
 static bool choose_lines(struct calls *calls)
 {
-	size_t limit = view_limit(calls->view, FUNCTIONS);
+	size_t limit = view_limit(calls->view, DEFAULT_LINES);
 
 	find_chains(calls);
 	calls->chain_lines = UINT32_MAX;
 	if (limit == SIZE_MAX)
 		return true;
-	if (!choose_cut(calls, limit))
+	if (!choose_least_shown(calls, limit))
 		return false;
 	if (count_lines(calls, UINT32_MAX) <= limit)
 		return true;
@@ -254,7 +254,8 @@ static bool is_cut(const struct calls *calls, const struct branch *branch)
 }
 
 /* Only a fork indents: an only child stands right below its parent. Returns the width. */
-static int print_lines(FILE *out, const struct calls *calls, const struct branch *branch, bool last)
+static int print_tree_prefix(FILE *out, const struct calls *calls, const struct branch *branch,
+			     bool last)
 {
 	char text[3 * MAX_INDENT + 1], *start = text + sizeof(text) - 1;
 
@@ -278,7 +279,7 @@ static int print_lines(FILE *out, const struct calls *calls, const struct branch
 static void print_rest_of_chain(FILE *out, const struct calls *calls, const struct branch *branch,
 				size_t used)
 {
-	u32 left = branch->length - branch->place - 1;
+	u32 left = branch->chain_length - branch->chain_index - 1;
 
 	used += left > 1 ? fprintf(out, "  < (%u more) < ", left - 1) : fprintf(out, "  < ");
 	text_print_cut(out, tree_label(&calls->folded.tree, branch[left].node)->name,
@@ -297,7 +298,7 @@ static void print_branch(FILE *out, const struct calls *calls, const struct bran
 		used += fprintf(out, "%6s  ",
 				node->self ? text_percent(node->self, view->total).text : "");
 	used += fprintf(out, "%9s  ", view_format_weight(view, node->total).text);
-	used += print_lines(out, calls, branch, false);
+	used += print_tree_prefix(out, calls, branch, false);
 	used += text_print_cut(out, name, view_room(view, used + text_width(module) + 2));
 	fputs(view_style(view, STYLE_FAINT), out);
 	if (*module)
@@ -308,7 +309,8 @@ static void print_branch(FILE *out, const struct calls *calls, const struct bran
 			used += text_print_cut(out, via, view_room(view, used + 1));
 		used += fprintf(out, ")");
 	}
-	if (branch->place + 1 == calls->chain_lines && branch->length > calls->chain_lines)
+	if (branch->chain_index + 1 == calls->chain_lines &&
+	    branch->chain_length > calls->chain_lines)
 		print_rest_of_chain(out, calls, branch, used);
 	fprintf(out, "%s\n", view_style(view, STYLE_PLAIN));
 }
@@ -328,13 +330,13 @@ void calls_print(FILE *out, const struct calls *calls)
 			continue;
 		cut_depth = UINT32_MAX;
 		if (!is_cut(calls, branch)) {
-			if (branch->place < min(branch->length, calls->chain_lines))
+			if (branch->chain_index < min(branch->chain_length, calls->chain_lines))
 				print_branch(out, calls, branch);
 			continue;
 		}
 		fprintf(out, "%*s%9s  ", calls->folded.upwards ? 8 : 16, "",
 			view_format_weight(view, branch->from_here).text);
-		print_lines(out, calls, branch, true);
+		print_tree_prefix(out, calls, branch, true);
 		view_print_rest(view, out, branch->siblings - branch->rank, branch->from_here);
 		cut_depth = branch->depth;
 	}

@@ -6,8 +6,8 @@
 
 static void add_weight(struct row *row, u64 weight)
 {
-	row->is.self += weight;
-	row->is.total += weight;
+	row->public.self += weight;
+	row->public.total += weight;
 }
 
 /* Rows lie in the order of @cpus. */
@@ -26,7 +26,7 @@ static struct row *find_cpu(struct rows *rows, struct table *cpus, s32 cpu)
 	name = cpu < 0 ? "[unknown]" : arena_strdup(&rows->names, number);
 	row = name ? rows_add(rows, name, "") : NULL;
 	if (row)
-		row->is.cpu = cpu;
+		row->public.cpu = cpu;
 	return row;
 }
 

@@ -5,7 +5,6 @@
 #include "output/report/print_table.h"
 
 #define MIN_WEIGHT_WIDTH 7
-#define MAX_MODULE_WIDTH 32
 
 /**
  * struct column_line - a line of the table
@@ -43,9 +42,9 @@ static int by_row(const void *left, const void *right)
 {
 	const struct cell *a = left, *b = right;
 
-	return row_order(&a->row->is, &b->row->is)   ?:
-		       compare(a->column, b->column) ?:
-						       compare(a->row->order, b->row->order);
+	return row_order(&a->row->public, &b->row->public) ?:
+		       compare(a->column, b->column)	   ?:
+							     compare(a->row->order, b->row->order);
 }
 
 static int by_self(const void *left, const void *right)
@@ -69,7 +68,7 @@ static bool add_cell(struct event_columns *columns, const struct cell *cell)
 {
 	struct column_line *line =
 		columns->lines.count ? &columns->lines.items[columns->lines.count - 1] : NULL;
-	const struct tracedec_row *row = &cell->row->is;
+	const struct tracedec_row *row = &cell->row->public;
 	double whole = columns->columns.items[cell->column].view.total;
 
 	if (!line || row_order(line->row, row) || line->cells[cell->column]) {
@@ -92,7 +91,7 @@ static bool join_rows(struct event_columns *columns)
 	for (size_t i = 0; i < columns->columns.count; i++) {
 		array_for_each(row, &columns->columns.items[i].rows.all)
 			ok = ok &&
-			     (!row->is.total || array_push(&cells, ((struct cell){ row, i })));
+			     (!row->public.total || array_push(&cells, ((struct cell){ row, i })));
 	}
 	array_sort(&cells, by_row);
 	array_for_each(cell, &cells)

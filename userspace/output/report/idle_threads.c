@@ -20,8 +20,9 @@ static u64 percent_of_length(const struct tracedec_profile *profile, u64 percent
 	return (profile->end_ns - profile->start_ns) / 100 * percent;
 }
 
-/* With @timed, a wait counts even if it had a set length that ran out. */
-static bool collect(struct idle_threads *idle, const struct tracedec_profile *profile, bool timed)
+/* With @with_timeouts, a wait counts even if a timer ended it. */
+static bool collect(struct idle_threads *idle, const struct tracedec_profile *profile,
+		    bool with_timeouts)
 {
 	for (size_t i = 0; i < profile->nr_entries; i++) {
 		const struct tracedec_entry *entry = profile->entries[i];
@@ -29,7 +30,7 @@ static bool collect(struct idle_threads *idle, const struct tracedec_profile *pr
 
 		if (entry->activity != TRACEDEC_SLEEPING || entry->count != 1 ||
 		    entry->ns < percent_of_length(profile, IDLE_PERCENT) ||
-		    (!timed && entry->waker && entry->waker->kind == TRACEDEC_WAKER_TIMER))
+		    (!with_timeouts && entry->waker && entry->waker->kind == TRACEDEC_WAKER_TIMER))
 			continue;
 		if (!table_add(&idle->threads, &key))
 			return false;
@@ -57,8 +58,8 @@ int idle_threads_find(struct idle_threads *idle, const struct view *blocked,
 			  view_init(&idle->others, profile, &blocked->opts, err);
 
 	idle->threads = TABLE(struct thread_key, tid);
-	for (int timed = 1; !ret && timed >= 0; timed--) {
-		if (!collect(idle, profile, timed))
+	for (int with_timeouts = 1; !ret && with_timeouts >= 0; with_timeouts--) {
+		if (!collect(idle, profile, with_timeouts))
 			return fail_memory(err);
 		split_weights(idle, blocked);
 		if (idle->others.total >

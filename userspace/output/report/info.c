@@ -226,7 +226,7 @@ static void print_origin(FILE *out, const struct inventory *info,
 static void print_counts(FILE *out, const struct inventory *info)
 {
 	const struct tracedec_status *status = info->status;
-	const char *joint = "";
+	const char *separator = "";
 
 	for (size_t i = 0; i < status->nr_counters; i++) {
 		struct counter_record settings = inventory_counter(info, status->counters[i]->name);
@@ -254,11 +254,11 @@ static void print_counts(FILE *out, const struct inventory *info)
 	for (size_t type = 0; type < ARRAY_SIZE(record_names); type++) {
 		if (!record_names[type] || !info->records[type])
 			continue;
-		fprintf(out, "%s%s %s", joint, record_names[type],
+		fprintf(out, "%s%s %s", separator, record_names[type],
 			text_count(info->records[type]).text);
-		joint = ", ";
+		separator = ", ";
 	}
-	fputs(*joint ? "\n" : "none\n", out);
+	fputs(*separator ? "\n" : "none\n", out);
 }
 
 static void print_losses(FILE *out, const struct inventory *info)

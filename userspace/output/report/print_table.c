@@ -2,7 +2,6 @@
 #include "output/report/print_table.h"
 #include "output/report/regions.h"
 
-#define MAX_MODULE_WIDTH 32
 #define MAX_COMMAND_WIDTH 200
 #define LINES_OF_A_FUNCTION 3
 #define INLINED " (inlined)"
@@ -125,31 +124,32 @@ void rows_print(FILE *out, const struct view *view, const struct rows *rows, enu
 	for (const struct row *row = rows->all.items; row < rows->all.items + shown; row++) {
 		printer.weight_width =
 			max(printer.weight_width,
-			    (int)strlen(view_format_weight(view, row->is.self).text));
-		printer.module_width = max(printer.module_width, min(text_width(row->is.module),
+			    (int)strlen(view_format_weight(view, row->public.self).text));
+		printer.module_width = max(printer.module_width, min(text_width(row->public.module),
 								     (size_t)MAX_MODULE_WIDTH));
 	}
 	print_heading(&printer);
 	for (const struct row *row = rows->all.items; row < rows->all.items + shown; row++) {
-		const char *suffix = row->is.flags & TRACEDEC_FRAME_INLINED ? INLINED : "";
-		int used = print_numbers(&printer, &row->is);
+		const char *suffix = row->public.flags & TRACEDEC_FRAME_INLINED ? INLINED : "";
+		int used = print_numbers(&printer, &row->public);
 		size_t width;
 
 		if (by == TRACEDEC_BY_COMM)
 			used += fprintf(out, "%9u  %7u  ", row->processes, row->threads);
-		width = text_print_cut(out, row->is.name, view_room(view, used + strlen(suffix)));
+		width = text_print_cut(out, row->public.name,
+				       view_room(view, used + strlen(suffix)));
 		fputs(suffix, out);
-		if (row->is.command)
-			print_command(&printer, row->is.command, used + width);
-		if (row->is.file) {
+		if (row->public.command)
+			print_command(&printer, row->public.command, used + width);
+		if (row->public.file) {
 			fputs("  ", out);
-			text_print(out, row->is.file);
-			if (row->is.line)
-				fprintf(out, ":%u", row->is.line);
+			text_print(out, row->public.file);
+			if (row->public.line)
+				fprintf(out, ":%u", row->public.line);
 		}
 		putc('\n', out);
 		print_lines(&printer, row, used);
-		rest -= row->is.self;
+		rest -= row->public.self;
 	}
 	if (shown < rows->all.count)
 		view_print_rest(view, out, rows->all.count - shown, rest);
@@ -181,31 +181,31 @@ void rows_json(struct json *json, const struct rows *rows, enum tracedec_by by)
 	json_array(json, "rows");
 	array_for_each(row, &rows->all) {
 		json_object(json, NULL);
-		json_string(json, "name", row->is.name);
-		json_string(json, "module", row->is.module);
-		json_u64(json, "self", row->is.self);
-		json_u64(json, "total", row->is.total);
+		json_string(json, "name", row->public.name);
+		json_string(json, "module", row->public.module);
+		json_u64(json, "self", row->public.self);
+		json_u64(json, "total", row->public.total);
 		if (by == TRACEDEC_BY_THREAD || by == TRACEDEC_BY_PROCESS)
-			json_s64(json, "pid", row->is.pid);
+			json_s64(json, "pid", row->public.pid);
 		if (by == TRACEDEC_BY_THREAD)
-			json_s64(json, "tid", row->is.tid);
+			json_s64(json, "tid", row->public.tid);
 		if (by == TRACEDEC_BY_PROCESS)
-			json_string(json, "command", row->is.command);
+			json_string(json, "command", row->public.command);
 		if (by == TRACEDEC_BY_COMM) {
 			json_u64(json, "processes", row->processes);
 			json_u64(json, "threads", row->threads);
 		}
 		if (by == TRACEDEC_BY_CPU)
-			json_s64(json, "cpu", row->is.cpu);
+			json_s64(json, "cpu", row->public.cpu);
 		if (rows_are_threads(by))
-			row_json_times(json, &row->is);
+			row_json_times(json, &row->public);
 		if (by == TRACEDEC_BY_LINE) {
-			json_string(json, "file", row->is.file);
-			json_u64(json, "line", row->is.line);
+			json_string(json, "file", row->public.file);
+			json_u64(json, "line", row->public.line);
 		}
 		if (by == TRACEDEC_BY_JIT)
 			regions_json(json, row);
-		if (row->is.flags & TRACEDEC_FRAME_INLINED)
+		if (row->public.flags & TRACEDEC_FRAME_INLINED)
 			json_bool(json, "inlined", true);
 		if (row->nr_lines)
 			json_lines(json, row);

@@ -39,8 +39,8 @@ static struct row *find_row(struct rows *rows, struct table *index,
 	known->row = rows->all.count;
 	row = rows_add(rows, known->module, known->module);
 	if (row) {
-		row->is.pid = thread->pid;
-		row->is.code = frame->module->code;
+		row->public.pid = thread->pid;
+		row->public.code = frame->module->code;
 		row->process = thread->process_name;
 		row->region = entry->region;
 	}
@@ -56,16 +56,16 @@ static bool add_entry(struct rows *rows, struct table *index, const struct trace
 	while (stack && !is_jit(stack->frame))
 		stack = stack->caller;
 	if (!stack || stack != entry->stack) {
-		rows->all.items[0].is.self += weight;
-		rows->all.items[0].is.total += weight;
+		rows->all.items[0].public.self += weight;
+		rows->all.items[0].public.total += weight;
 	}
 	if (!stack)
 		return true;
 	row = find_row(rows, index, entry, stack->frame);
 	if (!row)
 		return false;
-	row->is.total += weight;
-	row->is.self += stack == entry->stack ? weight : 0;
+	row->public.total += weight;
+	row->public.self += stack == entry->stack ? weight : 0;
 	if (!row->hint && row->region && row->region->names == TRACEDEC_JIT_UNNAMED) {
 		const struct runtime *runtime = runtime_of_stack(entry->stack, entry->thread);
 
@@ -78,7 +78,8 @@ static bool add_entry(struct rows *rows, struct table *index, const struct trace
 static bool process_has_names(const struct rows *rows, s32 pid)
 {
 	array_for_each(row, &rows->all) {
-		if (row->is.pid == pid && row->region && row->region->names != TRACEDEC_JIT_UNNAMED)
+		if (row->public.pid == pid && row->region &&
+		    row->region->names != TRACEDEC_JIT_UNNAMED)
 			return true;
 	}
 	return false;
@@ -97,9 +98,9 @@ bool regions_sum(struct rows *rows, const struct view *view)
 	array_for_each(row, &rows->all) {
 		if (!row->region || row->region->names != TRACEDEC_JIT_UNNAMED)
 			continue;
-		row->hint = process_has_names(rows, row->is.pid) ? NULL :
-			    row->hint				 ?:
-								   UNKNOWN_RUNTIME_HINT;
+		row->hint = process_has_names(rows, row->public.pid) ? NULL :
+			    row->hint				     ?:
+								       UNKNOWN_RUNTIME_HINT;
 	}
 	return ok;
 }
@@ -114,18 +115,18 @@ static void print_row(FILE *out, const struct view *view, const struct row *row)
 	const struct tracedec_region *region = row->region;
 	char range[40] = "";
 
-	fprintf(out, "%6s  %6s  %9s  ", text_percent(row->is.self, view->total).text,
-		text_percent(row->is.total, view->total).text,
-		view_format_weight(view, row->is.self).text);
-	if (row->is.pid >= 0)
-		fprintf(out, "%7d  ", row->is.pid);
+	fprintf(out, "%6s  %6s  %9s  ", text_percent(row->public.self, view->total).text,
+		text_percent(row->public.total, view->total).text,
+		view_format_weight(view, row->public.self).text);
+	if (row->public.pid >= 0)
+		fprintf(out, "%7d  ", row->public.pid);
 	else
 		fprintf(out, "%9s", "");
 	text_print_fitted(out, row->process ?: "", 15);
 	if (region)
 		snprintf(range, sizeof(range), "%" PRIx64 "-%" PRIx64, region->start, region->end);
 	fprintf(out, "  %-25s  %-8s  ", range, region ? name_sources[region->names] : "");
-	text_print(out, row->is.name);
+	text_print(out, row->public.name);
 	if (region && *path_of(region)) {
 		fputs(" in ", out);
 		text_print(out, region->path);
@@ -162,7 +163,7 @@ void regions_print(FILE *out, const struct view *view, const struct rows *rows)
 		"Names", view_style(view, STYLE_PLAIN));
 	for (size_t i = 0; i < shown; i++) {
 		print_row(out, view, &rows->all.items[i]);
-		rest -= rows->all.items[i].is.self;
+		rest -= rows->all.items[i].public.self;
 	}
 	if (shown < rows->all.count)
 		view_print_rest(view, out, rows->all.count - shown, rest);
@@ -175,7 +176,7 @@ void regions_json(struct json *json, const struct row *row)
 
 	if (!row->process)
 		return;
-	json_s64(json, "pid", row->is.pid);
+	json_s64(json, "pid", row->public.pid);
 	json_string(json, "process", row->process);
 	if (!row->region)
 		return;

@@ -15,7 +15,7 @@ struct owner {
 };
 
 struct public_table {
-	struct tracedec_table is;
+	struct tracedec_table public;
 	struct rows rows;
 	const struct tracedec_row *pointers[];
 };
@@ -25,10 +25,12 @@ struct row *rows_add(struct rows *rows, const char *name, const char *module)
 	struct row *row = array_add(&rows->all);
 
 	if (row)
-		*row = (struct row){
-			.is = { .name = name, .module = module, .pid = -1, .tid = -1, .cpu = -1 },
-			.order = rows->all.count
-		};
+		*row = (struct row){ .public = { .name = name,
+						 .module = module,
+						 .pid = -1,
+						 .tid = -1,
+						 .cpu = -1 },
+				     .order = rows->all.count };
 	return row;
 }
 
@@ -40,9 +42,9 @@ static void sum_tree(struct row *rows, const struct tree *tree, u32 *active)
 	while (at != TREE_ROOT) {
 		const struct node *node = tree_at(tree, at);
 
-		rows[node->label].is.self += node->self;
+		rows[node->label].public.self += node->self;
 		if (!active[node->label]++)
-			rows[node->label].is.total += node->total;
+			rows[node->label].public.total += node->total;
 		for (at = node->child; at == TREE_ROOT; node = tree_at(tree, node->parent)) {
 			active[node->label]--;
 			at = node->sibling;
@@ -59,8 +61,8 @@ static void move_self_of_waits(struct row *rows, struct labels *labels, const st
 
 		if (!view->weights[i] || !entry->stack || entry->activity == TRACEDEC_SAMPLE)
 			continue;
-		rows[labels_frame(labels, entry->stack->frame)].is.self -= view->weights[i];
-		rows[labels_frame(labels, entry_self_frame(entry)->frame)].is.self +=
+		rows[labels_frame(labels, entry->stack->frame)].public.self -= view->weights[i];
+		rows[labels_frame(labels, entry_self_frame(entry)->frame)].public.self +=
 			view->weights[i];
 	}
 }
@@ -122,13 +124,13 @@ static bool rows_of_tree(struct rows *rows, const struct tree *tree, const struc
 		if (!row)
 			return false;
 		if (label->kind < LABEL_TEXT)
-			row->is.code = label->kind;
+			row->public.code = label->kind;
 		if (label->kind < LABEL_TEXT && labels->style != LABEL_MODULES && !label->called)
-			row->is.flags = TRACEDEC_FRAME_INLINED;
+			row->public.flags = TRACEDEC_FRAME_INLINED;
 		if (label->kind == LABEL_GAP)
-			row->is.flags = TRACEDEC_FRAME_GAP;
-		row->is.file = label->file;
-		row->is.line = label->line;
+			row->public.flags = TRACEDEC_FRAME_GAP;
+		row->public.file = label->file;
+		row->public.line = label->line;
 	}
 	if (!rows->all.items)
 		return true;
@@ -201,8 +203,8 @@ static struct row *find_owner(struct rows *rows, struct table *owners,
 	row = rows_add(rows, owner_name(thread, by), "");
 	if (!row)
 		return NULL;
-	row->is.pid = key.pid;
-	row->is.tid = key.tid;
+	row->public.pid = key.pid;
+	row->public.tid = key.tid;
 	return row;
 }
 
@@ -260,12 +262,12 @@ static bool sum_owners(struct rows *rows, struct table *owners, const struct vie
 
 		if (!row)
 			return false;
-		row_add_time(&row->is, profile->threads[i]);
+		row_add_time(&row->public, profile->threads[i]);
 		if (!row->named_by || names_better(profile->threads[i], row->named_by)) {
 			row->named_by = profile->threads[i];
-			row->is.name = owner_name(thread, by);
+			row->public.name = owner_name(thread, by);
 			if (by == TRACEDEC_BY_PROCESS)
-				row->is.command = thread->command;
+				row->public.command = thread->command;
 		}
 	}
 	for (size_t i = 0; i < profile->nr_entries; i++) {
@@ -273,8 +275,8 @@ static bool sum_owners(struct rows *rows, struct table *owners, const struct vie
 
 		if (!row)
 			return false;
-		row->is.self += view->weights[i];
-		row->is.total += view->weights[i];
+		row->public.self += view->weights[i];
+		row->public.total += view->weights[i];
 	}
 	return by != TRACEDEC_BY_COMM || count_members(rows, owners, profile);
 }
@@ -282,13 +284,13 @@ static bool sum_owners(struct rows *rows, struct table *owners, const struct vie
 static int by_self(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
-	int order = compare(b->is.self, a->is.self);
+	int order = compare(b->public.self, a->public.self);
 
-	order = order ?: compare(b->is.total, a->is.total);
-	order = order ?: compare(b->is.running_ns, a->is.running_ns);
-	order = order ?: compare(a->is.cpu, b->is.cpu);
-	order = order ?: strcmp(a->is.name, b->is.name);
-	order = order ?: strcmp(a->is.module, b->is.module);
+	order = order ?: compare(b->public.total, a->public.total);
+	order = order ?: compare(b->public.running_ns, a->public.running_ns);
+	order = order ?: compare(a->public.cpu, b->public.cpu);
+	order = order ?: strcmp(a->public.name, b->public.name);
+	order = order ?: strcmp(a->public.module, b->public.module);
 	return order ?: compare(a->order, b->order);
 }
 
@@ -296,7 +298,7 @@ static int by_total(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
 
-	return compare(b->is.total, a->is.total) ?: by_self(a, b);
+	return compare(b->public.total, a->public.total) ?: by_self(a, b);
 }
 
 int rows_sum(struct rows *rows, const struct view *view, enum tracedec_by by,
@@ -338,11 +340,11 @@ static int publish(struct rows *rows, const struct view *view, struct tracedec_t
 	if (!table)
 		return fail_memory(err);
 	for (size_t i = 0; i < rows->all.count; i++)
-		table->pointers[i] = &rows->all.items[i].is;
-	table->is = (struct tracedec_table){ view->unit, view->total, table->pointers,
-					     rows->all.count };
+		table->pointers[i] = &rows->all.items[i].public;
+	table->public = (struct tracedec_table){ view->unit, view->total, table->pointers,
+						 rows->all.count };
 	table->rows = *rows;
-	*result = &table->is;
+	*result = &table->public;
 	return 0;
 }
 

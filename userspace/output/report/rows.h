@@ -16,7 +16,7 @@ struct hot_line {
 };
 
 struct row {
-	struct tracedec_row is;
+	struct tracedec_row public;
 	const struct hot_line *lines; /* heaviest first */
 	size_t nr_lines;
 	const char *process; /* these three only by JIT region */

@@ -3,7 +3,7 @@
 #include "output/report/slice_diff.h"
 #include "output/tree.h"
 
-#define SIGNIFICANT 5 /* an excess is reported if it has 1/5 of the largest */
+#define MIN_EXCESS_DIVISOR 5 /* an excess is reported if it has 1/5 of the largest */
 #define ALWAYS_BLOCKED_PERCENT 90
 
 /* The weights of one node of the tree. */
@@ -24,7 +24,7 @@ struct presence {
 	bool usual;
 };
 
-struct comparison {
+struct slice_comparison {
 	struct table threads;
 	struct labels labels;
 	struct tree tree;
@@ -48,11 +48,12 @@ static const char *state_of(const struct tracedec_entry *entry)
 	return entry->activity == TRACEDEC_RUNNABLE ? "was runnable" : "ran";
 }
 
-static bool add_threads(struct comparison *both, const struct slice_profile *sum, bool usual)
+static bool add_threads(struct slice_comparison *comparison, const struct slice_profile *sum,
+			bool usual)
 {
 	for (size_t i = 0; i < sum->profile->nr_threads; i++) {
 		struct presence *presence =
-			table_add(&both->threads, &sum->profile->threads[i]->thread->tid);
+			table_add(&comparison->threads, &sum->profile->threads[i]->thread->tid);
 
 		if (!presence)
 			return false;
@@ -65,34 +66,35 @@ static bool add_threads(struct comparison *both, const struct slice_profile *sum
  * Work adds up over the threads of one name, but waits that run side by side do not. So a thread's
  * waits are compared with its own, if it lives long enough to have any to compare with.
  */
-static u32 owner_node(struct comparison *both, const struct tracedec_entry *entry)
+static u32 owner_node(struct slice_comparison *comparison, const struct tracedec_entry *entry)
 {
-	const struct presence *presence = table_find(&both->threads, &entry->thread->tid);
+	const struct presence *presence = table_find(&comparison->threads, &entry->thread->tid);
 	bool own = activity_is_blocked(entry->activity) && presence && presence->actual &&
 		   presence->usual;
 
-	return tree_child(&both->tree, tree_thread(&both->tree, entry->thread),
+	return tree_child(&comparison->tree, tree_thread(&comparison->tree, entry->thread),
 			  own ? (u32)entry->thread->tid : UINT32_MAX);
 }
 
-static bool add_entry(struct comparison *both, const struct tracedec_entry *entry, bool usual)
+static bool add_entry(struct slice_comparison *comparison, const struct tracedec_entry *entry,
+		      bool usual)
 {
 	const struct tracedec_stack *stack = stack_user_part(entry->stack);
-	u64 weight = both->timed ? entry->wall_ns ?: entry->ns : entry->count;
-	struct tree *tree = &both->tree;
-	u32 thread = owner_node(both, entry);
+	u64 weight = comparison->timed ? entry->wall_ns ?: entry->ns : entry->count;
+	struct tree *tree = &comparison->tree;
+	u32 thread = owner_node(comparison, entry);
 	u32 state =
 		tree_child(tree, thread, labels_text(tree->labels, state_of(entry), LABEL_TEXT));
 	u32 node = tree_place_stack(tree, state, stack);
 
 	if (tree->failed || tree->labels->failed)
 		return false;
-	while (both->weights.count < tree->nodes.count) {
-		if (!array_push(&both->weights, (struct node_weights){}))
+	while (comparison->weights.count < tree->nodes.count) {
+		if (!array_push(&comparison->weights, (struct node_weights){}))
 			return false;
 	}
 	for (; node != thread; node = tree_at(tree, node)->parent) {
-		struct node_weights *weights = &both->weights.items[node];
+		struct node_weights *weights = &comparison->weights.items[node];
 
 		weights->state = state;
 		*(usual ? &weights->usual : &weights->actual) += weight;
@@ -111,10 +113,11 @@ static bool add_entry(struct comparison *both, const struct tracedec_entry *entr
 	return true;
 }
 
-static bool add_slice(struct comparison *both, const struct slice_profile *sum, bool usual)
+static bool add_slice(struct slice_comparison *comparison, const struct slice_profile *sum,
+		      bool usual)
 {
 	for (size_t i = 0; i < sum->profile->nr_entries; i++) {
-		if (!add_entry(both, sum->profile->entries[i], usual))
+		if (!add_entry(comparison, sum->profile->entries[i], usual))
 			return false;
 	}
 	return true;
@@ -137,33 +140,33 @@ static void keep_largest(struct slice_diff *diff, const struct excess *excess)
  * A thread that always sleeps waits longer in a longer slice, but it did not make the slice long.
  * That is so if it waits where it usually does, or for the whole slice.
  */
-static bool is_parked(const struct comparison *both, const struct node_weights *weights,
-		      u64 usual_ns, u64 actual_ns)
+static bool is_always_blocked(const struct slice_comparison *comparison,
+			      const struct node_weights *weights, u64 usual_ns, u64 actual_ns)
 {
-	u64 usually_blocked = both->weights.items[weights->state].usual;
+	u64 usually_blocked = comparison->weights.items[weights->state].usual;
 
 	return weights->blocked && usually_blocked >= usual_ns / 100 * ALWAYS_BLOCKED_PERCENT &&
 	       (weights->usual >= usually_blocked / 2 || weights->actual >= actual_ns);
 }
 
-/* The excess of a parked thread is reported only if there is no other. */
-static void choose(struct slice_diff *diff, struct comparison *both, size_t nr_usual, u64 usual_ns,
-		   u64 actual_ns)
+/* The excess of a thread that always sleeps is reported only if there is no other. */
+static void choose_excesses(struct slice_diff *diff, struct slice_comparison *comparison,
+			    size_t nr_usual, u64 usual_ns, u64 actual_ns)
 {
 	struct slice_diff always_blocked = {};
 	u64 least = 1;
 
-	array_for_each(weights, &both->weights) {
+	array_for_each(weights, &comparison->weights) {
 		u64 usual = min(weights->usual / nr_usual, weights->actual);
 
 		weights->excess.amount = weights->actual - usual;
-		least = max(least, weights->excess.amount / SIGNIFICANT);
+		least = max(least, weights->excess.amount / MIN_EXCESS_DIVISOR);
 	}
-	for (size_t node = both->weights.count; node-- > 1;) {
-		struct node_weights *weights = &both->weights.items[node];
+	for (size_t node = comparison->weights.count; node-- > 1;) {
+		struct node_weights *weights = &comparison->weights.items[node];
 		struct node_weights *parent =
-			&both->weights.items[tree_at(&both->tree, node)->parent];
-		bool always = is_parked(both, weights, usual_ns, actual_ns);
+			&comparison->weights.items[tree_at(&comparison->tree, node)->parent];
+		bool always = is_always_blocked(comparison, weights, usual_ns, actual_ns);
 
 		if (weights->excess.amount < least + weights->explained) {
 			parent->explained += weights->explained;
@@ -181,25 +184,27 @@ int slice_diff_compute(struct slice_diff *diff, const struct slice_profile *sum,
 		       const struct slice_profile *usual, size_t nr_usual, bool timed,
 		       struct tracedec_error *err)
 {
-	struct comparison both = { .threads = TABLE(struct presence, tid), .timed = timed };
+	struct slice_comparison comparison = { .threads = TABLE(struct presence, tid),
+					       .timed = timed };
 	u64 usual_ns = 0;
 	bool ok;
 
-	labels_init(&both.labels, LABEL_FUNCTIONS);
-	ok = !tree_init(&both.tree, &both.labels, err) && add_threads(&both, sum, false);
+	labels_init(&comparison.labels, LABEL_FUNCTIONS);
+	ok = !tree_init(&comparison.tree, &comparison.labels, err) &&
+	     add_threads(&comparison, sum, false);
 	for (size_t i = 0; ok && i < nr_usual; i++)
-		ok = add_threads(&both, &usual[i], true);
-	ok = ok && add_slice(&both, sum, false);
+		ok = add_threads(&comparison, &usual[i], true);
+	ok = ok && add_slice(&comparison, sum, false);
 	for (size_t i = 0; ok && i < nr_usual; i++) {
-		ok = add_slice(&both, &usual[i], true);
+		ok = add_slice(&comparison, &usual[i], true);
 		usual_ns += usual[i].slice->traced_ns;
 	}
 	diff->count = 0;
 	if (ok && nr_usual)
-		choose(diff, &both, nr_usual, usual_ns, sum->slice->traced_ns);
-	array_free(&both.weights);
-	table_free(&both.threads);
-	tree_free(&both.tree);
-	labels_free(&both.labels);
+		choose_excesses(diff, &comparison, nr_usual, usual_ns, sum->slice->traced_ns);
+	array_free(&comparison.weights);
+	table_free(&comparison.threads);
+	tree_free(&comparison.tree);
+	labels_free(&comparison.labels);
 	return ok ? 0 : fail_memory(err);
 }

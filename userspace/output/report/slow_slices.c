@@ -9,8 +9,8 @@
 #define MOST_LISTED 100
 #define MOST_INTERVALS_LISTED 20
 #define OUTLIER_PERCENT 125 /* of the median */
-#define MOST_USUAL 21 /* slices around the median, whose mean is less noisy than it alone */
-#define BUCKETS 10
+#define MAX_USUAL_SLICES 21 /* slices around the median, whose mean is less noisy than it alone */
+#define HISTOGRAM_BUCKETS 10
 
 static bool by_length(const struct slow_slices *slow)
 {
@@ -76,7 +76,7 @@ static int add_diff(struct slow_slices *slow, const struct slice *slice,
 int slow_slices_init(struct slow_slices *slow, const struct view *view, const struct slices *slices,
 		     struct tracedec_error *err)
 {
-	struct slice_profile usual[MOST_USUAL] = {};
+	struct slice_profile usual[MAX_USUAL_SLICES] = {};
 	const struct ranked_slice *middle;
 	size_t nr_usual, listed;
 	int ret;
@@ -118,7 +118,7 @@ static const char *score_heading(const struct slow_slices *slow)
 static void print_histogram(FILE *out, const struct slow_slices *slow)
 {
 	u64 lowest = percentile(slow, 0), range = percentile(slow, 100) - lowest;
-	u64 step = range / BUCKETS + 1, counts[BUCKETS] = {}, most = 1;
+	u64 step = range / HISTOGRAM_BUCKETS + 1, counts[HISTOGRAM_BUCKETS] = {}, most = 1;
 
 	array_for_each(ranked, &slow->all)
 		most = max(most, ++counts[(ranked->score - lowest) / step]);

@@ -15,6 +15,11 @@ void summary_json_verdicts(struct json *json, const u64 *counts)
 	json_object_end(json);
 }
 
+void summary_begin_line(FILE *out, const struct view *view, const char *style, const char *topic)
+{
+	fprintf(out, "%s%-8s%s ", view_style(view, style), topic, view_style(view, STYLE_PLAIN));
+}
+
 void summary_print_health(FILE *out, const struct tracedec_health *health)
 {
 	text_print(out, health->code);
@@ -54,11 +59,6 @@ static struct tracedec_row scheduler_time(const struct tracedec_profile *profile
 static bool is_counted(const struct view *view, const struct tracedec_counter *counter)
 {
 	return view->profile->counter && counter->group == view->profile->counter->group;
-}
-
-static void begin_line(FILE *out, const struct view *view, const char *style, const char *topic)
-{
-	fprintf(out, "%s%-8s%s ", view_style(view, style), topic, view_style(view, STYLE_PLAIN));
 }
 
 /* Returns NULL if every sample counts alike. */
@@ -103,15 +103,15 @@ static void print_probe_total(FILE *out, const struct view *view)
 static void print_samples(FILE *out, const struct view *view, const struct tracedec_status *status)
 {
 	const struct tracedec_profile *profile = view->profile;
-	const char *joint = " of ";
+	const char *separator = " of ";
 
-	begin_line(out, view, STYLE_BOLD, "Samples");
+	summary_begin_line(out, view, STYLE_BOLD, "Samples");
 	fputs(text_count(profile->samples).text, out);
 	for (size_t i = 0; i < status->nr_counters; i++) {
 		if (is_counted(view, status->counters[i]) && status->counters[i]->samples) {
-			fputs(joint, out);
+			fputs(separator, out);
 			text_print(out, status->counters[i]->name);
-			joint = " and ";
+			separator = " and ";
 		}
 	}
 	print_probe_total(out, view);
@@ -129,7 +129,7 @@ static void print_verdicts(FILE *out, const struct view *view)
 {
 	const struct tracedec_profile *profile = view->profile;
 
-	begin_line(out, view, STYLE_BOLD, "Stacks");
+	summary_begin_line(out, view, STYLE_BOLD, "Stacks");
 	for (size_t i = 0; i < NR_SHOWN_VERDICTS; i++) {
 		u64 count = profile->verdicts[shown_verdicts[i]];
 
@@ -150,7 +150,7 @@ static void print_thread_time(FILE *out, const struct view *view)
 {
 	struct tracedec_row sum = scheduler_time(view->profile);
 
-	begin_line(out, view, STYLE_BOLD, "Threads");
+	summary_begin_line(out, view, STYLE_BOLD, "Threads");
 	fprintf(out, "%s running, %s runnable, %s blocked", text_duration(sum.running_ns).text,
 		text_duration(sum.runnable_ns).text, text_duration(row_blocked_ns(&sum)).text);
 	if (sum.uninterruptible_ns)
@@ -171,7 +171,7 @@ static void print_other_events(FILE *out, const struct view *view,
 					!(counter->flags & TRACEDEC_COUNTER_PROBE)))
 			continue;
 		if (!any)
-			begin_line(out, view, STYLE_BOLD, "Events");
+			summary_begin_line(out, view, STYLE_BOLD, "Events");
 		fputs(any ? ", " : "not counted here: ", out);
 		text_print(out, counter->name);
 		fprintf(out, " (%s)", text_count(counter->samples).text);
@@ -191,16 +191,16 @@ static void print_summary(FILE *out, const struct view *view, const struct trace
 		print_thread_time(out, view);
 	print_other_events(out, view, status, shows_all_events);
 	if (view->profile->expired_ns) {
-		begin_line(out, view, STYLE_WARNING, "Warning");
+		summary_begin_line(out, view, STYLE_WARNING, "Warning");
 		fprintf(out, "the first %s asked for are no longer retained\n",
 			text_duration(view->profile->expired_ns).text);
 	}
 	for (size_t i = 0; i < status->nr_health; i++) {
-		begin_line(out, view, STYLE_WARNING, "Warning");
+		summary_begin_line(out, view, STYLE_WARNING, "Warning");
 		summary_print_health(out, status->health[i]);
 	}
 	for (size_t i = 0; view->opts.time == TRACEDEC_TIME_CPU && i < status->nr_notes; i++) {
-		begin_line(out, view, STYLE_BOLD, "Note");
+		summary_begin_line(out, view, STYLE_BOLD, "Note");
 		summary_print_health(out, status->notes[i]);
 	}
 	putc('\n', out);

@@ -13,6 +13,9 @@ extern const enum tracedec_verdict shown_verdicts[NR_SHOWN_VERDICTS];
 /* Writes the member "stacks", of counts by verdict. */
 void summary_json_verdicts(struct json *json, const u64 *counts);
 
+/* Starts a line of a summary with its topic, such as "Samples". */
+void summary_begin_line(FILE *out, const struct view *view, const char *style, const char *topic);
+
 /* Ends a line with "code: message". */
 void summary_print_health(FILE *out, const struct tracedec_health *health);
 

@@ -4,7 +4,7 @@
 #include "output/report/stack_line.h"
 #include "output/report/wakers.h"
 
-#define WAITS 10
+#define DEFAULT_WAITS 10
 
 /* Text merges what it would show alike: waiters of one name, and kernel paths under one call. */
 static struct wait_group group_of(const struct view *view, const struct tracedec_entry *entry)
@@ -92,7 +92,7 @@ static void print_thread_stack(FILE *out, const struct view *view, size_t used, 
 
 void wakers_print(FILE *out, const struct view *view, const struct wakers *wakers)
 {
-	size_t shown = min(wakers->groups.count, view_limit(view, WAITS));
+	size_t shown = min(wakers->groups.count, view_limit(view, DEFAULT_WAITS));
 	u64 rest = 0;
 
 	if (!shown)

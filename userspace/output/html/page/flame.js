@@ -9,7 +9,7 @@ const NARROWEST = 1.5; // pixels; narrower boxes are drawn together as one
 const NARROWEST_NAMED = 28;
 
 // A number from 0 to 1 that depends only on the text.
-function scatter(text) {
+function hashFraction(text) {
   let hash = 2166136261;
   for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 16777619);
   return ((hash ^ (hash >>> 15)) >>> 0) / 2 ** 32;
@@ -175,8 +175,8 @@ class Flame {
     if (["incomplete", "gap"].includes(label.kind)) return this.theme(label.kind);
     if (!label.module) return this.theme(ofWaker ? "woken" : "neutral");
     const kind = ofWaker ? "waker" : label.kind;
-    const hue = Number(this.theme(kind)) + 26 * scatter(label.module) - 11;
-    const lightness = Number(this.theme("lightness")) + 9 * scatter(label.name) - 4;
+    const hue = Number(this.theme(kind)) + 26 * hashFraction(label.module) - 11;
+    const lightness = Number(this.theme("lightness")) + 9 * hashFraction(label.name) - 4;
     const saturation = this.theme("saturation") * (this.theme(`${kind}-strength`) || 1);
     return `hsl(${hue} ${saturation}% ${lightness}%)`;
   }
@@ -201,7 +201,7 @@ class Flame {
     context.fillRect(left, y, width, ROW_HEIGHT - 1);
     context.globalAlpha = 1;
     if (width >= NARROWEST_NAMED) {
-      const own = isWakerJoint(box.label) ? "woken by" : box.label.name;
+      const own = isWakerSeparator(box.label) ? "woken by" : box.label.name;
       const name = rest ? `(${count(rest.count)} more)` : own;
       const isRed = context.fillStyle === this.theme("incomplete");
       context.fillStyle = isRed ? "#fff" : this.theme(dimmed ? "faint" : "text");

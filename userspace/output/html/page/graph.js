@@ -29,7 +29,7 @@ class Box {
     });
     let start = this.start;
     this.expanded.forEach((child, rank) => {
-      const ofWaker = !this.graph.inverted && (this.ofWaker || isWakerJoint(child.label));
+      const ofWaker = !this.graph.inverted && (this.ofWaker || isWakerSeparator(child.label));
       Object.assign(child, { parent: this, rank, depth: this.depth + 1, start, ofWaker });
       start += child.total;
     });
@@ -66,7 +66,7 @@ class Box {
   }
 }
 
-const isWakerJoint = (label) => label.kind === "text" && label.name === "--";
+const isWakerSeparator = (label) => label.kind === "text" && label.name === "--";
 
 // Each item is a stack, with its innermost node in leaves, its weight in weights, and the label of
 // its thread in threads, which may be null. Items are in order of thread label and then of node.

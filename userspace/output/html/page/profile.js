@@ -13,7 +13,7 @@ const SAMPLE = 0;
 const RUNNABLE = 2;
 
 // How each of many things is spread over the buckets of the timeline, as runs of equal buckets.
-class Spreads {
+class TimeSeries {
   constructor() {
     this.firstRun = [0];
     this.starts = [];
@@ -81,8 +81,8 @@ class Profile {
     this.lineLeaf = new Uint32Array(size);
     this.own = new Float64Array(size);
     this.wall = new Float64Array(size);
-    this.spreads = new Spreads();
-    this.running = new Spreads();
+    this.series = new TimeSeries();
+    this.running = new TimeSeries();
     for (let entry = 0; entry < size; entry++) this.readEntry(numbers, entry);
     if (this.timeline) this.threads.forEach(() => this.running.read(numbers, false));
     this.hasWakers = this.flags.some((flags) => flags & HAS_WAKER);
@@ -102,7 +102,7 @@ class Profile {
     if (this.lineTree) this.lineLeaf[entry] = numbers.next();
     this.own[entry] = numbers.next();
     this.wall[entry] = numbers.next();
-    if (this.timeline) this.spreads.read(numbers, flags & ONE_BUCKET);
+    if (this.timeline) this.series.read(numbers, flags & ONE_BUCKET);
   }
 
   weightOf(entry, time) {
@@ -119,7 +119,7 @@ class Profile {
     const byThread = new Float64Array(this.threads.length);
     for (let entry = 0; entry < this.size; entry++) {
       let weight = this.weightOf(entry, time);
-      if (weight && range) weight *= this.spreads.fractionIn(entry, range);
+      if (weight && range) weight *= this.series.fractionIn(entry, range);
       byThread[this.thread[entry]] += weight;
       if (wanted[this.thread[entry]]) weights[entry] = weight;
     }
@@ -191,7 +191,7 @@ class Profile {
     const buckets = new Float64Array(this.timeline.buckets);
     for (let entry = 0; entry < this.size; entry++) {
       const weight = wanted[this.thread[entry]] && this.weightOf(entry, time);
-      if (weight) this.spreads.addTo(buckets, entry, weight);
+      if (weight) this.series.addTo(buckets, entry, weight);
     }
     return buckets;
   }
@@ -214,7 +214,7 @@ class Profile {
       for (const entry of this.entriesOf(thread)) {
         const state = Math.min(Math.max((this.flags[entry] >> ACTIVITY_SHIFT) - 1, 0), 2);
         const weight = this.wall[entry] || (state ? 0 : this.timeline.width_us * this.own[entry]);
-        if (weight && (state || !running)) this.spreads.addTo(states[state], entry, weight);
+        if (weight && (state || !running)) this.series.addTo(states[state], entry, weight);
       }
     }
     return states;

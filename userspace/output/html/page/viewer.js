@@ -193,9 +193,9 @@ class Viewer {
       const share = percent(rest.total, this.graph.root.total);
       return [element("b", "", `${count(rest.count)} too narrow to draw`), `${share}; click to open`];
     }
-    const joint = isWakerJoint(box.label);
+    const isSeparator = isWakerSeparator(box.label);
     return [
-      element("b", "", joint ? "woken by" : box.label.name),
+      element("b", "", isSeparator ? "woken by" : box.label.name),
       element("span", "faint", ` ${BOX_KINDS[box.label.kind] || box.label.module} `),
       element("span", "amount", this.page.amountsOf(box)),
     ];
