@@ -53,11 +53,7 @@ u64 arch_function_address(u16 machine, u64 value)
 
 bool arch_kernel_lists(const char *const *prefixes, const char *function)
 {
-	for (; prefixes && *prefixes; prefixes++) {
-		if (starts_with(function, *prefixes))
-			return true;
-	}
-	return false;
+	return prefixes && starts_with_any(function, prefixes);
 }
 
 bool arch_is_interrupt_entry(const char *function)

@@ -16,7 +16,7 @@
 #define SONAME(major) "libcapstone.so." STRINGIFY(major)
 
 struct instruction_set {
-	u16 number;
+	u16 machine;
 	u8 unit; /* every instruction is a multiple of this long */
 	int (*open)(struct disassembler *disassembler, struct tracedec_error *err);
 	bool (*format)(struct disassembler *disassembler, const u8 *code, size_t size, u64 address,
@@ -139,14 +139,14 @@ int disassembler_new(u16 machine, bool thumb, struct disassembler **result,
 		     struct tracedec_error *err)
 {
 	const struct instruction_set *found = instruction_sets;
+	const struct instruction_set *end = found + ARRAY_SIZE(instruction_sets);
 	int ret;
 
-	while (found < instruction_sets + ARRAY_SIZE(instruction_sets) &&
-	       (found->number != machine || found->thumb != thumb))
+	while (found < end && (found->machine != machine || found->thumb != thumb))
 		found++;
-	if (found == instruction_sets + ARRAY_SIZE(instruction_sets) && machine == EM_RISCV)
+	if (found == end && machine == EM_RISCV)
 		return fail(err, -ENOTSUP, "RISC-V code needs a build with Capstone 5 or later");
-	if (found == instruction_sets + ARRAY_SIZE(instruction_sets))
+	if (found == end)
 		return fail(err, -ENOTSUP, "there is no disassembler for ELF machine %u", machine);
 	*result = calloc(1, sizeof(**result));
 	if (!*result)

@@ -75,7 +75,7 @@ struct insn_list {
  * @leaves_kernel: it is a return from an exception or a system call, not from a call
  * @condition: enum insn_condition; when a branch is taken
  * @moves: the ways in which code saves registers and computes SP; other effects are left out
- * @list: ARM's way to do so
+ * @list: the same for ARM's instructions that load or store a list of registers
  */
 struct insn {
 	enum insn_kind kind;
@@ -91,5 +91,11 @@ struct insn {
 	struct insn_move moves[2];
 	struct insn_list list;
 };
+
+static inline void insn_set_trap(struct insn *insn)
+{
+	insn->kind = INSN_PAD;
+	insn->traps = true;
+}
 
 #endif

@@ -13,10 +13,10 @@
  * @interrupt_entries: prefixes of the outermost functions of interrupts, then NULL
  * @entry_code: prefixes of the code that enters and leaves the kernel, where an NMI may find the
  *	user's registers half saved, and no unwind row. NULL where nothing interrupts that code.
- * @exit_code: of the part of that code in which perf can tell whether they are saved
- * @register_pushers: of the entry code that returns with a struct pt_regs pushed, which no row of
- *	its caller can describe
- * @thunks: of retpolines and their like, which return to the target of an indirect branch
+ * @exit_code: prefixes of the part of that code in which perf can tell whether they are saved
+ * @register_pushers: prefixes of the entry code that returns with a struct pt_regs pushed, which no
+ *	row of its caller can describe
+ * @thunks: prefixes of retpolines and the like, which return to the target of an indirect branch
  * @pt_regs: offsets in struct pt_regs. @pt_regs.record is that of the frame record which an
  *	exception makes there, or 0 if it makes none.
  * @pt_regs_tag: the bit that is set in a frame pointer that points to a struct pt_regs, or 0
@@ -50,7 +50,7 @@ struct arch_kernel {
 	u64 (*strip_signature)(u64 address, bool narrow);
 };
 
-/* Does @function start with one of @prefixes, which ends with NULL, or is NULL? */
+/* Does @function start with one of @prefixes? That list ends with NULL, and may itself be NULL. */
 bool arch_kernel_lists(const char *const *prefixes, const char *function);
 
 #endif

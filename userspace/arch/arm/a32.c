@@ -67,8 +67,7 @@ static void decode_miscellaneous(u32 word, struct insn *insn)
 	} else if ((word & 0x0ffffff0) == 0x012fff30) { /* blx */
 		arm_branch(insn, INSN_CALL, 0);
 	} else if (field(word, 4, 4) == 7) { /* bkpt */
-		insn->kind = INSN_PAD;
-		insn->traps = true;
+		insn_set_trap(insn);
 	} else if (field(word, 7, 1)) { /* multiplication of halves */
 		arm_write(insn, field(word, 16, 4));
 		if (field(word, 21, 2) == 2)
@@ -134,8 +133,7 @@ static void decode_media(u32 word, struct insn *insn)
 	u8 operation = field(word, 20, 5);
 
 	if ((word & 0x0ff000f0) == 0x07f000f0) { /* udf */
-		insn->kind = INSN_PAD;
-		insn->traps = true;
+		insn_set_trap(insn);
 	} else if (operation < 0x10 || operation > 0x18) {
 		arm_write(insn, field(word, 12, 4));
 	} else { /* signed multiplication, division and usad8 */

@@ -10,8 +10,8 @@
  */
 #include "arch/arm/arm.h"
 
-#define REACH 32 /* words */
-#define CAP 12
+#define CONTEXT_WORDS 32 /* on each side */
+#define MAX_EVIDENCE 12
 
 /* About the logarithm of the odds that @word is ARM code. */
 static int evidence(u32 word)
@@ -20,7 +20,7 @@ static int evidence(u32 word)
 
 	if ((word & 0xffff4000) == 0xe92d4000 || (word & 0xffff8000) == 0xe8bd8000 ||
 	    word == 0xe12fff1e) /* push, pop and bx lr, which Thumb's 32-bit forms can resemble */
-		return top == 0xe1 ? CAP : 1;
+		return top == 0xe1 ? MAX_EVIDENCE : 1;
 	if (top >= 0xe0 && top <= 0xe5)
 		return 5;
 	/* Small numbers in a literal pool, ARM's branches and vector code say nothing. */
@@ -34,7 +34,7 @@ static int add_evidence(int sum, const u8 *text, size_t size, size_t offset)
 	struct cursor cur = cursor_over(text, size);
 
 	cursor_take(&cur, offset);
-	return max(min(sum + evidence(cursor_u32(&cur)), CAP), -CAP);
+	return max(min(sum + evidence(cursor_u32(&cur)), MAX_EVIDENCE), -MAX_EVIDENCE);
 }
 
 bool arm_looks_like_thumb(const u8 *text, size_t size, size_t offset)
@@ -42,7 +42,7 @@ bool arm_looks_like_thumb(const u8 *text, size_t size, size_t offset)
 	int before = 0, after = 0;
 
 	offset -= offset % WORD_SIZE;
-	for (size_t distance = REACH * (size_t)WORD_SIZE; distance; distance -= WORD_SIZE) {
+	for (size_t distance = CONTEXT_WORDS * (size_t)WORD_SIZE; distance; distance -= WORD_SIZE) {
 		before = add_evidence(before, text, size, offset - distance);
 		after = add_evidence(after, text, size, offset + distance);
 	}

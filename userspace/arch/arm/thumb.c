@@ -20,12 +20,6 @@ enum operation {
 	OP_SUB = 13,
 };
 
-static void trap(struct insn *insn)
-{
-	insn->kind = INSN_PAD;
-	insn->traps = true;
-}
-
 static void decode_narrow_arithmetic(u16 half, struct insn *insn)
 {
 	u8 to = field(half, 0, 3), from = field(half, 3, 3), both = field(half, 8, 3);
@@ -110,7 +104,7 @@ static void decode_narrow_miscellaneous(u16 half, u64 address, struct insn *insn
 	else if (group >> 1 == 6) /* pop */
 		transfer_list(insn, true, (u8)half | field(half, 8, 1) << PC, SP, true, true);
 	else if (group == 14)
-		trap(insn);
+		insn_set_trap(insn);
 	else if (half == 0xbf00)
 		insn->kind = INSN_PAD;
 }
@@ -133,7 +127,7 @@ static void decode_narrow(u16 half, u64 address, struct insn *insn)
 	else if (half < 0xde00)
 		arm_branch(insn, INSN_BRANCH, address + PC_AHEAD + signed_field(half, 0, 8) * 2);
 	else if (half < 0xdf00)
-		trap(insn);
+		insn_set_trap(insn);
 	else if (half < 0xe000)
 		insn->kind = INSN_SYSCALL;
 	else
@@ -273,7 +267,7 @@ static void decode_control(u32 word, u64 address, struct insn *insn)
 	else if (field(word, 14, 1) && !field(word, 0, 1)) /* blx */
 		arm_branch(insn, INSN_CALL, (pc & -WORD_SIZE) + long_distance(word));
 	else if (field(word, 14, 1) || (word & 0xfff0f000) == 0xf7f0a000) /* udf */
-		trap(insn);
+		insn_set_trap(insn);
 	else if (field(word, 22, 4) < CONDITION_ALWAYS)
 		arm_branch(insn, INSN_BRANCH, pc + conditional_distance(word));
 	else if ((word & 0xffe0f000) == 0xf3e08000) /* mrs */

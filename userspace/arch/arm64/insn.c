@@ -9,7 +9,7 @@
 #include "base/cursor.h"
 
 /* The bit of the register named at @low, where 31 is the zero register. */
-static u64 general(u32 word, unsigned int low)
+static u64 register_bit(u32 word, unsigned int low)
 {
 	return BIT(field(word, low, 5)) & ~BIT(SP);
 }
@@ -23,7 +23,7 @@ static void decode_hint(u32 word, struct insn *insn)
 		insn->kind = INSN_PAD;
 	else if (insn->authenticates)
 		insn->written = BIT(LR);
-	else if ((hint & ~6U) == 8) /* pacia1716 and its kin */
+	else if ((hint & ~6U) == 8) /* pacia1716 and the like */
 		insn->written = BIT(17);
 }
 
@@ -48,19 +48,18 @@ static void decode_control(u32 word, u64 address, struct insn *insn)
 	} else if ((word & 0xffe0001f) == SVC_0) {
 		insn->kind = INSN_SYSCALL;
 	} else if ((word & 0xffe0001f) == BRK_0) {
-		insn->kind = INSN_PAD;
-		insn->traps = true;
+		insn_set_trap(insn);
 	} else if ((word & 0xfffff01f) == 0xd503201f) {
 		decode_hint(word, insn);
 	} else if ((word & 0xffe00000) == 0xd5200000) { /* mrs, sysl */
-		insn->written = general(word, 0);
+		insn->written = register_bit(word, 0);
 	}
 	if (insn->kind == INSN_CALL)
 		insn->written = BIT(LR);
 }
 
 /* The immediate of a logical instruction: a rotated run of ones. 0 if the pattern repeats. */
-static u64 bit_mask(u32 word)
+static u64 logical_immediate(u32 word)
 {
 	u32 width = field(word, 31, 1) ? 64 : 32, ones = field(word, 10, 6) + 1;
 	u32 rotation = field(word, 16, 6) % width;
@@ -85,9 +84,9 @@ static struct insn_move move_of_immediate(u32 word)
 	u64 value = (u64)field(word, 5, 16) << shift;
 
 	if ((word & 0xff800000) == 0x92000000 && from != SP) /* and */
-		return small_move(MOVE_ALIGN, to, from, -bit_mask(word));
+		return small_move(MOVE_ALIGN, to, from, -logical_immediate(word));
 	if ((word & 0x7f8003e0) == 0x320003e0) /* orr with the zero register */
-		return small_move(MOVE_CONSTANT, to, to, bit_mask(word));
+		return small_move(MOVE_CONSTANT, to, to, logical_immediate(word));
 	if ((word & 0x7f800000) == 0x52800000 && to != SP) /* movz */
 		return small_move(MOVE_CONSTANT, to, to, value);
 	if ((word & 0xff800000) == 0x92800000 && to != SP && value <= INT32_MAX) /* movn */
@@ -105,7 +104,7 @@ static void decode_immediate(u32 word, struct insn *insn)
 	s64 amount = field(word, 10, 12) << (field(word, 22, 1) * 12);
 
 	/* The forms that set no flags may write SP. */
-	insn->written = add || logical ? BIT(to) : general(word, 0);
+	insn->written = add || logical ? BIT(to) : register_bit(word, 0);
 	if (field(word, 30, 1))
 		amount = -amount;
 	if (add && field(word, 31, 1))
@@ -140,8 +139,8 @@ static void decode_register(u32 word, struct insn *insn)
 	if ((word & 0x3fe00000) == 0x0b200000) /* add and sub, extended, may write SP */
 		insn->written = BIT(field(word, 0, 5));
 	else if ((word & 0x1fe00000) != 0x1a400000) /* ccmp and ccmn write only the flags */
-		insn->written = general(word, 0);
-	if ((word & 0xffe0ffe0) == 0xaa0003e0 && insn->written && general(word, 16)) /* mov */
+		insn->written = register_bit(word, 0);
+	if ((word & 0xffe0ffe0) == 0xaa0003e0 && insn->written && register_bit(word, 16)) /* mov */
 		insn->moves[0] = insn_move(MOVE_COPY, field(word, 0, 5), field(word, 16, 5), 0);
 	else if ((word & 0x9f000000) == 0x8b000000)
 		insn->moves[0] = move_of_sum(word);
@@ -158,7 +157,7 @@ static void write_back(u32 word, s64 amount, struct insn *insn)
 static struct insn_move transfer(u32 word, unsigned int low, s64 offset)
 {
 	bool load = field(word, 22, 1);
-	u8 reg = general(word, low) ? field(word, low, 5) : NO_REG;
+	u8 reg = register_bit(word, low) ? field(word, low, 5) : NO_REG;
 
 	if (load && reg == NO_REG)
 		return (struct insn_move){};
@@ -179,11 +178,11 @@ static void decode_exclusive(u32 word, struct insn *insn)
 	bool ordered = field(word, 23, 1), load = field(word, 22, 1), pair = field(word, 21, 1);
 
 	if (pair && !ordered && !field(word, 31, 1)) /* casp */
-		insn->written = (general(word, 16) * 3) & ~BIT(SP);
+		insn->written = (register_bit(word, 16) * 3) & ~BIT(SP);
 	else if ((pair && ordered) || (!load && !ordered)) /* cas, or the status of stxr */
-		insn->written = general(word, 16);
+		insn->written = register_bit(word, 16);
 	else if (load)
-		insn->written = general(word, 0) | (pair ? general(word, 10) : 0);
+		insn->written = register_bit(word, 0) | (pair ? register_bit(word, 10) : 0);
 }
 
 static void decode_pair(u32 word, bool vector, struct insn *insn)
@@ -197,7 +196,7 @@ static void decode_pair(u32 word, bool vector, struct insn *insn)
 		insn->moves[1] = transfer(word, 10, offset + scale);
 	}
 	if (!vector && field(word, 22, 1))
-		insn->written = general(word, 0) | general(word, 10);
+		insn->written = register_bit(word, 0) | register_bit(word, 10);
 	if (field(word, 23, 1))
 		write_back(word, signed_field(word, 15, 7) * scale, insn);
 }
@@ -219,7 +218,7 @@ static void decode_single(u32 word, bool vector, struct insn *insn)
 		insn->moves[0] = spill_or_fill(word, 0, field(word, 22, 1));
 	/* The special ones are the atomics, ldraa and ldrab. */
 	if (!vector && (special || (field(word, 22, 2) && !prefetch)))
-		insn->written = general(word, 0);
+		insn->written = register_bit(word, 0);
 	if (immediate && field(word, 10, 1))
 		write_back(word, signed_field(word, 12, 9), insn);
 	else if (special && field(word, 10, 2) == 3)
@@ -232,12 +231,12 @@ static void decode_memory(u32 word, struct insn *insn)
 
 	if ((word & 0x3f000000) == 0x08000000)
 		decode_exclusive(word, insn);
-	else if ((word & 0xbe800000) == 0x0c800000) /* ld1, st1 and their kin, post-indexed */
+	else if ((word & 0xbe800000) == 0x0c800000) /* ld1, st1 and the like, post-indexed */
 		write_back(word, 0, insn);
 	else if (literal && !vector && field(word, 30, 2) != 3)
-		insn->written = general(word, 0);
+		insn->written = register_bit(word, 0);
 	else if ((word & 0x3f200c00) == 0x19000000 && field(word, 22, 2)) /* ldapur */
-		insn->written = general(word, 0);
+		insn->written = register_bit(word, 0);
 	else if (field(word, 28, 2) == 2)
 		decode_pair(word, vector, insn);
 	else if (field(word, 28, 2) == 3)
@@ -255,7 +254,7 @@ static void decode_vector(u32 word, struct insn *insn)
 
 	if ((converts && operation != 2 && operation != 3 && operation != 7) ||
 	    (word & 0xbfe0ec00) == 0x0e002c00)
-		insn->written = general(word, 0);
+		insn->written = register_bit(word, 0);
 	/* fmov, umov and ins of 64 bits */
 	if ((word & 0xff37fc00) == 0x9e260000 || (word & 0xffeffc00) == 0x4e083c00)
 		insn->moves[0] = spill_or_fill(word, 0, true);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * i386. An instruction does to 32-bit registers what its x86-64 twin does to 64-bit ones, so its
+ * i386. An instruction does to 32-bit registers what its x86-64 form does to 64-bit ones, so its
  * operands are widened, x86-64 describes it, and the registers of the result are renumbered.
  */
 #include "arch/i386/i386.h"
@@ -51,12 +51,12 @@ static ZydisMnemonic widen_mnemonic(const ZydisDecodedInstruction *raw,
 	}
 }
 
-static const u8 numbers[] = { [RAX] = EAX, [RDX] = EDX, [RCX] = ECX, [RBX] = EBX,
-			      [RSI] = ESI, [RDI] = EDI, [RBP] = EBP, [RSP] = ESP };
+static const u8 i386_numbers[] = { [RAX] = EAX, [RDX] = EDX, [RCX] = ECX, [RBX] = EBX,
+				   [RSI] = ESI, [RDI] = EDI, [RBP] = EBP, [RSP] = ESP };
 
 static u8 renumber(u8 reg)
 {
-	return reg < ARRAY_SIZE(numbers) ? numbers[reg] : NO_REG;
+	return reg < ARRAY_SIZE(i386_numbers) ? i386_numbers[reg] : NO_REG;
 }
 
 static void renumber_insn(struct insn *insn)
@@ -64,8 +64,8 @@ static void renumber_insn(struct insn *insn)
 	u64 written = insn->written;
 
 	insn->written = 0;
-	for (size_t reg = 0; reg < ARRAY_SIZE(numbers); reg++)
-		insn->written |= written & BIT(reg) ? BIT(numbers[reg]) : 0;
+	for (size_t reg = 0; reg < ARRAY_SIZE(i386_numbers); reg++)
+		insn->written |= written & BIT(reg) ? BIT(i386_numbers[reg]) : 0;
 	for (struct insn_move *move = insn->moves; move < insn->moves + ARRAY_SIZE(insn->moves);
 	     move++) {
 		move->reg = renumber(move->reg);

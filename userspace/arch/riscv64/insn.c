@@ -43,12 +43,6 @@ static void write_move(struct insn *insn, struct insn_move move)
 		insn->moves[0] = move;
 }
 
-static void trap(struct insn *insn)
-{
-	insn->kind = INSN_PAD;
-	insn->traps = true;
-}
-
 static void add_immediate(struct insn *insn, u8 to, u8 from, s32 value)
 {
 	write_move(insn, insn_move(from == ZERO ? MOVE_CONSTANT : MOVE_COPY, to, from, value));
@@ -131,7 +125,7 @@ static void decode_system(u32 word, struct insn *insn)
 	if (word == ECALL) {
 		insn->kind = INSN_SYSCALL;
 	} else if (word == EBREAK || word == UNIMP) {
-		trap(insn);
+		insn_set_trap(insn);
 	} else if (word == SRET) {
 		insn->kind = INSN_RETURN;
 		insn->leaves_kernel = true;
@@ -202,7 +196,7 @@ static void decode_long(u32 word, u64 address, struct insn *insn)
 	case OP_FLOAT:
 		decode_float(word, insn);
 		break;
-	case OP_VECTOR: /* vsetvl, and vmv.x.s and its kin */
+	case OP_VECTOR: /* vsetvl, and vmv.x.s and the like */
 		if (function == 7 || (function == 2 && field(word, 26, 6) == 0x10))
 			write_register(insn, to);
 		break;
@@ -236,7 +230,7 @@ static void decode_quadrant_0(u16 half, struct insn *insn)
 	u8 function = field(half, 13, 3);
 
 	if (!half)
-		trap(insn);
+		insn_set_trap(insn);
 	else if (function == 0) /* c.addi4spn */
 		add_immediate(insn, reg, SP,
 			      (s32)(field(half, 7, 4) << 6 | field(half, 11, 2) << 4 |
@@ -315,7 +309,7 @@ static void decode_quadrant_2(u16 half, struct insn *insn)
 	else if (function == 4 && to != ZERO) /* c.jr, c.jalr */
 		jump_register(insn, second ? RA : ZERO, to);
 	else if (function == 4)
-		trap(insn);
+		insn_set_trap(insn);
 }
 
 bool riscv64_decode(const u8 *code, size_t size, u64 address, struct insn *insn)

@@ -2,7 +2,7 @@
 /*
  * Nine in ten instructions of compiled code have one of a few dozen opcodes, and no prefix but REX.
  * Zydis takes twenty times as long for them as this file does, and their displacements vary too much
- * for a cache. The result is exactly that of x86_64_describe(), which has the last word on all else,
+ * for a cache. The result is exactly that of x86_64_describe(), which handles all other instructions,
  * including most ways to set SP or the frame pointer.
  */
 #include "arch/x86_64/x86_64.h"
@@ -37,7 +37,7 @@ struct modrm_operand {
 	s32 displacement;
 };
 
-struct decoding {
+struct insn_decoder {
 	struct cursor cur;
 	u8 rex;
 	u8 group; /* the middle of the ModRM byte, where it extends the opcode */
@@ -46,133 +46,133 @@ struct decoding {
 	struct insn *insn;
 };
 
-static inline u8 register_of(const struct decoding *from, u8 bits, u8 rex_bit)
+static inline u8 register_of(const struct insn_decoder *decoder, u8 bits, u8 rex_bit)
 {
 	static const u8 by_encoding[] = { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI,
 					  R8,  R9,  R10, R11, R12, R13, R14, R15 };
 
-	return by_encoding[(bits & 7) | (from->rex & rex_bit ? 8 : 0)];
+	return by_encoding[(bits & 7) | (decoder->rex & rex_bit ? 8 : 0)];
 }
 
-static inline s32 read_signed(struct decoding *from, bool is_byte)
+static inline s32 read_signed(struct insn_decoder *decoder, bool is_byte)
 {
-	return is_byte ? (s8)cursor_u8(&from->cur) : (s32)cursor_u32(&from->cur);
+	return is_byte ? (s8)cursor_u8(&decoder->cur) : (s32)cursor_u32(&decoder->cur);
 }
 
-static inline void read_operands(struct decoding *from)
+static inline void read_operands(struct insn_decoder *decoder)
 {
-	u8 modrm = cursor_u8(&from->cur), mod = modrm >> 6, base = modrm & 7;
-	struct modrm_operand *rm = &from->rm;
+	u8 modrm = cursor_u8(&decoder->cur), mod = modrm >> 6, base = modrm & 7;
+	struct modrm_operand *rm = &decoder->rm;
 
-	from->group = modrm >> 3 & 7;
-	from->reg.reg = register_of(from, from->group, REX_R);
+	decoder->group = modrm >> 3 & 7;
+	decoder->reg.reg = register_of(decoder, decoder->group, REX_R);
 	*rm = (struct modrm_operand){ .reg = NO_REG, .base = NO_REG, .index = NO_REG };
 	if (mod == 3) {
-		rm->reg = register_of(from, base, REX_B);
+		rm->reg = register_of(decoder, base, REX_B);
 		return;
 	}
 	if (base == 4) {
-		u8 sib = cursor_u8(&from->cur), index = register_of(from, sib >> 3, REX_X);
+		u8 sib = cursor_u8(&decoder->cur), index = register_of(decoder, sib >> 3, REX_X);
 
 		rm->index = index == RSP ? NO_REG : index;
 		rm->scaled = sib >> 6;
 		base = sib & 7;
 	}
 	if (mod || base != 5)
-		rm->base = register_of(from, base, REX_B);
+		rm->base = register_of(decoder, base, REX_B);
 	if (mod || base == 5)
-		rm->displacement = read_signed(from, mod == 1);
+		rm->displacement = read_signed(decoder, mod == 1);
 }
 
 /* The operand's register, if the instruction takes all 64 bits of it. */
-static inline u8 whole_register(const struct decoding *from, const struct modrm_operand *op)
+static inline u8 whole_register(const struct insn_decoder *decoder, const struct modrm_operand *op)
 {
-	return from->rex & REX_W ? op->reg : NO_REG;
+	return decoder->rex & REX_W ? op->reg : NO_REG;
 }
 
 /* A load of @reg from memory, or a store to it. Only a store may have NO_REG. */
-static inline void transfer(struct decoding *from, enum move_kind kind, u8 reg)
+static inline void transfer(struct insn_decoder *decoder, enum move_kind kind, u8 reg)
 {
-	const struct modrm_operand *op = &from->rm;
+	const struct modrm_operand *op = &decoder->rm;
 
 	if (op->base != NO_REG && op->index == NO_REG)
-		from->insn->moves[0] = insn_move(kind, reg, op->base, op->displacement);
+		decoder->insn->moves[0] = insn_move(kind, reg, op->base, op->displacement);
 	else if (reg != NO_REG)
-		from->insn->moves[0] =
+		decoder->insn->moves[0] =
 			insn_move(kind == MOVE_LOAD ? MOVE_FILL : MOVE_SPILL, reg, reg, 0);
 }
 
-static inline bool write_register(struct decoding *from, u8 reg)
+static inline bool write_register(struct insn_decoder *decoder, u8 reg)
 {
-	from->insn->written = BIT(reg);
+	decoder->insn->written = BIT(reg);
 	return reg != RSP && reg != RBP;
 }
 
 /* Writes a value that is not followed. */
-static inline bool clobber(struct decoding *from, const struct modrm_operand *to)
+static inline bool clobber(struct insn_decoder *decoder, const struct modrm_operand *to)
 {
 	if (to->reg != NO_REG)
-		return write_register(from, to->reg);
-	transfer(from, MOVE_STORE, NO_REG);
+		return write_register(decoder, to->reg);
+	transfer(decoder, MOVE_STORE, NO_REG);
 	return true;
 }
 
-static inline bool decode_mov(struct decoding *from, const struct modrm_operand *to,
+static inline bool decode_mov(struct insn_decoder *decoder, const struct modrm_operand *to,
 			      const struct modrm_operand *source)
 {
 	if (to->reg == NO_REG) {
-		transfer(from, MOVE_STORE, whole_register(from, source));
+		transfer(decoder, MOVE_STORE, whole_register(decoder, source));
 		return true;
 	}
-	if (from->rex & REX_W && source->reg == NO_REG)
-		transfer(from, MOVE_LOAD, to->reg);
-	else if (from->rex & REX_W)
-		from->insn->moves[0] = insn_move(MOVE_COPY, to->reg, source->reg, 0);
-	return write_register(from, to->reg);
+	if (decoder->rex & REX_W && source->reg == NO_REG)
+		transfer(decoder, MOVE_LOAD, to->reg);
+	else if (decoder->rex & REX_W)
+		decoder->insn->moves[0] = insn_move(MOVE_COPY, to->reg, source->reg, 0);
+	return write_register(decoder, to->reg);
 }
 
-static inline bool decode_mov_constant(struct decoding *from, u8 reg)
+static inline bool decode_mov_constant(struct insn_decoder *decoder, u8 reg)
 {
-	s32 value = read_signed(from, false);
+	s32 value = read_signed(decoder, false);
 
-	if (value >= 0 || from->rex & REX_W)
-		from->insn->moves[0] = insn_move(MOVE_CONSTANT, reg, reg, value);
-	return write_register(from, reg);
+	if (value >= 0 || decoder->rex & REX_W)
+		decoder->insn->moves[0] = insn_move(MOVE_CONSTANT, reg, reg, value);
+	return write_register(decoder, reg);
 }
 
-static inline bool decode_lea(struct decoding *from)
+static inline bool decode_lea(struct insn_decoder *decoder)
 {
-	const struct modrm_operand *op = &from->rm;
-	struct insn_move *move = &from->insn->moves[0];
+	const struct modrm_operand *op = &decoder->rm;
+	struct insn_move *move = &decoder->insn->moves[0];
 
-	if (from->rex & REX_W && op->base != NO_REG) {
-		*move = insn_move(op->index == NO_REG ? MOVE_COPY : MOVE_ADD, from->reg.reg,
+	if (decoder->rex & REX_W && op->base != NO_REG) {
+		*move = insn_move(op->index == NO_REG ? MOVE_COPY : MOVE_ADD, decoder->reg.reg,
 				  op->base, op->displacement);
 		move->index = op->scaled ? NO_REG : op->index;
 	}
-	return op->reg == NO_REG && write_register(from, from->reg.reg);
+	return op->reg == NO_REG && write_register(decoder, decoder->reg.reg);
 }
 
-static inline bool decode_alu(struct decoding *from, u8 operation, const struct modrm_operand *to,
-			      const struct modrm_operand *source)
+static inline bool decode_alu(struct insn_decoder *decoder, u8 operation,
+			      const struct modrm_operand *to, const struct modrm_operand *source)
 {
-	u8 reg = whole_register(from, to);
+	u8 reg = whole_register(decoder, to);
 
 	if (operation == ALU_CMP)
 		return to->reg != RSP && source->reg != RSP;
 	if (reg != NO_REG && (operation == ALU_ADD || operation == ALU_SUB))
-		from->insn->moves[0] =
+		decoder->insn->moves[0] =
 			(struct insn_move){ .kind = operation == ALU_ADD ? MOVE_ADD : MOVE_SUBTRACT,
 					    .reg = reg,
 					    .base = reg,
 					    .index = source->reg };
-	return clobber(from, to);
+	return clobber(decoder, to);
 }
 
-static inline bool decode_alu_constant(struct decoding *from, s32 value)
+static inline bool decode_alu_constant(struct insn_decoder *decoder, s32 value)
 {
-	u8 operation = from->group, reg = whole_register(from, &from->rm);
-	struct insn_move *move = &from->insn->moves[0];
+	u8 operation = decoder->group, reg = whole_register(decoder, &decoder->rm);
+	struct insn_move *move = &decoder->insn->moves[0];
 
 	if (operation == ALU_CMP)
 		return true;
@@ -180,50 +180,51 @@ static inline bool decode_alu_constant(struct decoding *from, s32 value)
 		return false;
 	if (reg != NO_REG && (operation == ALU_ADD || operation == ALU_SUB)) {
 		*move = insn_move(MOVE_COPY, reg, reg, operation == ALU_ADD ? value : -value);
-		from->insn->sp_change = reg == RSP ? move->offset : 0;
-		from->insn->written = BIT(reg);
+		decoder->insn->sp_change = reg == RSP ? move->offset : 0;
+		decoder->insn->written = BIT(reg);
 		return true;
 	}
 	if (reg != NO_REG && operation == ALU_AND && value < 0)
 		*move = insn_move(MOVE_ALIGN, reg, reg, -value);
-	return clobber(from, &from->rm);
+	return clobber(decoder, &decoder->rm);
 }
 
-static inline bool decode_with_operands(struct decoding *from, unsigned int opcode)
+static inline bool decode_with_operands(struct insn_decoder *decoder, unsigned int opcode)
 {
-	const struct modrm_operand *reg = &from->reg, *rm = &from->rm;
+	const struct modrm_operand *reg = &decoder->reg, *rm = &decoder->rm;
 
-	read_operands(from);
+	read_operands(decoder);
 	if (opcode < 0x40 && (opcode & 5) == 1)
-		return opcode & 2 ? decode_alu(from, opcode >> 3, reg, rm) :
-				    decode_alu(from, opcode >> 3, rm, reg);
+		return opcode & 2 ? decode_alu(decoder, opcode >> 3, reg, rm) :
+				    decode_alu(decoder, opcode >> 3, rm, reg);
 	switch (opcode) {
 	case 0x89:
-		return decode_mov(from, rm, reg);
+		return decode_mov(decoder, rm, reg);
 	case 0x8b:
-		return decode_mov(from, reg, rm);
+		return decode_mov(decoder, reg, rm);
 	case 0x8d:
-		return decode_lea(from);
+		return decode_lea(decoder);
 	case 0x81:
 	case 0x83:
-		return decode_alu_constant(from, read_signed(from, opcode == 0x83));
+		return decode_alu_constant(decoder, read_signed(decoder, opcode == 0x83));
 	case 0x80: /* cmpb $n */
-		return cursor_take(&from->cur, 1) && from->group == ALU_CMP;
+		return cursor_take(&decoder->cur, 1) && decoder->group == ALU_CMP;
 	case 0xf6: /* test $n */
 	case 0xf7:
-		return cursor_take(&from->cur, opcode == 0xf6 ? 1 : 4) && !from->group;
+		return cursor_take(&decoder->cur, opcode == 0xf6 ? 1 : 4) && !decoder->group;
 	case 0xc6: /* mov $n */
 	case 0xc7:
 		if (rm->reg != NO_REG)
-			return opcode == 0xc7 && !from->group && decode_mov_constant(from, rm->reg);
-		return cursor_take(&from->cur, opcode == 0xc6 ? 1 : 4) && !from->group &&
-		       clobber(from, rm);
+			return opcode == 0xc7 && !decoder->group &&
+			       decode_mov_constant(decoder, rm->reg);
+		return cursor_take(&decoder->cur, opcode == 0xc6 ? 1 : 4) && !decoder->group &&
+		       clobber(decoder, rm);
 	case 0xc1: /* shifts and rotations */
-		return cursor_take(&from->cur, 1) && rm->reg != NO_REG && clobber(from, rm);
+		return cursor_take(&decoder->cur, 1) && rm->reg != NO_REG && clobber(decoder, rm);
 	case 0xff: /* inc, dec and call */
-		if (from->group != 2)
-			return from->group < 2 && clobber(from, rm);
-		*from->insn = (struct insn){ .kind = INSN_CALL, .written = BIT(RSP) };
+		if (decoder->group != 2)
+			return decoder->group < 2 && clobber(decoder, rm);
+		*decoder->insn = (struct insn){ .kind = INSN_CALL, .written = BIT(RSP) };
 		return true;
 	case 0x63: /* movslq */
 	case ESCAPED(0x40)... ESCAPED(0x4f): /* cmov */
@@ -232,11 +233,11 @@ static inline bool decode_with_operands(struct decoding *from, unsigned int opco
 	case ESCAPED(0xb7):
 	case ESCAPED(0xbe):
 	case ESCAPED(0xbf):
-		return clobber(from, reg);
+		return clobber(decoder, reg);
 	case 0x88: /* stores of a byte, by movups and by movaps */
 	case ESCAPED(0x11):
 	case ESCAPED(0x29):
-		return rm->reg == NO_REG && clobber(from, rm);
+		return rm->reg == NO_REG && clobber(decoder, rm);
 	case 0x38: /* comparisons and tests */
 	case 0x3a:
 	case 0x84:
@@ -250,20 +251,20 @@ static inline bool decode_with_operands(struct decoding *from, unsigned int opco
 	}
 }
 
-static inline bool decode_branch(struct decoding *from, unsigned int opcode, enum insn_kind kind,
-				 bool is_short)
+static inline bool decode_branch(struct insn_decoder *decoder, unsigned int opcode,
+				 enum insn_kind kind, bool is_short)
 {
-	from->insn->kind = kind;
-	from->insn->written = kind == INSN_CALL ? BIT(RSP) : 0;
-	from->insn->target = read_signed(from, is_short);
+	decoder->insn->kind = kind;
+	decoder->insn->written = kind == INSN_CALL ? BIT(RSP) : 0;
+	decoder->insn->target = read_signed(decoder, is_short);
 	if (kind == INSN_BRANCH && (opcode & 0xe) == 0x4)
-		from->insn->condition = opcode & 1 ? CONDITION_NOT_EQUAL : CONDITION_EQUAL;
+		decoder->insn->condition = opcode & 1 ? CONDITION_NOT_EQUAL : CONDITION_EQUAL;
 	return true;
 }
 
-static inline bool decode_push_or_pop(struct decoding *from, bool pops, u8 reg)
+static inline bool decode_push_or_pop(struct insn_decoder *decoder, bool pops, u8 reg)
 {
-	struct insn *insn = from->insn;
+	struct insn *insn = decoder->insn;
 
 	insn->kind = pops && reg == RBP ? INSN_POP_FRAME : INSN_OTHER;
 	insn->written = BIT(RSP) | (pops ? BIT(reg) : 0);
@@ -273,64 +274,64 @@ static inline bool decode_push_or_pop(struct decoding *from, bool pops, u8 reg)
 }
 
 /* Returns false if @opcode is not a direct call or jump. The target is relative to its end. */
-static inline bool decode_direct_branch(struct decoding *from, unsigned int opcode)
+static inline bool decode_direct_branch(struct insn_decoder *decoder, unsigned int opcode)
 {
 	switch (opcode) {
 	case 0x70 ... 0x7f:
 	case ESCAPED(0x80)... ESCAPED(0x8f):
-		return decode_branch(from, opcode, INSN_BRANCH, opcode < 0x80);
+		return decode_branch(decoder, opcode, INSN_BRANCH, opcode < 0x80);
 	case 0xe8:
-		return decode_branch(from, opcode, INSN_CALL, false);
+		return decode_branch(decoder, opcode, INSN_CALL, false);
 	case 0xe9:
 	case 0xeb:
-		return decode_branch(from, opcode, INSN_JUMP, opcode == 0xeb);
+		return decode_branch(decoder, opcode, INSN_JUMP, opcode == 0xeb);
 	default:
 		return false;
 	}
 }
 
-static inline bool decode_other(struct decoding *from, unsigned int opcode)
+static inline bool decode_other(struct insn_decoder *decoder, unsigned int opcode)
 {
 	switch (opcode) {
 	case 0x50 ... 0x5f:
-		return decode_push_or_pop(from, opcode & 8, register_of(from, opcode, REX_B));
+		return decode_push_or_pop(decoder, opcode & 8, register_of(decoder, opcode, REX_B));
 	case 0xb8 ... 0xbf:
-		return !(from->rex & REX_W) &&
-		       decode_mov_constant(from, register_of(from, opcode, REX_B));
+		return !(decoder->rex & REX_W) &&
+		       decode_mov_constant(decoder, register_of(decoder, opcode, REX_B));
 	case 0x3c: /* cmp and test of the accumulator */
 	case 0x3d:
 	case 0xa8:
 	case 0xa9:
-		return cursor_take(&from->cur, opcode & 1 ? 4 : 1);
+		return cursor_take(&decoder->cur, opcode & 1 ? 4 : 1);
 	case 0xc3:
-		*from->insn =
+		*decoder->insn =
 			(struct insn){ .kind = INSN_RETURN, .written = BIT(RSP), .sp_change = 8 };
 		return true;
 	case 0xcc: /* int3 and ud2 */
 	case ESCAPED(0x0b):
-		*from->insn = (struct insn){ .kind = INSN_PAD, .traps = true };
+		*decoder->insn = (struct insn){ .kind = INSN_PAD, .traps = true };
 		return true;
 	default:
-		return decode_with_operands(from, opcode);
+		return decode_with_operands(decoder, opcode);
 	}
 }
 
 bool x86_64_decode_common(const u8 *code, size_t size, u64 address, struct insn *insn)
 {
-	struct decoding from = { .cur = cursor_over(code, size), .insn = insn };
-	unsigned int opcode = cursor_u8(&from.cur);
+	struct insn_decoder decoder = { .cur = cursor_over(code, size), .insn = insn };
+	unsigned int opcode = cursor_u8(&decoder.cur);
 
 	if (opcode >> 4 == 0x4) {
-		from.rex = opcode;
-		opcode = cursor_u8(&from.cur);
+		decoder.rex = opcode;
+		opcode = cursor_u8(&decoder.cur);
 	}
 	if (opcode == 0x0f)
-		opcode = ESCAPED(cursor_u8(&from.cur));
+		opcode = ESCAPED(cursor_u8(&decoder.cur));
 	*insn = (struct insn){};
-	if (decode_direct_branch(&from, opcode))
-		insn->target += address + (from.cur.pos - code);
-	else if (!decode_other(&from, opcode))
+	if (decode_direct_branch(&decoder, opcode))
+		insn->target += address + (decoder.cur.pos - code);
+	else if (!decode_other(&decoder, opcode))
 		return false;
-	insn->size = from.cur.pos - code;
-	return !from.cur.failed;
+	insn->size = decoder.cur.pos - code;
+	return !decoder.cur.failed;
 }

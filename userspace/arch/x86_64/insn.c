@@ -11,7 +11,7 @@
 
 #define DIRECT_CALL_SIZE 5
 #define MAX_INDIRECT_CALL_SIZE 7 /* opcode, ModRM, SIB and a 32-bit displacement */
-#define NEAR_CALL_REACH (1 << 27)
+#define MAX_LIKELY_CALL_DISTANCE (1 << 27)
 
 /* The general register that @reg is a part of, or NO_REG. */
 static u8 dwarf_number(ZydisRegister reg)
@@ -118,7 +118,7 @@ static u8 whole_register(const ZydisDecodedOperand *op)
 		       NO_REG;
 }
 
-static bool has_stack_address(const ZydisDecodedOperand *op)
+static bool has_general_base(const ZydisDecodedOperand *op)
 {
 	return op->mem.segment != ZYDIS_REGISTER_FS && op->mem.segment != ZYDIS_REGISTER_GS &&
 	       op->mem.base >= ZYDIS_REGISTER_RAX && op->mem.base <= ZYDIS_REGISTER_R15;
@@ -128,7 +128,7 @@ static bool has_stack_address(const ZydisDecodedOperand *op)
 static struct insn_move transfer(enum move_kind kind, u8 reg, const ZydisDecodedOperand *op)
 {
 	if (op->type == ZYDIS_OPERAND_TYPE_MEMORY && op->mem.index == ZYDIS_REGISTER_NONE &&
-	    has_stack_address(op))
+	    has_general_base(op))
 		return insn_move(kind, reg, dwarf_number(op->mem.base), op->mem.disp.value);
 	if (reg == NO_REG)
 		return (struct insn_move){};
@@ -159,7 +159,7 @@ static struct insn_move move_of_lea(u8 to, const ZydisDecodedOperand *op)
 {
 	struct insn_move move;
 
-	if (to == NO_REG || !has_stack_address(op))
+	if (to == NO_REG || !has_general_base(op))
 		return (struct insn_move){};
 	move = insn_move(op->mem.index ? MOVE_ADD : MOVE_COPY, to, dwarf_number(op->mem.base),
 			 op->mem.disp.value);
@@ -353,7 +353,7 @@ bool x86_64_call_before(const u8 *code, size_t size, u64 end_address, struct ins
 				       .target = end_address + distance,
 				       .written = BIT(RSP) };
 		/* Else E8 more likely ends an instruction such as "mov %rbp,%rax". */
-		if (llabs(distance) < NEAR_CALL_REACH)
+		if (llabs(distance) < MAX_LIKELY_CALL_DISTANCE)
 			return true;
 	}
 	for (size_t length = 2; length <= min(size, (size_t)MAX_INDIRECT_CALL_SIZE); length++) {

@@ -94,6 +94,6 @@ const struct arch_runtimes x86_64_runtimes = {
 	.hotspot = &hotspot,
 	.qemu_frame = &qemu_frame,
 	.next_far_branch = next_far_branch,
-	.v8_bytecode = 12,
-	.v8_bytecode_offset = 9,
+	.v8_bytecode = R12,
+	.v8_bytecode_offset = R9,
 };
