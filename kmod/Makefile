@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# make [KDIR=kernel build folder] [ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-]
+# make [KDIR=kernel build directory] [ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-]
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 

@@ -20,7 +20,7 @@ const size_t arch_ucontext_sp = offsetof(struct ucontext, uc_mcontext.arm_sp);
 static const struct user_abi abi = { .word_size = 4 };
 
 /* The stack that this CPU is copying had a page that is marked old. */
-static DEFINE_PER_CPU(bool, met_old_page);
+static DEFINE_PER_CPU(bool, saw_old_page);
 
 void arch_store_regs(u64 *values, const struct pt_regs *regs)
 {
@@ -46,7 +46,7 @@ bool arch_user_state(u64 *values, struct user_state *state, struct pt_regs *regs
 
 	if (!user_mode(user))
 		return false;
-	this_cpu_write(met_old_page, false);
+	this_cpu_write(saw_old_page, false);
 	arch_store_regs(values, user);
 	*state = (struct user_state){ .sp = user->ARM_sp,
 				      .abi = &abi,
@@ -59,8 +59,8 @@ unsigned long arch_thread_pointer(void)
 	return current_thread_info()->tp_value[0];
 }
 
-/* Reads memory that nothing holds, and that may have been freed. The caller checks afterwards. */
-static bool read_frame(void *to, unsigned long pfn, size_t offset, size_t size)
+/* Reads a page without a reference to it, so it may have been freed. The caller checks afterwards. */
+static bool read_physical_page(void *to, unsigned long pfn, size_t offset, size_t size)
 {
 	void *page;
 	long ret;
@@ -85,8 +85,8 @@ static pteval_t find_pte(unsigned long address)
 		return 0;
 	pmd = READ_ONCE(*pmd_offset(pud, address));
 	if (pmd_none(pmd) || pmd_bad(pmd) ||
-	    !read_frame(&entry, __phys_to_pfn(pmd_val(pmd) & PHYS_MASK),
-			pte_index(address) * sizeof(entry), sizeof(entry)))
+	    !read_physical_page(&entry, __phys_to_pfn(pmd_val(pmd) & PHYS_MASK),
+				pte_index(address) * sizeof(entry), sizeof(entry)))
 		return 0;
 	return entry;
 }
@@ -103,7 +103,7 @@ static bool read_old_page(void *to, unsigned long from, size_t size)
 
 	return pte_access_permitted(pte, false) && !(pte_val(pte) & L_PTE_NONE) &&
 	       (pte_val(pte) & L_PTE_MT_MASK) == (pgprot_val(PAGE_KERNEL) & L_PTE_MT_MASK) &&
-	       read_frame(to, pte_pfn(pte), offset_in_page(from), size) &&
+	       read_physical_page(to, pte_pfn(pte), offset_in_page(from), size) &&
 	       find_pte(from) == pte_val(pte);
 }
 
@@ -123,16 +123,16 @@ static bool read_old_pages(void *to, unsigned long from, size_t size)
 	return true;
 }
 
-/* After one old page the tables are asked first, or each step of a list could cost a fault. */
+/* After one old page the page tables are walked first, or each node of a list could cost a fault. */
 bool arch_read_user(void *to, unsigned long from, size_t size)
 {
-	if (this_cpu_read(met_old_page))
+	if (this_cpu_read(saw_old_page))
 		return read_old_pages(to, from, size) || read_with_faults_off(to, from, size);
 	if (read_with_faults_off(to, from, size))
 		return true;
 	if (!read_old_pages(to, from, size))
 		return false;
-	this_cpu_write(met_old_page, true);
+	this_cpu_write(saw_old_page, true);
 	return true;
 }
 

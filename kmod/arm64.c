@@ -86,7 +86,7 @@ bool arch_regs_complete(const struct pt_regs *regs)
 	return regs->sp == (unsigned long)(regs + 1);
 }
 
-/* No exported unwinder starts from registers, but the one that starts here passes through them. */
+/* No exported unwinder starts from registers, so the caller unwinds from its own frame past them. */
 unsigned int arch_kernel_chain(u64 *chain, unsigned int most, struct pt_regs *regs, u32 *flags)
 {
 	return 0;

@@ -122,7 +122,7 @@ static void put_kprobe_hit(struct session *session, struct session_cpu *cpu,
  * @data: as perf's handler gets it
  * @regs: likewise
  *
- * Interrupts wait until it is done, so only an NMI can hit the same probe meanwhile, and is lost.
+ * It disables interrupts, so only an NMI can hit the probe meanwhile. That hit counts as lost.
  *
  * Context: Any, NMI included, with preemption off.
  */

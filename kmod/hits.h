@@ -5,7 +5,7 @@
  * The kernel passes every hit on, and the rate is applied here, after the target filter. As a ring
  * fills up, hits first lose their snapshots, as all samples do. In its last eighth they lose the rest
  * of their stacks, and those of one thread are merged into one record, so the totals stay exact. A hit
- * is lost only once so many threads have taken turns that these records fill the ring too.
+ * is lost only if threads alternate so often that the merged records fill the ring too.
  */
 #ifndef TRACECAP_HITS_H
 #define TRACECAP_HITS_H

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The memory that list_walk.h needs, for those who provide it and walk no list themselves. */
+/* The state of a walk by list_walk.h. It is apart so that a file can reserve it without that code. */
 #ifndef TRACECAP_LIST_CURSOR_H
 #define TRACECAP_LIST_CURSOR_H
 

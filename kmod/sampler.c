@@ -3,7 +3,7 @@
  * Counters: one perf event on each CPU, whose overflows become samples.
  *
  * The events are not pinned. Another user's pinned events then only cost ours time on the PMU, which
- * the reader is told of. A pinned event that finds no place falls into an error state for good.
+ * the reader is told of. A pinned event that finds no free counter falls into an error state for good.
  *
  * A probe may instead have an event on each thread of the targets, which their children inherit.
  */
@@ -131,7 +131,7 @@ static int open_event(struct counter *counter, int cpu)
 
 	attr.disabled = counter->session->state != SESSION_RUNNING;
 	event = perf_event_create_kernel_counter(&attr, cpu, NULL, handler, counter);
-	/* Apple's PMU counts nothing else, and neither does one that a guest has a share of. */
+	/* Apple's PMU needs exclude_guest, and so does one that is shared with a guest. */
 	if (event == ERR_PTR(-EOPNOTSUPP) && !attr.exclude_guest) {
 		attr.exclude_guest = 1;
 		event = perf_event_create_kernel_counter(&attr, cpu, NULL, handler, counter);
@@ -267,7 +267,7 @@ int sampler_add(struct session *session, const struct tracecap_counter *spec,
 
 	for_each_online_cpu(cpu) {
 		err = wants_event_on(counter, cpu) ? open_event(counter, cpu) : 0;
-		/* A CPU that is on its way out or in gets its event when it has arrived. */
+		/* A CPU that is going offline or coming online gets its event once it is online. */
 		if (err && (err != -ENODEV || cpu_active(cpu))) {
 			destroy_counter(counter);
 			return err;

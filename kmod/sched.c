@@ -2,7 +2,7 @@
 /*
  * The switches and wake-ups of targets.
  *
- * These probes run under the scheduler's locks, for every switch in the system. The common case is
+ * These tracepoint callbacks run under the scheduler's locks, for every switch in the system. The common case is
  * a test of the filter, a reading of the clock and a few stores; wait_budget.h limits the stacks.
  */
 #include <linux/interrupt.h>
@@ -120,7 +120,7 @@ static enum context_level context_level(void)
 	return in_serving_softirq() ? LEVEL_SOFTIRQ : LEVEL_TASK;
 }
 
-/* On PREEMPT_RT a probe may be preemptible, but a softirq's task cannot leave its CPU. */
+/* On PREEMPT_RT a callback may be preemptible, but a softirq's task cannot leave its CPU. */
 static struct wake_context *this_wake_context(struct session *session)
 {
 	return &raw_cpu_ptr(session->cpus)->wake_context;
@@ -172,7 +172,7 @@ static void write_wake(struct session *session, struct task_struct *task, u32 fl
 
 		record->waker_tid = tid == TRACECAP_PID_OTHER ? 0 : tid;
 	}
-	/* Without the task's lock a name that is being changed may be a mixture, but it ends. */
+	/* Without the task's lock a name that is being changed may be torn, but it ends in a NUL. */
 	memcpy(record->comm, current->comm, strnlen(current->comm, sizeof(record->comm) - 1));
 	/* The first wake-up ends no wait. */
 	if (!(flags & TRACECAP_WAKE_NEW))
@@ -210,7 +210,7 @@ int sched_attach(struct session *session)
 	int err;
 
 	lockdep_assert_held(&session->lock);
-	/* Ends come before beginnings, so that no timer or wait is seen to begin and not to end. */
+	/* Each end event is attached before its start, so no timer or wait is seen only to start. */
 	err = probe_attach(&probes[0], hrtimer_expire_exit, on_hrtimer_exit, session);
 	if (!err)
 		err = probe_attach(&probes[1], hrtimer_expire_entry, on_hrtimer_entry, session);

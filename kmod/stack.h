@@ -10,9 +10,9 @@ struct pt_regs;
 
 /**
  * struct stack_request - what to take of the current task's stack
- * @regs: what a sample interrupted; NULL in a probe
+ * @regs: those of a sample or a probe's hit; NULL for a switch or a wake-up
  * @lists: tells which list to copy with the user half
- * @caller: in a probe, its return address, at which the kernel chain starts
+ * @caller: without @regs, the tracepoint callback's return address, where the kernel chain starts
  * @link: a direct caller that the kernel chain lacks, or zero
  * @flags: TRACECAP_STACK_* that the stack has beside its own
  * @user: the user half may be read

@@ -3,10 +3,10 @@
  * The budget for the stacks of waits and wakers. The module and the BPF programs both compile it.
  *
  * A stack costs as much as a hundred bare switch records, so each CPU grants stacks at a fixed
- * rate, and may run into debt for a burst. First come, first served would give them all to the
- * threads that switch most, whose waits are the shortest. So the less often a thread asks, the
- * further it may drive the debt. Busy threads hold the debt at their own limit, which leaves room
- * above it for every slower thread.
+ * rate, from a leaky bucket that allows a burst. The debt is the time that the bucket needs to drain.
+ * First come, first served would give all stacks to the threads that switch most, whose waits are
+ * the shortest. So the less often a thread asks, the higher its limit on the debt is. Busy threads
+ * hold the debt at their own limit, which leaves room above it for every slower thread.
  */
 #ifndef TRACECAP_WAIT_BUDGET_H
 #define TRACECAP_WAIT_BUDGET_H
@@ -17,7 +17,7 @@
 #define BUDGET_BURST_NS 120000000ULL /* the debt that any thread may run up */
 #define BUDGET_CLASS_NS 30000000ULL /* how much more each slower class of threads may */
 #define BUDGET_CLASSES 5
-#define BUDGET_FASTEST_COST 4 /* waits of microseconds have little time to explain */
+#define BUDGET_FASTEST_COST 4 /* a factor for the fastest class, whose waits add up to little */
 #define BUDGET_LONGEST_GAP (1U << 20) /* about a second */
 
 /* When a thread last asked for a stack, and a moving average of the gaps, in units of 1,024 ns. */
