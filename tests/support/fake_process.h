@@ -26,8 +26,9 @@ static inline void fake_process_open(struct fake_process *process, const struct 
 		.path = "",
 	};
 
-	*process = (struct fake_process){ .space = address_space_new(1, 0),
-					  .pc_cache = { arch, jit_names_new(NULL) } };
+	*process =
+		(struct fake_process){ .space = address_space_new(1, 0),
+				       .pc_cache = { .arch = arch, .jit = jit_names_new(NULL) } };
 	if (!process->space || !process->pc_cache.jit || address_space_map(process->space, &code) ||
 	    layout_update(&process->layout, process->space, 1))
 		abort();

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A runtime_host over memory that a test or a fuzzer provides, for the readers of runtimes. */
-#ifndef SUPPORT_FAKE_RUNTIME_H
-#define SUPPORT_FAKE_RUNTIME_H
+#ifndef TESTS_FAKE_RUNTIME_H
+#define TESTS_FAKE_RUNTIME_H
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -67,10 +67,10 @@ def run_scripts_in_guest(kernel, directory, scripts, *vm_options, kmemleak=False
     """
     lines = []
     for name, text in scripts.items():
-        place = directory / name
-        place.mkdir(exist_ok=True)
-        (place / "script").write_text(text)
-        lines.append(f"(cd {shlex.quote(str(place.relative_to(ROOT)))}; "
+        script_directory = directory / name
+        script_directory.mkdir(exist_ok=True)
+        (script_directory / "script").write_text(text)
+        lines.append(f"(cd {shlex.quote(str(script_directory.relative_to(ROOT)))}; "
                      "sh -e ./script </dev/null >stdout 2>stderr; echo $? >status)\n")
     (directory / "scripts").write_text("".join(lines))
     run_in_guest(kernel, f"sh {shlex.quote(str((directory / 'scripts').relative_to(ROOT)))}",

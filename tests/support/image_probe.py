@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Asks the image layer about addresses through probe.c, and binutils about the same files."""
+"""Asks tests/image/probe.c about addresses in an image, and binutils about the same files."""
 
 import os
 import re

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Reads a real process for a runtime's reader, and prints each range, which makes a fuzzer's seed. */
-#ifndef SUPPORT_LIVE_MEMORY_H
-#define SUPPORT_LIVE_MEMORY_H
+#ifndef TESTS_LIVE_MEMORY_H
+#define TESTS_LIVE_MEMORY_H
 
 #include <stdio.h>
 #include <sys/uio.h>

@@ -10,8 +10,8 @@
  * With FUZZ_READ_PID set, the memory is that process's, and each read is printed as a range. With
  * FUZZ_PRINT_FRAMES set, the names of the frames are printed.
  */
-#ifndef SUPPORT_RECORDED_PROCESS_H
-#define SUPPORT_RECORDED_PROCESS_H
+#ifndef TESTS_RECORDED_PROCESS_H
+#define TESTS_RECORDED_PROCESS_H
 
 #include "base/clock.h"
 #include "base/cursor.h"
