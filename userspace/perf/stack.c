@@ -168,8 +168,8 @@ static void parse_snapshot(const struct perf_sample *sample, u64 sp, struct perf
 		return;
 	stack->raw.segments = segment;
 	stack->raw.nr_segments = 1;
-	if (sample->stack_full)
-		stack->raw.flags |= TRACECAP_STACK_SNAPSHOT_LIMIT;
+	stack->raw.flags |=
+		sample->stack_full ? TRACECAP_STACK_SNAPSHOT_LIMIT : STACK_MAY_END_AT_HOLE;
 }
 
 void perf_stack_parse(const struct arch *arch, const struct perf_event_attr *attr,

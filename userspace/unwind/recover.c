@@ -10,6 +10,7 @@
 #define LOWEST_MAPPING (64 * KIB) /* vm.mmap_min_addr */
 #define USER_ADDRESS_BITS 56
 #define MAX_SP_ERROR 128
+#define MAX_FRAME_SIZE (8 * MIB) /* the usual limit of a whole stack */
 
 /* Less than the bytes that are taken of a stack whose top is not known. */
 #define MAX_STACK_TO_TOP (16 * KIB)
@@ -214,16 +215,28 @@ static bool ends_for_missing_bytes(struct unwind_state *state, enum unwind_end *
 		}
 		/* The caller lies in bytes that we lack, so all that a scan could find is stale. */
 		if (info->rule && !info->switches_stack && *end != END_FAULT) {
-			if (info->entry || (!state->scans && find_return_slot(state, &step) &&
-					    is_past_top(state, step.return_slot)))
+			if (info->entry ||
+			    (!state->scans && is_past_top(state, frame->step.return_slot) &&
+			     find_return_slot(state, &step)))
 				*end = end_at_root(state);
 			return true;
 		}
 	}
 	/* The callers are on another stack, so all that this one holds is stale. */
-	if (info->switches_stack && *end == END_FAULT)
-		*end = END_NO_BYTES;
+	if (info->switches_stack && *end != END_SNAPSHOT_CUT)
+		*end = END_OTHER_STACK;
 	return info->switches_stack;
+}
+
+/* Has the rule failed only because the snapshot stopped at an untouched page of a large frame? */
+static bool is_above_missing_page(struct unwind_state *state)
+{
+	const struct unwind_frame *frame = unwind_top(state);
+	u64 slot = frame->step.return_slot;
+
+	return state->input.stack->flags & STACK_MAY_END_AT_HOLE && frame->info->rule &&
+	       frame->fault == FAULT_NO_BYTES && slot - frame->sp < MAX_FRAME_SIZE &&
+	       !is_past_top(state, slot);
 }
 
 /* No method has found a caller. @shortage is why the snapshot may lack it, or END_FAULT. */
@@ -338,6 +351,10 @@ bool unwind_recover(struct unwind_state *state, struct caller *caller, enum unwi
 		return true;
 	if (info->entry) {
 		*end = END_ROOT;
+		return false;
+	}
+	if (is_above_missing_page(state)) {
+		*end = END_NO_BYTES;
 		return false;
 	}
 	return search_stack(state, caller, end);
