@@ -7,6 +7,6 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 
 modules modules_install clean:
 	@test -e '$(KDIR)/Makefile' || { \
-		echo 'no kernel headers in $(KDIR); install them, or name their folder with KDIR=' >&2; \
+		echo 'no kernel headers in $(KDIR); install them, or name their directory with KDIR=' >&2; \
 		exit 1; }
 	$(MAKE) -C '$(KDIR)' M='$(CURDIR)' $@

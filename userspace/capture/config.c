@@ -112,7 +112,7 @@ static int open_cgroup(struct capture *capture, const char *name, struct tracede
 		return fail(
 			err, -ENOENT,
 			"there is no cgroup \"%s\" in a cgroup v2 hierarchy; give a path as in "
-			"the \"0::\" line of /proc/PID/cgroup, or a folder under /sys/fs/cgroup",
+			"the \"0::\" line of /proc/PID/cgroup, or a directory under /sys/fs/cgroup",
 			name);
 	capture->cgroup_path = strdup(path);
 	if (!capture->cgroup_path)

@@ -6,7 +6,7 @@ import pytest
 from page_parts import box_of, color, page_of, point, search, table
 from support.script_text import (APP, HOSTILE_NAMES, IDLE, OTHER, WORKER, Script,
                                  hostile_script, random_stacks, script_of)
-from support import compile_workload, record, report, tracedec
+from support import compile_workload, need_privilege, record, report, tracedec
 
 
 @pytest.fixture(scope="module")
@@ -250,3 +250,10 @@ def test_a_differential_page_shows_what_grew_and_what_vanished(browser, tmp_path
         hues[browser.text("#details").split()[0]] = hue
         browser.press("Escape")
     assert hues["same"][2] < 0.2 and not 30 < hues["new"][0] < 330 and 160 < hues["old"][0] < 260
+
+
+def test_the_hits_of_a_probe_are_headed_as_hits(browser, tmp_path):
+    need_privilege()
+    calls = compile_workload("probes/calls.c", tmp_path)
+    browser.open(page_of(record(tmp_path / "trace.tdc", [calls, 10], "-e", f"uprobe:{calls}:leaf")))
+    assert browser.text("#unit") == "Hits"

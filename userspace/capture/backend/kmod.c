@@ -157,7 +157,7 @@ static int configure(struct kmod *kmod, const struct capture_config *config,
 				  " KiB on each CPU; try a smaller -m",
 				  request.ring_size[TRACECAP_RING_SAMPLES] / 1024);
 	case EBADF:
-		return fail_errno(err, "the folder given with -G is not a cgroup of version 2");
+		return fail_errno(err, "the directory given with -G is not a cgroup of version 2");
 	default:
 		return fail_errno(err, "tracecap.ko refuses the session: %m");
 	}

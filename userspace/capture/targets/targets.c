@@ -176,13 +176,13 @@ static int attach_running(struct targets *targets, const struct tracedec_record_
 	return 0;
 }
 
-static int list_members(const char *folder, struct id_list *pids)
+static int list_members(const char *directory, struct id_list *pids)
 {
 	char path[PATH_MAX], line[32];
 	FILE *members;
 	int ret = 0;
 
-	snprintf(path, sizeof(path), "%s/cgroup.procs", folder);
+	snprintf(path, sizeof(path), "%s/cgroup.procs", directory);
 	members = fopen(path, "re");
 	if (!members)
 		return errno == ENOMEM ? -ENOMEM : 0;

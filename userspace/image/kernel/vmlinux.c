@@ -41,7 +41,7 @@ static int load(struct vmlinux *vmlinux, const char *path, const char *build_id,
 	if (image_state(vmlinux->image) != IMAGE_LOADED)
 		return fail(
 			err, -EINVAL,
-			"%s is not an ELF file that can be read; give --vmlinux the uncompressed vmlinux at the top of the build folder",
+			"%s is not an ELF file that can be read; give --vmlinux the uncompressed vmlinux at the top of the build directory",
 			path);
 	found = image_symbol_named(vmlinux->image, "_stext", &text);
 	if (found <= 0)
