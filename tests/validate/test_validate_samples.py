@@ -7,8 +7,8 @@ import pytest
 from support.planted_faults import (FAULTS, CORRECT, X86, blamed, build_caller, build_library,
                                     finding_for, symbols, validate)
 
-from support import (WORKLOADS, compile_workload, need_program, prepare_workload, record, report,
-                     run, tracedec)
+from support import (WORKLOADS, compile_workload, folded, need_program, prepare_workload, record,
+                     report, run, share, tracedec)
 
 TURNS = 40_000_000
 FAULTY = [name for name, _, _ in FAULTS]
@@ -177,3 +177,13 @@ def test_real_programs_raise_no_false_alarm(workload, tmp_path):
     trace = record(tmp_path / "trace.tdc", command, backend="perf", cwd=tmp_path, status=None)
     result = validate(trace, "--min-samples", 100)
     assert blamed(result, "wrong-rule", "kernel-mismatch") == []
+
+
+@only_x86
+@pytest.mark.parametrize("how, function", [
+    ("throw", "_Unwind_RaiseException"), ("longjmp", "longjmp"), ("swapcontext", "swapcontext")])
+def test_a_function_that_replaces_its_frame_is_not_blamed(tmp_path, how, function):
+    program = compile_workload("validate/nonlocal_jumps.cc", tmp_path)
+    trace = record(tmp_path / "trace.tdc", [program, how], "-F", 10000, backend="perf")
+    assert share(folded(trace), lambda stack: any(function in name for name in stack.user)) > 0.05
+    assert blamed(validate(trace), "wrong-rule") == []

@@ -487,6 +487,36 @@ static bool blame_not_evaluable(struct blame_search *search, size_t index, struc
 	return true;
 }
 
+static bool loads_other_stack(const struct code_view *code, const struct insn *insn, u8 sp)
+{
+	const struct insn_move *move = insn->moves;
+
+	return move->kind == MOVE_LOAD && move->reg == sp && move->base != sp &&
+	       move->base != code->arch->fp;
+}
+
+/*
+ * No rule is right while a function turns its frame into another. The C++ unwinder is known by its
+ * rule, which saves the register that passes the exception. That of longjmp restores SP from a
+ * register, and swapcontext loads SP from outside the stack.
+ */
+static bool replaces_its_frame(struct blame_search *search, size_t index)
+{
+	const struct unwind_frame *frame = &search->frames[index];
+	const struct arch *arch = search->arch;
+	const struct rule_value *sp;
+	struct code_view code;
+
+	if (search->kernel || !frame->fault || !has_plain_rule(frame->info))
+		return false;
+	sp = rule_find_register(frame->info->rule, arch->sp);
+	if (rule_find_register(frame->info->rule, arch->syscall_result) ||
+	    (sp && sp->base < MAX_REGS && frame->fault == FAULT_SP_NOT_RISING))
+		return true;
+	code = code_of(search, index);
+	return any_insn(&code, loads_other_stack, arch->sp);
+}
+
 /* The first frame whose rule failed, else the leaf. */
 static size_t first_fault(const struct unwind_result *walk, enum walk_outcome *outcome)
 {
@@ -525,7 +555,8 @@ int blame_rule(struct blame_cache *cache, const struct unwind_input *input,
 	enum walk_outcome outcome;
 	size_t last = first_fault(walk, &outcome);
 
-	if (!search.arch || !walk->frames.count || !stack->nr_segments)
+	if (!search.arch || !walk->frames.count || !stack->nr_segments ||
+	    replaces_its_frame(&search, last))
 		return 0;
 	if (!array_reserve(&cache->confirmed, last + 1))
 		return -ENOMEM;
