@@ -24,8 +24,8 @@ struct stored_event {
 /* A zeroed store is empty. */
 struct event_store {
 	u32 count;
-	ARRAY(struct stored_event *)
-	pages; /* one array would leave as much again unused as it grew */
+	/* One array would leave as much again unused as it grew. */
+	ARRAY(struct stored_event *) pages;
 	struct table stacks;
 	struct table shared; /* events without what a struct stored_event holds */
 };

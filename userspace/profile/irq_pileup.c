@@ -36,6 +36,7 @@ static const char *const enablers[] = {
 /* One instruction of these copies a page, or waits for a device or the hypervisor. */
 static const char *const slow_functions[] = {
 	"rep_", "clear_page", "clear_user", "__clear_user", "clear_highpage", "kernel_init_pages",
+	"init_pages_in_batches", "post_alloc_hook",
 	"copy_", "_copy_", "__copy_", "__arch_c", "memcpy", "__memcpy", "memset", "__memset",
 	"memmove", "__memmove", "__pi_", "read_zero", "ioread", "iowrite", "vp_notify", "read_hpet",
 	"acpi_pm_read", "native_write_msr", "native_read_msr", "native_apic_", "delay_", "cpu_relax",

@@ -24,8 +24,8 @@ struct occupant {
 
 struct long_delay {
 	struct tracedec_event span;
-	struct occupant
-		occupants[OCCUPANTS_PER_DELAY]; /* longest first; unused ones have no time */
+	/* Longest first. Unused ones have no time. */
+	struct occupant occupants[OCCUPANTS_PER_DELAY];
 };
 
 /**
