@@ -226,6 +226,8 @@ static int finish(struct tracedec_session *session, struct tracedec_error *err)
 {
 	session->ended = true;
 	progress_end(&session->progress);
+	/* The caller's output can then use the memory of the workers' caches. */
+	pipeline_each_resolver(session->pipeline, resolver_clear);
 	accounting_advance(&session->accounting, session->end_time);
 	if (accounting_open_spans(&session->accounting))
 		return fail_memory(err);

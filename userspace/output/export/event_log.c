@@ -41,31 +41,55 @@ struct tracedec_entry entry_of_event(const struct tracedec_event *event)
 	};
 }
 
-/* Events of the same time stay in order of arrival. */
-static int by_time(const void *left, const void *right, void *arg)
+static u64 time_of(const struct event_log *log, u32 index)
 {
-	const struct event_store *store = arg;
-	u32 a = *(const u32 *)left, b = *(const u32 *)right;
+	return event_store_at(&log->accumulator->events, index)->time_ns;
+}
 
-	return compare(event_store_at(store, a)->time_ns, event_store_at(store, b)->time_ns) ?:
-		       compare(a, b);
+/* Few events arrive late, and only those are copied to @late. qsort() would copy them all. */
+static void merge_sort(const struct event_log *log, u32 *indices, size_t count, u32 *late)
+{
+	size_t half = count / 2, nr_late = 0;
+
+	if (count < 2)
+		return;
+	merge_sort(log, indices, half, late);
+	merge_sort(log, indices + half, count - half, late);
+	for (size_t i = half;
+	     i < count && time_of(log, indices[i]) < time_of(log, indices[half - 1]); i++)
+		late[nr_late++] = indices[i];
+	while (nr_late) {
+		u32 *to = &indices[half + nr_late - 1];
+
+		if (half && time_of(log, indices[half - 1]) > time_of(log, late[nr_late - 1]))
+			*to = indices[--half];
+		else
+			*to = late[--nr_late];
+	}
+}
+
+bool event_log_sort(const struct event_log *log, u32 *indices, size_t count)
+{
+	u32 *late = reallocarray(NULL, count / 2 + 1, sizeof(*late));
+
+	if (!late)
+		return false;
+	merge_sort(log, indices, count, late);
+	free(late);
+	return true;
 }
 
 static bool list_events(struct event_log *log)
 {
-	struct event_store *store = &log->accumulator->events;
-
-	if (!array_reserve(&log->by_time, store->count))
+	if (!array_reserve(&log->by_time, event_log_end(log)))
 		return false;
-	for (u32 i = 0; i < store->count; i++) {
-		const struct tracedec_counter *counter = event_store_get(store, i).counter;
+	for (u32 i = 0; i < event_log_end(log); i++) {
+		const struct tracedec_event event = event_log_at(log, i);
 
-		if (!counter || counter->group == log->view.profile->counter)
+		if (event_log_holds(log, &event))
 			log->by_time.items[log->by_time.count++] = i;
 	}
-	if (log->by_time.count)
-		qsort_r(log->by_time.items, log->by_time.count, sizeof(u32), by_time, store);
-	return true;
+	return event_log_sort(log, log->by_time.items, log->by_time.count);
 }
 
 /* What an event has added to its entry's weight, in any unit. */

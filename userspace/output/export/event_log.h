@@ -24,6 +24,20 @@ static inline struct tracedec_event event_log_at(const struct event_log *log, u3
 	return event_store_get(&log->accumulator->events, index);
 }
 
+/* The indices below this one are in order of arrival, and include the samples of other counters. */
+static inline u32 event_log_end(const struct event_log *log)
+{
+	return log->accumulator->events.count;
+}
+
+static inline bool event_log_holds(const struct event_log *log, const struct tracedec_event *event)
+{
+	return !event->counter || event->counter->group == log->view.profile->counter;
+}
+
+/* Sorts by time. Events of the same time keep their order. Returns false if memory ran out. */
+bool event_log_sort(const struct event_log *log, u32 *indices, size_t count);
+
 /* The entry that an event is summed in, without its sums. */
 struct tracedec_entry entry_of_event(const struct tracedec_event *event);
 

@@ -51,10 +51,6 @@ static struct task_table task_table_new(void)
 
 static void task_table_free(struct task_table *table)
 {
-	struct task *task;
-
-	table_for_each(task, &table->tasks)
-		array_free(&task->track.events);
 	table_free(&table->tasks);
 	table_free(&table->ids);
 }
@@ -109,22 +105,36 @@ static bool count_event(struct task_table *threads, struct task_table *processes
 	return true;
 }
 
-/* The events are counted first, since lists that grow would leave as much again unused. */
+/* The tracks overwrite the log's list of events, since a second list would be as large again. */
 static bool make_tracks(struct task_table *threads, struct task_table *processes,
-			const struct event_log *log)
+			struct event_log *log)
 {
+	u32 *next = log->by_time.items;
+	struct task *task;
+
 	array_for_each(index, &log->by_time) {
 		if (!count_event(threads, processes, event_log_at(log, *index).thread))
 			return false;
 	}
-	array_for_each(index, &log->by_time) {
-		const struct tracedec_thread *thread = event_log_at(log, *index).thread;
-		struct task *task =
-			task_table_add(threads, thread->tid, thread->start_ns, thread->name);
+	log->by_time.count = 0;
+	table_for_each(task, &threads->tasks) {
+		task->track.events.items = next;
+		next += task->nr_events;
+	}
+	for (u32 i = 0; i < event_log_end(log); i++) {
+		const struct tracedec_event event = event_log_at(log, i);
+		const struct tracedec_thread *thread = event.thread;
 
-		if (!task || !array_reserve(&task->track.events, task->nr_events))
+		if (!event_log_holds(log, &event))
+			continue;
+		task = task_table_add(threads, thread->tid, thread->start_ns, thread->name);
+		if (!task)
 			return false;
-		task->track.events.items[task->track.events.count++] = *index;
+		task->track.events.items[task->track.events.count++] = i;
+	}
+	table_for_each(task, &threads->tasks) {
+		if (!event_log_sort(log, task->track.events.items, task->track.events.count))
+			return false;
 	}
 	return true;
 }
@@ -145,7 +155,7 @@ static int write_thread(struct json *json, const struct event_log *log,
 	return firefox_thread_write(json, log, track, start_ns, err);
 }
 
-static int write_threads(struct json *json, const struct event_log *log, u64 start_ns,
+static int write_threads(struct json *json, struct event_log *log, u64 start_ns,
 			 struct tracedec_error *err)
 {
 	struct task_table threads = task_table_new(), processes = task_table_new();

@@ -21,7 +21,7 @@ enum firefox_category {
 
 /* A thread under all its names. */
 struct firefox_track {
-	ARRAY(u32) events; /* indices for event_log_at(), in order of time */
+	ARRAY(u32) events; /* indices for event_log_at(), in order of time; not owned */
 	const char *process_name;
 	char pid[32]; /* both with a suffix if an earlier one had the number */
 	char tid[32];
