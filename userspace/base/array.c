@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/resident.h"
 
 /* @items is the address of a pointer of any type, so it is accessed with memcpy(). */
 bool array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
@@ -13,6 +14,7 @@ bool array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 	data = reallocarray(data, grown, item_size);
 	if (!data)
 		return false;
+	advise_huge_pages(data, grown * item_size);
 	memcpy(items, &data, sizeof(data));
 	*capacity = grown;
 	return true;
