@@ -130,6 +130,28 @@ TEST_F(store, without_a_build_id_size_and_time_must_match)
 	EXPECT_EQ(IMAGE_MISMATCH, image_state(image));
 }
 
+/* A function of 48 bytes, whose middle third is a function of its own. */
+extern const char outer_function[];
+asm(".pushsection .text\n"
+    ".balign 16\n"
+    "outer_function: .fill 16\n"
+    "inner_function: .fill 32\n"
+    ".size outer_function, 48\n"
+    ".size inner_function, 16\n"
+    ".popsection\n");
+
+TEST_F(store, a_range_has_a_sole_symbol_only_if_no_other_starts_or_ends_in_it)
+{
+	u64 start = (uintptr_t)outer_function - getauxval(AT_ENTRY) + self->file->header.e_entry;
+	struct image *image = image_store_get(self->store, &self->id);
+	struct symbol symbol;
+
+	EXPECT_EQ(0, image_sole_symbol(image, start, start + 48, &symbol));
+	EXPECT_EQ(0, image_sole_symbol(image, start + 16, start + 48, &symbol));
+	ASSERT_EQ(1, image_sole_symbol(image, start + 16, start + 32, &symbol));
+	EXPECT_STREQ("inner_function", symbol.name);
+}
+
 TEST_F(store, a_copy_serves_once_it_is_whole_even_after_a_search_has_failed)
 {
 	struct image *image;

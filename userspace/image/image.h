@@ -68,6 +68,9 @@ int image_offset(struct image *image, u64 address, u64 *file_offset);
 int image_rule(struct image *image, u64 address, const struct rule **rule);
 int image_symbol(struct image *image, u64 address, struct symbol *symbol);
 
+/* Returns 1 if image_symbol() gives one and the same *@symbol for all of [@start, @end). */
+int image_sole_symbol(struct image *image, u64 start, u64 end, struct symbol *symbol);
+
 /* Adds parameters or a place to the name that image_symbol() gave, if another function has it too. */
 int image_qualify(struct image *image, struct symbol *symbol);
 

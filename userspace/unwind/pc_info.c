@@ -14,8 +14,16 @@ struct known_function {
 	struct function *function;
 };
 
+struct table_entry {
+	const struct image *image;
+	u64 start;
+	u64 end;
+	struct function *function; /* the cache's @no_function unless one symbol covers it all */
+};
+
 void pc_cache_clear(struct pc_cache *cache)
 {
+	table_free(&cache->table_entries);
 	table_free(&cache->functions);
 	table_free(&cache->code_rules);
 	table_free(&cache->named_calls);
@@ -57,6 +65,7 @@ static bool grow(struct pc_cache *cache)
 static bool prepare(struct pc_cache *cache)
 {
 	cache->functions = TABLE(struct known_function, size);
+	cache->table_entries = TABLE(struct table_entry, end);
 	cache->code_rules = code_rule_table();
 	cache->named_calls = named_call_table();
 	cache->step_cache =
@@ -117,16 +126,13 @@ bool pc_symbol(struct pc_cache *cache, const struct pc_info *info, struct symbol
 	return true;
 }
 
-static struct function *find_function(struct pc_cache *cache, const struct pc_info *info)
+static struct function *function_of(struct pc_cache *cache, struct image *image,
+				    struct symbol symbol)
 {
-	struct known_function *known;
-	struct symbol symbol;
+	struct known_function *known = table_add(
+		&cache->functions,
+		&(struct known_function){ image, symbol.name, symbol.start, symbol.size, NULL });
 
-	if (!pc_symbol(cache, info, &symbol))
-		return NULL;
-	known = table_add(&cache->functions,
-			  &(struct known_function){ info->image, symbol.name, symbol.start,
-						    symbol.size, NULL });
 	if (known && !known->function) {
 		known->function = arena_alloc(&cache->arena, sizeof(*known->function));
 		if (known->function)
@@ -134,6 +140,36 @@ static struct function *find_function(struct pc_cache *cache, const struct pc_in
 	}
 	cache->failed |= !known || !known->function;
 	return known ? known->function : NULL;
+}
+
+/* A function has many addresses, and its unwind table entry is faster to look up than its symbol. */
+static struct function *function_by_rule(struct pc_cache *cache, const struct pc_info *info)
+{
+	const struct table_entry key = { info->image, info->rule->function_start,
+					 info->rule->function_end, NULL };
+	struct table_entry *entry;
+	struct symbol symbol;
+
+	if (info->address < key.start || info->address >= key.end)
+		return NULL;
+	entry = table_add(&cache->table_entries, &key);
+	cache->failed |= !entry;
+	if (entry && !entry->function)
+		entry->function =
+			found(cache, image_sole_symbol(info->image, key.start, key.end, &symbol)) ?
+				function_of(cache, info->image, symbol) :
+				&cache->no_function;
+	return entry && entry->function != &cache->no_function ? entry->function : NULL;
+}
+
+static struct function *find_function(struct pc_cache *cache, const struct pc_info *info)
+{
+	struct function *function = info->rule ? function_by_rule(cache, info) : NULL;
+	struct symbol symbol;
+
+	if (function || !pc_symbol(cache, info, &symbol))
+		return function;
+	return function_of(cache, info->image, symbol);
 }
 
 struct function *pc_function(struct pc_cache *cache, struct pc_info *info)

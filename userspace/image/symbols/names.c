@@ -216,6 +216,30 @@ int image_symbol(struct image *image, u64 address, struct symbol *symbol)
 	return ret > 0 && symbol->name ? demangle_cached(&image->parts, &symbol->name, NULL) : ret;
 }
 
+static bool has_symbol_inside(const struct symtab *symtab, u64 start, u64 last)
+{
+	return ranges_rank(&symtab->ranges, start) != ranges_rank(&symtab->ranges, last);
+}
+
+int image_sole_symbol(struct image *image, u64 start, u64 end, struct symbol *symbol)
+{
+	const struct image_parts *parts = &image->parts;
+	struct symbol last;
+	int ret = image_need_symbols(image);
+
+	if (ret > 0)
+		ret = image_need_dynsym(image);
+	if (ret <= 0 || parts->functions || has_symbol_inside(&parts->symtab, start, end - 1) ||
+	    has_symbol_inside(&parts->dynsym, start, end - 1))
+		return min(ret, 0);
+	ret = image_symbol(image, start, symbol);
+	if (ret > 0)
+		ret = image_symbol(image, end - 1, &last);
+	return ret <= 0 ? ret :
+			  symbol->name == last.name && symbol->start == last.start &&
+				  symbol->size == last.size;
+}
+
 int image_symbol_named(struct image *image, const char *name, struct symbol *symbol)
 {
 	int ret = image_need_symbols(image);

@@ -61,17 +61,23 @@ static void describe(void *arg, u32 number, struct function_id *id)
 	}
 }
 
+/* Most of the time would go to waiting for the names, which lie in another order. */
+static void prefetch_name(const struct symtab *symtab, u32 index)
+{
+	const char *name = symtab_name(symtab, index);
+
+	__builtin_prefetch(name);
+	__builtin_prefetch((const void *)((uintptr_t)name + CACHE_LINE));
+}
+
 static bool add_functions(struct image_parts *parts, const struct symtab *symtab, u32 table)
 {
 	if (!name_index_reserve(&parts->functions_by_name, symtab->ranges.count))
 		return false;
 	for (u32 i = 0; i < symtab_count(symtab); i++) {
 		const char *name = symtab_code_name(symtab, i);
-		const char *later = symtab_name(symtab, i + PREFETCH_DISTANCE);
 
-		/* Most of the time would go to waiting for the names, which lie in another order. */
-		__builtin_prefetch(later);
-		__builtin_prefetch((const void *)((uintptr_t)later + CACHE_LINE));
+		prefetch_name(symtab, i + PREFETCH_DISTANCE);
 		if (name && !name_is_unique(name) &&
 		    !name_index_add(&parts->functions_by_name, name, i | table))
 			return false;
@@ -89,9 +95,12 @@ static bool index_functions(struct image_parts *parts)
 
 static bool index_imports(struct image_parts *parts)
 {
+	if (!name_index_reserve(&parts->imports, symtab_count(&parts->dynsym)))
+		return false;
 	for (u32 i = 1; i < symtab_count(&parts->dynsym); i++) {
 		const char *name = symtab_name(&parts->dynsym, i);
 
+		prefetch_name(&parts->dynsym, i + PREFETCH_DISTANCE);
 		if (is_mangled(name) && !name_index_add(&parts->imports, name, i | IN_DYNSYM))
 			return false;
 	}

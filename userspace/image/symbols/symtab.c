@@ -30,7 +30,7 @@ static inline bool read_entry(const struct symtab *symtab, u32 index, GElf_Sym *
 	return true;
 }
 
-static bool is_code(const struct symtab *symtab, const GElf_Sym *sym)
+static inline bool is_code(const struct symtab *symtab, const GElf_Sym *sym)
 {
 	const struct elf_section *section = section_of(symtab, sym);
 	const char *name;
