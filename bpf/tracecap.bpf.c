@@ -84,7 +84,7 @@ int on_overflow(struct overflow *ctx)
 	cpu->counters.overflows++;
 	ids = running_task_ids(task, cpu);
 	target = is_target(task, ids);
-	withheld_track_overflow(ctx, cpu, target);
+	withheld_track_overflow(ctx, cpu, target && ids != IDS_IDLE);
 	if (target)
 		put_sample(ctx, cpu, ids, ctx->period, ctx->regs, START_AT_REGISTERS);
 	return 0;

@@ -37,7 +37,10 @@ static __always_inline __u64 missed_overflows(struct overflow *ctx, struct withh
 	return periods > 1 && error <= period / 4 ? periods - 1 : 0;
 }
 
-/* Takes each overflow that is delivered. @target says whether it hit a target. */
+/*
+ * Takes each overflow that is delivered. @target says whether it hit a target other than the idle
+ * task. An emulator wakes an idle CPU late while its counter runs on, which would look like a loss.
+ */
 static __always_inline void withheld_track_overflow(struct overflow *ctx, struct cpu_state *cpu,
 						    bool target)
 {
