@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <inttypes.h>
 
+#include "base/strview.h"
 #include "session/inspect.h"
 #include "validate/coverage.h"
 #include "validate/sample_check.h"
@@ -186,6 +187,21 @@ static int check_kernel_stack(struct sample_check *check, struct sample_check_wo
 	return min(ret, 0);
 }
 
+/* To enter or leave a signal handler, the kernel replaces the user's registers one by one. */
+static bool is_replacing_user_registers(const struct unwind_result *kernel)
+{
+	static const char *const functions[] = { "arch_do_signal", "do_signal", "do_notify_resume",
+						 "do_work_pending", NULL };
+
+	array_for_each(frame, &kernel->frames) {
+		const char *name = frame->info->mapping ? frame->info->mapping->symbol : NULL;
+
+		if (name && (starts_with_any(name, functions) || strstr(name, "sigreturn")))
+			return true;
+	}
+	return false;
+}
+
 static int check_user_stack(struct sample_check_worker *worker, const struct inspection *sample)
 {
 	const struct stack_part part = { &worker->result, sample->input, sample->user,
@@ -197,7 +213,7 @@ static int check_user_stack(struct sample_check_worker *worker, const struct ins
 	u32 frame;
 
 	if (ret) {
-		if (ret > 0)
+		if (ret > 0 && !is_replacing_user_registers(sample->kernel))
 			add_blames(&part, &blames);
 		return min(ret, 0);
 	}
