@@ -15,7 +15,6 @@ mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing
 perf record -q -N --no-bpf-event -o perf.data -a -g -m 256 \\
     -e sched:sched_switch -e sched:sched_waking -e sched:sched_wakeup_new ../threads
 perf script --ns --no-inline -F comm,pid,tid,cpu,time,event,trace,ip,sym,dso >perf.txt
-perf sched timehist -s --no-call-graph >summary.txt
 """
 
 
@@ -35,12 +34,15 @@ def times(trace, name):
 
 
 @pytest.mark.parametrize("name", ["perf.data", "perf.txt"])
-def test_running_time_is_that_of_perf_sched(place, name):
-    summary = (place / "summary.txt").read_text()
-    if "worker 1" not in summary and re.search(r" :\d+\[", summary):
-        pytest.skip('the "perf sched" of this version, as of 6.12, loses threads that have exited')
-    ms = float(re.search(r"worker 1\[\S+\] +-?\d+ +\d+ +([\d.]+)", summary)[1])
-    assert times(place / name, "worker 1")[0] == pytest.approx(ms * 1000, rel=0.05)
+def test_running_time_is_the_sum_of_the_runs_between_switches(place, name):
+    """The summary of "perf sched" would not do, since it leaves out a thread's last run."""
+    text = (place / "perf.txt").read_text()
+    tid = re.search(r"prev_comm=worker 1 prev_pid=(\d+)", text)[1]
+    starts, ends = (re.findall(rf"([\d.]+): +sched:sched_switch:.* {field}={tid} ", text)
+                    for field in ("next_pid", "prev_pid"))
+    assert len(starts) == len(ends) > 0
+    seconds = sum(map(float, ends)) - sum(map(float, starts))
+    assert times(place / name, "worker 1")[0] == pytest.approx(seconds * 1e6, rel=0.01)
 
 
 @pytest.mark.parametrize("name", ["perf.data", "perf.txt"])

@@ -111,6 +111,14 @@ static void wait_for_user_stack(struct reader *reader, struct record *record)
 	while (!record->stack.nr_regs || record->stack.flags & TRACECAP_STACK_SNAPSHOT_CUT);
 }
 
+/* In the kernel a new child may be in a copy-on-write fault, with a page of its list missing. */
+static void wait_for_user_mode(struct reader *reader, struct record *record)
+{
+	do
+		wait_for_user_stack(reader, record);
+	while (record->stack.nr_kernel);
+}
+
 /* The copy of the list as it is now, from a sample of a child. */
 static struct copy sample(void)
 {
@@ -118,7 +126,7 @@ static struct copy sample(void)
 	struct record record;
 	pid_t child = start(&reader, default_config(), spin);
 
-	wait_for_user_stack(&reader, &record);
+	wait_for_user_mode(&reader, &record);
 	reader_stop(&reader);
 	child_kill(child);
 	must(copy_in(&record).list);
@@ -221,14 +229,14 @@ TEST(a_child_inherits_the_list_until_it_is_taken_away)
 	make_list(3);
 	child = start(&reader, default_config(), fork_and_spin);
 	do
-		wait_for_user_stack(&reader, &record);
+		wait_for_user_mode(&reader, &record);
 	while (record.header->pid == child);
 	EXPECT_EQ(3, copy_in(&record).count);
 
 	none.pid = record.header->pid;
 	ASSERT_EQ(0, request(reader.fd, TRACECAP_IOC_SET_LIST, &none));
 	do
-		wait_for_user_stack(&reader, &record);
+		wait_for_user_mode(&reader, &record);
 	while (copy_in(&record).list);
 	EXPECT_EQ(none.pid, record.header->pid);
 	child_kill(child);
