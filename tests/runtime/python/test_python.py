@@ -51,6 +51,13 @@ def test_chains_that_alternate_on_several_threads_are_never_mixed(chains):
     assert_chains(chains)
 
 
+@pytest.mark.runtimes
+def test_a_sample_in_the_first_instructions_of_the_evaluator_has_no_stale_frame(python, tmp_path):
+    """In 3.12 one sample in 2,000 comes while a call's record is linked but not filled in."""
+    assert_chains(record(tmp_path / "trace.tdc", [python, SOURCES / "chains.py", 1, 1.5],
+                         "-F", 10000))
+
+
 def test_each_frame_has_its_file_and_line(chains):
     source = SOURCES / "chains.py"
     lines = {node.name: (node.lineno, node.body[0].lineno)

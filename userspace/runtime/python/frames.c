@@ -124,6 +124,28 @@ static void add_by_cframes(struct frame_adder *adder)
 	}
 }
 
+/*
+ * 3.12 has both kinds of record, and links a call's _PyCFrame before it fills it in. Until then the
+ * list starts with a frame of an earlier call, and does not go on with that of the _PyCFrame before.
+ */
+static bool starts_at_stale_cframe(const struct frame_adder *adder)
+{
+	const struct raw_stack *stack = adder->stack->event->stack;
+	const struct tracecap_list_head *to_frame = &adder->python->layout.to_frame;
+	const struct list_copy *list = adder->list;
+	u64 outer, outer_frame;
+	size_t next = 1;
+
+	if (to_frame->nr_steps < 2 ||
+	    !snapshot_word(stack, list->header.head + CFRAME_PREVIOUS, &outer) ||
+	    !snapshot_word(stack, outer + to_frame->offsets[1], &outer_frame))
+		return false;
+	while (next < list->count && entry_byte(adder, next - 1) < OWNED_BY_EVALUATOR)
+		next++;
+	return next < list->count ? list->nodes[next].address != outer_frame :
+				    outer_frame && list->header.end == TRACECAP_LIST_ENDED;
+}
+
 /* From 3.12: the frames of each call are followed by one that lies in its native frame. */
 static void add_by_entry_frames(struct frame_adder *adder)
 {
@@ -161,7 +183,8 @@ int python_add_frames(struct python_interpreter *python, struct runtime_process 
 		if (sound)
 			add_by_cframes(&adder);
 	} else if (python->layout.calls == PY_CALL_ENTRY_FRAMES) {
-		add_by_entry_frames(&adder);
+		if (!starts_at_stale_cframe(&adder))
+			add_by_entry_frames(&adder);
 	} else if (sound) {
 		adder.flags = MANAGED_BY_CALL;
 		add_nodes(&adder, list->count, python->evaluator);
