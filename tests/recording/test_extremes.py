@@ -29,6 +29,8 @@ AT_THE_TOP = RecordingSet("top", {"top": "$record -- setarch -R ./libc-calls\n"}
 
 # The 60 pages above the workload's frames, and the 24 in which a signal frame is looked for.
 MISSING_PAGES = 60 + 24
+FAULTS_PER_COPY = 2  # x86's copy tries once more after a fault
+OTHER_FAULTS = 500  # those of exec, and of the samples before the thread has its name
 NR_THREADS = 300
 
 
@@ -37,7 +39,7 @@ def variant(request):
     return request.param
 
 
-def test_a_missing_page_costs_a_sample_one_fault(variant):
+def test_a_missing_page_costs_a_sample_one_failed_copy(variant):
     need_program("perf")
     if variant[0].arch != "x86_64":
         pytest.skip("only x86 has a tracepoint for the kernel's page faults")
@@ -45,7 +47,7 @@ def test_a_missing_page_costs_a_sample_one_fault(variant):
     samples = count(holes.of_thread("holes"))
     faults = int((holes.directory / "faults").read_text().splitlines()[-1].split(",")[0])
     assert samples >= ENOUGH_SAMPLES
-    assert samples <= faults <= 2 * MISSING_PAGES * samples
+    assert samples <= faults <= FAULTS_PER_COPY * MISSING_PAGES * samples + OTHER_FAULTS
 
 
 @pytest.mark.parametrize("variant", variants(("perf",), guests_only=True))
