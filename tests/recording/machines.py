@@ -45,6 +45,10 @@ class Machine(NamedTuple):
         """Emulated on another architecture, under NMIs, or maybe with debugging options."""
         return self.is_foreign or self.nmi or "/" in self.kernel
 
+    def lacks_option(self, option):
+        """Only a kernel that is given by its build directory may lack one."""
+        return "/" in self.kernel and f"{option}=y" not in Path(self.kernel, ".config").read_text()
+
     def reads_old_pages(self, backend):
         """Whether it copies a page that a child has not touched since fork()."""
         return backend == "kmod" or self.arch not in ("armhf", "riscv64")

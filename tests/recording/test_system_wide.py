@@ -9,6 +9,7 @@ from call_paths import ENOUGH_SAMPLES, assert_path, count, reading_zeros
 from machines import RecordingSet, variants
 from support import WORKLOADS, share, share_reaching_root
 from support.managed import having, managed
+from support.perf_tools import health_message
 
 BACKENDS = ("kmod", "bpf")
 
@@ -85,10 +86,14 @@ def test_a_cpu_that_is_added_is_sampled(variant, script):
     assert_path(RECORDINGS.get(*variant, script).of_thread("member"), "main;plain;burn")
 
 
-def test_python_in_a_cgroup_has_its_own_frames(variant):
+def test_python_in_a_cgroup_has_its_own_frames_or_is_told_why_not(variant):
     if variant[0].arch not in ("x86_64", "arm64"):
         pytest.skip("Python's frames are read only on x86-64 and arm64")
-    stacks = having(RECORDINGS.get(*variant, "python").stacks(), "a_leaf")
+    python = RECORDINGS.get(*variant, "python")
+    if variant[0].lacks_option("CONFIG_CROSS_MEMORY_ATTACH"):
+        assert "CONFIG_CROSS_MEMORY_ATTACH" in health_message(python.report(), "runtime-unreadable")
+        return
+    stacks = having(python.stacks(), "a_leaf")
     assert share(stacks, lambda stack: stack.reaches_root and managed(stack.frames)[3:] == (
         "work", "a_top", "a_generator", "Alpha.a_method", "a_leaf")) >= 0.9
 

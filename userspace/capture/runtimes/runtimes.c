@@ -114,7 +114,9 @@ static size_t read_some(struct managed_process *managed, const struct remote_ran
 	got = process_vm_readv((pid_t)tid, local, count, remote, count, 0);
 	if (got < 0 && (errno == EPERM || errno == ENOSYS)) {
 		runtime_warn(&managed->process, "runtime-unreadable",
-			     "its memory cannot be read (%m), which takes the right to ptrace it");
+			     "its memory cannot be read (%m), which takes %s",
+			     errno == EPERM ? "the right to ptrace it" :
+					      "a kernel with CONFIG_CROSS_MEMORY_ATTACH");
 		managed->process.read_budget = 0;
 	}
 	for (done = 0; done < count && got >= (ssize_t)ranges[done].size; done++)
