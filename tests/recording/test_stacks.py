@@ -178,7 +178,10 @@ def test_the_vdso_is_a_module_and_has_its_callers(cases):
     stacks = [stack for stack in cases.of_thread("vdso")
               if any("clock_gettime" in frame for frame in stack.user)]
     assert count(stacks) >= ENOUGH_SAMPLES
-    assert [s for s in stacks if s.mark or not s.has("main", "through_vdso")] == []
+    # In an NMI in the kernel's entry code, perf gives only some of the user's registers.
+    whole = [s for s in stacks
+             if not (cases.machine.nmi and s.mark == "[truncated]" and len(s.kernel) == 1)]
+    assert [s for s in whole if s.mark or not s.has("main", "through_vdso")] == []
     rows = cases.report("--by", "module", "--comm", "vdso")["rows"]
     assert next(row["total"] for row in rows if row["name"] == "[vdso]") >= ENOUGH_SAMPLES
 
