@@ -47,7 +47,7 @@ test-runtimes: test-setup ## run the tests marked "runtimes": more versions of e
 	$(Q)tools/setup runtimes
 	$(Q)$(PYTEST) $(XDIST) -m runtimes $(or $(T),tests)
 
-test-all: ## run test and every other test- target; it takes hours
+test-all: ## run test and every other test- target; it takes about two hours
 	$(Q)failed=; for target in test $(SLOW_TARGETS); do \
 		$(MAKE) --no-print-directory $$target || failed="$$failed $$target"; \
 	done; [ -z "$$failed" ] || { echo "these targets failed:$$failed" >&2; exit 1; }
