@@ -132,8 +132,7 @@ struct named_frame {
 #define STACK_FOREIGN_CHAIN (1U << 18) /* the user chain is not from frame pointers, but the LBR */
 #define STACK_NO_KERNEL_CHAIN (1U << 19) /* the kernel chain is just the sampled address */
 #define STACK_NO_ROOT (1U << 20) /* a named stack stops short, although it may be unchecked */
-#define STACK_MAY_END_AT_HOLE \
-	(1U << 21) /* the snapshot stops at the first page that is not resident */
+#define STACK_MAY_END_AT_HOLE (1U << 21) /* the snapshot stops at the first missing page */
 
 /*
  * The evidence for a stack, as in struct tracecap_stack. Arrays are aligned. If @user has no valid

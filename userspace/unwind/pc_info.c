@@ -14,7 +14,7 @@ struct known_function {
 	struct function *function;
 };
 
-struct table_entry {
+struct unwind_table_entry {
 	const struct image *image;
 	u64 start;
 	u64 end;
@@ -23,7 +23,7 @@ struct table_entry {
 
 void pc_cache_clear(struct pc_cache *cache)
 {
-	table_free(&cache->table_entries);
+	table_free(&cache->unwind_table_entries);
 	table_free(&cache->functions);
 	table_free(&cache->code_rules);
 	table_free(&cache->named_calls);
@@ -65,7 +65,7 @@ static bool grow(struct pc_cache *cache)
 static bool prepare(struct pc_cache *cache)
 {
 	cache->functions = TABLE(struct known_function, size);
-	cache->table_entries = TABLE(struct table_entry, end);
+	cache->unwind_table_entries = TABLE(struct unwind_table_entry, end);
 	cache->code_rules = code_rule_table();
 	cache->named_calls = named_call_table();
 	cache->step_cache =
@@ -145,14 +145,14 @@ static struct function *function_of(struct pc_cache *cache, struct image *image,
 /* A function has many addresses, and its unwind table entry is faster to look up than its symbol. */
 static struct function *function_by_rule(struct pc_cache *cache, const struct pc_info *info)
 {
-	const struct table_entry key = { info->image, info->rule->function_start,
-					 info->rule->function_end, NULL };
-	struct table_entry *entry;
+	const struct unwind_table_entry key = { info->image, info->rule->function_start,
+						info->rule->function_end, NULL };
+	struct unwind_table_entry *entry;
 	struct symbol symbol;
 
 	if (info->address < key.start || info->address >= key.end)
 		return NULL;
-	entry = table_add(&cache->table_entries, &key);
+	entry = table_add(&cache->unwind_table_entries, &key);
 	cache->failed |= !entry;
 	if (entry && !entry->function)
 		entry->function =

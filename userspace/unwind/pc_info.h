@@ -122,7 +122,7 @@ struct pc_cache {
 	struct cached_step *step_cache; /* by a hash of the address; optional */
 	struct decode_cache *decode_cache; /* NULL until a code_view needs it */
 	struct table functions;
-	struct table table_entries; /* the functions of entries of unwind tables */
+	struct table unwind_table_entries; /* each with its function */
 	struct table code_rules; /* of JIT code; an image holds its own */
 	struct table named_calls;
 	struct arena arena;

@@ -100,27 +100,42 @@ static bool is_next_record(const struct frame_adder *adder, u64 address)
 	       stack->flags & (TRACECAP_STACK_SNAPSHOT_LIMIT | TRACECAP_STACK_NO_TOP);
 }
 
+/* Finds the _PyCFrame before the one at @slot: its own slot, and the frame that this points to. */
+static bool find_outer_cframe(const struct frame_adder *adder, u64 slot, u64 *outer_slot,
+			      u64 *outer_frame)
+{
+	const struct raw_stack *stack = adder->stack->event->stack;
+
+	if (!snapshot_word(stack, slot + CFRAME_PREVIOUS, outer_slot))
+		return false;
+	*outer_slot += adder->python->layout.to_frame.offsets[1];
+	return snapshot_word(stack, *outer_slot, outer_frame);
+}
+
+/* Whether the list may go on with @frame, or end if that is 0, after its first @count nodes. */
+static bool may_continue_with(const struct list_copy *list, size_t count, u64 frame)
+{
+	return count < list->count ? list->nodes[count].address == frame :
+				     !frame || list->header.end != TRACECAP_LIST_ENDED;
+}
+
 /* 3.11: the _PyCFrame of each call points to its innermost frame, and its outermost has is_entry. */
 static void add_by_cframes(struct frame_adder *adder)
 {
-	const struct raw_stack *stack = adder->stack->event->stack;
 	const struct list_copy *list = adder->list;
-	s32 current_frame = adder->python->layout.to_frame.offsets[1];
-	u64 slot = list->header.head, outer, outer_frame;
+	u64 slot = list->header.head, outer_slot, outer_frame;
 
 	while (adder->next < list->count && is_next_record(adder, slot)) {
 		size_t end = adder->next + 1;
-		bool known = snapshot_word(stack, slot + CFRAME_PREVIOUS, &outer) &&
-			     snapshot_word(stack, outer + current_frame, &outer_frame);
+		bool known = find_outer_cframe(adder, slot, &outer_slot, &outer_frame);
 
 		while (end < list->count && !entry_byte(adder, end - 1) &&
 		       !(known && list->nodes[end].address == outer_frame))
 			end++;
-		if (known && (end < list->count ? list->nodes[end].address != outer_frame :
-						  outer_frame && !list->header.end))
+		if (known && !may_continue_with(list, end, outer_frame))
 			return;
 		add_nodes(adder, end, slot);
-		slot = known ? outer + current_frame : BEYOND_SNAPSHOT;
+		slot = known ? outer_slot : BEYOND_SNAPSHOT;
 	}
 }
 
@@ -130,20 +145,16 @@ static void add_by_cframes(struct frame_adder *adder)
  */
 static bool starts_at_stale_cframe(const struct frame_adder *adder)
 {
-	const struct raw_stack *stack = adder->stack->event->stack;
-	const struct tracecap_list_head *to_frame = &adder->python->layout.to_frame;
 	const struct list_copy *list = adder->list;
-	u64 outer, outer_frame;
+	u64 outer_slot, outer_frame;
 	size_t next = 1;
 
-	if (to_frame->nr_steps < 2 ||
-	    !snapshot_word(stack, list->header.head + CFRAME_PREVIOUS, &outer) ||
-	    !snapshot_word(stack, outer + to_frame->offsets[1], &outer_frame))
+	if (adder->python->layout.to_frame.nr_steps < 2 ||
+	    !find_outer_cframe(adder, list->header.head, &outer_slot, &outer_frame))
 		return false;
 	while (next < list->count && entry_byte(adder, next - 1) < OWNED_BY_EVALUATOR)
 		next++;
-	return next < list->count ? list->nodes[next].address != outer_frame :
-				    outer_frame && list->header.end == TRACECAP_LIST_ENDED;
+	return !may_continue_with(list, next, outer_frame);
 }
 
 /* From 3.12: the frames of each call are followed by one that lies in its native frame. */

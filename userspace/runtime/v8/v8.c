@@ -110,14 +110,10 @@ static const struct runtime_reader v8_reader = {
 /* In a perf map or a jitdump, a name begins with the kind of its code. */
 static enum jit_claim claim_code(const char *name)
 {
-	static const char *const kinds[] = { "JS:",	"LazyCompile:", "Function:",
-					     "Script:", "Eval:",	"Stub:" };
+	static const char *const kinds[] = { "JS:",   "LazyCompile:", "Function:", "Script:",
+					     "Eval:", "Stub:",	      NULL };
 
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
-		if (starts_with(name, kinds[i]))
-			return JIT_CLAIM_THIS;
-	}
-	return JIT_CLAIM_NONE;
+	return starts_with_any(name, kinds) ? JIT_CLAIM_THIS : JIT_CLAIM_NONE;
 }
 
 const struct runtime runtime_v8 = {

@@ -39,7 +39,7 @@ struct explored_block {
 	u16 calls_after;
 };
 
-struct exploration {
+struct call_target_search {
 	struct code_view code;
 	struct call_target found;
 	int budget; /* of instructions; the last of a block is free */
@@ -101,7 +101,7 @@ static void add_call(struct call_target *target, u64 return_address, u64 callee)
  * A block runs on past conditional jumps, to the first instruction that cannot be passed. Returns
  * false if a limit or an invalid instruction comes first.
  */
-static bool explore_block(struct exploration *state, struct block *block)
+static bool explore_block(struct call_target_search *state, struct block *block)
 {
 	struct call_target *target = &state->found;
 	struct insn insn;
@@ -128,7 +128,7 @@ static bool explore_block(struct exploration *state, struct block *block)
  * Most jumps lead to an instruction of a block that was explored after they were found. If @start
  * is in @other, this has the effect of explore_block() on the limits, without decoding again.
  */
-static bool skip_explored_part(struct exploration *state, const struct explored_block *other,
+static bool skip_explored_part(struct call_target_search *state, const struct explored_block *other,
 			       u64 start)
 {
 	const struct explored_insn *insn = other->first;
@@ -149,7 +149,7 @@ static bool skip_explored_part(struct exploration *state, const struct explored_
 	return true;
 }
 
-static void explore_next(struct exploration *state, struct block *block)
+static void explore_next(struct call_target_search *state, struct block *block)
 {
 	struct explored_block *explored = &state->explored[state->nr_explored];
 
@@ -189,7 +189,7 @@ static const struct call_target *explore(struct pc_cache *cache, struct image *i
 {
 	const struct pc_info entry = { .kind = PC_FILE, .image = image, .address = address };
 	struct block blocks[MAX_BLOCKS];
-	struct exploration state;
+	struct call_target_search state;
 	u64 calls[MAX_CALLS];
 
 	state.code = code_view_of(cache, &entry, NULL, 0);
