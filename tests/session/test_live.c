@@ -145,6 +145,36 @@ TEST_F_TIMEOUT(live, bytes_are_bounded_and_a_query_past_the_ring_says_so, 300)
 	tracedec_profile_free(profile);
 }
 
+/* No frame points to the module that carries this warning, and long batches outlast a sweep. */
+TEST_F_TIMEOUT(live, a_warning_about_debug_information_survives_a_sweep, 300)
+{
+	static const char script[] =
+		"echo 'this is not DWARF' >$0.junk && "
+		"objcopy --update-section .debug_info=$0.junk "
+		"${TRACEDEC_BUILD:-build}/tests/bench/churn $0 && rm $0.junk && chmod +x $0 && "
+		"exec $0 9";
+	char path[] = "/tmp/tracedec-live-XXXXXX";
+	const char *command[] = { "sh", "-c", script, path, NULL };
+	struct tracedec_record_opts record = { sizeof(record), .command = command };
+	struct tracedec_open_opts decode = { sizeof(decode), TRACEDEC_OPEN_INLINE };
+	struct tracedec_live_opts retain = { sizeof(retain), .latency_ns = 250 * NSEC_PER_MSEC };
+	const struct tracedec_status *status;
+	size_t warnings = 0;
+
+	SKIP_UNLESS_MAY_RECORD();
+	close(mkstemp(path));
+	ASSERT_EQ(0, tracedec_live_open(&record, &decode, &retain, &self->session, &self->err))
+	TH_LOG("%s", self->err.message);
+	while (pump(self->session) > 0)
+		;
+	unlink(path);
+	ASSERT_EQ(0, tracedec_status(self->session, &status, NULL));
+	for (size_t i = 0; i < status->nr_health; i++)
+		warnings += !strcmp(status->health[i]->code, "debug-info-unreadable") &&
+			    strstr(status->health[i]->message, path);
+	EXPECT_EQ(1, warnings);
+}
+
 struct count {
 	u64 samples;
 	u64 out_of_order;

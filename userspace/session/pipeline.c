@@ -379,6 +379,7 @@ static void mark_tasks_reachable(const struct decode_task *task)
 			mark_thread(decoded->thread);
 			mark_stack(decoded->stack);
 			mark_region(decoded->region);
+			mark_module(decoded->missing);
 			if (decoded->type == RECORD_SWITCH)
 				mark_thread(decoded->next);
 			else if (decoded->type == RECORD_WAKE)

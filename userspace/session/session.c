@@ -20,10 +20,9 @@
 
 static bool keep_string(struct tracedec_session *session, const char **text)
 {
-	if (*text)
-		*text = arena_strdup(&session->strings, *text);
-	else
+	if (!*text)
 		return true;
+	*text = arena_strdup(&session->strings, *text);
 	return *text;
 }
 

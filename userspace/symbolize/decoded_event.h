@@ -13,7 +13,7 @@
  * @thread: the one sampled, switched out or woken; NULL if that is idle or not a target
  * @stack: of @thread, or NULL
  * @region: of the innermost JIT frame in @stack
- * @missing: the innermost module in @stack whose file is not at hand
+ * @missing: the innermost module whose file or lines are not at hand; no frame need point to it
  * @period: of a sample
  * @value: likewise
  * @kernel_pc: the instruction at which a sample hit the kernel, or 0

@@ -127,17 +127,22 @@ void mark_thread(const struct tracedec_thread *thread)
 	mark(thread->command);
 }
 
+void mark_module(const struct tracedec_module *module)
+{
+	if (!mark(module))
+		return;
+	mark(module->name);
+	mark(module->path);
+	mark(module->build_id);
+}
+
 static void mark_frame(const struct tracedec_frame *frame)
 {
 	if (!mark(frame))
 		return;
 	mark(frame->name);
 	mark(frame->file);
-	if (!mark(frame->module))
-		return;
-	mark(frame->module->name);
-	mark(frame->module->path);
-	mark(frame->module->build_id);
+	mark_module(frame->module);
 }
 
 void mark_stack(const struct tracedec_stack *stack)

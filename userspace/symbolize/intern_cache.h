@@ -77,6 +77,7 @@ static inline bool thread_is_wanted(const struct tracedec_thread *thread)
 
 /* Each marks an object, which may be NULL, and all that it points to, for intern_sweep(). */
 void mark_thread(const struct tracedec_thread *thread);
+void mark_module(const struct tracedec_module *module);
 void mark_stack(const struct tracedec_stack *stack);
 void mark_waker(const struct tracedec_waker *waker);
 void mark_region(const struct tracedec_region *region);
