@@ -39,6 +39,9 @@ const char *advice_fault(enum step_fault fault);
 /* "%rsp+16", "[CFA-8]". */
 void advice_value(struct buffer *out, const struct arch *arch, struct symbolic_value value);
 
+/* The name of the register that @blame is about, or "?". */
+const char *advice_register(const struct advice_context *context, const struct blame *blame);
+
 void advice_message(struct buffer *out, const struct advice_context *context,
 		    const struct blame *blame);
 void advice_fix(struct buffer *out, const struct advice_context *context,
