@@ -13,7 +13,7 @@ import pytest
 
 from stand_in import StandIn, message_classes
 from support import (TRACEDEC, compile_workload, folded, need_privilege, need_program, report, run,
-                     tracedec)
+                     tracedec, wait_until)
 
 PROTOCOLS = ("pyroscope", "parca", "otlp")
 TOKEN = "s3cret-t0ken"
@@ -53,13 +53,6 @@ def agent(store, *options, protocol="pyroscope", **keywords):
 def start(store, *options, **keywords):
     return subprocess.Popen([TRACEDEC, *map(str, arguments(store, *options))], text=True,
                             stdin=subprocess.PIPE, stderr=subprocess.PIPE, **keywords)
-
-
-def wait_until(holds):
-    deadline = time.monotonic() + 300
-    while not holds():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def recorded_alongside(tmp_path, load, *work):

@@ -51,7 +51,7 @@ def check_target(operands, ours):
 
 
 @pytest.mark.parametrize("machine", ["arm", "thumb"])
-def test_arm_instructions(machine, tmp_path):
+def test_arm_instructions_are_decoded_as_by_objdump(machine, tmp_path):
     for mnemonic, operands, size, ours in decode(machine, "arm-linux-gnueabihf", tmp_path, "-marm"):
         name = re.sub(r"\.[nw]$", "", mnemonic)
         registers = [ARM_NAMES.get(word, word) for word in re.findall(r"\w+", operands)]
@@ -75,7 +75,7 @@ def test_arm_instructions(machine, tmp_path):
             assert ours.written == {registers[0]} | based, ours
 
 
-def test_riscv_instructions(tmp_path):
+def test_riscv_instructions_are_decoded_as_by_objdump(tmp_path):
     for name, operands, size, ours in decode("riscv64", "riscv64-linux-gnu", tmp_path):
         first = operands.partition(",")[0]
         assert ours.size == size, ours
@@ -93,7 +93,7 @@ def test_riscv_instructions(tmp_path):
             assert ours.written == {first}, ours
 
 
-def test_i386_instructions(tmp_path):
+def test_i386_instructions_are_decoded_as_by_objdump(tmp_path):
     for name, operands, size, ours in decode("i386", "i686-linux-gnu", tmp_path):
         if name in ("push", "pop") and re.fullmatch("%e[a-d]x|%e[sd]i|%ebp", operands):
             assert ours.sp_change == (4 if name == "pop" else -4), ours

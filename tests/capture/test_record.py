@@ -8,12 +8,11 @@ import shutil
 import signal
 import stat
 import subprocess
-import time
 
 import pytest
 
 from support import (TRACEDEC, compile_workload, folded, health_codes, need_privilege, record,
-                     report, run, share, tracedec)
+                     report, run, share, tracedec, wait_until)
 
 BACKENDS = ("bpf", "perf")
 
@@ -27,14 +26,6 @@ def evidence(tmp_path_factory):
 @pytest.fixture
 def trace(tmp_path):
     return tmp_path / "trace.tdc"
-
-
-def eventually(condition):
-    for _ in range(6000):
-        if condition():
-            return
-        time.sleep(0.01)
-    raise AssertionError("it never happened")
 
 
 def test_the_file_is_private_and_the_last_one_is_kept(trace):
@@ -51,7 +42,7 @@ def test_a_second_recorder_does_not_take_the_file_of_the_first(trace):
     trace.unlink()
     arguments = ("record", "--backend", "perf", "-o", trace, "--")
     with subprocess.Popen([TRACEDEC, *arguments, "cat"], stdin=subprocess.PIPE) as first:
-        eventually(trace.exists)
+        wait_until(trace.exists)
         assert "another recorder" in tracedec(*arguments, "true", status=2).stderr
     assert first.returncode == 0
     assert list(trace.parent.iterdir()) == [trace]
@@ -164,7 +155,7 @@ def test_a_thread_that_was_blocked_before_the_trace_has_its_stack(trace, evidenc
     with subprocess.Popen([evidence, "blocked"], stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE) as target:
         target.stdout.readline()
-        eventually(lambda: ") S " in open(f"/proc/{target.pid}/stat").read())
+        wait_until(lambda: ") S " in open(f"/proc/{target.pid}/stat").read())
         try:
             open(f"/proc/{target.pid}/syscall").read()
         except PermissionError:
@@ -190,7 +181,7 @@ def test_a_flight_recording_writes_snapshots_while_it_goes_on(trace, evidence):
         recorder.stdout.readline()
         for number in (1, 2):
             recorder.send_signal(signal.SIGUSR2)
-            eventually(trace.with_suffix(f".tdc.{number}").exists)
+            wait_until(trace.with_suffix(f".tdc.{number}").exists)
     assert recorder.returncode == 0
 
     def functions(path):

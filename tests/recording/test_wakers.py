@@ -67,11 +67,11 @@ def test_a_timer_is_not_the_thread_that_it_interrupted(recording):
 
 
 def test_two_wakers_of_one_name_are_told_apart(recording):
-    twins = set(recording.stdout.split())
-    assert twins == {str(waker["tid"]) for waker in wakers_of(recording, "reader", "^receive_byte$")
-                     if waker["name"] == "twin"}
+    writers = set(recording.stdout.split())
+    wakers = wakers_of(recording, "reader", "^receive_byte$")
+    assert writers == {str(waker["tid"]) for waker in wakers if waker["name"] == "writer"}
     text = tracedec("report", recording.trace, *recording.sysroot, "--wakers", "--all").stdout
-    assert set(re.findall(r"woken by twin \((\d+)\): .*send_byte", text)) == twins
+    assert set(re.findall(r"woken by writer \((\d+)\): .*send_byte", text)) == writers
     assert "woken by client: " in text
 
 

@@ -7,6 +7,7 @@ from .needs import (OWN_MOUNTS, need_conda, need_privilege, need_program, need_s
 from .paths import BUILD, CACHE, RACE_CHECKED, ROOT, TRACEDEC, WORKLOADS
 from .program import (Stack, cap_memory, folded, health_codes, parse_folded, record, report, run,
                       run_race_checked, share, share_reaching_root, tracedec)
+from .waiting import wait_until
 from .workloads import compile_workload, prepare_workload
 
 __all__ = [
@@ -15,4 +16,5 @@ __all__ = [
     "need_conda", "need_privilege", "need_program", "need_shared", "parse_folded",
     "prepare_workload", "record", "report", "run", "run_in_guest", "run_race_checked",
     "run_scripts_in_guest", "share", "share_reaching_root", "tracedec", "unprivileged",
+    "wait_until",
 ]

@@ -7,12 +7,12 @@ import re
 import shutil
 import signal
 import subprocess
-import time
 
 import pytest
 
 from support import (OWN_MOUNTS, TRACEDEC, WORKLOADS, compile_workload, folded, health_codes,
-                     need_privilege, need_program, record, report, run, tracedec, unprivileged)
+                     need_privilege, need_program, record, report, run, tracedec, unprivileged,
+                     wait_until)
 
 BACKENDS = pytest.mark.parametrize("backend", ["bpf", "perf"])
 SYSCALL = "syscalls:sys_enter_pwrite64"
@@ -138,13 +138,6 @@ def first_byte_of_leaf(process, calls):
         return memory.read(1)
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 @BACKENDS
 def test_a_uprobe_is_only_in_the_target_and_is_gone_after_a_kill(trace, calls, backend):
     with start_waiting(calls, 1, "wait") as target, start_waiting(calls, 1, "wait") as bystander:
@@ -179,7 +172,7 @@ def test_a_file_is_found_as_the_target_sees_it(trace, calls, tmp_path):
     assert report(trace)["total"] == 200
 
 
-def test_cxx_names_and_a_library_of_the_system(trace, parser):
+def test_probes_are_found_by_cxx_names_and_in_a_library_of_the_system(trace, parser):
     done = tracedec("record", "-o", trace, "-e", "usdt:libstdc++:libstdcxx:throw",
                     "-e", f"uprobe:{parser}:app::Parser::parse(char const*, int),"
                           f"uprobe:{parser}:app::tiny", "--", parser)
@@ -189,7 +182,7 @@ def test_cxx_names_and_a_library_of_the_system(trace, parser):
     assert thrown and all(stack.reaches_root and "main" in stack.frames for stack in thrown)
 
 
-def test_python_callers(trace):
+def test_hits_have_their_python_callers(trace):
     record(trace, ["/usr/bin/python3", WORKLOADS / "probes/calls.py"], "-e", SYSCALL,
            "--value", "count", *LARGE_RING["bpf"])
     assert by_path(trace, frame="{}_[j]") == [900, 100]
@@ -197,7 +190,7 @@ def test_python_callers(trace):
 
 
 @pytest.mark.slow
-def test_java_callers(trace, tmp_path):
+def test_hits_have_their_java_callers(trace, tmp_path):
     run(need_program("javac"), "-d", tmp_path, WORKLOADS / "probes/Calls.java")
     record(trace, ["java", "-cp", tmp_path, "Calls"], "-e", "uprobe:libc:pwrite", "--value", "arg2",
            *LARGE_RING["bpf"])

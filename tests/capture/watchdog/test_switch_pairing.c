@@ -80,7 +80,7 @@ TEST_F(watched, a_thread_that_leaves_twice_has_missed_a_switch_in)
 	EXPECT_EQ(0, missed(self));
 }
 
-TEST_F(watched, migration_strangers_idle_cpus_and_reused_ids_miss_none)
+TEST_F(watched, migration_other_tasks_idle_cpus_and_reused_ids_miss_none)
 {
 	for (int life = 0; life < 2; life++) {
 		switch_on(self, 0, 7, TRACECAP_PID_IDLE, TRACECAP_STATE_SLEEPING);

@@ -122,7 +122,7 @@ def test_threads_that_were_blocked_before_the_recording_have_their_frames(python
 
 
 @pytest.mark.runtimes
-def test_an_interpreter_that_is_loaded_with_dlopen(python, tmp_path):
+def test_an_interpreter_that_is_loaded_with_dlopen_has_its_frames(python, tmp_path):
     library, home = run(python, "-c", """if True:
         import sys, sysconfig
         print(sysconfig.get_config_var("LIBDIR") + "/libpython%d.%d.so.1.0" % sys.version_info[:2])

@@ -22,7 +22,7 @@ struct digests {
 	struct table truths;
 	size_t samples;
 	struct {
-		size_t records, samples, strangers, late_assets, others;
+		size_t records, samples, unexpected, late_assets, others;
 		u64 dropped_samples;
 		char damaged[512], truncated[512];
 	} read;
@@ -48,7 +48,7 @@ static int check_record(struct record_sink *sink, const struct record *r,
 		digests->read.dropped_samples +=
 			r->loss.cause == LOSS_UNREAD_SAMPLES ? r->loss.count : 0;
 	} else if (r->type != RECORD_END) {
-		digests->read.strangers++;
+		digests->read.unexpected++;
 	}
 	return 0;
 }
@@ -81,7 +81,8 @@ static int write_synthetic(struct digests *digests, struct chunk_sink *sink, u64
 	return ret;
 }
 
-static int audit(struct digests *digests, const void *data, size_t size, struct tracedec_error *err)
+static int read_and_compare(struct digests *digests, const void *data, size_t size,
+			    struct tracedec_error *err)
 {
 	struct truth *truth;
 
@@ -118,14 +119,14 @@ FIXTURE_TEARDOWN(tdc)
 	table_free(&self->digests.truths);
 }
 
-#define EXPECT_ALL_READ(count)                                                                   \
-	do {                                                                                     \
-		ASSERT_EQ(0, audit(&self->digests, self->file.bytes.data, self->file.bytes.size, \
-				   NULL));                                                       \
-		ASSERT_STREQ("", self->digests.read.damaged);                                    \
-		ASSERT_STREQ("", self->digests.read.truncated);                                  \
-		ASSERT_EQ(0, self->digests.read.strangers);                                      \
-		ASSERT_EQ(count, self->digests.read.records);                                    \
+#define EXPECT_ALL_READ(count)                                                       \
+	do {                                                                         \
+		ASSERT_EQ(0, read_and_compare(&self->digests, self->file.bytes.data, \
+					      self->file.bytes.size, NULL));         \
+		ASSERT_STREQ("", self->digests.read.damaged);                        \
+		ASSERT_STREQ("", self->digests.read.truncated);                      \
+		ASSERT_EQ(0, self->digests.read.unexpected);                         \
+		ASSERT_EQ(count, self->digests.read.records);                        \
 	} while (0)
 
 TEST_F(tdc, what_is_written_reads_back_with_assets_first)
@@ -173,8 +174,8 @@ TEST_F(tdc, a_file_cut_at_any_byte_gives_a_growing_subset_and_says_so)
 
 	ASSERT_EQ(0, write_synthetic(&self->digests, &self->file.sink, 1, 60, 20));
 	for (size_t size = strlen(FILE_MAGIC); size < self->file.bytes.size; size++) {
-		ASSERT_EQ(0, audit(&self->digests, self->file.bytes.data, size, NULL));
-		ASSERT_EQ(0, self->digests.read.strangers);
+		ASSERT_EQ(0, read_and_compare(&self->digests, self->file.bytes.data, size, NULL));
+		ASSERT_EQ(0, self->digests.read.unexpected);
 		ASSERT_STRNE("", self->digests.read.truncated);
 		ASSERT_STREQ("", self->digests.read.damaged);
 		ASSERT_GE(self->digests.read.records, before);
@@ -194,8 +195,8 @@ TEST_F(tdc, any_changed_byte_costs_one_chunk_and_its_samples_are_counted)
 
 		bytes->data[at] ^= flip;
 		ASSERT_TRUE(reader_recognises(bytes->data, bytes->size));
-		ASSERT_EQ(0, audit(digests, bytes->data, bytes->size, NULL));
-		ASSERT_EQ(0, digests->read.strangers);
+		ASSERT_EQ(0, read_and_compare(digests, bytes->data, bytes->size, NULL));
+		ASSERT_EQ(0, digests->read.unexpected);
 		ASSERT_TRUE(*digests->read.damaged || *digests->read.truncated);
 		ASSERT_GE(digests->read.records, 40);
 		ASSERT_EQ(digests->samples, digests->read.samples + samples_said_lost(digests));
@@ -216,8 +217,8 @@ TEST_F(tdc, bytes_that_are_removed_or_repeated_never_double_a_sample)
 		buffer_clear(&spliced);
 		buffer_append(&spliced, bytes->data, end);
 		buffer_append(&spliced, bytes->data + resume, bytes->size - resume);
-		ASSERT_EQ(0, audit(digests, spliced.data, spliced.size, NULL));
-		ASSERT_EQ(0, digests->read.strangers);
+		ASSERT_EQ(0, read_and_compare(digests, spliced.data, spliced.size, NULL));
+		ASSERT_EQ(0, digests->read.unexpected);
 		ASSERT_EQ(end != resume, *digests->read.damaged != 0);
 		ASSERT_EQ(digests->samples, digests->read.samples + samples_said_lost(digests));
 	}
@@ -280,11 +281,11 @@ TEST_F(tdc, a_chunk_past_a_limit_is_refused_by_name)
 	struct buffer *bytes = &self->file.bytes;
 
 	forge(&self->file, header, BYTES("x"), 0xf0000000);
-	EXPECT_EQ(-EFBIG, audit(&self->digests, bytes->data, bytes->size, &self->err));
+	EXPECT_EQ(-EFBIG, read_and_compare(&self->digests, bytes->data, bytes->size, &self->err));
 	EXPECT_NE(NULL, strstr(self->err.message, "chunk size limit of 64 MiB"));
 	header.records = MAX_CHUNK_RECORDS + 1;
 	forge(&self->file, header, BYTES("x"), 0);
-	EXPECT_EQ(-EFBIG, audit(&self->digests, bytes->data, bytes->size, &self->err));
+	EXPECT_EQ(-EFBIG, read_and_compare(&self->digests, bytes->data, bytes->size, &self->err));
 	EXPECT_NE(NULL, strstr(self->err.message, "65536 records"));
 }
 
@@ -316,7 +317,7 @@ static bool is_readable(int fd)
 	return poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, 0);
 }
 
-TEST_F(tdc, a_feed_delivers_all_and_is_readable_only_while_it_has_some)
+TEST_F(tdc, a_chunk_queue_delivers_all_and_is_readable_only_while_it_has_some)
 {
 	struct source *queue = chunk_queue_new(64 * MIB);
 	struct writer *writer = writer_new(chunk_queue_sink(queue), 1);
@@ -333,7 +334,7 @@ TEST_F(tdc, a_feed_delivers_all_and_is_readable_only_while_it_has_some)
 	queue->ops->free(queue);
 }
 
-TEST_F(tdc, a_feed_that_is_not_read_counts_what_it_drops)
+TEST_F(tdc, a_chunk_queue_that_is_not_read_counts_what_it_drops)
 {
 	struct source *queue = chunk_queue_new(16 * KIB);
 	struct digests *digests = &self->digests;

@@ -2,7 +2,7 @@
 /*
  * Waits that only one waker can end. "server" reads a loopback TCP socket that "client" writes.
  * "sleeper" naps while the main thread keeps its CPU busy. "reader" reads a pipe that two threads
- * called "twin" write in turn; their ids are printed.
+ * called "writer" write in turn; their ids are printed.
  */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
@@ -119,9 +119,9 @@ static void *reader(void *unused)
 	return NULL;
 }
 
-static void *twin(void *unused)
+static void *writer(void *unused)
 {
-	name_thread("twin");
+	name_thread("writer");
 	printf("%d\n", gettid());
 	for (int i = 0; i < ROUNDS / 2; i++) {
 		usleep(NAP_US);
@@ -130,15 +130,15 @@ static void *twin(void *unused)
 	return NULL;
 }
 
-static void by_twins(void)
+static void by_two_writers(void)
 {
 	pthread_t reading;
 
 	if (pipe(channel))
 		err(1, "pipe");
 	reading = start(reader);
-	pthread_join(start(twin), NULL);
-	pthread_join(start(twin), NULL);
+	pthread_join(start(writer), NULL);
+	pthread_join(start(writer), NULL);
 	close(channel[1]);
 	pthread_join(reading, NULL);
 }
@@ -146,7 +146,7 @@ static void by_twins(void)
 int main(void)
 {
 	over_loopback();
-	by_twins();
+	by_two_writers();
 	beside_a_busy_thread();
 	return 0;
 }
