@@ -68,10 +68,10 @@ FRAME static void ends_in_call(void)
 	never_returns();
 }
 
-/* labs() is so short that the PLT gets a good part of the samples. */
+/* labs() is short, but under emulation the PLT still gets as few as one sample in 75. */
 FRAME static void through_plt(void)
 {
-	for (struct budget budget = budget_of(CASE_US); time_is_left(&budget);) {
+	for (struct budget budget = budget_of(5 * CASE_US); time_is_left(&budget);) {
 		/* Or a clock that counts instructions could step over the stub every time. */
 		if (random() % 2)
 			__asm__ volatile("nop");
