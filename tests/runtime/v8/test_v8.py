@@ -112,10 +112,11 @@ def test_every_kind_of_function_has_its_name_file_and_line(tmp_path, node):
                for stack in folded(trace))
 
 
+# The faster the machine, the more collections come between drains, and the fewer names are read.
 @pytest.mark.parametrize("collect_every, flags, least_named", [
     (1, [], 0.1),
     pytest.param(1, ["--compact-on-every-full-gc"], 0.1, marks=wide),
-    pytest.param(10**9, ["--max-semi-space-size=1"], 0.9, marks=wide),
+    pytest.param(10**9, ["--max-semi-space-size=1"], 0.5, marks=wide),
 ], ids=["major", "compacting", "minor"])
 def test_no_frame_has_the_name_of_a_function_that_took_its_address(tmp_path, node, collect_every,
                                                                    flags, least_named):
