@@ -172,8 +172,9 @@ def test_a_wait_shows_the_function_that_waits_and_the_one_that_wakes(tmp_path, n
 
 
 def test_native_functions_and_the_deoptimiser_have_their_callers(tmp_path, node):
-    stacks = folded(record(tmp_path / "trace.tdc", [node, "--allow-natives-syntax",
-                                                    SOURCES / "exits.js", 200]), "--inline")
+    """The deoptimiser gets few of the samples, and now and then works on another function."""
+    command = [node, "--allow-natives-syntax", SOURCES / "exits.js", 1000]
+    stacks = folded(record(tmp_path / "trace.tdc", command, "-F", 4999), "--inline")
     for callee, caller in ("node::fs::", "reads_[j]"), ("_NotifyDeoptimized", "deoptimises_[j]"):
         inside = [stack for stack in stacks if re.search(f"{callee}.*;", ";".join(stack.user))
                   and "exits_[j]" in stack.user]
