@@ -16,6 +16,17 @@ def in_burn(stacks):
     return [stack for stack in stacks if stack.user[-1:] == ("burn",)]
 
 
+def has_unreadable_user_stack(stack):
+    """Whether it is marked as truncated, and is from one of two places that only an NMI samples.
+
+    In the kernel's entry code the user's registers are not all saved yet. In a context switch the
+    page tables are already those of the next task.
+    """
+    switching = "__schedule" in stack.kernel and not any(
+        name.startswith("finish_task_switch") for name in stack.kernel)
+    return stack.mark == "[truncated]" and (len(stack.kernel) == 1 or switching)
+
+
 def reading_zeros(stacks):
     """On arm64 and RISC-V a chain skips the caller of frameless assembly, here read_zero()."""
     return [stack for stack in stacks

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import pytest
 
+from call_paths import has_unreadable_user_stack
 from programs import build_programs
 from support import (BUILD, CACHE, KERNELS, folded, guest_directory, need_privilege, report, run,
                      run_scripts_in_guest)
@@ -124,7 +125,8 @@ class Recording:
             if skips and "withheld by the kernel" in entry["message"])
 
     def of_thread(self, name, *arguments):
-        return [stack for stack in self.stacks(*arguments) if stack.thread == name]
+        return [stack for stack in self.stacks(*arguments) if stack.thread == name
+                and not (self.machine.nmi and has_unreadable_user_stack(stack))]
 
 
 class RecordingSet:

@@ -178,10 +178,7 @@ def test_the_vdso_is_a_module_and_has_its_callers(cases):
     stacks = [stack for stack in cases.of_thread("vdso")
               if any("clock_gettime" in frame for frame in stack.user)]
     assert count(stacks) >= ENOUGH_SAMPLES
-    # In an NMI in the kernel's entry code, perf gives only some of the user's registers.
-    whole = [s for s in stacks
-             if not (cases.machine.nmi and s.mark == "[truncated]" and len(s.kernel) == 1)]
-    assert [s for s in whole if s.mark or not s.has("main", "through_vdso")] == []
+    assert [s for s in stacks if s.mark or not s.has("main", "through_vdso")] == []
     rows = cases.report("--by", "module", "--comm", "vdso")["rows"]
     assert next(row["total"] for row in rows if row["name"] == "[vdso]") >= ENOUGH_SAMPLES
 
@@ -229,8 +226,9 @@ def test_all_back_ends_give_the_same_stacks(machine):
     threads = [thread for thread in PATHS if whole or thread not in CHILD_PATHS]
 
     def paths(backend):
-        stacks = in_burn(RECORDINGS.get(machine, backend, "cases").stacks())
-        return {(s.thread, s.user) for s in stacks if s.thread in threads or s.thread in SPLITS}
+        cases = RECORDINGS.get(machine, backend, "cases")
+        return {(thread, stack.user) for thread in (*threads, *SPLITS)
+                for stack in in_burn(cases.of_thread(thread))}
 
     first, *others = map(paths, machine.backends)
     assert len(first) == len(threads) + len(SPLITS) * len(SPLIT_PATHS)

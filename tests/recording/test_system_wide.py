@@ -103,10 +103,12 @@ def test_kernel_frames_are_named_and_follow_the_user_frames(system):
     assert count(stacks) >= ENOUGH_SAMPLES
     for stack in stacks:
         assert not stack.mark
-        assert stack.user and stack.frames[:len(stack.user)] == stack.user
+        # A sample in a kernel function's prologue may have a gap among its kernel frames.
+        user = tuple(frame for frame in stack.user if frame != "[gap]")
+        assert user and stack.frames[:len(user)] == user
         # On these machines read() makes the system call in a helper that has no symbol.
         unnamed = system.machine.cross_target in ("armhf", "riscv64")
-        assert re.search(r"^libc\.so\.6\+" if unnamed else "read|syscall", stack.user[-1])
+        assert re.search(r"^libc\.so\.6\+" if unnamed else "read|syscall", user[-1])
         assert stack.has("ksys_read_[k]", "vfs_read_[k]")
 
 
